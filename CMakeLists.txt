@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.18)
+project(clrunner VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Runs long OpenCL simulations from a YAML job file")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+                  OpenCL yaml-0.1 libxxhash jansson libpng libsystemd)
+
+# No contraction: expressions and random numbers give the same bytes on every machine.
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes
+                    -Wmissing-prototypes -Wno-format-truncation -ffp-contract=off)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 CL_TARGET_OPENCL_VERSION=120)
+
+file(GLOB_RECURSE runner_sources CONFIGURE_DEPENDS runner/*.c)
+list(FILTER runner_sources EXCLUDE REGEX "/cli/main\\.c$")
+add_library(runner STATIC ${runner_sources})
+target_include_directories(runner PUBLIC runner)
+target_compile_definitions(runner PUBLIC CLRUNNER_VERSION="${PROJECT_VERSION}")
+target_link_libraries(runner PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/runner/cli/main.c)
+  add_executable(clrunner runner/cli/main.c)
+  target_link_libraries(clrunner PRIVATE runner)
+  install(TARGETS clrunner)
+endif()

@@ -1,0 +1,97 @@
+/* Element types, shapes and host numbers: the plain values that all layers exchange. */
+#pragma once
+
+#include "base/limits.h"
+
+typedef enum {
+    SCALAR_CHAR,
+    SCALAR_UCHAR,
+    SCALAR_SHORT,
+    SCALAR_USHORT,
+    SCALAR_INT,
+    SCALAR_UINT,
+    SCALAR_LONG,
+    SCALAR_ULONG,
+    SCALAR_HALF,
+    SCALAR_FLOAT,
+    SCALAR_DOUBLE,
+    SCALAR_TYPE_COUNT,
+} scalar_type;
+
+typedef struct {
+    scalar_type scalar;
+    uint32_t lanes; /* 1, 2, 3, 4, 8 or 16 */
+} element_type;
+
+#define ELEMENT_MAX_BYTES 128
+
+/* NumPy's order. A vector's lanes may add an axis to a buffer's LIMIT_AXES. */
+#define SHAPE_MAX_AXES (LIMIT_AXES + 1)
+
+typedef struct {
+    uint32_t rank;
+    uint64_t extent[SHAPE_MAX_AXES];
+} shape;
+
+typedef struct {
+    bool is_real;
+    union {
+        int64_t integer;
+        double real;
+    };
+} number;
+
+typedef struct {
+    char text[256];
+} type_text;
+
+typedef struct {
+    char text[32];
+} number_text;
+
+const char *scalar_name(scalar_type type); /* OpenCL's */
+uint32_t scalar_bytes(scalar_type type);
+bool scalar_is_real(scalar_type type);
+bool scalar_is_signed(scalar_type type);
+
+/* Lanes in the device's memory: 4 for a three-vector. */
+uint32_t element_stored_lanes(element_type type);
+uint32_t element_bytes(element_type type);
+type_text element_name(element_type type); /* "float4" */
+
+/* Reads one of OpenCL's own names, "uchar" or "float4". */
+MUST_USE bool element_from_name(const char *name, element_type *type);
+
+/* The product of the extents; UINT64_MAX if that overflows. */
+uint64_t shape_count(const shape *s);
+bool shape_equal(const shape *a, const shape *b);
+type_text array_name(element_type type, const shape *s); /* "float[8192, 16384]" */
+
+static inline number integer_number(int64_t value) {
+    return (number){.integer = value};
+}
+
+static inline number real_number(double value) {
+    return (number){.is_real = true, .real = value};
+}
+
+static inline double number_as_real(number n) {
+    return n.is_real ? n.real : (double)n.integer;
+}
+
+static inline bool number_is_true(number n) {
+    return n.is_real ? n.real != 0 : n.integer != 0;
+}
+
+/* False unless the value is whole and fits. */
+MUST_USE bool number_as_integer(number n, int64_t *out);
+
+/* The shortest text that reads back exactly; a real keeps its point: "0.1", "3.0", "1e+20". */
+number_text number_format(number n);
+
+/* Writes `n` as a `type`; `out` need not be aligned. False if it does not fit: out of range, not
+ * whole for an integer type, or finite and too large for a real one. Reals round to nearest. */
+MUST_USE bool scalar_store(scalar_type type, number n, void *out);
+
+/* A ulong above INT64_MAX comes back as a real. */
+number scalar_load(scalar_type type, const void *in);

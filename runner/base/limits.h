@@ -1,0 +1,30 @@
+/* Every limit on what a user may bring. Past one, the refusal names it. */
+#pragma once
+
+#include "base/common.h"
+
+/* The job file. */
+#define LIMIT_JOB_FILE_BYTES (16 * MIB)
+#define LIMIT_YAML_DEPTH 64
+#define LIMIT_YAML_NODES 2000000 /* after aliases are expanded */
+#define LIMIT_EXPRESSION_DEPTH 128
+#define LIMIT_JOBS 10000
+#define LIMIT_SWEEP_POINTS 1000000 /* in a whole file */
+#define LIMIT_NAME_BYTES 200
+
+/* One job. */
+#define LIMIT_BUFFERS 4096
+#define LIMIT_STAGES 16384
+#define LIMIT_OUTPUTS 256
+#define LIMIT_REPEAT_DEPTH 16
+#define LIMIT_AXES 8
+
+/* Kernel source. */
+#define LIMIT_SOURCE_BYTES (64 * MIB) /* after includes are expanded */
+#define LIMIT_INCLUDE_DEPTH 64
+#define LIMIT_INCLUDES 10000
+#define LIMIT_KERNEL_ARGUMENTS 256
+
+/* The machine. */
+#define LIMIT_DEVICES 64
+#define LIMIT_PATH_BYTES 4096

@@ -1,0 +1,105 @@
+/* Runs one admitted job in this process, and rehearses one for the builder. Both open the device,
+ * so they belong in a child of the supervisor that has blocked the stop signals. */
+#pragma once
+
+#include "base/log.h"
+#include "plan/plan.h"
+#include "program/binding.h"
+
+#include <stdatomic.h>
+
+typedef enum {
+    PHASE_STARTING, /* opening the device, allocating, loading inputs or a checkpoint */
+    PHASE_SETUP,
+    PHASE_LOOP,
+    PHASE_CHECKPOINT,
+    PHASE_FINISH,
+} engine_phase;
+
+/* Memory that the supervisor shares with a child; it starts as zeros, and outlives a crash. */
+typedef struct {
+    /* From the supervisor: end at the next step's end, with a checkpoint. */
+    atomic_bool stop;
+    /* From the child. */
+    _Atomic uint32_t phase;
+    _Atomic uint32_t stage;         /* 1 + the id of the one stage on the device; 0 if unknown */
+    _Atomic uint64_t first_step;    /* where this worker began */
+    _Atomic uint64_t step;          /* steps that the device has completed */
+    _Atomic uint64_t enqueued_step; /* no later step is on the device */
+    _Atomic uint64_t launches;
+    _Atomic uint64_t busy_since_ns;   /* since when the device has had work and finished no batch;
+                                         0 while the worker is not waiting for it */
+    _Atomic uint64_t checkpoints;     /* written by this worker */
+    _Atomic uint64_t checkpoint_step; /* the newest, written or resumed from */
+    _Atomic uint64_t checkpoint_ns;   /* clock_now_ns() when the newest was written */
+    _Atomic uint32_t variant;         /* in a rehearsal, 1 + the variant being launched, or 0 */
+} engine_link;
+
+/* A job that has been built and bound for a device. */
+typedef struct {
+    const job *job;
+    const device_facts *device;
+    const program_source *source;
+    const program_binding *binding;
+    /* The file that a buffer or `read` stage takes: a path of the job's, or an earlier job's
+     * output. By buffer and by stage id; NULL for the others. */
+    const char *const *buffer_paths;
+    const char *const *stage_paths;
+    const logger *log;
+    engine_link *link;
+} engine_job;
+
+/* Fills `request->needs` from the layers that the engine drives, and makes the plan.
+ * Calls no OpenCL. */
+void engine_plan(plan_request *request, arena *a, plan *out);
+
+/* Rehearsal ---------------------------------------------------------------------------------- */
+/* A driver may compile a kernel again for each way in which it is launched. A rehearsal launches
+ * each such variant once, over a few work-groups and blank buffers. The first one fills the
+ * driver's cache; a second, in a fresh process, measures what a worker will hold. Blank data may
+ * crash a sound kernel or never let it end. By then the variant is compiled, so that is no fault
+ * of the job's: `link->variant` names it, and the rehearsal is run again with it skipped. */
+
+/* Equal for jobs of one source that launch the same variants. Calls no OpenCL. */
+digest engine_variants_key(const engine_job *what);
+
+MUST_USE bool engine_rehearse(const engine_job *what, index_list skipped, uint64_t *driver_bytes,
+                              error *err);
+
+/* Running ------------------------------------------------------------------------------------ */
+
+typedef struct {
+    const plan *plan;
+    const char *folder; /* the job's own; NULL runs from step 0 and stores nothing */
+    digest identity;
+    uint64_t steps;        /* the job's, or fewer for a trial */
+    uint64_t growth_bytes; /* how far memory may grow past the plan's; half of it ends the worker */
+    /* Steps from the first up to the second wait after every stage, so that a crash leaves its
+     * stage in the link. Step 0 takes in `setup`, and `steps` takes in `finish`. */
+    uint64_t careful_from, careful_until;
+    bool profile;
+} engine_order;
+
+typedef enum {
+    OUTCOME_DONE,
+    OUTCOME_STOPPED, /* as asked; with a checkpoint, unless they are off or no step could run yet */
+    OUTCOME_GREW,    /* it left a checkpoint, and a fresh worker should go on from there */
+    OUTCOME_STALE,   /* the driver holds more than was measured, so nothing ran: build again */
+} engine_outcome;
+
+/* Holds no pointer. */
+typedef struct {
+    engine_outcome outcome;
+    uint64_t step;
+    uint64_t launches;
+    uint64_t batches;
+    uint64_t transfers;
+    uint64_t grown_bytes; /* since the first launch */
+    uint64_t loop_ns;
+    uint64_t disk_wait_ns;
+    uint64_t checkpoint_ns;
+} engine_report;
+
+/* Resumes from the folder's newest checkpoint, if it has one, and says so in the log. */
+MUST_USE bool engine_run(const engine_job *what, const engine_order *order, engine_report *report,
+                         error *err);

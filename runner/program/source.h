@@ -1,0 +1,27 @@
+/* A job's kernel source as one text: its defines, then its files with their includes expanded,
+ * under #line marks so that the compiler speaks of the user's own files. Calls no OpenCL. */
+#pragma once
+
+#include "base/hash.h"
+#include "base/log.h"
+#include "device/device.h"
+#include "job/job.h"
+
+typedef struct program_source_files program_source_files;
+
+typedef struct {
+    const char *text;    /* "" for a job with no source */
+    const char *options; /* all that the compiler is given */
+    digest build_key;    /* of the text and the options */
+    digest meaning;      /* of the files' tokens: the same after a move or a changed comment */
+    const program_source_files *files;
+} program_source;
+
+MUST_USE bool program_source_load(const job *j, arena *a, program_source *out, error *err);
+
+/* Whether the name stands in the code, outside comments and strings. */
+bool program_source_mentions(const program_source *source, const char *name);
+
+/* Builds it. A compile error is bad input at the user's own file and line. */
+MUST_USE bool program_source_build(const program_source *source, device *d, const logger *log,
+                                   device_program **out, error *err);

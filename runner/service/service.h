@@ -1,0 +1,78 @@
+/* The supervisor. It never calls OpenCL and starts no thread: devices are listed, kernels are built
+ * and jobs are run in children, which die with it. Failures are logged as they are met, and each
+ * call returns the exit status of them all. */
+#pragma once
+
+#include "engine/engine.h"
+#include "job/job_file.h"
+#include "service/config.h"
+#include "service/status.h"
+
+/* As many jobs at once as there are devices that match. */
+#define PARALLEL_AUTO UINT32_MAX
+
+/* The jobs that are being built or run, several times a second; a count of 0 when none is. */
+typedef struct {
+    void (*show)(void *context, const job_status *running, uint32_t count);
+    /* Once for each job that was taken up, skipped or refused, as it ends. May be NULL. */
+    void (*ended)(void *context, const job_status *status);
+    void *context;
+} service_progress;
+
+/* Zeros are the defaults. All of it must outlive the call. */
+typedef struct {
+    const char *path; /* a job file; with `watch`, a folder of them too */
+    job_overrides overrides;
+    const char *out; /* in place of the file's `results` */
+    bool has_task;   /* only the selected job with this index, counted from 0 */
+    uint32_t task;
+    service_config config;
+    const logger *log;
+    service_progress progress; /* `show` may be NULL */
+    const char *metrics_path;
+    uint64_t max_time_ns;
+    uint32_t parallel;
+    bool restart;
+    bool retry;
+    bool watch;
+    bool no_tune;
+    bool profile;
+    bool keep_stdout; /* standard output is for JSON, so kernels print to standard error */
+    /* For a plan that is made where the job will not run. No device is asked and nothing is built,
+     * the machine's limits do not apply, and this allowance stands in for the driver's share. */
+    const driver_share *allowance;
+} service_options;
+
+/* Lists the devices through a short-lived child. */
+MUST_USE bool service_devices(const service_options *options, device_facts facts[LIMIT_DEVICES],
+                              uint32_t *count, error *err);
+
+/* One selected job. All of it lasts until the visit returns. */
+typedef struct {
+    const job_file *file;
+    uint32_t entry;
+    const char *results; /* the folder of all the file's jobs */
+    const char *folder;  /* this job's */
+    const job *job;
+    /* The rest is for `service_plan` alone. */
+    const device_facts *device;
+    const plan *plan;          /* a lower bound, unless `built` is there */
+    const engine_job *built;   /* NULL if the job was refused before its kernels were bound */
+    const error *not_admitted; /* NULL if it is admitted; this one is left to the visitor to show */
+    const char *tuning;        /* the form that runs and why others do not, in lines; or NULL */
+} service_job;
+
+typedef struct {
+    void (*visit)(void *context, const service_job *one);
+    void *context;
+} service_visitor;
+
+/* Resolves each selected job in turn. Needs no device, and reads of a data file only its shape. */
+exit_status service_list(const service_options *options, const service_visitor *visitor);
+
+/* Checks, builds and plans each selected job in turn. Writes no results. */
+exit_status service_plan(const service_options *options, const service_visitor *visitor);
+
+/* Checks the whole file, then runs what fits and is not done; with `watch`, until it is stopped.
+ * The stop signals stay blocked when it returns. */
+exit_status service_run(const service_options *options);

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/element.h"
 #include "base/error.h"
+#include "base/hash.h"
+#include "base/output_spec.h"
 
 /* The most that one open reader holds. */
 #define DATA_READER_BYTES (512 * KIB)
@@ -16,7 +17,31 @@ typedef struct {
     bool in_pieces;    /* the file holds any whole number of buffers; otherwise exactly one */
     bool has_frame;    /* the file holds frames, and only this one is read */
     int64_t frame;     /* negative counts from the end */
+    /* For an earlier job's output, what that job wrote, since `raw` and `csv` do not say. */
+    const output_spec *written_as;
 } data_request;
+
+/* What a file says of itself. A complex number is a last axis of 2, a bool is a uchar, and a table
+ * is doubles, [rows, columns], or [rows] where it has one column. */
+typedef struct {
+    bool known; /* false for raw bytes, which have only a size */
+    bool is_table;
+    scalar_type scalar;
+    shape shape;
+    uint64_t file_bytes;
+} data_description;
+
+/* Failures name the file, and in a table the line and column. Probing a table reads all of it. */
+MUST_USE bool data_probe(const char *path, data_description *out, error *err);
+
+/* Finds whatever would make reading fail later. Reads the values only where one might not fit. */
+MUST_USE bool data_check(const data_request *request, error *err);
+
+/* For an output that is not written yet: whether `written_as` suits the request. Opens no file. */
+MUST_USE bool data_check_planned(const data_request *request, error *err);
+
+/* The digest of the file's bytes, in fixed memory. */
+MUST_USE bool data_digest(const char *path, digest *out, error *err);
 
 typedef struct data_reader data_reader;
 
@@ -31,4 +56,5 @@ uint64_t data_reader_count(const data_reader *reader);
 MUST_USE bool data_reader_seek(data_reader *reader, uint64_t element, error *err);
 MUST_USE bool data_reader_read(data_reader *reader, void *out, uint64_t elements, error *err);
 
+/* Takes NULL. */
 void data_reader_close(data_reader *reader);

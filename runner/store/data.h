@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     bool known; /* false for raw bytes, which have only a size */
     bool is_table;
+    bool is_complex;
     scalar_type scalar;
     shape shape;
     uint64_t file_bytes;

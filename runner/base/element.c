@@ -1,0 +1,234 @@
+#include "base/element.h"
+
+#include "base/checked.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stored bytes are little-endian");
+
+static const struct {
+    const char *name;
+    uint32_t bytes;
+    bool is_real;
+    bool is_signed;
+} SCALARS[SCALAR_TYPE_COUNT] = {
+    [SCALAR_CHAR] = {"char", 1, false, true},    [SCALAR_UCHAR] = {"uchar", 1, false, false},
+    [SCALAR_SHORT] = {"short", 2, false, true},  [SCALAR_USHORT] = {"ushort", 2, false, false},
+    [SCALAR_INT] = {"int", 4, false, true},      [SCALAR_UINT] = {"uint", 4, false, false},
+    [SCALAR_LONG] = {"long", 8, false, true},    [SCALAR_ULONG] = {"ulong", 8, false, false},
+    [SCALAR_HALF] = {"half", 2, true, true},     [SCALAR_FLOAT] = {"float", 4, true, true},
+    [SCALAR_DOUBLE] = {"double", 8, true, true},
+};
+
+const char *scalar_name(scalar_type type) {
+    return SCALARS[type].name;
+}
+
+uint32_t scalar_bytes(scalar_type type) {
+    return SCALARS[type].bytes;
+}
+
+bool scalar_is_real(scalar_type type) {
+    return SCALARS[type].is_real;
+}
+
+bool scalar_is_signed(scalar_type type) {
+    return SCALARS[type].is_signed;
+}
+
+uint32_t element_stored_lanes(element_type type) {
+    return type.lanes == 3 ? 4 : type.lanes;
+}
+
+uint32_t element_bytes(element_type type) {
+    return scalar_bytes(type.scalar) * element_stored_lanes(type);
+}
+
+type_text element_name(element_type type) {
+    type_text name;
+    if (type.lanes == 1) {
+        snprintf(name.text, sizeof name.text, "%s", scalar_name(type.scalar));
+    } else {
+        snprintf(name.text, sizeof name.text, "%s%" PRIu32, scalar_name(type.scalar), type.lanes);
+    }
+    return name;
+}
+
+bool element_from_name(const char *name, element_type *type) {
+    static const struct {
+        const char *suffix;
+        uint32_t lanes;
+    } widths[] = {{"", 1}, {"2", 2}, {"3", 3}, {"4", 4}, {"8", 8}, {"16", 16}};
+    for (scalar_type scalar = 0; scalar < SCALAR_TYPE_COUNT; scalar++) {
+        size_t length = strlen(SCALARS[scalar].name);
+        if (strncmp(name, SCALARS[scalar].name, length) != 0) {
+            continue;
+        }
+        for (size_t i = 0; i < COUNT_OF(widths); i++) {
+            if (strcmp(name + length, widths[i].suffix) == 0) {
+                *type = (element_type){scalar, widths[i].lanes};
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+uint64_t shape_count(const shape *s) {
+    uint64_t count = 1;
+    for (uint32_t axis = 0; axis < s->rank; axis++) {
+        count = capped_mul(count, s->extent[axis]);
+    }
+    return count;
+}
+
+bool shape_equal(const shape *a, const shape *b) {
+    return a->rank == b->rank && memcmp(a->extent, b->extent, a->rank * sizeof a->extent[0]) == 0;
+}
+
+type_text array_name(element_type type, const shape *s) {
+    type_text name = element_name(type);
+    for (uint32_t axis = 0; axis < s->rank; axis++) {
+        size_t used = strlen(name.text);
+        snprintf(name.text + used, sizeof name.text - used, "%s%" PRIu64 "%s",
+                 axis == 0 ? "[" : ", ", s->extent[axis], axis + 1 == s->rank ? "]" : "");
+    }
+    return name;
+}
+
+bool number_as_integer(number n, int64_t *out) {
+    if (!n.is_real) {
+        *out = n.integer;
+        return true;
+    }
+    if (!(n.real >= -0x1p63 && n.real < 0x1p63) || n.real != trunc(n.real)) {
+        return false;
+    }
+    *out = (int64_t)n.real;
+    return true;
+}
+
+number_text number_format(number n) {
+    number_text out;
+    if (!n.is_real) {
+        snprintf(out.text, sizeof out.text, "%" PRId64, n.integer);
+    } else if (isnan(n.real)) {
+        snprintf(out.text, sizeof out.text, "nan");
+    } else {
+        int length = 0;
+        for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+            length = snprintf(out.text, sizeof out.text, "%.*g", digits, n.real);
+            if (strtod(out.text, NULL) == n.real) {
+                break;
+            }
+        }
+        if (strpbrk(out.text, ".ei") == NULL) {
+            snprintf(out.text + length, sizeof out.text - (size_t)length, ".0");
+        }
+    }
+    return out;
+}
+
+enum {
+    HALF_SIGN = 0x8000,
+    HALF_INFINITY = 0x7C00,
+    HALF_NAN = 0x7E00,
+    HALF_FRACTION_BITS = 10,
+    HALF_LEAST_EXPONENT = -14,
+};
+
+/* Rounds once, from the double: going through a float would round twice. */
+static bool half_from_real(double value, uint16_t *bits) {
+    double size = fabs(value);
+    uint32_t magnitude = isnan(value) ? HALF_NAN : HALF_INFINITY;
+    if (isfinite(value)) {
+        int exponent = size < 0x1p-14 ? HALF_LEAST_EXPONENT : ilogb(size);
+        /* The leading one, and a carry out of the fraction, add to the exponent's field. */
+        magnitude = (uint32_t)nearbyint(ldexp(size, HALF_FRACTION_BITS - exponent))
+                    + ((uint32_t)(exponent - HALF_LEAST_EXPONENT) << HALF_FRACTION_BITS);
+        if (magnitude >= HALF_INFINITY) {
+            return false;
+        }
+    }
+    *bits = (uint16_t)(magnitude | (signbit(value) ? HALF_SIGN : 0));
+    return true;
+}
+
+static double real_from_half(uint16_t bits) {
+    int field = (bits & HALF_INFINITY) >> HALF_FRACTION_BITS;
+    int fraction = bits & ((1 << HALF_FRACTION_BITS) - 1);
+    double size = fraction == 0 ? INFINITY : NAN;
+    if (field == 0) {
+        size = fraction * 0x1p-24;
+    } else if ((bits & HALF_INFINITY) != HALF_INFINITY) {
+        size = (fraction + (1 << HALF_FRACTION_BITS)) * 0x1p-25 * (double)(UINT32_C(1) << field);
+    }
+    return bits & HALF_SIGN ? -size : size;
+}
+
+static bool store_real(scalar_type type, number n, void *out) {
+    double value = number_as_real(n);
+    if (type == SCALAR_DOUBLE) {
+        memcpy(out, &value, sizeof value);
+        return true;
+    }
+    if (type == SCALAR_FLOAT) {
+        float single = n.is_real ? (float)value : (float)n.integer;
+        memcpy(out, &single, sizeof single);
+        return isfinite(single) || !isfinite(value);
+    }
+    uint16_t half = 0;
+    bool fits = half_from_real(value, &half);
+    memcpy(out, &half, sizeof half);
+    return fits;
+}
+
+static bool store_integer(scalar_type type, number n, void *out) {
+    if (type == SCALAR_ULONG && n.is_real && n.real >= 0x1p63 && n.real < 0x1p64) {
+        uint64_t large = (uint64_t)n.real;
+        memcpy(out, &large, sizeof large);
+        return true;
+    }
+    int64_t value = 0;
+    if (!number_as_integer(n, &value)) {
+        return false;
+    }
+    uint32_t value_bits = 8 * scalar_bytes(type) - scalar_is_signed(type);
+    int64_t high = value_bits >= 63 ? INT64_MAX : (INT64_C(1) << value_bits) - 1;
+    int64_t low = scalar_is_signed(type) ? -high - 1 : 0;
+    memcpy(out, &value, scalar_bytes(type));
+    return value >= low && value <= high;
+}
+
+bool scalar_store(scalar_type type, number n, void *out) {
+    return scalar_is_real(type) ? store_real(type, n, out) : store_integer(type, n, out);
+}
+
+#define LOAD_AS(c_type, make)                                                                      \
+    do {                                                                                           \
+        c_type value;                                                                              \
+        memcpy(&value, in, sizeof value);                                                          \
+        return make;                                                                               \
+    } while (0)
+
+number scalar_load(scalar_type type, const void *in) {
+    switch (type) {
+    case SCALAR_CHAR: LOAD_AS(int8_t, integer_number(value));
+    case SCALAR_UCHAR: LOAD_AS(uint8_t, integer_number(value));
+    case SCALAR_SHORT: LOAD_AS(int16_t, integer_number(value));
+    case SCALAR_USHORT: LOAD_AS(uint16_t, integer_number(value));
+    case SCALAR_INT: LOAD_AS(int32_t, integer_number(value));
+    case SCALAR_UINT: LOAD_AS(uint32_t, integer_number(value));
+    case SCALAR_LONG: LOAD_AS(int64_t, integer_number(value));
+    case SCALAR_ULONG:
+        LOAD_AS(uint64_t,
+                value <= INT64_MAX ? integer_number((int64_t)value) : real_number((double)value));
+    case SCALAR_HALF: LOAD_AS(uint16_t, real_number(real_from_half(value)));
+    case SCALAR_FLOAT: LOAD_AS(float, real_number(value));
+    default: LOAD_AS(double, real_number(value));
+    }
+}

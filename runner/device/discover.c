@@ -1,0 +1,165 @@
+/* Finds the machine's devices and asks each for its facts. */
+#include "device/opencl.h"
+
+#include <CL/cl_ext.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    uint32_t platform_count;
+    uint32_t count;
+    cl_platform_id platforms[LIMIT_DEVICES]; /* each device's */
+    cl_device_id ids[LIMIT_DEVICES];
+} device_census;
+
+/* Queries of any width; one that the driver does not know gives 0. */
+static uint64_t ask_number(cl_device_id id, cl_device_info what) {
+    uint64_t value = 0;
+    return clGetDeviceInfo(id, what, sizeof value, &value, NULL) == CL_SUCCESS ? value : 0;
+}
+
+/* Asks the device, or with no device the platform. The caller frees the answer. */
+static char *ask_text(cl_platform_id platform, cl_device_id id, cl_uint what) {
+    size_t size = 0;
+    cl_int code = id != NULL ? clGetDeviceInfo(id, what, 0, NULL, &size)
+                             : clGetPlatformInfo(platform, what, 0, NULL, &size);
+    char *answer = calloc(size + 1, 1);
+    if (answer != NULL && code == CL_SUCCESS && id != NULL) {
+        clGetDeviceInfo(id, what, size, answer, NULL);
+    } else if (answer != NULL && code == CL_SUCCESS) {
+        clGetPlatformInfo(platform, what, size, answer, NULL);
+    }
+    return answer;
+}
+
+/* Adds the answer to `out`, without the spaces that some drivers pad it with. */
+static void append_answer(char *out, size_t size, char *answer) {
+    if (answer != NULL) {
+        const char *start = answer + strspn(answer, " ");
+        size_t length = strlen(start);
+        while (length > 0 && start[length - 1] == ' ') {
+            length--;
+        }
+        size_t used = strlen(out);
+        snprintf(out + used, size - used, "%s%.*s", used > 0 ? "; " : "", (int)length, start);
+    }
+    free(answer);
+}
+
+static void ask_extensions(cl_device_id id, device_facts *facts) {
+    char *extensions = ask_text(NULL, id, CL_DEVICE_EXTENSIONS);
+    if (extensions != NULL) {
+        facts->has_double = strstr(extensions, "cl_khr_fp64") != NULL;
+        facts->has_half = strstr(extensions, "cl_khr_fp16") != NULL;
+        facts->has_watchdog = strstr(extensions, "cl_nv_device_attribute_query") != NULL
+                              && ask_number(id, CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV) != 0;
+    }
+    free(extensions);
+}
+
+static device_kind ask_kind(cl_device_id id) {
+    uint64_t type = ask_number(id, CL_DEVICE_TYPE);
+    if (type & CL_DEVICE_TYPE_CPU) { /* first, because a simulator claims to be every kind */
+        return DEVICE_KIND_CPU;
+    }
+    return type & CL_DEVICE_TYPE_GPU ? DEVICE_KIND_GPU : DEVICE_KIND_OTHER;
+}
+
+static void describe(const device_census *census, uint32_t index, device_facts *facts) {
+    cl_platform_id platform = census->platforms[index];
+    cl_device_id id = census->ids[index];
+    memset(facts, 0, sizeof *facts); /* padding too: facts cross a pipe */
+    facts->index = index;
+    facts->kind = ask_kind(id);
+    facts->memory_bytes = ask_number(id, CL_DEVICE_GLOBAL_MEM_SIZE);
+    facts->largest_buffer_bytes = ask_number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    facts->local_memory_bytes = ask_number(id, CL_DEVICE_LOCAL_MEM_SIZE);
+    facts->constant_buffer_bytes = ask_number(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+    facts->alignment_bytes = max_u64(1, ask_number(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8);
+    facts->max_group_items = max_u64(1, ask_number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE));
+    facts->compute_units = (uint32_t)max_u64(1, ask_number(id, CL_DEVICE_MAX_COMPUTE_UNITS));
+    facts->shares_host_memory = ask_number(id, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
+    size_t extents[16] = {0};
+    clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof extents, extents, NULL);
+    for (int axis = 0; axis < 3; axis++) {
+        facts->max_group_extent[axis] = max_u64(1, extents[axis]);
+    }
+    append_answer(facts->name, sizeof facts->name, ask_text(NULL, id, CL_DEVICE_NAME));
+    append_answer(facts->platform, sizeof facts->platform,
+                  ask_text(platform, NULL, CL_PLATFORM_NAME));
+    append_answer(facts->driver, sizeof facts->driver, ask_text(NULL, id, CL_DRIVER_VERSION));
+    append_answer(facts->driver, sizeof facts->driver,
+                  ask_text(platform, NULL, CL_PLATFORM_VERSION));
+    ask_extensions(id, facts);
+}
+
+static void count_platform(device_census *census, cl_platform_id platform) {
+    cl_device_id ids[LIMIT_DEVICES];
+    cl_uint count = 0;
+    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, LIMIT_DEVICES, ids, &count) != CL_SUCCESS) {
+        return;
+    }
+    for (cl_uint i = 0; i < count && i < LIMIT_DEVICES && census->count < LIMIT_DEVICES; i++) {
+        if (ask_number(ids[i], CL_DEVICE_AVAILABLE)
+            && ask_number(ids[i], CL_DEVICE_COMPILER_AVAILABLE)) {
+            census->platforms[census->count] = platform;
+            census->ids[census->count++] = ids[i];
+        }
+    }
+}
+
+static bool take_census(device_census *census, error *err) {
+    *census = (device_census){0};
+    cl_platform_id platforms[LIMIT_DEVICES];
+    if (clGetPlatformIDs(LIMIT_DEVICES, platforms, &census->platform_count) != CL_SUCCESS
+        || census->platform_count == 0) {
+        return fail(err, ERROR_SYSTEM,
+                    "no OpenCL platform is installed; install your GPU's OpenCL driver, or PoCL to "
+                    "run on the CPU (Debian and Ubuntu: pocl-opencl-icd)");
+    }
+    for (uint32_t i = 0; i < census->platform_count && i < LIMIT_DEVICES; i++) {
+        count_platform(census, platforms[i]);
+    }
+    if (census->count == 0) {
+        return fail(err, ERROR_SYSTEM,
+                    "OpenCL is installed but offers no device; check that the driver is loaded, "
+                    "that this user may open the GPU (groups video and render), and for PoCL that "
+                    "its cache folder can be written");
+    }
+    return true;
+}
+
+bool device_list(device_facts facts[LIMIT_DEVICES], uint32_t *count, error *err) {
+    device_census census;
+    if (!take_census(&census, err)) {
+        return false;
+    }
+    for (uint32_t i = 0; i < census.count; i++) {
+        describe(&census, i, &facts[i]);
+    }
+    *count = census.count;
+    return true;
+}
+
+bool opencl_find(const device_facts *wanted, cl_platform_id *platform, cl_device_id *id,
+                 error *err) {
+    device_census census;
+    if (!take_census(&census, err)) {
+        return false;
+    }
+    device_facts found = {0};
+    if (wanted->index < census.count) {
+        describe(&census, wanted->index, &found);
+    }
+    if (wanted->index >= census.count || strcmp(found.name, wanted->name) != 0
+        || strcmp(found.driver, wanted->driver) != 0) {
+        return fail(err, ERROR_SYSTEM,
+                    "device %" PRIu32 " (%s) is gone, or its driver has changed; see "
+                    "`clrunner devices`",
+                    wanted->index, wanted->name);
+    }
+    *platform = census.platforms[wanted->index];
+    *id = census.ids[wanted->index];
+    return true;
+}

@@ -1,0 +1,38 @@
+/* What the files of this layer share. No other layer includes it. */
+#pragma once
+
+#include "device/device.h"
+
+#include <CL/cl.h>
+#include <stdatomic.h>
+
+struct device {
+    device_facts facts;
+    arena *arena;
+    cl_device_id id;
+    cl_context context;
+    cl_command_queue commands;
+    cl_command_queue transfers;
+    cl_event marker; /* the one slot */
+    uint64_t command_count;
+    uint64_t launch_count;
+    cl_mem *memories;
+    uint32_t memory_count;
+    cl_program *programs;
+    uint32_t program_count;
+    cl_kernel *kernels;
+    uint32_t kernel_count;
+    /* What the driver last said through its callback, from a thread of its own. */
+    atomic_flag complaint_busy;
+    char complaint[256];
+};
+
+/* True for CL_SUCCESS; otherwise an ERROR_DEVICE that names the call and the code. */
+MUST_USE bool opencl_check(cl_int code, const char *call, error *err);
+
+/* The same, with the driver's own words where it gave any. */
+MUST_USE bool device_check(device *d, cl_int code, const char *call, error *err);
+
+/* The device that `device_list` described so, and its platform. */
+MUST_USE bool opencl_find(const device_facts *wanted, cl_platform_id *platform, cl_device_id *id,
+                          error *err);

@@ -1,0 +1,132 @@
+/* The two queues: commands and their marker on one, blocking transfers on the other. */
+#include "device/opencl.h"
+
+#include "base/clock.h"
+
+#define SHORTEST_POLL_NS UINT64_C(20000)
+#define LONGEST_POLL_NS (2 * MILLISECOND_NS)
+
+static bool enqueued(device *d, cl_int code, const char *call, error *err) {
+    d->command_count++;
+    return code == CL_SUCCESS || device_check(d, code, call, err);
+}
+
+bool device_launch(device *d, device_kernel *kernel, const launch_range *range, error *err) {
+    size_t global[3];
+    size_t local[3];
+    size_t offset[3];
+    for (int axis = 0; axis < 3; axis++) {
+        global[axis] = range->global[axis];
+        local[axis] = range->local[axis];
+        offset[axis] = range->offset[axis];
+    }
+    d->launch_count++;
+    cl_int code = clEnqueueNDRangeKernel(d->commands, (cl_kernel)kernel, range->rank, offset,
+                                         global, range->has_local ? local : NULL, 0, NULL, NULL);
+    return enqueued(d, code, "the launch", err);
+}
+
+bool device_copy(device *d, device_memory *from, uint64_t from_offset, device_memory *to,
+                 uint64_t to_offset, uint64_t size_bytes, error *err) {
+    cl_int code = clEnqueueCopyBuffer(d->commands, (cl_mem)from, (cl_mem)to, from_offset, to_offset,
+                                      size_bytes, 0, NULL, NULL);
+    return enqueued(d, code, "clEnqueueCopyBuffer", err);
+}
+
+bool device_fill(device *d, device_memory *memory, const void *pattern, uint64_t pattern_bytes,
+                 uint64_t size_bytes, error *err) {
+    cl_int code = clEnqueueFillBuffer(d->commands, (cl_mem)memory, pattern, pattern_bytes, 0,
+                                      size_bytes, 0, NULL, NULL);
+    return enqueued(d, code, "clEnqueueFillBuffer", err);
+}
+
+bool device_read_later(device *d, device_memory *memory, uint64_t offset_bytes, uint64_t size_bytes,
+                       void *out, error *err) {
+    cl_int code = clEnqueueReadBuffer(d->commands, (cl_mem)memory, CL_FALSE, offset_bytes,
+                                      size_bytes, out, 0, NULL, NULL);
+    return enqueued(d, code, "clEnqueueReadBuffer", err);
+}
+
+uint64_t device_command_count(const device *d) {
+    return d->command_count;
+}
+
+uint64_t device_launch_count(const device *d) {
+    return d->launch_count;
+}
+
+static cl_int marker_status(const device *d) {
+    cl_int status = CL_COMPLETE;
+    cl_int code =
+        clGetEventInfo(d->marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
+    return code != CL_SUCCESS ? code : status;
+}
+
+/* A GPU driver's blocking wait may spin a core. Each sleep is a small part of the wait so far. */
+static void sleep_until_marker(const device *d) {
+    uint64_t start_ns = clock_now_ns();
+    while (marker_status(d) > CL_COMPLETE) {
+        uint64_t waited_ns = clock_now_ns() - start_ns;
+        clock_sleep_ns(clamp_u64(waited_ns / 16, SHORTEST_POLL_NS, LONGEST_POLL_NS));
+    }
+}
+
+bool device_marker_wait(device *d, error *err) {
+    if (d->marker == NULL) {
+        return true;
+    }
+    if (!device_check(d, clFlush(d->commands), "clFlush", err)) {
+        return false;
+    }
+    if (d->facts.kind != DEVICE_KIND_CPU) {
+        sleep_until_marker(d);
+    }
+    cl_int waited = clWaitForEvents(1, &d->marker);
+    cl_int status = marker_status(d);
+    clReleaseEvent(d->marker);
+    d->marker = NULL;
+    return device_check(d, status < 0 ? status : waited, "a batch on the device", err);
+}
+
+bool device_marker_place(device *d, error *err) {
+    cl_int code = clEnqueueMarkerWithWaitList(d->commands, 0, NULL, &d->marker);
+    return device_check(d, code, "clEnqueueMarkerWithWaitList", err)
+           && device_check(d, clFlush(d->commands), "clFlush", err);
+}
+
+bool device_drain(device *d, error *err) {
+    return device_marker_wait(d, err) && device_marker_place(d, err) && device_marker_wait(d, err);
+}
+
+bool device_map(device *d, device_memory *memory, uint64_t size_bytes, bool to_write, void **out,
+                error *err) {
+    cl_map_flags flags = to_write ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ;
+    cl_int code = CL_SUCCESS;
+    *out = clEnqueueMapBuffer(d->transfers, (cl_mem)memory, CL_TRUE, flags, 0, size_bytes, 0, NULL,
+                              NULL, &code);
+    return device_check(d, code, "clEnqueueMapBuffer", err);
+}
+
+/* A blocking write returns once the host's bytes may be reused, which can be before they arrive. */
+static bool transfers_finished(device *d, cl_int code, const char *call, error *err) {
+    return device_check(d, code, call, err)
+           && device_check(d, clFinish(d->transfers), "clFinish", err);
+}
+
+bool device_unmap(device *d, device_memory *memory, void *mapped, error *err) {
+    cl_int code = clEnqueueUnmapMemObject(d->transfers, (cl_mem)memory, mapped, 0, NULL, NULL);
+    return transfers_finished(d, code, "clEnqueueUnmapMemObject", err);
+}
+
+bool device_download(device *d, device_memory *memory, uint64_t size_bytes, void *out, error *err) {
+    cl_int code = clEnqueueReadBuffer(d->transfers, (cl_mem)memory, CL_TRUE, 0, size_bytes, out, 0,
+                                      NULL, NULL);
+    return device_check(d, code, "clEnqueueReadBuffer", err);
+}
+
+bool device_upload(device *d, device_memory *memory, uint64_t size_bytes, const void *bytes,
+                   error *err) {
+    cl_int code = clEnqueueWriteBuffer(d->transfers, (cl_mem)memory, CL_TRUE, 0, size_bytes, bytes,
+                                       0, NULL, NULL);
+    return transfers_finished(d, code, "clEnqueueWriteBuffer", err);
+}

@@ -1,0 +1,167 @@
+#include "program/range.h"
+
+#include "base/checked.h"
+
+/* Every GPU of the last decade takes groups of this size, so results do not depend on the card. */
+#define OBSERVED_GROUP_ITEMS 256
+/* A CPU core runs a group as one loop: below this, handing groups out costs more than it gains. */
+#define CPU_LEAST_GROUP_ITEMS 256
+#define CPU_GROUPS_PER_CORE 4
+
+uint32_t range_part_uses(const expr *const part[3]) {
+    uint32_t uses = 0;
+    for (int axis = 0; axis < 3 && part[axis] != NULL; axis++) {
+        uses |= expr_uses(part[axis]);
+    }
+    return uses;
+}
+
+uint32_t range_uses(const job_kernel *given) {
+    return range_part_uses(given->global) | range_part_uses(given->local)
+           | range_part_uses(given->offset);
+}
+
+bool range_is_empty(const launch_range *range) {
+    return range->global[0] == 0 || range->global[1] == 0 || range->global[2] == 0;
+}
+
+static uint64_t product(const uint64_t extents[3]) {
+    return capped_mul(capped_mul(extents[0], extents[1]), extents[2]);
+}
+
+static uint64_t group_limit(const bound_kernel *kernel, const device_facts *facts) {
+    return clamp_u64(kernel->signature->facts.max_group_items, 1, facts->max_group_items);
+}
+
+static uint64_t largest_divisor(uint64_t value, uint64_t most) {
+    uint64_t divisor = clamp_u64(value, 1, most);
+    while (value % divisor != 0) {
+        divisor--;
+    }
+    return divisor;
+}
+
+/* Whole rows first, since neighbours along x share cache lines and vector lanes. */
+static void fill_group(launch_range *range, const device_facts *facts, uint64_t items) {
+    for (uint32_t axis = 0; axis < range->rank; axis++) {
+        range->local[axis] =
+            largest_divisor(range->global[axis], min_u64(items, facts->max_group_extent[axis]));
+        items /= range->local[axis];
+    }
+}
+
+static uint64_t changing_width(uint64_t global, uint64_t most) {
+    static const uint64_t widths[] = RANGE_CHANGING_WIDTHS;
+    size_t i = 0;
+    while (widths[i] > most || global % widths[i] != 0) {
+        i++;
+    }
+    return widths[i];
+}
+
+void range_choose_local(const job_kernel *given, const bound_kernel *kernel,
+                        const device_facts *facts, launch_range *range) {
+    const uint64_t *required = kernel->signature->facts.required_group;
+    uint64_t most = group_limit(kernel, facts);
+    range->has_local = required[0] != 0 || kernel->observes_group || facts->kind == DEVICE_KIND_CPU;
+    for (int axis = 0; axis < 3; axis++) {
+        range->local[axis] = max_u64(1, required[axis]);
+    }
+    if (required[0] != 0 || !range->has_local) {
+        return;
+    }
+    if (range_part_uses(given->global) != 0) {
+        range->local[0] =
+            changing_width(range->global[0], min_u64(most, facts->max_group_extent[0]));
+    } else if (kernel->observes_group) {
+        fill_group(range, facts, min_u64(most, OBSERVED_GROUP_ITEMS));
+    } else {
+        uint64_t share = product(range->global) / facts->compute_units / CPU_GROUPS_PER_CORE;
+        fill_group(range, facts, min_u64(most, max_u64(share, CPU_LEAST_GROUP_ITEMS)));
+    }
+}
+
+static bool evaluate_part(const expr *const part[3], const expr_scope *scope, uint64_t out[3],
+                          error *err) {
+    for (int axis = 0; axis < 3 && part[axis] != NULL; axis++) {
+        if (!expr_eval_count(part[axis], scope, &out[axis], err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_axis(const job_kernel *given, const bound_kernel *kernel,
+                       const device_facts *facts, const launch_range *range, uint32_t axis,
+                       error *err) {
+    const expr *written = given->local[axis] != NULL ? given->local[axis] : given->global[axis];
+    source_place place = written != NULL ? expr_place(written) : given->name_place;
+    uint64_t required = kernel->signature->facts.required_group[axis];
+    uint64_t global = range->global[axis];
+    uint64_t local = range->local[axis];
+    char name = "xyz"[axis];
+    if (local == 0) {
+        return fail_at(err, place, "`local` is 0 along %c; it must be at least 1", name);
+    }
+    if (required != 0 && local != required) {
+        return fail_at(err, place,
+                       "`local` is %" PRIu64 " along %c, but kernel %s has a reqd_work_group_size "
+                       "of %" PRIu64 " there; leave `local` out",
+                       local, name, given->name, required);
+    }
+    if (global % local != 0) {
+        return fail_at(err, place,
+                       "`global` (%" PRIu64 " along %c) is not a multiple of `local` (%" PRIu64
+                       "); use round_up(%" PRIu64 ", %" PRIu64 ") and let the kernel ignore the "
+                       "extra items, or change `local`",
+                       global, name, local, global, local);
+    }
+    if (local > facts->max_group_extent[axis]) {
+        error_set(err, ERROR_REFUSED,
+                  "`local` is %" PRIu64 " along %c, but %s allows at most %" PRIu64
+                  "; lower it, or leave it out",
+                  local, name, facts->name, facts->max_group_extent[axis]);
+        return fail_near(err, place);
+    }
+    return true;
+}
+
+static bool check_group(const job_kernel *given, const bound_kernel *kernel,
+                        const device_facts *facts, const launch_range *range, error *err) {
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        if (!check_axis(given, kernel, facts, range, axis, err)) {
+            return false;
+        }
+    }
+    if (product(range->local) > group_limit(kernel, facts)) {
+        error_set(err, ERROR_REFUSED,
+                  "`local` makes groups of %" PRIu64 " work-items, but %s runs kernel %s with at "
+                  "most %" PRIu64 "; lower it, or leave it out",
+                  product(range->local), facts->name, given->name, group_limit(kernel, facts));
+        return fail_near(err, given->local[0] ? expr_place(given->local[0]) : given->name_place);
+    }
+    return true;
+}
+
+bool range_evaluate(const job_stage *stage, const bound_kernel *kernel, const device_facts *facts,
+                    const expr_scope *scope, launch_range *out, error *err) {
+    const job_kernel *given = &stage->kernel;
+    *out = (launch_range){
+        .rank = given->rank, .has_local = true, .global = {1, 1, 1}, .local = {1, 1, 1}};
+    if (!evaluate_part(given->global, scope, out->global, err)
+        || !evaluate_part(given->local, scope, out->local, err)
+        || !evaluate_part(given->offset, scope, out->offset, err)) {
+        return false;
+    }
+    if (range_is_empty(out)) {
+        return true;
+    }
+    if (product(out->global) > INT64_MAX) {
+        return fail_at(err, expr_place(given->global[0]),
+                       "`global` overflows: its axes multiply to more than 63 bits");
+    }
+    if (given->local[0] == NULL) {
+        range_choose_local(given, kernel, facts, out);
+    }
+    return check_group(given, kernel, facts, out, err);
+}

@@ -16,6 +16,9 @@ typedef struct {
     const output_spec *outputs;
     uint32_t output_count;
     uint64_t steps; /* of the whole job */
+    /* The device and its driver, in words; may be NULL. A checkpoint keeps it, and resuming on
+     * another, or with another version of clrunner, gives a warning. */
+    const char *made_on;
     const logger *log;
 } results_request;
 
@@ -25,6 +28,9 @@ typedef struct {
     bool ended;           /* a `stop` made this step the last */
     uint64_t state_bytes; /* the engine's stream, which the store does not look into */
 } checkpoint_mark;
+
+/* Two generations are kept while a third is written. */
+#define RESULTS_CHECKPOINTS_ON_DISK 3
 
 /* For the plan: the host memory of an open `results`, its thread and libraries included; the
  * most that an output of `frames` frames takes on disk; and one checkpoint's size. */

@@ -1,0 +1,124 @@
+/* The one seam for file calls. Descriptors close on exec, short and interrupted transfers are
+ * continued, and a failure names the path and the cause and leaves `errno` set. Failures are
+ * ERROR_SYSTEM, except in the two calls that take a user's file. Only calls that are handed an
+ * arena allocate, and `file_list`. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/limits.h"
+
+/* Paths -------------------------------------------------------------------------------------- */
+
+/* One that did not fit is left too long for the system, so it names no other file. */
+typedef struct {
+    char text[LIMIT_PATH_BYTES + 1];
+} path_text;
+
+PRINTF_LIKE(1, 2) path_text path_format(const char *format, ...);
+
+/* `name` itself if it is absolute or `folder` is "." or empty. */
+char *path_join(arena *a, const char *folder, const char *name);
+
+/* "a/b" of "a/b/c", "." of "c", "/" of "/c". */
+path_text path_parent(const char *path);
+char *path_folder(arena *a, const char *path);
+
+/* "c" of "a/b/c". */
+const char *path_name(const char *path);
+
+/* What is there ------------------------------------------------------------------------------ */
+
+typedef enum { FILE_ABSENT, FILE_REGULAR, FILE_FOLDER, FILE_LINK, FILE_SPECIAL } file_kind;
+
+typedef struct {
+    file_kind kind;
+    uint64_t size_bytes;
+} file_facts;
+
+/* Follows no link at the path's end. Absence is no failure. */
+MUST_USE bool file_look(const char *path, file_facts *facts, error *err);
+
+/* Follows links. */
+bool file_exists(const char *path);
+
+/* Calls `visit` with each name in a folder, in no order, until it fails. An absent folder is
+ * empty. `visit` may remove the entry. */
+typedef bool file_visitor(void *context, const char *name, error *err);
+MUST_USE bool file_list(const char *folder, file_visitor *visit, void *context, error *err);
+
+/* What an ordinary user may still write where `path` is, or would be. */
+MUST_USE bool file_free_disk(const char *path, uint64_t *free_bytes, error *err);
+
+/* Open files --------------------------------------------------------------------------------- */
+
+/* `(file){0}` is closed. The path is borrowed, for messages. */
+typedef struct {
+    const char *path;
+    int descriptor;
+    bool is_open;
+} file;
+
+/* `flags` are open(2)'s. */
+MUST_USE bool file_open(file *f, const char *path, int flags, error *err);
+
+/* A new, empty file, to write and read. Whatever had the name is removed, never written through. */
+MUST_USE bool file_create(file *f, const char *path, error *err);
+
+/* A user's file, to read. Anything but a regular file is refused without waiting for it, as
+ * ERROR_INPUT. `size_bytes` may be NULL. */
+MUST_USE bool file_open_input(file *f, const char *path, uint64_t *size_bytes, error *err);
+
+/* Takes a closed file too. */
+void file_close(file *f);
+
+MUST_USE bool file_size(const file *f, uint64_t *size_bytes, error *err);
+
+/* All of the bytes: an early end is a failure, with `errno` 0. */
+MUST_USE bool file_read_at(const file *f, void *bytes, uint64_t size_bytes, uint64_t offset,
+                           error *err);
+
+/* Fewer only at the file's end. */
+MUST_USE bool file_read_up_to(const file *f, void *bytes, uint64_t size_bytes, uint64_t offset,
+                              uint64_t *read_bytes, error *err);
+
+MUST_USE bool file_write_at(const file *f, const void *bytes, uint64_t size_bytes, uint64_t offset,
+                            error *err);
+MUST_USE bool file_truncate(const file *f, uint64_t size_bytes, error *err);
+
+/* Makes the contents and the length durable. After a failure the data may be gone, whatever a
+ * second try says. */
+MUST_USE bool file_sync(const file *f, error *err);
+
+/* Starts writing a range to the disk and, with `wait`, waits for that. It gives no durability,
+ * but a failure counts as a failed sync. */
+MUST_USE bool file_write_back(const file *f, uint64_t offset, uint64_t size_bytes, bool wait,
+                              error *err);
+
+/* Drops a range's clean pages from the page cache. A size of 0 reaches to the end. */
+void file_drop_pages(const file *f, uint64_t offset, uint64_t size_bytes);
+
+/* Whole files and folders -------------------------------------------------------------------- */
+
+/* A user's file, or one under /proc or /sys, with a NUL behind it. Fails as `file_open_input` does,
+ * and past `limit_bytes`. `size_bytes` may be NULL. */
+MUST_USE bool file_read_all(const char *path, uint64_t limit_bytes, arena *a, char **bytes,
+                            uint64_t *size_bytes, error *err);
+
+/* Readers see the old contents or the new, also when several processes replace one file at once.
+ * After a power cut a FILE_QUICK file may be old, empty or torn. The temporary file is hidden
+ * beside it: ".NAME.<random>.tmp". */
+typedef enum { FILE_QUICK, FILE_DURABLE } file_durability;
+MUST_USE bool file_replace(const char *path, const void *bytes, uint64_t size_bytes,
+                           file_durability durability, error *err);
+
+/* Whether `name` is what an interrupted `file_replace` of `target_name` leaves behind. */
+bool file_is_leftover(const char *name, const char *target_name);
+
+/* These three are durable once the folder is synced. To remove what is absent is no failure, and a
+ * link is removed itself. */
+MUST_USE bool file_rename(const char *from, const char *to, error *err);
+MUST_USE bool file_remove(const char *path, error *err);
+MUST_USE bool file_make_folders(const char *path, error *err);
+
+MUST_USE bool file_sync_folder(const char *folder, error *err);

@@ -1,0 +1,91 @@
+/* The supervisor's side of a job's folder: whose results it holds, how far they reach, and how
+ * they are discarded. Calls that change the folder need its lock (store/lock.h). The others only
+ * read, and may be made while the job runs. docs/format.md describes the files. */
+#pragma once
+
+#include "base/file.h"
+#include "base/identity.h"
+#include "base/log.h"
+#include "base/output_spec.h"
+
+/* Where things are --------------------------------------------------------------------------- */
+
+/* "<folder>/u.npy"; for pictures, their folder. */
+path_text folder_output_path(const char *folder, const output_spec *output);
+
+/* "<folder>/job.json". */
+path_text folder_report_path(const char *folder);
+
+/* A small file of the caller's own, such as "status.json", in the hidden subfolder that `lock_take`
+ * makes. It goes when the results are discarded. */
+path_text folder_note_path(const char *folder, const char *name);
+
+/* How far the results reach ------------------------------------------------------------------ */
+
+typedef enum {
+    STORED_NOTHING, /* no checkpoint: a run starts at step 0 */
+    STORED_STOPPED,
+    STORED_DONE,
+} stored_stage;
+
+typedef struct stored_progress stored_progress;
+
+typedef struct {
+    stored_stage stage;
+    uint64_t step;
+    bool ended;          /* a `stop` made that step the last */
+    bool extendable;     /* more steps can follow: it has a checkpoint, and has not ended */
+    int64_t recorded_at; /* seconds since 1970 */
+    const stored_progress *progress;
+} folder_state;
+
+/* Cheap: reads one small record, and no state or output. Results that were done but have lost a
+ * file count as stopped. Fails with ERROR_INPUT on a newer format, or if checkpoints were recorded
+ * and none can be read. An absent folder holds nothing. */
+MUST_USE bool folder_inspect(const char *folder, arena *a, folder_state *state, error *err);
+
+/* Whether a job of `steps` steps has nothing left to do. Fails with ERROR_INPUT if the results are
+ * past `steps`, or are done short of it and kept no checkpoint. */
+MUST_USE bool folder_is_finished(const char *folder, const folder_state *state, uint64_t steps,
+                                 bool *finished, error *err);
+
+/* The last value, at `state->step`, of an output whose frames are one number; false if none. */
+MUST_USE bool folder_last_value(const folder_state *state, const char *output_name, number *value);
+
+/* What the job's files take now, so what a resumed run needs no more room for. */
+uint64_t folder_disk_bytes(const char *folder, const folder_state *state);
+
+/* Whose results they are --------------------------------------------------------------------- */
+
+typedef struct {
+    const char *folder;
+    const identity *identity;
+    const output_spec *outputs;
+    uint32_t output_count;
+} folder_request;
+
+/* Whether this job may use the folder. Fails with ERROR_INPUT if it holds another identity's
+ * results (naming what changed, and offering --restart), a newer format, or a file in an output's
+ * place that no job wrote. A claim under which nothing was stored is in nobody's way. */
+MUST_USE bool folder_check(const folder_request *request, error *err);
+
+/* Checks likewise, then makes the folder this job's, durably. Comes before `results_open`. */
+MUST_USE bool folder_claim(const folder_request *request, error *err);
+
+/* --restart: deletes what the folder's job wrote and nothing else, and follows no link. If it is
+ * interrupted the folder counts as empty, and the next claim completes it. */
+MUST_USE bool folder_discard(const folder_request *request, error *err);
+
+/* Verifying ---------------------------------------------------------------------------------- */
+
+typedef struct {
+    uint64_t files; /* 0 if nothing is stored */
+    uint64_t bytes;
+    uint64_t damaged_files;
+    uint64_t unrecorded_bytes; /* written after the newest checkpoint, so with no checksum yet */
+} verify_report;
+
+/* Reads every stored byte. Logs an error that names each damaged file, and counts it; fails only
+ * if the check itself cannot be made. */
+MUST_USE bool folder_verify(const char *folder, const logger *log, verify_report *report,
+                            error *err);

@@ -1,0 +1,30 @@
+/* One runner at a time in a job's folder, on this machine or any that shares the folder.
+ * The lock ends with the last process that has its descriptor, so a crash leaves none behind. A
+ * forked child shares it: a job's worker should keep the descriptor, and other children close it.
+ */
+#pragma once
+
+#include "base/error.h"
+
+/* `(folder_lock){0}` is not held. */
+typedef struct {
+    int descriptor;
+    bool is_held;
+} folder_lock;
+
+typedef struct {
+    bool is_held;
+    int64_t pid; /* 0, and no host, if the holder has not named itself yet */
+    char host[256];
+} lock_holder;
+
+/* Makes the folder and its hidden subfolder where they are missing. If another runner holds the
+ * lock, fails with ERROR_SYSTEM and a message that names it, and fills `holder` unless NULL. */
+MUST_USE bool lock_take(const char *folder, folder_lock *lock, lock_holder *holder, error *err);
+
+/* Also for children that still have the descriptor. Takes a lock that is not held. */
+void lock_release(folder_lock *lock);
+
+/* Takes nothing and writes nothing, so it never disturbs a runner. Sees this process's locks too.
+ */
+lock_holder lock_test(const char *folder);

@@ -1,7 +1,7 @@
 /* What decides a job's results, as named parts, so that a change can be named. */
 #pragma once
 
-#include "base/common.h"
+#include "base/hash.h"
 
 typedef struct {
     const char *name;  /* unique: `param "alpha"`, `loop stage 2`, `kernel source` */
@@ -13,3 +13,6 @@ typedef struct {
     identity_part *parts;
     uint32_t count;
 } identity;
+
+/* Checkpoints hold it, so it is part of the stored format. */
+digest identity_digest(const identity *id);

@@ -9,6 +9,9 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+option(CLRUNNER_WERROR "Treat warnings as errors" OFF)
+set(CLRUNNER_SANITIZE "" CACHE STRING "address (with UBSan), thread, or fuzzer (needs Clang)")
+
 include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
@@ -17,18 +20,38 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
 
 # No contraction: expressions and random numbers give the same bytes on every machine.
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes
-                    -Wmissing-prototypes -Wno-format-truncation -ffp-contract=off)
+                    -Wmissing-prototypes -ffp-contract=off
+                    $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
+                    $<$<BOOL:${CLRUNNER_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 CL_TARGET_OPENCL_VERSION=120)
+
+set(address_flags -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+                  -fno-omit-frame-pointer)
+set(thread_flags -fsanitize=thread)
+set(fuzzer_flags ${address_flags} -fsanitize=fuzzer-no-link)
+set(sanitizer_flags ${${CLRUNNER_SANITIZE}_flags})
+if(CLRUNNER_SANITIZE AND NOT sanitizer_flags)
+  message(FATAL_ERROR "CLRUNNER_SANITIZE is \"${CLRUNNER_SANITIZE}\"; use address, thread or fuzzer")
+endif()
 
 file(GLOB_RECURSE runner_sources CONFIGURE_DEPENDS runner/*.c)
 list(FILTER runner_sources EXCLUDE REGEX "/cli/main\\.c$")
 add_library(runner STATIC ${runner_sources})
 target_include_directories(runner PUBLIC runner)
 target_compile_definitions(runner PUBLIC CLRUNNER_VERSION="${PROJECT_VERSION}")
+target_compile_options(runner PUBLIC ${sanitizer_flags})
+target_link_options(runner PUBLIC ${sanitizer_flags})
 target_link_libraries(runner PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/runner/cli/main.c)
   add_executable(clrunner runner/cli/main.c)
   target_link_libraries(clrunner PRIVATE runner)
   install(TARGETS clrunner)
+endif()
+
+pkg_check_modules(CMOCKA QUIET cmocka)
+option(CLRUNNER_TESTS "Build the tests (needs cmocka)" ${CMOCKA_FOUND})
+if(CLRUNNER_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
 endif()

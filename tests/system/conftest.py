@@ -1,0 +1,65 @@
+"""Options, markers and fixtures of the system tests."""
+
+import contextlib
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Runner, implementations, runner  # noqa: E402
+
+NOT_UNDER_SANITIZERS = ("memory", "unsanitized")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--opencl", default="pocl", help=implementations.NAMES)
+    parser.addoption("--slow", action="store_true", help="also run the full-size trials")
+
+
+def chosen_implementation(config):
+    try:
+        return implementations.choose(config.getoption("--opencl"))
+    except ValueError as error:
+        raise pytest.UsageError(str(error)) from None
+
+
+def pytest_collection_modifyitems(config, items):
+    implementation = chosen_implementation(config)
+    reasons = {name: f"{name}: not on {implementation.name}" for name in implementation.skips}
+    if runner.sanitizer():
+        reasons |= {name: f"{name}: not under a sanitizer" for name in NOT_UNDER_SANITIZERS}
+    for item in items:
+        for marker in item.iter_markers():
+            if marker.name in reasons:
+                item.add_marker(pytest.mark.skip(reason=reasons[marker.name]))
+                break
+    if not config.getoption("--slow"):
+        slow = [item for item in items if item.get_closest_marker("slow")]
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+@pytest.fixture(scope="session")
+def opencl(pytestconfig):
+    """The implementation that --opencl chose."""
+    return chosen_implementation(pytestconfig)
+
+
+@pytest.fixture(scope="session")
+def slow(pytestconfig):
+    """Whether --slow was given, for a trial whose count is small by default."""
+    return pytestconfig.getoption("--slow")
+
+
+@pytest.fixture
+def clrunner(tmp_path, opencl):
+    """The binary, run in this test's temporary folder."""
+    with contextlib.closing(Runner(tmp_path, opencl)) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def module_clrunner(tmp_path_factory, opencl):
+    """The same, for results that the tests of a module share."""
+    with contextlib.closing(Runner(tmp_path_factory.mktemp("module"), opencl)) as made:
+        yield made

@@ -2,7 +2,8 @@
  *   FAIL_LAUNCH  which, from 1
  *   FAIL_ERROR   the OpenCL error; by default CL_OUT_OF_RESOURCES
  *   FAIL_ONCE    a path, made at the failure; nothing fails while it exists
- *   FAIL_LATE    if 1, the launch is accepted and dropped, and only the next marker has the error */
+ *   FAIL_LATE    if 1, the launch is accepted and dropped, and only the next marker has the error
+ */
 #include "interpose.h"
 
 #include <fcntl.h>

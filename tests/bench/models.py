@@ -4,6 +4,7 @@ import sys
 from dataclasses import dataclass, replace
 
 import numpy as np
+
 from harness import HERE, Contender
 
 JOBS = {

@@ -127,8 +127,9 @@ static void end_batch(loop *l, bool ends_block) {
         CHECK(clWaitForEvents(1, &before));
         CHECK(clReleaseEvent(before));
     }
-    if (l->due_bytes > 0)
+    if (l->due_bytes > 0) {
         save(l, l->blocks[1 - l->filling], l->due_bytes);
+    }
     l->due_bytes = 0;
     if (ends_block) {
         l->due_bytes = l->filled_bytes;
@@ -141,8 +142,9 @@ static void run(loop *l, size_t steps, size_t every) {
     if (every > 0) {
         size_t frames = BLOCK_BYTES / l->frame_bytes;
         l->block_bytes = (frames > 0 ? frames : 1) * l->frame_bytes;
-        for (int k = 0; k < 2; k++)
+        for (int k = 0; k < 2; k++) {
             l->blocks[k] = make_buffer(l, l->block_bytes, NULL);
+        }
     }
     for (size_t step = 0; step < steps; step++) {
         CHECK(clEnqueueNDRangeKernel(l->queue, l->kernels[step % 2], l->rank, NULL, l->global,
@@ -153,13 +155,15 @@ static void run(loop *l, size_t steps, size_t every) {
             l->filled_bytes += l->frame_bytes;
         }
         bool full = every > 0 && l->filled_bytes == l->block_bytes;
-        if (full || (step + 1) % BATCH_STEPS == 0)
+        if (full || (step + 1) % BATCH_STEPS == 0) {
             end_batch(l, full);
+        }
     }
     end_batch(l, true);
     end_batch(l, true);
-    if (every == 0)
+    if (every == 0) {
         save(l, l->results[(steps - 1) % 2], l->frame_bytes);
+    }
 }
 
 int main(int argc, char **argv) {
@@ -170,10 +174,11 @@ int main(int argc, char **argv) {
     l.output = open(argv[9], O_WRONLY | O_CREAT | O_TRUNC, 0644);
     require(l.output >= 0, argv[9]);
     open_device(&l, argv[2]);
-    if (strcmp(argv[1], "heat") == 0)
+    if (strcmp(argv[1], "heat") == 0) {
         set_up_heat(&l, n, input);
-    else
+    } else {
         set_up_lorenz(&l, n, input);
+    }
     run(&l, strtoul(argv[4], NULL, 10), strtoul(argv[5], NULL, 10));
     require(fdatasync(l.output) == 0, "fdatasync");
     return 0;

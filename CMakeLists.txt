@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.20)
 project(clrunner VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Runs long OpenCL simulations from a YAML job file")
 
@@ -48,6 +48,8 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/runner/cli/main.c)
   target_link_libraries(clrunner PRIVATE runner)
   install(TARGETS clrunner)
 endif()
+
+add_subdirectory(config)
 
 pkg_check_modules(CMOCKA QUIET cmocka)
 option(CLRUNNER_TESTS "Build the tests (needs cmocka)" ${CMOCKA_FOUND})

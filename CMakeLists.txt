@@ -42,6 +42,7 @@ target_compile_definitions(runner PUBLIC CLRUNNER_VERSION="${PROJECT_VERSION}")
 target_compile_options(runner PUBLIC ${sanitizer_flags})
 target_link_options(runner PUBLIC ${sanitizer_flags})
 target_link_libraries(runner PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+include(runner/program/kernels/embed.cmake)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/runner/cli/main.c)
   add_executable(clrunner runner/cli/main.c)

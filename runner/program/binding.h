@@ -16,7 +16,8 @@ typedef struct {
     uint32_t buffer;           /* a pointer's */
     const bound_field *fields; /* a value's; for local memory one, its size */
     uint32_t field_count;
-    uint32_t uses; /* the fields' EXPR_USES_* bits; 0 if the argument is constant */
+    uint64_t size_bytes; /* a value's; for local memory, the most that there is room for */
+    uint32_t uses;       /* the fields' EXPR_USES_* bits; 0 if the argument is constant */
 } bound_argument;
 
 typedef struct {
@@ -36,6 +37,13 @@ typedef struct {
 MUST_USE bool program_bind(const job *j, const program_source *source,
                            const program_signatures *signatures, const device_facts *facts,
                            arena *a, program_binding *out, error *err);
+
+/* Writes a value's `size_bytes`, at most LIMIT_ARGUMENT_BYTES. Here and below, `scope` may be NULL
+ * for a constant argument. */
+MUST_USE bool bound_argument_value(const bound_argument *argument, const expr_scope *scope,
+                                   void *out, error *err);
+MUST_USE bool bound_argument_local_bytes(const bound_argument *argument, const expr_scope *scope,
+                                         uint64_t *size_bytes, error *err);
 
 /* Sets a value or local argument from its expressions. Allocates nothing. */
 MUST_USE bool bound_argument_set(const bound_argument *argument, const expr_scope *scope,

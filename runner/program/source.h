@@ -22,6 +22,11 @@ MUST_USE bool program_source_load(const job *j, arena *a, program_source *out, e
 /* Whether the name stands in the code, outside comments and strings. */
 bool program_source_mentions(const program_source *source, const char *name);
 
+/* The user's own place for what a compiler or a debugger calls file, line and column; its `file`
+ * is NULL if that is no line of theirs. A column of 0 is unknown. */
+source_place program_source_place(const program_source *source, const char *mark, uint32_t line,
+                                  uint32_t column_bytes, arena *a);
+
 /* Builds it. A compile error is bad input at the user's own file and line. */
 MUST_USE bool program_source_build(const program_source *source, device *d, const logger *log,
                                    device_program **out, error *err);

@@ -1,0 +1,194 @@
+/* Builds a source, and puts the compiler's words at the user's own files. Compilers write
+ * "FILE:LINE:COLUMN: error: WORDS"; PoCL writes "error: FILE:LINE:COLUMN: WORDS". */
+#include "base/encoding.h"
+#include "base/text.h"
+#include "program/source_files.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_SHOWN = 5, MOST_LOG_BYTES = 4000 };
+
+typedef struct {
+    bool is_error;
+    const char *mark;
+    uint32_t line, column_bytes;
+    const char *words;
+} diagnostic;
+
+/* Reading the log ---------------------------------------------------------------------------- */
+
+static bool take_prefix(const char **at, const char *prefix) {
+    size_t length = strlen(prefix);
+    bool matches = strncmp(*at, prefix, length) == 0;
+    *at += matches ? length : 0;
+    return matches;
+}
+
+static bool take_severity(const char **at, diagnostic *d) {
+    d->is_error = take_prefix(at, "error: ") || take_prefix(at, "fatal error: ");
+    return d->is_error || take_prefix(at, "warning: ");
+}
+
+static bool take_number(const char **at, uint32_t *value) {
+    if ((*at)[0] != ':' || (*at)[1] < '0' || (*at)[1] > '9') {
+        return false;
+    }
+    char *end = NULL;
+    *value = (uint32_t)min_u64(strtoull(*at + 1, &end, 10), UINT32_MAX);
+    *at = end;
+    return true;
+}
+
+/* "FILE:LINE:COLUMN: ", in which PoCL may put " <Spelling=...>" before the last colon. */
+static bool take_place(const char **at, arena *a, diagnostic *d) {
+    for (const char *colon = strchr(*at, ':'); colon != NULL; colon = strchr(colon + 1, ':')) {
+        const char *rest = colon;
+        if (!take_number(&rest, &d->line) || !take_number(&rest, &d->column_bytes)) {
+            continue;
+        }
+        if (take_prefix(&rest, " <Spelling=") && strstr(rest, ">: ") != NULL) {
+            rest = strstr(rest, ">: ") + 1;
+        }
+        if (take_prefix(&rest, ": ")) {
+            d->mark = arena_copy(a, *at, (size_t)(colon - *at));
+            *at = rest;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool parse_line(const char *line, arena *a, diagnostic *d) {
+    *d = (diagnostic){.words = line};
+    if (take_severity(&d->words, d)) {
+        return take_place(&d->words, a, d);
+    }
+    return take_place(&d->words, a, d) && take_severity(&d->words, d);
+}
+
+/* Finds the log's next error, or its next warning. */
+static bool next_diagnostic(const char **at, bool is_error, arena *a, diagnostic *d) {
+    while (**at != '\0') {
+        size_t length = strcspn(*at, "\r\n");
+        const char *line = arena_copy(a, *at, length);
+        *at += length + strspn(*at + length, "\r\n");
+        if (parse_line(line, a, d) && d->is_error == is_error) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Saying it ---------------------------------------------------------------------------------- */
+
+static const source_fault *fault_of(const program_source_files *files, const diagnostic *d) {
+    const char *mark = strstr(d->words, SOURCE_FAULT_MARK " ");
+    uint64_t index =
+        mark != NULL ? strtoull(mark + sizeof SOURCE_FAULT_MARK, NULL, 10) : UINT64_MAX;
+    return index < files->fault_count ? &files->faults[index] : NULL;
+}
+
+static void name_lookalike(const char *line, error *err) {
+    const char *end = line + strcspn(line, "\n");
+    size_t length = 0;
+    for (const char *at = line; at < end && strncmp(at, "//", 2) != 0 && strncmp(at, "/*", 2) != 0;
+         at += length) {
+        lookalike like = lookalike_at(at, &length);
+        if (like.name != NULL && like.plain != '\0' && like.plain != ' ') {
+            error_append(err, "; the line has %s, where code needs a plain %c", like.name,
+                         like.plain);
+            return;
+        }
+    }
+}
+
+static void describe(const program_source *source, const diagnostic *d, arena *a, error *err) {
+    const source_fault *fault = fault_of(source->files, d);
+    source_place place = program_source_place(source, d->mark, d->line, d->column_bytes, a);
+    if (fault != NULL) {
+        error_set_at(err, source_file_place(fault->file, fault->at, a), "%s", fault->problem);
+    } else if (place.file != NULL) {
+        error_set_at(err, place, "%s", d->words);
+        name_lookalike(place.line_text, err);
+    } else if (strcmp(d->mark, SOURCE_DEFINES_MARK) == 0) {
+        error_set_at(err, source->files->job_place, "in the job's \"defines\": %s", d->words);
+    } else {
+        error_set_at(err, (source_place){d->mark, NULL, d->line, d->column_bytes}, "%s", d->words);
+    }
+}
+
+/* The message takes in the first error's excerpt, so that each error stands above its own. */
+static void append_further_errors(const program_source *source, const char *rest, arena *a,
+                                  error *err) {
+    uint64_t count = 1;
+    for (diagnostic d; next_diagnostic(&rest, true, a, &d);) {
+        if (++count > MOST_SHOWN) {
+            continue;
+        }
+        if (err->excerpt[0] != '\0') {
+            error_append(err, "\n%s", err->excerpt);
+            err->excerpt[0] = '\0';
+        }
+        error further;
+        char formatted[ERROR_TEXT_BYTES];
+        describe(source, &d, a, &further);
+        error_append(err, "\n%s", error_format(&further, formatted));
+    }
+    if (count > MOST_SHOWN) {
+        error_append(err, "\n%" PRIu64 " more error%s; --verbose shows all that the compiler said",
+                     count - MOST_SHOWN, plural(count - MOST_SHOWN));
+    }
+}
+
+static void explain_failure(const program_source *source, const char *said, arena *a, error *err) {
+    const char *rest = said;
+    diagnostic first;
+    if (next_diagnostic(&rest, true, a, &first)) {
+        describe(source, &first, a, err);
+        if (fault_of(source->files, &first) == NULL) {
+            append_further_errors(source, rest, a, err);
+        }
+        return;
+    }
+    size_t length = strnlen(said, MOST_LOG_BYTES);
+    while (length > 0 && strchr(" \r\n", said[length - 1]) != NULL) {
+        length--;
+    }
+    if (length > 0) {
+        error_set(err, ERROR_INPUT, "the kernels do not build: %.*s", (int)length, said);
+    }
+    if (source->files->options[0] != '\0') {
+        error_append(err, "\nThe job's \"options\" are:%s", source->files->options);
+    }
+    error_add_place(err, (source_place){.file = source->files->job_place.file,
+                                        .line = source->files->job_place.line});
+}
+
+static void pass_on_warnings(const program_source *source, const char *said, arena *a,
+                             const logger *log) {
+    diagnostic d;
+    for (int shown = 0; shown < MOST_SHOWN && next_diagnostic(&said, false, a, &d); shown++) {
+        error warning;
+        char formatted[ERROR_TEXT_BYTES];
+        describe(source, &d, a, &warning);
+        log_warning(log, "%s", error_format(&warning, formatted));
+    }
+}
+
+bool program_source_build(const program_source *source, device *d, const logger *log,
+                          device_program **out, error *err) {
+    const char *said = "";
+    bool built = device_build(d, source->text, source->options, out, &said, err);
+    arena scratch = {0};
+    if (said[strspn(said, " \r\n")] != '\0') {
+        log_detail(log, "the compiler said:\n%s", said);
+    }
+    if (built) {
+        pass_on_warnings(source, said, &scratch, log);
+    } else if (err->kind == ERROR_INPUT) {
+        explain_failure(source, said, &scratch, err);
+    }
+    arena_free(&scratch);
+    return built;
+}

@@ -26,6 +26,9 @@
 #define LIMIT_KERNEL_ARGUMENTS 256
 #define LIMIT_ARGUMENT_BYTES (4 * KIB) /* of a struct that is passed by value */
 
+/* Data files. */
+#define LIMIT_TABLE_HEADER_LINES 1000 /* of text above the numbers, comments aside */
+
 /* The machine. */
 #define LIMIT_DEVICES 64
 #define LIMIT_PATH_BYTES 4096

@@ -1,0 +1,23 @@
+/* The text of one cell of a table as a number: "-12", "1.5", "1,5", "1.0D+03", "nan", "TRUE". */
+#pragma once
+
+#include "base/element.h"
+
+#define CELL_TEXT_BYTES 400
+
+typedef struct {
+    number value;
+    uint64_t large; /* the exact value of an integer that only a ulong holds, otherwise 0 */
+    char mark;      /* the decimal point or comma, or NUL */
+    bool may_group; /* the mark could as well part thousands, as in "1,250" */
+    bool overflows; /* it is finite, and too large for a double */
+} cell_number;
+
+/* `text` is shorter than CELL_TEXT_BYTES. False unless all of it is one number. */
+MUST_USE bool cell_number_parse(const char *text, cell_number *out);
+
+/* Whether text that is not a number seems meant as a value, not as a name: "1.2.3", "NA". */
+bool cell_resembles_value(const char *text);
+
+/* What to do about text that is not a number. */
+const char *cell_remedy(const char *text);

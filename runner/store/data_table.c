@@ -1,0 +1,209 @@
+#include "store/data_table.h"
+
+#include "store/data_convert.h"
+#include "store/data_header.h"
+
+#include <string.h>
+
+struct table_reader {
+    cell_scanner scanner;
+    table_header header;
+    scalar_type to;
+    uint64_t next;   /* the index of the next value */
+    uint64_t column; /* cells read of the row under way */
+    uint64_t filled; /* numbers read of it */
+};
+
+/* Rows --------------------------------------------------------------------------------------- */
+
+static bool fail_as_ragged(const table_reader *t, const cell *c, const char *what, error *err) {
+    return fail_at(err, cells_place(&t->scanner, c->start),
+                   "column %" PRIu64 " %s, but the first row (line %" PRIu32 ") has %" PRIu64
+                   " number%s. Give every row the same columns; write a missing value as nan",
+                   t->column, what, t->header.first_row.line, t->header.columns,
+                   plural(t->header.columns));
+}
+
+static bool fail_on_gap(table_reader *t, cell *c, error *err) {
+    t->column = t->header.margin + t->filled + 1;
+    return fail_as_ragged(t, c, "is empty", err);
+}
+
+static bool check_number(table_reader *t, cell *c, error *err) {
+    if (t->column <= t->header.margin || t->column > t->header.margin + t->header.columns) {
+        return fail_as_ragged(t, c, "holds one number too many", err);
+    }
+    return t->column == t->header.margin + t->filled + 1 || fail_on_gap(t, c, err);
+}
+
+static bool end_row(table_reader *t, cell *c, error *err) {
+    /* A missing value in a table of one column is saved as "". */
+    bool is_lone_gap = c->kind == CELL_EMPTY && c->quoted && t->column == 1;
+    if ((t->filled > 0 || is_lone_gap) && t->filled < t->header.columns) {
+        c->start.column += (uint32_t)strlen(c->text);
+        return fail_on_gap(t, c, err);
+    }
+    t->column = 0;
+    t->filled = 0;
+    return true;
+}
+
+/* Leaves an empty cell at the table's end. */
+static bool next_number(table_reader *t, cell *c, uint64_t *column, error *err) {
+    do {
+        if (!cells_next(&t->scanner, c, err)) {
+            return false;
+        }
+        *column = ++t->column;
+        if (c->kind == CELL_TEXT) {
+            return table_fail_on_text(&t->scanner, c, t->column, err);
+        }
+        if (c->kind == CELL_NUMBER && !check_number(t, c, err)) {
+            return false;
+        }
+        t->filled += c->kind == CELL_NUMBER;
+        if (c->ends_row && !end_row(t, c, err)) {
+            return false;
+        }
+    } while (c->kind == CELL_EMPTY && !(c->ends_row && cells_ended(&t->scanner)));
+    return true;
+}
+
+static bool store(const table_reader *t, const cell *c, uint64_t column, void *out, error *err) {
+    if (c->number.large != 0 && t->to == SCALAR_ULONG) {
+        memcpy(out, &c->number.large, sizeof c->number.large);
+        return true;
+    }
+    if (!c->number.overflows && scalar_store(t->to, c->number.value, out)) {
+        return true;
+    }
+    error_set_at(err, cells_place(&t->scanner, c->start), "the value in column %" PRIu64, column);
+    if (c->number.overflows) {
+        error_append(err, " is %.60s, which is too large for any type", c->text);
+    } else {
+        convert_append_misfit(c->number.value, t->to, err);
+    }
+    return false;
+}
+
+static bool rewind_table(table_reader *t, error *err) {
+    t->next = 0;
+    t->column = 0;
+    t->filled = 0;
+    return cells_seek(&t->scanner, t->header.first_row, err);
+}
+
+bool table_read(table_reader *t, uint64_t first, uint64_t count, void *out, error *err) {
+    if (first < t->next && !rewind_table(t, err)) {
+        return false;
+    }
+    uint64_t value_bytes = scalar_bytes(t->to);
+    for (; t->next < first + count; t->next++) {
+        cell c;
+        uint64_t column = 0;
+        if (!next_number(t, &c, &column, err)) {
+            return false;
+        }
+        if (c.kind == CELL_EMPTY) {
+            return fail_in_file(err, t->scanner.file->path,
+                                "the table changed while it was being read");
+        }
+        if (t->next >= first
+            && !store(t, &c, column, (uint8_t *)out + (t->next - first) * value_bytes, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* What points and commas mean ---------------------------------------------------------------- */
+
+typedef struct {
+    cell first_marked; /* the first number with a point or a comma; empty if there is none */
+    bool is_decimal;   /* some number's mark cannot part thousands */
+    bool needs_commas; /* some number after the first column cannot be another's decimals */
+} mark_evidence;
+
+static bool note_marks(const table_reader *t, const cell *c, uint64_t column, mark_evidence *seen,
+                       error *err) {
+    char mark = c->number.mark;
+    seen->needs_commas |=
+        mark != '\0'
+        || (column > 1 && column == t->header.columns && (c->text[0] < '0' || c->text[0] > '9'));
+    if (mark == '\0') {
+        return true;
+    }
+    if (mark == ',' && !c->quoted && t->header.columns == 1 && t->scanner.separator == ' ') {
+        return fail_at(err, cells_place(&t->scanner, c->start),
+                       "\"%.60s\" may be one number or two, and the first row (line %" PRIu32
+                       ") has one. Write decimal points, and give every row the same columns",
+                       c->text, t->header.first_row.line);
+    }
+    if (seen->first_marked.kind == CELL_EMPTY) {
+        seen->first_marked = *c;
+    }
+    seen->is_decimal |= !c->number.may_group;
+    return mark == seen->first_marked.number.mark
+           || fail_at(err, cells_place(&t->scanner, c->start),
+                      "column %" PRIu64 " holds \"%.60s\", but line %" PRIu32
+                      " has \"%.60s\". Write one decimal mark throughout, and no thousands "
+                      "separators",
+                      column, c->text, seen->first_marked.start.line, seen->first_marked.text);
+}
+
+/* Semicolons go with decimal commas, and other separators with decimal points. The other mark is
+ * taken as decimal only where some number shows that it is. */
+static bool check_marks(const table_reader *t, const mark_evidence *seen, error *err) {
+    const cell *c = &seen->first_marked;
+    char usual = t->scanner.separator == ';' ? ',' : '.';
+    if (c->kind != CELL_EMPTY && c->number.mark != usual && !seen->is_decimal) {
+        return fail_at(err, cells_place(&t->scanner, c->start),
+                       "\"%.60s\" is ambiguous: its %s may mark decimals or thousands. Save the "
+                       "table with commas between cells, decimal points and no thousands "
+                       "separators",
+                       c->text, c->number.mark == ',' ? "comma" : "point");
+    }
+    const table_header *h = &t->header;
+    if (t->scanner.separator == ',' && !seen->needs_commas && h->names < h->columns
+        && h->columns <= 2 * h->names) {
+        return fail_at(err, cells_place(&t->scanner, h->first_row),
+                       "this row is ambiguous: it has %" PRIu64 " numbers under %" PRIu64
+                       " name%s, so its commas may mark decimals or thousands. Write decimal "
+                       "points and no thousands separators, or start line %" PRIu32
+                       " with # if it is a title",
+                       h->columns, h->names, plural(h->names), h->names_start.line);
+    }
+    return true;
+}
+
+static bool survey(table_reader *t, error *err) {
+    mark_evidence seen = {0};
+    for (;; t->next++) {
+        cell c;
+        uint64_t column = 0;
+        uint64_t unused = 0;
+        if (!next_number(t, &c, &column, err)) {
+            return false;
+        }
+        if (c.kind == CELL_EMPTY) {
+            return check_marks(t, &seen, err);
+        }
+        if (!note_marks(t, &c, column, &seen, err) || !store(t, &c, column, &unused, err)) {
+            return false;
+        }
+    }
+}
+
+bool table_reader_open(const data_file *file, scalar_type to, arena *a, table_reader **out,
+                       shape *table_shape, error *err) {
+    table_reader *t = ARENA_NEW(a, table_reader);
+    t->to = to;
+    if (!cells_start(&t->scanner, file, err) || !table_header_find(&t->scanner, &t->header, err)
+        || !rewind_table(t, err) || !survey(t, err)) {
+        return false;
+    }
+    uint64_t columns = t->header.columns;
+    *table_shape = columns > 1 ? (shape){2, {t->next / columns, columns}} : (shape){1, {t->next}};
+    *out = t;
+    return true;
+}

@@ -10,7 +10,7 @@
 #include <strings.h>
 
 struct data_reader {
-    data_file file;
+    data_file input;
     array_reader *array; /* one of these two */
     table_reader *table;
     element_type type;
@@ -21,7 +21,7 @@ struct data_reader {
 
 /* What kind of file ---------------------------------------------------------------------------- */
 
-typedef enum { KIND_NPY, KIND_TABLE, KIND_RAW } file_kind;
+typedef enum { KIND_NPY, KIND_TABLE, KIND_RAW } data_kind;
 
 enum { SIGNATURE_BYTES = 8 };
 
@@ -56,10 +56,10 @@ static bool refuse_foreign_format(const char *path, const char *first_bytes, err
     return true;
 }
 
-static bool find_kind(const data_file *file, file_kind *kind, error *err) {
-    const char *path = file->path;
+static bool find_kind(const data_file *input, data_kind *kind, error *err) {
+    const char *path = input->path;
     char first[SIGNATURE_BYTES + 1] = {0};
-    if (!data_file_read(file, 0, first, min_u64(SIGNATURE_BYTES, file->size_bytes), err)) {
+    if (!data_file_read(input, 0, first, min_u64(SIGNATURE_BYTES, input->size_bytes), err)) {
         return false;
     }
     if (begins_with(first, NPY_MAGIC)) {
@@ -78,7 +78,7 @@ static bool find_kind(const data_file *file, file_kind *kind, error *err) {
         return fail_in_file(err, path,
                             "this is not a .npy file: %s. Write it with np.save; bytes from "
                             "tofile go in a file whose name ends with .bin",
-                            file->size_bytes == 0 ? "it is empty" : "it lacks NumPy's header");
+                            input->size_bytes == 0 ? "it is empty" : "it lacks NumPy's header");
     }
     return has_suffix(path, ".csv") || has_suffix(path, ".tsv") || has_suffix(path, ".txt")
            || has_suffix(path, ".dat")
@@ -111,7 +111,7 @@ static uint32_t raw_lanes(const data_request *request) {
     return is_padded ? element_stored_lanes(request->type) : request->type.lanes;
 }
 
-static bool raw_layout(const data_request *request, const data_file *file, array_layout *layout,
+static bool raw_layout(const data_request *request, const data_file *input, array_layout *layout,
                        error *err) {
     const output_spec *spec = request->written_as;
     uint64_t scalars = capped_mul(shape_count(&request->shape), raw_lanes(request));
@@ -119,13 +119,13 @@ static bool raw_layout(const data_request *request, const data_file *file, array
     layout->scalar = spec != NULL ? spec->scalar : request->type.scalar;
     bool is_stacked = spec != NULL ? spec->framed : request->in_pieces || request->has_frame;
     uint64_t piece_bytes = capped_mul(shape_count(&piece), scalar_bytes(layout->scalar));
-    uint64_t pieces = is_stacked && piece_bytes > 0 ? file->size_bytes / piece_bytes : 1;
+    uint64_t pieces = is_stacked && piece_bytes > 0 ? input->size_bytes / piece_bytes : 1;
     layout->shape = is_stacked ? stacked(pieces, &piece) : piece;
-    if (pieces * piece_bytes == file->size_bytes) {
+    if (pieces * piece_bytes == input->size_bytes) {
         return true;
     }
-    error_set_at(err, (source_place){.file = file->path},
-                 "the file has %s bytes, but %s needs %s%s. ", format_count(file->size_bytes).text,
+    error_set_at(err, (source_place){.file = input->path},
+                 "the file has %s bytes, but %s needs %s%s. ", format_count(input->size_bytes).text,
                  array_name(request->type, &request->shape).text,
                  is_stacked ? "a multiple of " : "", format_count(piece_bytes).text);
     error_append(err, "Raw bytes are not converted, so the type and shape must be the file's%s",
@@ -144,23 +144,23 @@ static data_description description_of(const array_layout *layout) {
 
 static bool open_values(data_reader *r, const data_request *request, arena *a,
                         data_description *found, error *err) {
-    file_kind kind = KIND_RAW;
+    data_kind kind = KIND_RAW;
     bool is_raw_output = request->written_as != NULL && request->written_as->format == FORMAT_RAW;
-    if (!is_raw_output && !find_kind(&r->file, &kind, err)) {
+    if (!is_raw_output && !find_kind(&r->input, &kind, err)) {
         return false;
     }
     r->file_lanes = kind == KIND_RAW ? raw_lanes(request) : request->type.lanes;
     if (kind == KIND_TABLE) {
         *found = (data_description){.known = true, .is_table = true, .scalar = SCALAR_DOUBLE};
-        return table_reader_open(&r->file, request->type.scalar, a, &r->table, &found->shape, err);
+        return table_reader_open(&r->input, request->type.scalar, a, &r->table, &found->shape, err);
     }
     array_layout layout = {0};
-    if (!(kind == KIND_NPY ? data_npy_layout(&r->file, &layout, err)
-                           : raw_layout(request, &r->file, &layout, err))) {
+    if (!(kind == KIND_NPY ? data_npy_layout(&r->input, &layout, err)
+                           : raw_layout(request, &r->input, &layout, err))) {
         return false;
     }
     *found = description_of(&layout);
-    r->array = array_reader_new(&r->file, &layout, request->type.scalar, a);
+    r->array = array_reader_new(&r->input, &layout, request->type.scalar, a);
     return true;
 }
 
@@ -202,7 +202,7 @@ bool data_reader_open(const data_request *request, arena *a, data_reader **out, 
     data_reader *r = ARENA_NEW(a, data_reader);
     r->type = request->type;
     if (!check_output_format(request, err)
-        || !data_file_open(arena_string(a, request->path), &r->file, err)) {
+        || !data_file_open(arena_string(a, request->path), &r->input, err)) {
         return false;
     }
     data_description found;
@@ -219,7 +219,7 @@ bool data_reader_open(const data_request *request, arena *a, data_reader **out, 
 
 void data_reader_close(data_reader *reader) {
     if (reader != NULL) {
-        data_file_close(&reader->file);
+        data_file_close(&reader->input);
     }
 }
 
@@ -231,7 +231,7 @@ uint64_t data_reader_count(const data_reader *reader) {
 
 static bool check_inside(const data_reader *r, uint64_t first, uint64_t count, error *err) {
     return capped_add(first, count) <= r->count
-           || fail_in_file(err, r->file.path, "the file ends after %s element%s",
+           || fail_in_file(err, r->input.path, "the file ends after %s element%s",
                            format_count(r->count).text, plural(r->count));
 }
 
@@ -268,20 +268,20 @@ bool data_reader_read(data_reader *reader, void *out, uint64_t elements, error *
 
 /* Before a job runs ---------------------------------------------------------------------------- */
 
-static bool describe(const data_file *file, arena *a, data_description *out, error *err) {
-    file_kind kind = KIND_RAW;
-    if (!find_kind(file, &kind, err)) {
+static bool describe(const data_file *input, arena *a, data_description *out, error *err) {
+    data_kind kind = KIND_RAW;
+    if (!find_kind(input, &kind, err)) {
         return false;
     }
     *out = (data_description){0};
     if (kind == KIND_TABLE) {
         table_reader *table = NULL;
         *out = (data_description){.known = true, .is_table = true, .scalar = SCALAR_DOUBLE};
-        return table_reader_open(file, SCALAR_DOUBLE, a, &table, &out->shape, err);
+        return table_reader_open(input, SCALAR_DOUBLE, a, &table, &out->shape, err);
     }
     if (kind == KIND_NPY) {
         array_layout layout;
-        if (!data_npy_layout(file, &layout, err)) {
+        if (!data_npy_layout(input, &layout, err)) {
             return false;
         }
         *out = description_of(&layout);
@@ -290,15 +290,15 @@ static bool describe(const data_file *file, arena *a, data_description *out, err
 }
 
 bool data_probe(const char *path, data_description *out, error *err) {
-    data_file file;
-    if (!data_file_open(path, &file, err)) {
+    data_file input;
+    if (!data_file_open(path, &input, err)) {
         return false;
     }
     arena scratch = {0};
-    bool described = describe(&file, &scratch, out, err);
-    out->file_bytes = file.size_bytes;
+    bool described = describe(&input, &scratch, out, err);
+    out->file_bytes = input.size_bytes;
     arena_free(&scratch);
-    data_file_close(&file);
+    data_file_close(&input);
     return described;
 }
 
@@ -327,20 +327,20 @@ bool data_check_planned(const data_request *request, error *err) {
 
 bool data_digest(const char *path, digest *out, error *err) {
     const uint64_t block_bytes = 256 * KIB; /* stored identities depend on it */
-    data_file file;
-    if (!data_file_open(path, &file, err)) {
+    data_file input;
+    if (!data_file_open(path, &input, err)) {
         return false;
     }
     arena scratch = {0};
-    void *block = arena_alloc(&scratch, min_u64(block_bytes, file.size_bytes), 1);
+    void *block = arena_alloc(&scratch, min_u64(block_bytes, input.size_bytes), 1);
     bool sound = true;
     *out = (digest){0};
-    for (uint64_t at = 0; sound && at < file.size_bytes; at += block_bytes) {
-        uint64_t length = min_u64(block_bytes, file.size_bytes - at);
-        sound = data_file_stream(&file, at, block, length, err);
+    for (uint64_t at = 0; sound && at < input.size_bytes; at += block_bytes) {
+        uint64_t length = min_u64(block_bytes, input.size_bytes - at);
+        sound = data_file_stream(&input, at, block, length, err);
         *out = digest_add(*out, block, length);
     }
     arena_free(&scratch);
-    data_file_close(&file);
+    data_file_close(&input);
     return sound;
 }

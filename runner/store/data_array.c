@@ -17,7 +17,7 @@ typedef struct {
 } held_range;
 
 struct array_reader {
-    const data_file *file;
+    const data_file *input;
     array_layout layout;
     scalar_type to;
     uint32_t from_bytes, to_bytes;
@@ -49,10 +49,10 @@ static void find_strides(array_reader *r) {
     }
 }
 
-array_reader *array_reader_new(const data_file *file, const array_layout *layout, scalar_type to,
+array_reader *array_reader_new(const data_file *input, const array_layout *layout, scalar_type to,
                                arena *a) {
     array_reader *r = ARENA_NEW(a, array_reader);
-    *r = (array_reader){.file = file,
+    *r = (array_reader){.input = input,
                         .layout = *layout,
                         .to = to,
                         .from_bytes = scalar_bytes(layout->scalar),
@@ -71,7 +71,7 @@ static bool holds(const held_range *held, uint64_t scalar) {
 static bool load(const array_reader *r, uint64_t position, uint64_t count, void *out, error *err) {
     uint64_t offset = r->layout.start_bytes + position * r->from_bytes;
     uint64_t size_bytes = count * r->from_bytes;
-    if (!(r->transposed ? data_file_read : data_file_stream)(r->file, offset, out, size_bytes,
+    if (!(r->transposed ? data_file_read : data_file_stream)(r->input, offset, out, size_bytes,
                                                              err)) {
         return false;
     }
@@ -94,7 +94,7 @@ static bool load_window(array_reader *r, uint64_t position, uint64_t wanted, err
 
 static bool fail_to_fit(const array_reader *r, uint64_t position, const void *value, error *err) {
     const shape *s = &r->layout.shape;
-    error_set_at(err, (source_place){.file = r->file->path}, "the value");
+    error_set_at(err, (source_place){.file = r->input->path}, "the value");
     for (uint32_t axis = 0; axis < s->rank; axis++) {
         error_append(err, "%s%" PRIu64 "%s", axis == 0 ? " at [" : ", ",
                      position / r->file_stride[axis] % s->extent[axis],

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct array_reader array_reader;
 
 /* The file must hold the whole array, and outlive the reader. */
-array_reader *array_reader_new(const data_file *file, const array_layout *layout, scalar_type to,
+array_reader *array_reader_new(const data_file *input, const array_layout *layout, scalar_type to,
                                arena *a);
 
 MUST_USE bool array_read(array_reader *r, uint64_t first, uint64_t count, void *out, error *err);

@@ -10,7 +10,7 @@ enum {
 };
 
 source_place cells_place(const cell_scanner *s, text_position at) {
-    return (source_place){.file = s->file->path, .line = at.line, .column = at.column};
+    return (source_place){.file = s->input->path, .line = at.line, .column = at.column};
 }
 
 bool cells_ended(const cell_scanner *s) {
@@ -20,7 +20,7 @@ bool cells_ended(const cell_scanner *s) {
 /* Characters --------------------------------------------------------------------------------- */
 
 static bool slide_window(cell_scanner *s) {
-    uint64_t left_bytes = s->file->size_bytes - s->at.offset;
+    uint64_t left_bytes = s->input->size_bytes - s->at.offset;
     if (s->at.offset >= s->window_start
         && s->at.offset + min_u64(LOOKAHEAD_BYTES, left_bytes)
                <= s->window_start + s->window_bytes) {
@@ -28,7 +28,7 @@ static bool slide_window(cell_scanner *s) {
     }
     s->window_start = s->at.offset;
     s->window_bytes = min_u64(sizeof s->window, left_bytes);
-    return data_file_stream(s->file, s->window_start, s->window, s->window_bytes, s->err);
+    return data_file_stream(s->input, s->window_start, s->window, s->window_bytes, s->err);
 }
 
 static bool decode(cell_scanner *s) {
@@ -55,10 +55,10 @@ static bool decode(cell_scanner *s) {
 }
 
 static void load_any_character(cell_scanner *s) {
-    if (s->at.offset < s->file->size_bytes && !s->failed) {
+    if (s->at.offset < s->input->size_bytes && !s->failed) {
         s->failed = !decode(s);
     }
-    if (s->at.offset >= s->file->size_bytes || s->failed) {
+    if (s->at.offset >= s->input->size_bytes || s->failed) {
         s->character = END_OF_TEXT;
         s->character_bytes = 0;
         return;
@@ -230,13 +230,13 @@ bool cells_seek(cell_scanner *s, text_position to, error *err) {
     return !s->failed;
 }
 
-bool cells_start(cell_scanner *s, const data_file *file, error *err) {
+bool cells_start(cell_scanner *s, const data_file *input, error *err) {
     uint8_t first[ENCODING_MAX_CHARACTER_BYTES];
-    uint64_t first_bytes = min_u64(sizeof first, file->size_bytes);
-    if (!data_file_read(file, 0, first, first_bytes, err)) {
+    uint64_t first_bytes = min_u64(sizeof first, input->size_bytes);
+    if (!data_file_read(input, 0, first, first_bytes, err)) {
         return false;
     }
-    s->file = file;
+    s->input = input;
     s->encoding = encoding_detect(first, first_bytes);
     s->separator = ' ';
     s->window_bytes = 0;

@@ -25,7 +25,7 @@ typedef struct {
 } cell;
 
 typedef struct {
-    const data_file *file;
+    const data_file *input;
     encoding encoding;
     char separator; /* ' ' stands for any run of blanks */
     text_position at;
@@ -37,7 +37,7 @@ typedef struct {
     uint8_t window[CELLS_WINDOW_BYTES];
 } cell_scanner;
 
-MUST_USE bool cells_start(cell_scanner *s, const data_file *file, error *err);
+MUST_USE bool cells_start(cell_scanner *s, const data_file *input, error *err);
 
 /* `to` is where a row began. */
 MUST_USE bool cells_seek(cell_scanner *s, text_position to, error *err);

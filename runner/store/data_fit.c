@@ -36,38 +36,38 @@ static bool all_among(const row_lengths *some, const row_lengths *others, uint64
     return true;
 }
 
-static bool rows_agree(const shape *file, const shape *buffer, uint32_t lanes) {
+static bool rows_agree(const shape *stored, const shape *buffer, uint32_t lanes) {
     uint64_t piece = shape_count(buffer) * lanes;
-    row_lengths file_rows = rows_of(file, 1);
+    row_lengths file_rows = rows_of(stored, 1);
     row_lengths buffer_rows = rows_of(buffer, lanes);
     return all_among(&file_rows, &buffer_rows, piece)
-           || (buffer_rows.count == 0 && piece == shape_count(file))
+           || (buffer_rows.count == 0 && piece == shape_count(stored))
            || (buffer_rows.count > 0 && all_among(&buffer_rows, &file_rows, piece));
 }
 
-static void start_message(const data_request *request, const data_description *file, error *err) {
+static void start_message(const data_request *request, const data_description *found, error *err) {
     source_place place = {.file = request->path};
-    const shape *s = &file->shape;
-    if (file->is_table) {
+    const shape *s = &found->shape;
+    if (found->is_table) {
         uint64_t columns = s->rank > 1 ? s->extent[1] : 1;
         error_set_at(err, place, "the table has %s row%s of %s number%s",
                      format_count(s->extent[0]).text, plural(s->extent[0]),
                      format_count(columns).text, plural(columns));
     } else {
         error_set_at(err, place, "%s holds %s", request->has_frame ? "a frame" : "the file",
-                     array_name((element_type){file->scalar, 1}, s).text);
+                     array_name((element_type){found->scalar, 1}, s).text);
     }
     error_append(err, ", and the buffer is %s", array_name(request->type, &request->shape).text);
 }
 
-static bool fail_on_count(const data_request *request, const data_description *file, uint64_t piece,
-                          error *err) {
-    uint64_t total = shape_count(&file->shape);
-    start_message(request, file, err);
+static bool fail_on_count(const data_request *request, const data_description *found,
+                          uint64_t piece, error *err) {
+    uint64_t total = shape_count(&found->shape);
+    start_message(request, found, err);
     error_append(err, ": %s value%s where %s%s %s needed. ", format_count(total).text,
                  plural(total), request->in_pieces ? "one or more whole pieces of " : "",
                  format_count(piece).text, piece == 1 && !request->in_pieces ? "is" : "are");
-    if (file->is_complex && request->type.lanes == 1) {
+    if (found->is_complex && request->type.lanes == 1) {
         error_append(err, "A complex number needs a two-vector, such as float2");
     } else if (request->written_as != NULL && request->written_as->framed && !request->has_frame
                && !request->in_pieces) {
@@ -80,19 +80,19 @@ static bool fail_on_count(const data_request *request, const data_description *f
     return false;
 }
 
-bool data_fit(const data_request *request, const data_description *file, uint32_t lanes,
+bool data_fit(const data_request *request, const data_description *found, uint32_t lanes,
               error *err) {
-    uint64_t total = shape_count(&file->shape);
+    uint64_t total = shape_count(&found->shape);
     uint64_t piece = capped_mul(shape_count(&request->shape), lanes);
     bool counts_agree =
         request->in_pieces && piece > 0 ? total > 0 && total % piece == 0 : total == piece;
     if (!counts_agree) {
-        return fail_on_count(request, file, piece, err);
+        return fail_on_count(request, found, piece, err);
     }
-    if (piece == 0 || rows_agree(&file->shape, &request->shape, lanes)) {
+    if (piece == 0 || rows_agree(&found->shape, &request->shape, lanes)) {
         return true;
     }
-    start_message(request, file, err);
+    start_message(request, found, err);
     error_append(err, ": their rows differ in length, so values would land in the wrong places. "
                       "Shapes are in NumPy's order, with the fastest axis last. Change the "
                       "buffer's shape, or save the data transposed (a.T) or flat (a.ravel())");

@@ -6,5 +6,5 @@
 #include "store/data.h"
 
 /* `lanes` is how many of the file's scalars make an element. */
-MUST_USE bool data_fit(const data_request *request, const data_description *file, uint32_t lanes,
+MUST_USE bool data_fit(const data_request *request, const data_description *found, uint32_t lanes,
                        error *err);

@@ -84,9 +84,9 @@ static bool fail_without_numbers(const cell_scanner *s, const row_summary *likel
         return table_fail_on_text(s, &likeliest->first_text, likeliest->first_text_column, err);
     }
     if (cells_ended(s)) {
-        return fail_in_file(err, s->file->path, "the table holds no numbers");
+        return fail_in_file(err, s->input->path, "the table holds no numbers");
     }
-    return fail_in_file(err, s->file->path,
+    return fail_in_file(err, s->input->path,
                         "no row of numbers follows the first %d lines of text, which is the limit "
                         "for titles and headers. Remove them, or start each with #",
                         LIMIT_TABLE_HEADER_LINES);

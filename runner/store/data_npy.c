@@ -165,9 +165,9 @@ static bool read_type(const header_parser *p) {
     return fail_on_type(p, code[0]);
 }
 
-static bool read_header(const data_file *file, header_parser *p, char text[HEADER_TEXT_BYTES]) {
+static bool read_header(const data_file *input, header_parser *p, char text[HEADER_TEXT_BYTES]) {
     uint8_t lead[MAGIC_BYTES + 6] = {0};
-    if (!data_file_read(file, 0, lead, min_u64(sizeof lead, file->size_bytes), p->err)) {
+    if (!data_file_read(input, 0, lead, min_u64(sizeof lead, input->size_bytes), p->err)) {
         return false;
     }
     unsigned version = lead[MAGIC_BYTES];
@@ -181,39 +181,39 @@ static bool read_header(const data_file *file, header_parser *p, char text[HEADE
     memcpy(&text_bytes, lead + MAGIC_BYTES + 2, length_bytes);
     uint64_t text_start = MAGIC_BYTES + 2 + length_bytes;
     p->layout->start_bytes = text_start + text_bytes;
-    if (version == 0 || p->layout->start_bytes > file->size_bytes) {
+    if (version == 0 || p->layout->start_bytes > input->size_bytes) {
         return fail_as_damaged(p, "it is cut short");
     }
-    return data_file_read(file, text_start, text, min_u64(text_bytes, HEADER_TEXT_BYTES - 1),
+    return data_file_read(input, text_start, text, min_u64(text_bytes, HEADER_TEXT_BYTES - 1),
                           p->err);
 }
 
 /* NumPy ignores what follows an array, and so do we, unless that is another array. */
-static bool check_size(const data_file *file, const array_layout *layout, error *err) {
+static bool check_size(const data_file *input, const array_layout *layout, error *err) {
     uint64_t needed_bytes = capped_mul(shape_count(&layout->shape), scalar_bytes(layout->scalar));
-    uint64_t held_bytes = file->size_bytes - layout->start_bytes;
+    uint64_t held_bytes = input->size_bytes - layout->start_bytes;
     if (needed_bytes > held_bytes) {
-        return fail_in_file(err, file->path,
+        return fail_in_file(err, input->path,
                             "the file is cut short: its header promises %s, but only %s bytes of "
                             "values follow. Copy or save it again",
                             array_name((element_type){layout->scalar, 1}, &layout->shape).text,
                             format_count(held_bytes).text);
     }
     char next[MAGIC_BYTES] = {0};
-    if (!data_file_read(file, layout->start_bytes + needed_bytes, next,
+    if (!data_file_read(input, layout->start_bytes + needed_bytes, next,
                         min_u64(sizeof next, held_bytes - needed_bytes), err)) {
         return false;
     }
     return memcmp(next, NPY_MAGIC, MAGIC_BYTES) != 0
-           || fail_in_file(err, file->path,
+           || fail_in_file(err, input->path,
                            "several arrays were saved into this file, one after another. Save "
                            "them as one: np.save(path, np.stack(arrays))");
 }
 
-bool data_npy_layout(const data_file *file, array_layout *out, error *err) {
+bool data_npy_layout(const data_file *input, array_layout *out, error *err) {
     char text[HEADER_TEXT_BYTES] = {0};
     *out = (array_layout){0};
-    header_parser p = {.at = text, .path = file->path, .layout = out, .err = err};
-    return read_header(file, &p, text) && parse_dict(&p) && read_type(&p)
-           && check_size(file, out, err);
+    header_parser p = {.at = text, .path = input->path, .layout = out, .err = err};
+    return read_header(input, &p, text) && parse_dict(&p) && read_type(&p)
+           && check_size(input, out, err);
 }

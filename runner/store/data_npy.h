@@ -6,4 +6,4 @@
 #define NPY_MAGIC "\x93NUMPY"
 
 /* The file begins with NPY_MAGIC. Fails unless it holds one whole array of numbers. */
-MUST_USE bool data_npy_layout(const data_file *file, array_layout *out, error *err);
+MUST_USE bool data_npy_layout(const data_file *input, array_layout *out, error *err);

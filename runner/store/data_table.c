@@ -105,7 +105,7 @@ bool table_read(table_reader *t, uint64_t first, uint64_t count, void *out, erro
             return false;
         }
         if (c.kind == CELL_EMPTY) {
-            return fail_in_file(err, t->scanner.file->path,
+            return fail_in_file(err, t->scanner.input->path,
                                 "the table changed while it was being read");
         }
         if (t->next >= first
@@ -194,11 +194,11 @@ static bool survey(table_reader *t, error *err) {
     }
 }
 
-bool table_reader_open(const data_file *file, scalar_type to, arena *a, table_reader **out,
+bool table_reader_open(const data_file *input, scalar_type to, arena *a, table_reader **out,
                        shape *table_shape, error *err) {
     table_reader *t = ARENA_NEW(a, table_reader);
     t->to = to;
-    if (!cells_start(&t->scanner, file, err) || !table_header_find(&t->scanner, &t->header, err)
+    if (!cells_start(&t->scanner, input, err) || !table_header_find(&t->scanner, &t->header, err)
         || !rewind_table(t, err) || !survey(t, err)) {
         return false;
     }

@@ -9,8 +9,8 @@ typedef struct table_reader table_reader;
 
 /* Reads the whole table once. Fails if it is ragged or ambiguous, or holds anything but numbers
  * that fit `to`. The file must outlive the reader. */
-MUST_USE bool table_reader_open(const data_file *file, scalar_type to, arena *a, table_reader **out,
-                                shape *table_shape, error *err);
+MUST_USE bool table_reader_open(const data_file *input, scalar_type to, arena *a,
+                                table_reader **out, shape *table_shape, error *err);
 
 /* Allocates nothing. Going back costs as much as reading from the start. */
 MUST_USE bool table_read(table_reader *t, uint64_t first, uint64_t count, void *out, error *err);

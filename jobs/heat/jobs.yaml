@@ -1,0 +1,21 @@
+budget: 512MiB
+jobs:
+  - name: heat
+    source: heat.cl
+    params: {n: 512, alpha: 0.2}
+    buffers:
+      plate:  {type: float, file: plate.npy}
+      u:      {type: float, shape: [n, n]}
+      u_next: {type: float, shape: [n, n]}
+    setup:
+      - kernel: stretch
+        global: u
+        args: {rows: "dim(plate, 0)", columns: "dim(plate, 1)"}
+    steps: 5000
+    loop:
+      - kernel: diffuse
+        global: u
+      - swap: [u, u_next]
+    outputs:
+      u: {every: 500, from: 0}
+      picture: {buffer: u, every: 500, from: 0, format: png, range: [0, 100]}

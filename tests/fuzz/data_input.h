@@ -1,0 +1,73 @@
+/* What must hold of any data file: one that passes its check can be read, and gives the same bytes
+ * whole as in pieces taken from the back. */
+#pragma once
+
+#include "store/data.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void expect(bool holds, const char *otherwise) {
+    if (!holds) {
+        fprintf(stderr, "%s\n", otherwise);
+        abort();
+    }
+}
+
+static void read_both_ways(const data_request *request) {
+    arena a = {0};
+    error err;
+    data_reader *reader = NULL;
+    expect(data_reader_open(request, &a, &reader, &err), err.message);
+    expect(a.held_bytes <= DATA_READER_BYTES, "the reader holds more than it promises");
+    uint64_t count = data_reader_count(reader);
+    uint64_t size_bytes = element_bytes(request->type);
+    uint8_t *whole = arena_alloc(&a, count, size_bytes);
+    uint8_t *pieces = arena_alloc(&a, count, size_bytes);
+    expect(data_reader_read(reader, whole, count, &err), err.message);
+    for (uint64_t end = count; end > 0; end /= 3) {
+        uint64_t start = end / 3;
+        expect(data_reader_seek(reader, start, &err)
+                   && data_reader_read(reader, pieces + start * size_bytes, end - start, &err),
+               err.message);
+    }
+    expect(memcmp(whole, pieces, count * size_bytes) == 0, "the pieces differ from the whole");
+    data_reader_close(reader);
+    arena_free(&a);
+}
+
+static void try_requests(const char *path, const data_description *found, size_t choice) {
+    static const uint32_t lanes[] = {1, 2, 3};
+    error err;
+    data_request own = {.path = path, .type = {found->scalar, 1}, .shape = found->shape};
+    expect(data_check(&own, &err), err.message);
+    read_both_ways(&own);
+
+    data_request other = {.path = path,
+                          .type = {(scalar_type)(choice % SCALAR_TYPE_COUNT), lanes[choice % 3]},
+                          .in_pieces = true,
+                          .has_frame = choice % 2 == 1,
+                          .frame = -1};
+    if (data_check(&other, &err)) {
+        read_both_ways(&other);
+    }
+}
+
+static int try_data_file(const uint8_t *data, size_t size, const char *suffix) {
+    char path[64];
+    snprintf(path, sizeof path, "/tmp/clrunner-fuzz-XXXXXX%s", suffix);
+    int descriptor = mkstemps(path, (int)strlen(suffix));
+    expect(descriptor >= 0 && write(descriptor, data, size) == (ssize_t)size, "cannot write");
+    close(descriptor);
+    error err;
+    data_description found;
+    if (data_probe(path, &found, &err)) {
+        try_requests(path, &found, size);
+    } else {
+        expect(err.kind == ERROR_INPUT && err.message[0] != '\0', "a refusal is not bad input");
+    }
+    unlink(path);
+    return 0;
+}

@@ -29,4 +29,5 @@ make_tree() {
 grep -qx ID=debian /etc/os-release || die "this needs a Debian host"
 "$root/config/setup" machines
 mkdir -p "$trees"
+# shellcheck disable=SC2034 # for the scripts that source this
 work=$(mktemp -d "$trees/work.XXXXXX")

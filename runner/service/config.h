@@ -17,7 +17,7 @@ typedef struct {
 MUST_USE bool config_load(const char *path, arena *a, service_config *out, error *err);
 
 /* Makes the cache folder, and gives its absolute path: the configuration's; or else the first
- * that can be written and allows execution of $CLRUNNER_CACHE, systemd's $CACHE_DIRECTORY,
+ * that can be written and allows execution of systemd's $CACHE_DIRECTORY,
  * $XDG_CACHE_HOME/clrunner, ~/.cache/clrunner and a private folder in the temporary one. */
 MUST_USE bool config_cache_folder(const service_config *config, const logger *log, arena *a,
                                   const char **out, error *err);

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "store/folder.h"
 
 /* Often enough for a reader; the supervisor also writes at each change of state. */
 #define STATUS_INTERVAL_NS SECOND_NS
@@ -38,7 +39,7 @@ typedef struct {
     uint64_t checkpoint_step;
     uint64_t checkpoint_unix_s; /* 0 if there is no checkpoint */
     uint64_t replacements;      /* of workers */
-    const char *reason;         /* REFUSED and FAILED: the whole message */
+    const char *reason;         /* why it is refused, failed or unreadable: the whole message */
     digest holds_for;           /* of the job that was refused or failed */
     /* Filled by `status_write`. */
     const char *host;
@@ -50,6 +51,7 @@ typedef struct {
 typedef struct {
     uint64_t sampled_ns;
     uint64_t step;
+    bool has_moved;
     double steps, seconds; /* sums that fade */
 } status_meter;
 
@@ -66,5 +68,9 @@ MUST_USE bool status_write(const char *results_folder, const job_status *status,
 job_status status_recorded(const char *results_folder, const char *name, arena *a);
 
 /* The state of a job of `steps` steps, from the lock, the checkpoints and the status file.
- * Disturbs no run, and writes nothing. */
+ * A refusal or failure is the last run's. Disturbs no run, and writes nothing. */
 job_status status_read(const char *results_folder, const char *name, uint64_t steps, arena *a);
+
+/* The same, and what the folder has stored; that is nothing while the job runs. */
+job_status status_inspect(const char *results_folder, const char *name, uint64_t steps, arena *a,
+                          folder_state *stored);

@@ -8,7 +8,7 @@
 typedef struct summary summary;
 
 /* For all of a file's sweeps. The arguments must outlive it; it lives in `a`. */
-summary *summary_open(job_file *file, const data_prober *prober, const char *results_folder,
+summary *summary_open(job_file *jobs, const data_prober *prober, const char *results_folder,
                       arena *a);
 
 /* The entry has ended in any way, or was skipped; its status file is written. Ignores plain jobs.

@@ -1,0 +1,232 @@
+#include "cli/console.h"
+
+#include "base/clock.h"
+#include "base/encoding.h"
+#include "cli/progress.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Off a terminal, progress is logged ever more seldom. */
+#define FIRST_REPORT_NS (5 * SECOND_NS)
+#define RAREST_REPORT_NS (600 * SECOND_NS)
+
+#define ERASE_LINE "\x1b[K"
+#define ERASE_BELOW "\x1b[J"
+#define WRAP_OFF "\x1b[?7l"
+#define WRAP_ON "\x1b[?7h"
+
+/* Returns 0 or an errno. Another process may have made the descriptor non-blocking. */
+static int write_string(int fd, const char *string) {
+    for (size_t left = strlen(string); left > 0;) {
+        ssize_t written = write(fd, string, left);
+        if (written >= 0) {
+            string += written;
+            left -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            (void)poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return errno;
+        }
+    }
+    return 0;
+}
+
+static void hide_bar(console *c) {
+    if (c->shows_bar) {
+        (void)write_string(STDERR_FILENO, "\r" ERASE_BELOW);
+        c->shows_bar = false;
+    }
+}
+
+/* Editors jump to "jobs.yaml:7:9: …" only where it begins the line. */
+static bool begins_with_place(const char *message) {
+    const char *end = strstr(message, ": ");
+    if (end == NULL || memchr(message, '\n', (size_t)(end - message)) != NULL) {
+        return false;
+    }
+    const char *at = end;
+    while (at > message && at[-1] >= '0' && at[-1] <= '9') {
+        at--;
+    }
+    return at < end && at > message && at[-1] == ':';
+}
+
+static void compose_for_journal(log_level level, const char *message, text *out) {
+    static const int priorities[] = {[LOG_LEVEL_ERROR] = 3,
+                                     [LOG_LEVEL_WARNING] = 4,
+                                     [LOG_LEVEL_INFO] = 6,
+                                     [LOG_LEVEL_DETAIL] = 7};
+    while (*message != '\0') {
+        size_t length = strcspn(message, "\n");
+        text_printf(out, "<%d>%.*s\n", priorities[level], (int)length, message);
+        message += length + (message[length] == '\n');
+    }
+}
+
+static void compose(const console *c, log_level level, const char *message, text *out) {
+    static const char *const colours[] = {[LOG_LEVEL_ERROR] = "\x1b[31m",
+                                          [LOG_LEVEL_WARNING] = "\x1b[33m",
+                                          [LOG_LEVEL_INFO] = "",
+                                          [LOG_LEVEL_DETAIL] = "\x1b[2m"};
+    const char *colour = c->has_colour ? colours[level] : "";
+    size_t first_line = strcspn(message, "\n");
+    text_printf(out, "%s%s%s%.*s%s%s\n", colour,
+                level == LOG_LEVEL_ERROR && begins_with_place(message) ? "" : "clrunner: ",
+                level == LOG_LEVEL_WARNING ? "warning: " : "", (int)first_line, message,
+                colour[0] != '\0' ? "\x1b[m" : "", message + first_line);
+}
+
+static void say(void *context, log_level level, const char *message) {
+    console *c = context;
+    if (level > c->most) {
+        return;
+    }
+    int cause = errno;
+    arena scratch = {0};
+    text line = {.arena = &scratch};
+    message = encoding_safe_copy(message, SAFE_FOR_TERMINAL, &scratch);
+    if (c->is_journal) {
+        compose_for_journal(level, message, &line);
+    } else {
+        compose(c, level, message, &line);
+    }
+    hide_bar(c);
+    (void)write_string(STDERR_FILENO, text_string(&line));
+    arena_free(&scratch);
+    errno = cause;
+}
+
+/* The variable is inherited, so it counts only while it names standard error. */
+static bool writes_to_journal(void) {
+    const char *stream = getenv("JOURNAL_STREAM");
+    struct stat facts;
+    if (stream == NULL || fstat(STDERR_FILENO, &facts) != 0) {
+        return false;
+    }
+    char own[48];
+    snprintf(own, sizeof own, "%ju:%ju", (uintmax_t)facts.st_dev, (uintmax_t)facts.st_ino);
+    return strcmp(stream, own) == 0;
+}
+
+static const char *variable(const char *name) {
+    const char *value = getenv(name);
+    return value == NULL ? "" : value;
+}
+
+static bool speaks_utf8(void) {
+    static const char *const names[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *locale = variable(names[i]);
+        if (locale[0] != '\0') {
+            return strcasestr(locale, "utf-8") != NULL || strcasestr(locale, "utf8") != NULL;
+        }
+    }
+    return false;
+}
+
+void console_open(console *c) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0) {
+            (void)open("/dev/null", O_RDWR); /* NOLINT(android-cloexec-open): takes the lowest */
+        }
+    }
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error with a name */
+    bool is_terminal = isatty(STDERR_FILENO) && strcmp(variable("TERM"), "dumb") != 0;
+    *c = (console){
+        .log = {say, c},
+        .most = LOG_LEVEL_INFO,
+        .is_terminal = is_terminal,
+        .is_journal = writes_to_journal(),
+        .has_colour = is_terminal && variable("NO_COLOR")[0] == '\0',
+        .has_unicode = speaks_utf8(),
+        .began_ns = clock_now_ns(),
+        .report_due_ns = clock_now_ns() + FIRST_REPORT_NS,
+    };
+}
+
+/* Not from the background, and never where the write would hold up the supervisor. */
+static bool may_draw(void) {
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    struct pollfd terminal = {.fd = STDERR_FILENO, .events = POLLOUT};
+    return (foreground <= 0 || foreground == getpgrp()) && poll(&terminal, 1, 0) == 1
+           && terminal.revents == POLLOUT;
+}
+
+/* The cursor returns to the bar's beginning, so what a kernel prints is never erased. */
+static void draw_bar(console *c, const job_status *running, uint32_t count, arena *a) {
+    struct winsize window = {0};
+    (void)ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    progress_style style = {.columns = window.ws_col > 0 ? window.ws_col - 1U : 79,
+                            .has_colour = c->has_colour,
+                            .has_unicode = c->has_unicode};
+    uint32_t rows = window.ws_row > 2 ? window.ws_row - 1U : 23;
+    uint32_t shown = count > rows ? rows - 1 : count;
+    const char *const *lines = progress_lines(running, shown, style, a);
+    text bar = {.arena = a};
+    text_add(&bar, WRAP_OFF "\r");
+    for (uint32_t i = 0; i < shown; i++) {
+        text_printf(&bar, "%s%s" ERASE_LINE, i > 0 ? "\n" : "", lines[i]);
+    }
+    if (shown < count) {
+        text_printf(&bar, "\nand %" PRIu32 " more", count - shown);
+    }
+    text_add(&bar, ERASE_BELOW "\r" WRAP_ON);
+    if (count > 1) {
+        text_printf(&bar, "\x1b[%" PRIu64 "A", min_u64(count, rows) - 1);
+    }
+    (void)write_string(STDERR_FILENO, text_string(&bar));
+    c->shows_bar = true;
+}
+
+static void report(console *c, const job_status *running, uint32_t count, arena *a) {
+    uint64_t now_ns = clock_now_ns();
+    if (now_ns < c->report_due_ns) {
+        return;
+    }
+    c->report_due_ns = now_ns + min_u64(now_ns - c->began_ns, RAREST_REPORT_NS);
+    for (uint32_t i = 0; i < count; i++) {
+        log_info(&c->log, "%s", progress_sentence(&running[i], a));
+    }
+}
+
+void console_progress(console *c, const job_status *running, uint32_t count) {
+    arena scratch = {0};
+    if (count == 0 || c->most < LOG_LEVEL_INFO) {
+        hide_bar(c);
+    } else if (!c->is_terminal) {
+        report(c, running, count, &scratch);
+    } else if (may_draw()) {
+        draw_bar(c, running, count, &scratch);
+    }
+    arena_free(&scratch);
+}
+
+void console_print_exactly(console *c, const char *string) {
+    hide_bar(c);
+    if (c->output_errno == 0) {
+        c->output_errno = write_string(STDOUT_FILENO, string);
+    }
+}
+
+void console_print(console *c, const char *string) {
+    arena scratch = {0};
+    console_print_exactly(c, encoding_safe_copy(string, SAFE_FOR_TERMINAL, &scratch));
+    arena_free(&scratch);
+}
+
+bool console_close(console *c, error *err) {
+    hide_bar(c);
+    errno = c->output_errno;
+    return errno == 0 || errno == EPIPE
+           || fail_errno(err, ERROR_SYSTEM, "cannot write to standard output");
+}

@@ -1,0 +1,232 @@
+/* The commands and options, and how each kind of value is read. */
+#include "cli/options.h"
+
+#include "base/suggest.h"
+#include "base/units.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+
+static bool take_switch(const char *written, void *member, arena *a, error *err) {
+    (void)written, (void)a, (void)err;
+    *(bool *)member = true;
+    return true;
+}
+
+static bool take_text(const char *written, void *member, arena *a, error *err) {
+    (void)a, (void)err;
+    *(const char **)member = written;
+    return true;
+}
+
+static bool take_another(const char *written, void *member, arena *a, error *err) {
+    (void)err;
+    string_list *list = member;
+    *ARENA_PUSH(a, list->items, list->count) = written;
+    return true;
+}
+
+static bool take_size(const char *written, void *member, arena *a, error *err) {
+    (void)a;
+    return parse_size(written, member, err)
+           && (*(uint64_t *)member > 0 || fail(err, ERROR_INPUT, "the size must be above 0"));
+}
+
+static bool take_duration(const char *written, void *member, arena *a, error *err) {
+    (void)a;
+    return parse_duration(written, member, err)
+           && (*(uint64_t *)member > 0 || fail(err, ERROR_INPUT, "the time must be above 0"));
+}
+
+static bool take_count(const char *written, void *member, arena *a, error *err) {
+    (void)a;
+    uint64_t count = strtoull(written, NULL, 10);
+    if (written[strspn(written, DIGITS)] != '\0' || count == 0 || count > LIMIT_SWEEP_POINTS) {
+        return fail(err, ERROR_INPUT, "\"%s\" is not a whole number from 1 to %s", written,
+                    format_count(LIMIT_SWEEP_POINTS).text);
+    }
+    *(uint32_t *)member = (uint32_t)count;
+    return true;
+}
+
+static bool take_parallel(const char *written, void *member, arena *a, error *err) {
+    if (strcmp(written, "auto") == 0) {
+        *(uint32_t *)member = PARALLEL_AUTO;
+    } else if (!take_count(written, member, a, err)) {
+        error_append(err, ", or \"auto\"");
+        return false;
+    }
+    return true;
+}
+
+static bool take_form(const char *written, void *member, arena *a, error *err) {
+    static const char *const forms[] = {"local", "wrapper", "group", "item"};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        if (strcmp(written, forms[i]) == 0) {
+            return take_text(written, member, a, err);
+        }
+    }
+    return fail(err, ERROR_INPUT, "\"%s\" is not one of local, wrapper, group and item", written);
+}
+
+/* "1GiB", or one part of a budget: "build=1GiB". */
+static bool take_budget(const char *written, void *member, arena *a, error *err) {
+    static const char *const names[BUDGET_PART_COUNT] = {"total", "device", "host", "disk", "build"};
+    const char *equals = strchr(written, '=');
+    suggestion nearest = {.word = equals ? arena_copy(a, written, (size_t)(equals - written))
+                                         : names[BUDGET_TOTAL]};
+    for (budget_part part = 0; part < BUDGET_PART_COUNT; part++) {
+        if (strcmp(nearest.word, names[part]) == 0) {
+            budget_cap *cap = &((budget *)member)->parts[part];
+            cap->origin = "--budget";
+            return take_size(equals ? equals + 1 : written, &cap->bytes, a, err);
+        }
+        suggestion_offer(&nearest, names[part]);
+    }
+    error_set(err, ERROR_INPUT, "a budget has no part \"%s\"", nearest.word);
+    if (!suggestion_append(&nearest, err)) {
+        error_append(err, "; its parts are total, device, host, disk and build");
+    }
+    return false;
+}
+
+/* A duration, or Slurm's own MM:SS, HH:MM:SS, D-HH, D-HH:MM and D-HH:MM:SS. */
+static bool take_time_limit(const char *written, void *member, arena *a, error *err) {
+    static const struct {
+        const char *separators;
+        uint64_t unit_s[4];
+    } forms[] = {{":", {60, 1}},
+                 {"::", {3600, 60, 1}},
+                 {"-", {86400, 3600}},
+                 {"-:", {86400, 3600, 60}},
+                 {"-::", {86400, 3600, 60, 1}}};
+    char separators[5] = {0};
+    uint64_t fields[4] = {0};
+    const char *at = written;
+    for (size_t i = 0; i < COUNT_OF(fields) && *at != '\0'; i++) {
+        size_t digits = strspn(at, DIGITS);
+        if (digits == 0 || digits > 4) {
+            break;
+        }
+        fields[i] = strtoull(at, NULL, 10);
+        separators[i] = at[digits];
+        at += digits + (at[digits] != '\0' && at[digits + 1] != '\0');
+    }
+    for (size_t form = 0; *at == '\0' && form < COUNT_OF(forms); form++) {
+        if (strcmp(separators, forms[form].separators) == 0) {
+            uint64_t seconds = 0;
+            for (size_t i = 0; i < COUNT_OF(fields); i++) {
+                seconds += fields[i] * forms[form].unit_s[i];
+            }
+            written = arena_printf(a, "%" PRIu64 "s", seconds);
+        }
+    }
+    return take_duration(written, member, a, err);
+}
+
+static bool take_partition(const char *written, void *member, arena *a, error *err) {
+    const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "_-.,+";
+    if (written[strspn(written, plain)] != '\0') {
+        return fail(err, ERROR_INPUT, "\"%s\" is not a partition's name, or a list with commas",
+                    written);
+    }
+    return take_text(written, member, a, err);
+}
+
+static bool take_directive(const char *written, void *member, arena *a, error *err) {
+    if (written[0] != '-' || strpbrk(written, "\r\n") != NULL) {
+        return fail(err, ERROR_INPUT, "give one line of sbatch's options, as in "
+                                      "--sbatch=--account=physics");
+    }
+    return take_another(written, member, a, err);
+}
+
+const command_spec COMMANDS[COMMAND_COUNT] = {
+    [COMMAND_RUN] = {"run", "JOBS.yaml", 1, 1,
+                     "Run the jobs that fit; resume stopped ones, skip finished ones"},
+    [COMMAND_PLAN] = {"plan", "JOBS.yaml", 1, 1,
+                      "Check the file, build the kernels, itemise each job's memory"},
+    [COMMAND_STATUS] = {"status", "JOBS.yaml", 1, 1,
+                        "Show each job's state, step, rate, time left and memory"},
+    [COMMAND_VERIFY] = {"verify", "JOBS.yaml", 1, 1,
+                        "Check every stored byte against its checksum"},
+    [COMMAND_CHECK] = {"check", "JOBS.yaml", 1, 1,
+                       "Find bad accesses and races in a few steps under Oclgrind"},
+    [COMMAND_DEVICES] = {"devices", "", 0, 0, "List the OpenCL devices and their limits"},
+    [COMMAND_INIT] = {"init", "[EXAMPLE] [DIR]", 0, 2, "Copy an example to start from"},
+    [COMMAND_SLURM] = {"slurm", "JOBS.yaml", 1, 1,
+                       "Print a script for sbatch, with an array task for each job"},
+};
+
+enum {
+    RUN = 1U << COMMAND_RUN,
+    PLAN = 1U << COMMAND_PLAN,
+    STATUS = 1U << COMMAND_STATUS,
+    VERIFY = 1U << COMMAND_VERIFY,
+    CHECK = 1U << COMMAND_CHECK,
+    DEVICES = 1U << COMMAND_DEVICES,
+    INIT = 1U << COMMAND_INIT,
+    SLURM = 1U << COMMAND_SLURM,
+    /* These take all that says which jobs are meant, so one set of options serves them all. */
+    JOBS = RUN | PLAN | STATUS | VERIFY | CHECK | SLURM,
+    ALL = JOBS | DEVICES | INIT,
+};
+
+#define INTO(how, member) .take = (how), .offset = offsetof(command_line, member)
+
+const option_spec OPTIONS[] = {
+    {"--out", "DIR", "Keep results in DIR, in place of the job file's `results`",
+     INTO(take_text, service.out), .commands = JOBS, .for_tasks = true},
+    {"--budget", "SIZE", "Cap memory, as in 2GiB; or one part of it, as in build=1GiB",
+     INTO(take_budget, service.overrides.budget), .commands = JOBS, .for_tasks = true},
+    {"--device", "DEVICE", "Use auto, gpu, cpu, a device's index, or part of its name",
+     INTO(take_text, service.overrides.device), .commands = JOBS, .for_tasks = true},
+    {"--set", "NAME=VALUE", "Change a param or `steps`, or narrow a sweep; may be repeated",
+     INTO(take_another, sets), .commands = JOBS, .for_tasks = true},
+    {"--only", "NAME", "Take only this job, sweep or point; may be repeated",
+     INTO(take_another, only), .commands = JOBS},
+    {"--restart", NULL, "Delete the jobs' stored results, and start from step 0",
+     INTO(take_switch, service.restart), .commands = RUN},
+    {"--retry", NULL, "Try failed jobs again, from their last checkpoint",
+     INTO(take_switch, service.retry), .commands = RUN | SLURM, .for_tasks = true},
+    {"--max-time", "TIME", "Stop with a checkpoint after this long, as in 2h",
+     INTO(take_duration, service.max_time_ns), .commands = RUN},
+    {"--watch", NULL, "Stay up, and run what is added to the file or folder",
+     INTO(take_switch, service.watch), .commands = RUN},
+    {"--parallel", "N", "Run N jobs at once in one budget; auto is one a device",
+     INTO(take_parallel, service.parallel), .commands = RUN},
+    {"--no-tune", NULL, "Launch kernels as written, and try no faster forms",
+     INTO(take_switch, service.no_tune), .commands = RUN | PLAN | SLURM, .for_tasks = true},
+    {"--form", "FORM", "Prefer local, wrapper, group or item wherever it is sound",
+     INTO(take_form, service.form), .commands = RUN | PLAN | SLURM, .for_tasks = true},
+    {"--profile", NULL, "Report the time of each stage, the disk and checkpoints",
+     INTO(take_switch, service.profile), .commands = RUN | SLURM, .for_tasks = true},
+    {"--metrics", "FILE", "Keep the jobs' status in FILE, in Prometheus's text format",
+     INTO(take_text, service.metrics_path), .commands = RUN | STATUS},
+    {"--partition", "NAME", "Submit to this partition", INTO(take_partition, slurm.partition),
+     .commands = SLURM},
+    {"--time", "TIME", "Ask for this long at a time, as in 12h or 12:00:00",
+     INTO(take_time_limit, slurm.time_ns), .commands = SLURM},
+    {"--grace", "TIME", "Begin the last checkpoint this long before the time limit",
+     INTO(take_duration, slurm.grace_ns), .commands = SLURM},
+    {"--sbatch", "OPTION", "Add the line #SBATCH OPTION; may be repeated",
+     INTO(take_directive, slurm.directives), .commands = SLURM},
+    {"--max-array", "N", "Put at most N tasks in one array (default 1000)",
+     INTO(take_count, slurm.max_array), .commands = SLURM},
+    {"--driver-memory", "SIZE", "Allow this much for the nodes' driver (default 256MiB)",
+     INTO(take_size, slurm.driver_bytes), .commands = SLURM},
+    {"--config", "FILE", "Read this in place of " CONFIG_DEFAULT_PATH, INTO(take_text, config_path),
+     .commands = JOBS | DEVICES, .for_tasks = true},
+    {"--json", NULL, "Print the result as JSON", INTO(take_switch, json),
+     .commands = RUN | PLAN | STATUS | VERIFY | DEVICES},
+    {"--quiet", NULL, "Log only warnings and errors", INTO(take_switch, quiet), .commands = ALL,
+     .letter = 'q'},
+    {"--verbose", NULL, "Log details too, and show every point of a large sweep",
+     INTO(take_switch, verbose), .commands = ALL, .letter = 'v'},
+    {"--help", NULL, "Show the help; after a command, on that command", INTO(take_switch, help),
+     .commands = ALL, .letter = 'h'},
+    {"--version", NULL, "Show the version", INTO(take_switch, version), .commands = ALL},
+    {0},
+};

@@ -1,0 +1,143 @@
+#include "cli/table.h"
+
+#include "base/encoding.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { GAP = 2, CELL_BYTES = 1024 };
+
+/* wcwidth() depends on the locale, which the program never sets. */
+static size_t character_width(uint32_t character) {
+    static const struct {
+        uint32_t first, last, width;
+    } ranges[] = {{0x0300, 0x036F, 0},   {0x1100, 0x115F, 2},  {0x200B, 0x200F, 0},
+                  {0x2E80, 0xA4CF, 2},   {0xAC00, 0xD7A3, 2},  {0xF900, 0xFAFF, 2},
+                  {0xFE00, 0xFE0F, 0},   {0xFF00, 0xFF60, 2},  {0x1F300, 0x1FAFF, 2},
+                  {0x20000, 0x3FFFD, 2}};
+    for (size_t i = 0; i < COUNT_OF(ranges) && character >= ranges[i].first; i++) {
+        if (character <= ranges[i].last) {
+            return ranges[i].width;
+        }
+    }
+    return 1;
+}
+
+/* Steps over the most characters that fit `most` columns, and returns their width. */
+static size_t advance(const char **string, size_t most) {
+    size_t width = 0;
+    for (size_t left = strlen(*string); left > 0;) {
+        uint32_t character = 0;
+        size_t length = encoding_next(ENCODING_UTF8, *string, left, &character);
+        if (width + character_width(character) > most) {
+            break;
+        }
+        width += character_width(character);
+        *string += length;
+        left -= length;
+    }
+    return width;
+}
+
+size_t display_width(const char *string) {
+    return advance(&string, SIZE_MAX - 2);
+}
+
+void display_fit(const char *string, size_t width, text *out) {
+    size_t used = display_width(string);
+    if (used > width) {
+        const char *dots = width > 2 ? ".." : "";
+        size_t room = width - strlen(dots);
+        const char *rest = string;
+        size_t head = advance(&rest, room / 3);
+        text_printf(out, "%.*s%s", (int)(rest - string), string, dots);
+        (void)advance(&rest, used - room);
+        if (display_width(rest) > room - head) {
+            (void)advance(&rest, 2);
+        }
+        string = rest;
+        used = head + strlen(dots) + display_width(rest);
+    }
+    text_printf(out, "%s%*s", string, (int)(width - used), "");
+}
+
+void table_row(table *t) {
+    (void)ARENA_PUSH(t->arena, t->lines, t->line_count);
+}
+
+void table_heading(table *t, const char *titles) {
+    t->has_heading = true;
+    table_row(t);
+    for (uint32_t column = 0; *titles != '\0'; column++) {
+        if (*titles == '>') {
+            t->right_aligned |= 1U << column;
+            titles++;
+        }
+        size_t length = strcspn(titles, "|");
+        table_cell(t, "%.*s", (int)length, titles);
+        titles += length + (titles[length] == '|');
+    }
+}
+
+PRINTF_LIKE(2, 0) static void add_cell(table *t, const char *format, va_list args) {
+    char cell[CELL_BYTES];
+    vsnprintf(cell, sizeof cell, format, args);
+    table_line *line = &t->lines[t->line_count - 1];
+    line->cells[line->count++] = encoding_safe_copy(cell, SAFE_FOR_ONE_LINE, t->arena);
+}
+
+void table_cell(table *t, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    add_cell(t, format, args);
+    va_end(args);
+}
+
+void table_pair(table *t, const char *label, const char *format, ...) {
+    table_row(t);
+    table_cell(t, "%s", label);
+    va_list args;
+    va_start(args, format);
+    add_cell(t, format, args);
+    va_end(args);
+}
+
+static const char *cell_at(const table *t, uint64_t row, uint32_t column) {
+    return column < t->lines[row].count ? t->lines[row].cells[column] : "";
+}
+
+/* 0 for a column that is left out. */
+static size_t column_width(const table *t, uint32_t column) {
+    size_t width = 0;
+    for (uint64_t row = t->has_heading ? 1 : 0; row < t->line_count; row++) {
+        width = max_u64(width, display_width(cell_at(t, row, column)));
+    }
+    return width == 0 ? 0 : max_u64(width, display_width(cell_at(t, 0, column)));
+}
+
+void table_write(const table *t, text *out) {
+    size_t widths[TABLE_MAX_COLUMNS];
+    for (uint32_t column = 0; column < TABLE_MAX_COLUMNS; column++) {
+        widths[column] = column_width(t, column);
+    }
+    for (uint64_t row = 0; row < t->line_count; row++) {
+        text_add(out, t->indent ? t->indent : "");
+        size_t owed = 0; /* spaces are written only before text, so no line ends in one */
+        for (uint32_t column = 0; column < TABLE_MAX_COLUMNS; column++) {
+            if (widths[column] == 0) {
+                continue;
+            }
+            const char *cell = cell_at(t, row, column);
+            size_t spare = widths[column] - display_width(cell);
+            size_t before = (t->right_aligned >> column & 1U) != 0 ? spare : 0;
+            owed += before;
+            if (cell[0] != '\0') {
+                text_printf(out, "%*s%s", (int)owed, "", cell);
+                owed = 0;
+            }
+            owed += spare - before + GAP;
+        }
+        text_add(out, "\n");
+    }
+}

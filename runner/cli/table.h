@@ -1,0 +1,39 @@
+/* Text in aligned columns: `table t = {.arena = a}`, then rows and their cells. */
+#pragma once
+
+#include "base/text.h"
+
+#define TABLE_MAX_COLUMNS 12
+
+typedef struct {
+    const char *cells[TABLE_MAX_COLUMNS];
+    uint32_t count;
+} table_line;
+
+typedef struct {
+    arena *arena;
+    const char *indent;     /* may be NULL */
+    uint32_t right_aligned; /* a bit for each column */
+    bool has_heading;       /* a column that holds nothing below the first row is left out */
+    table_line *lines;
+    uint64_t line_count;
+} table;
+
+void table_row(table *t);
+
+/* A first row, from titles separated by '|'. One that begins with '>' aligns its column right. */
+void table_heading(table *t, const char *titles);
+
+/* May hold users' bytes, which are made safe. */
+PRINTF_LIKE(2, 3) void table_cell(table *t, const char *format, ...);
+
+/* A row of two cells. */
+PRINTF_LIKE(3, 4) void table_pair(table *t, const char *label, const char *format, ...);
+
+void table_write(const table *t, text *out);
+
+/* The columns that UTF-8 text takes on a terminal. */
+size_t display_width(const char *string);
+
+/* Adds exactly `width` columns: the string padded, or with its middle cut out. */
+void display_fit(const char *string, size_t width, text *out);

@@ -1,0 +1,74 @@
+/* `clrunner verify`. */
+#include "cli/commands.h"
+
+#include "base/units.h"
+#include "cli/json_list.h"
+#include "service/status_json.h"
+#include "store/folder.h"
+
+typedef struct {
+    const invocation *call;
+    json_list list;
+    exit_status status;
+} verifier;
+
+static void describe(const char *name, const verify_report *report, text *out) {
+    text_printf(out, "%s: ", name);
+    if (report->damaged_files > 0) {
+        text_printf(out, "%s file%s damaged", format_count(report->damaged_files).text,
+                    report->damaged_files == 1 ? " is" : "s are");
+    } else if (report->files == 0) {
+        text_add(out, "nothing is stored");
+    } else {
+        text_printf(out, "sound (%s file%s, %s)", format_count(report->files).text,
+                    plural(report->files), format_bytes(report->bytes).text);
+    }
+    if (report->unrecorded_bytes > 0) {
+        text_printf(out, "; %s written since the last checkpoint has no checksum yet",
+                    format_bytes(report->unrecorded_bytes).text);
+    }
+    text_add(out, "\n");
+}
+
+static json_t *report_to_json(const char *name, bool checked, const verify_report *report) {
+    /* clang-format off */
+    return json_pack("{so,sb,so,so,so,so}",
+        "name", json_safe_string(name),
+        "sound", checked && report->damaged_files == 0,
+        "files", json_size(report->files),
+        "bytes", json_size(report->bytes),
+        "damaged_files", json_size(report->damaged_files),
+        "unrecorded_bytes", json_size(report->unrecorded_bytes));
+    /* clang-format on */
+}
+
+static void verify(void *context, const service_job *one) {
+    verifier *v = context;
+    verify_report report = {0};
+    error err;
+    bool checked = folder_verify(one->folder, v->call->service.log, &report, &err);
+    if (!checked) {
+        error_add_context(&err, "job \"%s\"", one->job->name);
+        v->status = exit_status_combine(v->status, command_failure(v->call, &err));
+    } else if (report.damaged_files > 0) {
+        v->status = exit_status_combine(v->status, EXIT_BAD_INPUT);
+    }
+    if (v->call->line->json) {
+        json_list_add(&v->list, report_to_json(one->job->name, checked, &report));
+    } else if (checked) {
+        arena scratch = {0};
+        text line = {.arena = &scratch};
+        describe(one->job->name, &report, &line);
+        console_print(v->call->console, text_string(&line));
+        arena_free(&scratch);
+    }
+}
+
+exit_status command_verify(const invocation *call) {
+    verifier v = {.call = call, .list = {.console = call->console, .key = "jobs"}};
+    exit_status status = service_list(&call->service, &(service_visitor){verify, &v});
+    if (call->line->json) {
+        json_list_end(&v.list, status);
+    }
+    return exit_status_combine(status, v.status);
+}

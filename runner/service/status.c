@@ -1,0 +1,186 @@
+#include "service/status.h"
+
+#include "service/status_json.h"
+#include "store/folder.h"
+#include "store/lock.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define STATUS_FILE_BYTES (256 * KIB)
+
+/* The rate looks back over this long, or over several steps where they are slower. */
+#define RATE_MEMORY_S 10.0
+
+const char *job_state_name(job_state state) {
+    static const char *const names[STATE_COUNT] = {"pending", "running", "stopped",
+                                                   "done",    "refused", "failed"};
+    return names[state];
+}
+
+/* Only moments at which the step has moved count, so slow steps give a steady rate. The wait for
+ * the first move is left out, since it holds the start-up. */
+static void sample(status_meter *meter, uint64_t now_ns, uint64_t step) {
+    if (meter->sampled_ns == 0 || step < meter->step) {
+        *meter = (status_meter){.sampled_ns = now_ns, .step = step};
+        return;
+    }
+    if (step == meter->step || now_ns <= meter->sampled_ns) {
+        return;
+    }
+    if (meter->has_moved) {
+        double seconds = (double)(now_ns - meter->sampled_ns) / (double)SECOND_NS;
+        double kept = fmax(exp(-seconds / RATE_MEMORY_S), 0.75);
+        meter->steps = meter->steps * kept + (double)(step - meter->step);
+        meter->seconds = meter->seconds * kept + seconds;
+    }
+    meter->has_moved = true;
+    meter->sampled_ns = now_ns;
+    meter->step = step;
+}
+
+void status_measure(status_meter *meter, uint64_t now_ns, job_status *status) {
+    sample(meter, now_ns, status->step);
+    status->steps_per_second = meter->seconds > 0 ? meter->steps / meter->seconds : 0;
+    status->left_ns = 0;
+    if (status->steps_per_second > 0 && status->step < status->steps) {
+        double left_s = (double)(status->steps - status->step) / status->steps_per_second;
+        status->left_ns = (uint64_t)fmin(left_s * (double)SECOND_NS, (double)INT64_MAX);
+    }
+}
+
+static path_text status_path(const char *results_folder, const char *name) {
+    return folder_note_path(path_format("%s/%s", results_folder, name).text, "status.json");
+}
+
+/* No job's name begins with a dot. */
+static path_text refusal_path(const char *results_folder, const char *name) {
+    return path_format("%s/.refused/%s.json", results_folder,
+                       digest_hex(digest_of(name, strlen(name))).text);
+}
+
+static bool store(const char *path, const job_status *status, error *err) {
+    json_t *object = status_to_json(status);
+    json_object_set_new(object, "holds_for", json_string(digest_hex(status->holds_for).text));
+    char *dumped = json_dumps(object, JSON_COMPACT);
+    json_decref(object);
+    if (dumped == NULL) {
+        return fail(err, ERROR_SYSTEM, "no memory is left to write %s", path);
+    }
+    bool stored = file_replace(path, dumped, strlen(dumped),
+                               status->state == STATE_FAILED ? FILE_DURABLE : FILE_QUICK, err);
+    free(dumped);
+    return stored;
+}
+
+bool status_write(const char *results_folder, const job_status *status, error *err) {
+    char host[256] = "";
+    (void)gethostname(host, sizeof host - 1);
+    job_status stamped = *status;
+    stamped.host = host;
+    stamped.pid = (uint64_t)getpid();
+    stamped.updated_unix_s = (uint64_t)time(NULL);
+    path_text refusal = refusal_path(results_folder, status->name);
+    if (status->state == STATE_REFUSED) {
+        return file_make_folders(path_parent(refusal.text).text, err)
+               && store(refusal.text, &stamped, err);
+    }
+    return store(status_path(results_folder, status->name).text, &stamped, err)
+           && (!file_exists(refusal.text) || file_remove(refusal.text, err));
+}
+
+static digest digest_from_hex(const char *hex) {
+    if (hex == NULL || strlen(hex) != 32) {
+        return (digest){0};
+    }
+    char high[17] = "";
+    memcpy(high, hex, 16);
+    return (digest){.high = strtoull(high, NULL, 16), .low = strtoull(hex + 16, NULL, 16)};
+}
+
+static job_status load(const char *path, const char *name, arena *a) {
+    arena scratch = {0};
+    char *bytes = NULL;
+    uint64_t size_bytes = 0;
+    error ignored;
+    json_t *object = file_read_all(path, STATUS_FILE_BYTES, &scratch, &bytes, &size_bytes, &ignored)
+                         ? json_loadb(bytes, size_bytes, 0, NULL)
+                         : NULL;
+    job_status status = status_from_json(object, a);
+    status.name = name;
+    status.holds_for = digest_from_hex(json_string_value(json_object_get(object, "holds_for")));
+    json_decref(object);
+    arena_free(&scratch);
+    return status;
+}
+
+job_status status_recorded(const char *results_folder, const char *name, arena *a) {
+    return load(status_path(results_folder, name).text, name, a);
+}
+
+/* What stays true of a job once its runner has gone. */
+static job_status at_rest(const job_status *recorded, const folder_state *stored, uint64_t steps) {
+    job_status status = {
+        .name = recorded->name,
+        .device = recorded->device,
+        .step = stored->step,
+        .steps = steps,
+        .peak_memory_bytes = recorded->peak_memory_bytes,
+        .budget_bytes = recorded->budget_bytes,
+        .replacements = recorded->replacements,
+        .updated_unix_s = recorded->updated_unix_s,
+    };
+    if (stored->stage == STORED_DONE && (stored->ended || stored->step >= steps)) {
+        status.state = STATE_DONE;
+    } else if (stored->stage != STORED_NOTHING || recorded->state == STATE_STOPPED) {
+        status.state = STATE_STOPPED;
+    }
+    if (stored->stage == STORED_STOPPED || stored->extendable) {
+        status.checkpoint_step = stored->step;
+        status.checkpoint_unix_s = (uint64_t)stored->recorded_at;
+    }
+    return status;
+}
+
+static void add_verdict(job_status *status, const job_status *verdict) {
+    if (verdict->state == STATE_REFUSED || verdict->state == STATE_FAILED) {
+        status->state = verdict->state;
+        status->reason = verdict->reason;
+        status->holds_for = verdict->holds_for;
+    }
+}
+
+job_status status_inspect(const char *results_folder, const char *name, uint64_t steps, arena *a,
+                          folder_state *stored) {
+    const char *folder = path_join(a, results_folder, name);
+    /* The lock first: a runner writes its last status before it lets go. */
+    lock_holder holder = lock_test(folder);
+    job_status recorded = status_recorded(results_folder, name, a);
+    *stored = (folder_state){0};
+    if (holder.is_held && recorded.state == STATE_RUNNING) {
+        return recorded;
+    }
+    error err;
+    if (!folder_inspect(folder, a, stored, &err)) {
+        *stored = (folder_state){0};
+        return (job_status){.name = name,
+                            .state = STATE_STOPPED,
+                            .steps = steps,
+                            .reason = arena_string(a, err.message)};
+    }
+    job_status status = at_rest(&recorded, stored, steps);
+    if (status.state != STATE_DONE) {
+        job_status refusal = load(refusal_path(results_folder, name).text, name, a);
+        add_verdict(&status, &recorded);
+        add_verdict(&status, &refusal);
+    }
+    return status;
+}
+
+job_status status_read(const char *results_folder, const char *name, uint64_t steps, arena *a) {
+    folder_state stored;
+    return status_inspect(results_folder, name, steps, a, &stored);
+}

@@ -11,7 +11,7 @@ typedef struct {
     log_level most;
     bool is_terminal, is_journal;
     bool has_colour, has_unicode;
-    bool shows_bar;        /* the cursor stands at the bar's beginning */
+    bool shows_bar; /* the cursor stands at the bar's beginning */
     uint64_t began_ns;
     uint64_t report_due_ns; /* off a terminal, when progress is next logged */
     int output_errno;       /* of the first result that could not be written */

@@ -114,8 +114,10 @@ static bool check_room(const listing *files, const char *folder, error *err) {
             return false;
         }
         if (facts.kind != FILE_ABSENT) {
-            return fail(err, ERROR_INPUT, "%s is there already, so nothing was copied\n"
-                        "  Name another folder: clrunner init %s DIR", path, path_name(files->root));
+            return fail(err, ERROR_INPUT,
+                        "%s is there already, so nothing was copied\n"
+                        "  Name another folder: clrunner init %s DIR",
+                        path, path_name(files->root));
         }
     }
     return true;
@@ -168,7 +170,8 @@ exit_status command_init(const invocation *call) {
     text_printf(&out, "Copied %s to %s. Next:\n  clrunner plan %s\n  clrunner %s\n",
                 joined(&files.found, a), folder, jobs, jobs);
     if (operands->count == 0) {
-        text_printf(&out, "`clrunner init EXAMPLE` copies any of %s.\n", joined(&examples.found, a));
+        text_printf(&out, "`clrunner init EXAMPLE` copies any of %s.\n",
+                    joined(&examples.found, a));
     }
     console_print(call->console, text_string(&out));
     return EXIT_DONE;

@@ -64,7 +64,8 @@ int main(int argc, char **argv) {
     arena a = {0};
     console c;
     console_open(&c);
-    exit_status status = run((const char *const *)argv + 1, argc > 0 ? (uint32_t)argc - 1 : 0, &c, &a);
+    exit_status status =
+        run((const char *const *)argv + 1, argc > 0 ? (uint32_t)argc - 1 : 0, &c, &a);
     error err;
     if (!console_close(&c, &err)) {
         log_failure(&c.log, &err);

@@ -73,7 +73,8 @@ static bool take_form(const char *written, void *member, arena *a, error *err) {
 
 /* "1GiB", or one part of a budget: "build=1GiB". */
 static bool take_budget(const char *written, void *member, arena *a, error *err) {
-    static const char *const names[BUDGET_PART_COUNT] = {"total", "device", "host", "disk", "build"};
+    static const char *const names[BUDGET_PART_COUNT] = {"total", "device", "host", "disk",
+                                                         "build"};
     const char *equals = strchr(written, '=');
     suggestion nearest = {.word = equals ? arena_copy(a, written, (size_t)(equals - written))
                                          : names[BUDGET_TOTAL]};
@@ -137,8 +138,9 @@ static bool take_partition(const char *written, void *member, arena *a, error *e
 
 static bool take_directive(const char *written, void *member, arena *a, error *err) {
     if (written[0] != '-' || strpbrk(written, "\r\n") != NULL) {
-        return fail(err, ERROR_INPUT, "give one line of sbatch's options, as in "
-                                      "--sbatch=--account=physics");
+        return fail(err, ERROR_INPUT,
+                    "give one line of sbatch's options, as in "
+                    "--sbatch=--account=physics");
     }
     return take_another(written, member, a, err);
 }

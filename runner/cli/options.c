@@ -183,8 +183,9 @@ static bool check_options(const parser *p, error *err) {
         return fail(err, ERROR_INPUT, "--no-tune and --form contradict each other; give one");
     }
     if (line->service.watch && line->service.restart) {
-        return fail(err, ERROR_INPUT, "--watch never deletes results, so it takes no --restart; "
-                                      "restart the job in a run of its own");
+        return fail(err, ERROR_INPUT,
+                    "--watch never deletes results, so it takes no --restart; "
+                    "restart the job in a run of its own");
     }
     return true;
 }

@@ -90,10 +90,10 @@ static json_t *plan_to_json(const service_job *one) {
     const plan *p = one->plan;
     json_t *items = json_array();
     for (const plan_item *item = p->items; item < p->items + p->item_count; item++) {
-        json_array_append_new(items, json_pack("{so,ss,so,so}", "name", json_safe_string(item->name),
-                                               "where", item_where_name(item->where), "bytes",
-                                               json_size(item->bytes), "note",
-                                               json_safe_string(item->note)));
+        json_array_append_new(
+            items, json_pack("{so,ss,so,so}", "name", json_safe_string(item->name), "where",
+                             item_where_name(item->where), "bytes", json_size(item->bytes), "note",
+                             json_safe_string(item->note)));
     }
     json_t *remarks = json_array();
     for (uint32_t i = 0; i < p->remark_count; i++) {
@@ -202,7 +202,8 @@ static void visit_for_text(void *context, const service_job *one) {
     /* Where the plan goes to a file, the log still says why the exit status is not 0. */
     if (one->not_admitted != NULL && p->sweep.refused.length == 0 && !isatty(STDOUT_FILENO)) {
         const char *message = one->not_admitted->message;
-        log_say(p->call->service.log, LOG_LEVEL_ERROR, "%.*s", (int)strcspn(message, "\n"), message);
+        log_say(p->call->service.log, LOG_LEVEL_ERROR, "%.*s", (int)strcspn(message, "\n"),
+                message);
     }
     if (sweep == NULL) {
         print_paragraph(p, &description);

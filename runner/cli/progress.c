@@ -137,8 +137,12 @@ static size_t width_of(const layout *l) {
 static void squeeze(layout *l, size_t columns) {
     size_t whole_name = l->name;
     l->name = min_u64(l->name, LEAST_NAME);
-    size_t *const sacrifices[] = {&l->bar, &l->fields[FIELD_RATE], &l->fields[FIELD_STEP],
-                                  &l->fields[FIELD_MEMORY], &l->fields[FIELD_LEFT], &l->name};
+    size_t *const sacrifices[] = {&l->bar,
+                                  &l->fields[FIELD_RATE],
+                                  &l->fields[FIELD_STEP],
+                                  &l->fields[FIELD_MEMORY],
+                                  &l->fields[FIELD_LEFT],
+                                  &l->name};
     for (size_t i = 0; i < COUNT_OF(sacrifices) && width_of(l) > columns; i++) {
         *sacrifices[i] = 0;
     }

@@ -179,7 +179,8 @@ static bool choose_grace(const gathering *g, slurm_options *options, error *err)
         return fail(err, ERROR_INPUT,
                     "--time %s leaves no time to run: the checkpoint begins %s before the limit, "
                     "and Slurm may ask for it a minute sooner\n  Raise --time, or lower --grace.",
-                    format_duration(options->time_ns).text, format_duration(options->grace_ns).text);
+                    format_duration(options->time_ns).text,
+                    format_duration(options->grace_ns).text);
     }
     return true;
 }
@@ -207,18 +208,23 @@ static bool asks_for_gpus(const slurm_options *options) {
 static void explain(const gathering *g, const slurm_request *request, size_t script_bytes) {
     const logger *log = g->call->service.log;
     uint64_t driver_bytes = request->options->driver_bytes;
-    log_info(log, "%s task%s in %s array%s, with an allowance of %s for the driver and %s for the "
+    log_info(log,
+             "%s task%s in %s array%s, with an allowance of %s for the driver and %s for the "
              "compiler; --driver-memory changes them",
              format_count(g->count).text, plural(g->count), format_count(request->array_count).text,
              plural(request->array_count), format_bytes(driver_bytes).text,
              format_bytes(capped_mul(driver_bytes, 2)).text);
     if (g->unsure_device != NULL && !asks_for_gpus(request->options)) {
-        log_warning(log, "no GPU is requested for job \"%s\"; --device gpu requests one, and "
-                    "--device cpu says that none is wanted", g->unsure_device);
+        log_warning(log,
+                    "no GPU is requested for job \"%s\"; --device gpu requests one, and "
+                    "--device cpu says that none is wanted",
+                    g->unsure_device);
     }
     if (g->unsure_fit != NULL) {
-        log_warning(log, "job \"%s\" fits its budget only if the driver takes less than the "
-                    "allowance; the node will measure it", g->unsure_fit);
+        log_warning(log,
+                    "job \"%s\" fits its budget only if the driver takes less than the "
+                    "allowance; the node will measure it",
+                    g->unsure_fit);
     }
     if (g->without_checkpoints != NULL) {
         log_warning(log, "job \"%s\" has checkpoints off, so it is not requeued at the time limit",

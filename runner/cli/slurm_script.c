@@ -56,11 +56,12 @@ static void add_command(const slurm_request *request, text *out) {
     arena *a = out->arena;
     text_printf(out, "cd %s || exit 1\nclrunner=%s\n", shell_quote(request->folder, a),
                 shell_quote(request->program, a));
-    text_add(out, "\n# PoCL would otherwise start a thread for every core of the node.\n"
-                  "if [ -n \"${SLURM_CPUS_ON_NODE:-}\" ]; then\n"
-                  "    export POCL_MAX_PTHREAD_COUNT=${POCL_MAX_PTHREAD_COUNT:-$SLURM_CPUS_ON_NODE}\n"
-                  "fi\n\n"
-                  "\"${CLRUNNER:-$clrunner}\" run \"--only=${jobs[${SLURM_ARRAY_TASK_ID:-0}]}\"");
+    text_add(out,
+             "\n# PoCL would otherwise start a thread for every core of the node.\n"
+             "if [ -n \"${SLURM_CPUS_ON_NODE:-}\" ]; then\n"
+             "    export POCL_MAX_PTHREAD_COUNT=${POCL_MAX_PTHREAD_COUNT:-$SLURM_CPUS_ON_NODE}\n"
+             "fi\n\n"
+             "\"${CLRUNNER:-$clrunner}\" run \"--only=${jobs[${SLURM_ARRAY_TASK_ID:-0}]}\"");
     for (uint32_t i = 0; i < request->words.count; i++) {
         text_printf(out, " %s", shell_quote(request->words.items[i], a));
     }
@@ -78,11 +79,12 @@ static void add_array(const slurm_request *request, const slurm_array *array, te
     text_printf(out, "#SBATCH --open-mode=append\n%s",
                 array->needs_gpu ? "#SBATCH --gres=gpu:1\n" : "");
     add_directives(request->options, array->memory_bytes, out);
-    text_add(out, "\n# USR1 warns of the time limit. TERM is scancel, or an end that Slurm handles.\n"
-                  "signal=\n"
-                  "trap 'signal=${signal:-USR1}' USR1\n"
-                  "trap 'signal=TERM' TERM\n\n"
-                  "jobs=(\n");
+    text_add(out,
+             "\n# USR1 warns of the time limit. TERM is scancel, or an end that Slurm handles.\n"
+             "signal=\n"
+             "trap 'signal=${signal:-USR1}' USR1\n"
+             "trap 'signal=TERM' TERM\n\n"
+             "jobs=(\n");
     for (uint32_t i = 0; i < array->jobs.count; i++) {
         text_printf(out, "    %s\n", shell_quote(array->jobs.items[i], out->arena));
     }

@@ -18,7 +18,7 @@ typedef struct {
     const char *folder; /* the working folder */
     const char *program;
     const char *job_file;
-    string_list words; /* options for each task */
+    string_list words;            /* options for each task */
     const slurm_options *options; /* with the defaults filled in */
     const slurm_array *arrays;
     uint32_t array_count;

@@ -12,9 +12,9 @@ enum { GAP = 2, CELL_BYTES = 1024 };
 static size_t character_width(uint32_t character) {
     static const struct {
         uint32_t first, last, width;
-    } ranges[] = {{0x0300, 0x036F, 0},   {0x1100, 0x115F, 2},  {0x200B, 0x200F, 0},
-                  {0x2E80, 0xA4CF, 2},   {0xAC00, 0xD7A3, 2},  {0xF900, 0xFAFF, 2},
-                  {0xFE00, 0xFE0F, 0},   {0xFF00, 0xFF60, 2},  {0x1F300, 0x1FAFF, 2},
+    } ranges[] = {{0x0300, 0x036F, 0},  {0x1100, 0x115F, 2}, {0x200B, 0x200F, 0},
+                  {0x2E80, 0xA4CF, 2},  {0xAC00, 0xD7A3, 2}, {0xF900, 0xFAFF, 2},
+                  {0xFE00, 0xFE0F, 0},  {0xFF00, 0xFF60, 2}, {0x1F300, 0x1FAFF, 2},
                   {0x20000, 0x3FFFD, 2}};
     for (size_t i = 0; i < COUNT_OF(ranges) && character >= ranges[i].first; i++) {
         if (character <= ranges[i].last) {

@@ -32,7 +32,8 @@ static const version VERSIONS[] = {
 char *kernel_file_read(const char *path, arena *a) {
     char *contents = NULL;
     error ignored;
-    return file_read_all(path, 64 * MIB, a, &contents, NULL, &ignored) ? contents : arena_string(a, "");
+    return file_read_all(path, 64 * MIB, a, &contents, NULL, &ignored) ? contents
+                                                                       : arena_string(a, "");
 }
 
 uint64_t kernel_figure(const char *lines, const char *key) {

@@ -72,7 +72,8 @@ static void add_totals(const job_status *jobs, uint64_t count, text *out) {
                     totals[state]);
     }
     describe("clrunner_",
-             &(sample){"updated_timestamp_seconds", "gauge", "When this file was written.", 0}, out);
+             &(sample){"updated_timestamp_seconds", "gauge", "When this file was written.", 0},
+             out);
     text_printf(out, "clrunner_updated_timestamp_seconds %jd\n", (intmax_t)time(NULL));
 }
 

@@ -86,8 +86,8 @@ static void add_header(rewriting *r) {
     const job *j = NULL;
     error ignored;
     for (uint32_t i = 0; i < r->sweep->entry_count; i++) {
-        if (job_resolve(r->summary->jobs, r->sweep->first_entry + i, r->summary->prober, r->arena, &j,
-                        &ignored)) {
+        if (job_resolve(r->summary->jobs, r->sweep->first_entry + i, r->summary->prober, r->arena,
+                        &j, &ignored)) {
             break;
         }
         j = NULL;
@@ -146,7 +146,8 @@ static void add_fresh_row(rewriting *r, uint32_t entry) {
 }
 
 /* Whether an old row is this point's, whole, and of a state that only its runner would change. */
-static bool still_holds(const rewriting *r, const job_entry *entry, const char *row, size_t length) {
+static bool still_holds(const rewriting *r, const job_entry *entry, const char *row,
+                        size_t length) {
     uint32_t commas = 0;
     for (size_t i = 0; i < length; i++) {
         commas += row[i] == ',';

@@ -109,7 +109,10 @@ MUST_USE bool device_drain(device *d, error *err);
 /* Transfers, which block, on a queue of their own -------------------------------------------- */
 /* No unfinished command may use the memory. */
 
-MUST_USE bool device_map(device *d, device_memory *memory, uint64_t size_bytes, bool to_write,
+/* MAP_TO_WRITE does not bring the old bytes. */
+typedef enum { MAP_TO_READ, MAP_TO_WRITE, MAP_TO_BOTH } map_purpose;
+
+MUST_USE bool device_map(device *d, device_memory *memory, uint64_t size_bytes, map_purpose purpose,
                          void **out, error *err);
 MUST_USE bool device_unmap(device *d, device_memory *memory, void *mapped, error *err);
 MUST_USE bool device_download(device *d, device_memory *memory, uint64_t size_bytes, void *out,

@@ -98,9 +98,12 @@ bool device_drain(device *d, error *err) {
     return device_marker_wait(d, err) && device_marker_place(d, err) && device_marker_wait(d, err);
 }
 
-bool device_map(device *d, device_memory *memory, uint64_t size_bytes, bool to_write, void **out,
-                error *err) {
-    cl_map_flags flags = to_write ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ;
+bool device_map(device *d, device_memory *memory, uint64_t size_bytes, map_purpose purpose,
+                void **out, error *err) {
+    static const cl_map_flags purposes[] = {[MAP_TO_READ] = CL_MAP_READ,
+                                            [MAP_TO_WRITE] = CL_MAP_WRITE_INVALIDATE_REGION,
+                                            [MAP_TO_BOTH] = CL_MAP_READ | CL_MAP_WRITE};
+    cl_map_flags flags = purposes[purpose];
     cl_int code = CL_SUCCESS;
     *out = clEnqueueMapBuffer(d->transfers, (cl_mem)memory, CL_TRUE, flags, 0, size_bytes, 0, NULL,
                               NULL, &code);

@@ -13,6 +13,7 @@ typedef enum {
     SCOPE_RAM, /* the host, and the device if it shares host memory; in both phases */
     SCOPE_DISK,
     SCOPE_BUILD,
+    SCOPE_BUFFER, /* one buffer; only the device sets such a limit */
 } limit_scope;
 
 /* A bound from outside the job. The device's own limits need none: they are in its facts. */
@@ -46,6 +47,7 @@ typedef struct {
     uint64_t writer_bytes;
     uint64_t reader_bytes; /* for each file that is open */
     uint64_t checkpoint_disk_bytes;
+    uint32_t checkpoints_on_disk;
     const uint64_t *output_disk_bytes; /* by output */
 } plan_needs;
 
@@ -59,6 +61,7 @@ typedef struct {
     const driver_share *driver;
     const index_list *mentions; /* by stage id */
     plan_needs needs;
+    bool for_checking; /* no shared scratch and the smallest blocks, as a memory checker wants */
 } plan_request;
 
 /* Where a buffer lives: in memory of its own, or in a pool that scratch buffers share. */
@@ -107,6 +110,8 @@ typedef struct {
     uint64_t host_bytes;
     uint64_t ram_bytes; /* the part of the total that is in the machine's RAM */
     uint64_t disk_bytes;
+    uint64_t sure_disk_bytes; /* without frames that `when` or `stop` may spare */
+    uint64_t supervisor_bytes;
     uint64_t build_bytes;
     uint64_t scratch_saved_bytes;
     /* The limit that is exceeded or, for an admitted job, that leaves the least room; its name

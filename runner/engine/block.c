@@ -1,0 +1,75 @@
+#include "engine/block.h"
+
+#include <string.h>
+
+bool fill_memory(device *d, device_memory *memory, const void *element, uint64_t element_size_bytes,
+                 uint64_t size_bytes, error *err) {
+    /* Drivers write a pattern at a time, so the widest that divides the size is the fastest. */
+    _Alignas(ELEMENT_MAX_BYTES) unsigned char pattern[ELEMENT_MAX_BYTES] = {0};
+    uint64_t pattern_bytes = ELEMENT_MAX_BYTES;
+    while (size_bytes % pattern_bytes != 0) {
+        pattern_bytes /= 2;
+    }
+    for (uint64_t at = 0; element != NULL && at < pattern_bytes; at += element_size_bytes) {
+        memcpy(pattern + at, element, element_size_bytes);
+    }
+    return size_bytes == 0 || device_fill(d, memory, pattern, pattern_bytes, size_bytes, err);
+}
+
+bool block_create(batcher *batch, uint64_t size_bytes, block *out, error *err) {
+    device *d = batch->device;
+    bool shared = device_facts_of(d)->shares_host_memory;
+    *out = (block){.last_batch = batch->open};
+    if (!device_allocate(d, size_bytes, shared, &out->memory, err)
+        || !fill_memory(d, out->memory, NULL, 0, size_bytes, err)) {
+        return false;
+    }
+    if (shared) {
+        return true;
+    }
+    if (!device_allocate(d, size_bytes, true, &out->twin, err)
+        || !device_map(d, out->twin, size_bytes, MAP_TO_BOTH, &out->pinned, err)) {
+        return false;
+    }
+    memset(out->pinned, 0, size_bytes);
+    return true;
+}
+
+static bool take(batcher *batch, block *b, uint64_t size_bytes, map_purpose purpose, error *err) {
+    if (!batch_await(batch, b->last_batch, err)) {
+        return false;
+    }
+    b->host = b->pinned;
+    return b->pinned != NULL
+           || device_map(batch->device, b->memory, size_bytes, purpose, &b->host, err);
+}
+
+bool block_fetch(batcher *batch, block *b, uint64_t size_bytes, error *err) {
+    return take(batch, b, size_bytes, MAP_TO_READ, err)
+           && (b->pinned == NULL
+               || device_download(batch->device, b->memory, size_bytes, b->pinned, err));
+}
+
+bool block_release(batcher *batch, block *b, error *err) {
+    void *host = b->host;
+    b->host = NULL;
+    return host == NULL || b->pinned != NULL || device_unmap(batch->device, b->memory, host, err);
+}
+
+bool block_borrow(batcher *batch, block *b, uint64_t size_bytes, error *err) {
+    return take(batch, b, size_bytes, MAP_TO_WRITE, err);
+}
+
+bool block_send(batcher *batch, block *b, uint64_t size_bytes, error *err) {
+    return (b->pinned == NULL
+            || device_upload(batch->device, b->memory, size_bytes, b->pinned, err))
+           && block_release(batch, b, err);
+}
+
+void block_close(batcher *batch, block *b) {
+    error ignored;
+    if (block_release(batch, b, &ignored) && b->pinned != NULL
+        && device_unmap(batch->device, b->twin, b->pinned, &ignored)) {
+        b->pinned = NULL;
+    }
+}

@@ -1,0 +1,171 @@
+/* When a checkpoint is due, and the state that it holds. The stream is, in 64-bit little-endian
+ * words: each var; each `read` stage's position, in written order; for each output, 1 + the step of
+ * its newest frame, or 0. Then come the bytes of each buffer that is not scratch. Vars, outputs and
+ * buffers are in the order of their names' bytes. A buffer is stored under the name that holds it,
+ * so swaps leave no trace. */
+#include "engine/state.h"
+
+#include "base/checked.h"
+#include "base/clock.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* `auto` loses under a minute, and waits this many times a checkpoint's cost: under 1% of the time.
+ * Until one has been timed, the disk is taken to write a byte a nanosecond. */
+#define AUTO_INTERVAL_NS (55 * SECOND_NS)
+#define AUTO_COST_FACTOR 125
+
+uint64_t checkpoint_state_bytes(const job *j) {
+    uint64_t words = (uint64_t)j->var_count + j->output_count;
+    for (uint32_t id = 0; id < j->stage_count; id++) {
+        words += j->stages[id]->kind == STAGE_READ;
+    }
+    uint64_t bytes = words * sizeof(uint64_t);
+    for (uint32_t i = 0; i < j->buffer_count; i++) {
+        bytes = capped_add(bytes, j->buffers[i].start != START_SCRATCH ? j->buffers[i].bytes : 0);
+    }
+    return bytes;
+}
+
+/* The names of an array's items, each `stride` bytes after the last. */
+typedef struct {
+    const char *const *first;
+    size_t stride;
+} name_column;
+
+static int by_name(const void *left, const void *right, void *context) {
+    const name_column *names = context;
+    const char *base = (const char *)names->first;
+    return strcmp(*(const char *const *)(base + *(const uint32_t *)left * names->stride),
+                  *(const char *const *)(base + *(const uint32_t *)right * names->stride));
+}
+
+static uint32_t *sorted(arena *a, uint32_t count, name_column names) {
+    uint32_t *order = ARENA_ARRAY(a, uint32_t, count);
+    for (uint32_t i = 0; i < count; i++) {
+        order[i] = i;
+    }
+    qsort_r(order, count, sizeof *order, by_name, &names);
+    return order;
+}
+
+#define SORTED_BY(a, items, count, field)                                                          \
+    sorted((a), (count), (name_column){(count) > 0 ? &(items)->field : NULL, sizeof *(items)})
+
+static void schedule(engine *e, uint64_t cost_ns) {
+    uint64_t interval_ns = UINT64_MAX;
+    if (e->job->checkpoint == CHECKPOINT_BY_TIME) {
+        interval_ns = e->job->checkpoint_interval;
+    } else if (e->job->checkpoint == CHECKPOINT_AUTO) {
+        interval_ns = max_u64(AUTO_INTERVAL_NS, capped_mul(cost_ns, AUTO_COST_FACTOR));
+    }
+    e->checkpoint_due_ns = capped_add(clock_now_ns(), interval_ns);
+    e->checkpoint_due = false;
+}
+
+void checkpoint_prepare(engine *e) {
+    const job *j = e->job;
+    e->stored = (stored_order){
+        .buffers = SORTED_BY(&e->arena, j->buffers, j->buffer_count, name),
+        .vars = SORTED_BY(&e->arena, j->vars, j->var_count, name),
+        .outputs = SORTED_BY(&e->arena, j->outputs, j->output_count, spec.name),
+    };
+    e->checkpoint_step = UINT64_MAX;
+    schedule(e, checkpoint_state_bytes(j));
+}
+
+checkpoint_mark checkpoint_mark_of(const engine *e) {
+    return (checkpoint_mark){e->step, e->ended, checkpoint_state_bytes(e->job)};
+}
+
+uint64_t checkpoint_next_step(const engine *e) {
+    return e->job->checkpoint == CHECKPOINT_BY_STEPS
+               ? round_up(e->step + 1, e->job->checkpoint_interval)
+               : UINT64_MAX;
+}
+
+static bool to_store(void *store, uint64_t offset_bytes, void *bytes, uint64_t size_bytes,
+                     error *err) {
+    (void)offset_bytes;
+    return results_checkpoint_write(store, bytes, size_bytes, err);
+}
+
+static bool from_store(void *store, uint64_t offset_bytes, void *bytes, uint64_t size_bytes,
+                       error *err) {
+    (void)offset_bytes;
+    return results_restore(store, bytes, size_bytes, err);
+}
+
+/* One walk serves both ways, so the two cannot disagree. */
+static bool move_state(engine *e, bool saving, error *err) {
+    const job *j = e->job;
+    stream_end *end = saving ? to_store : from_store;
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < j->var_count; i++) {
+        ok = end(e->store, 0, &e->vars[e->stored.vars[i]].integer, sizeof(int64_t), err);
+    }
+    for (uint32_t id = 0; ok && id < j->stage_count; id++) {
+        ok = j->stages[id]->kind != STAGE_READ
+             || end(e->store, 0, &e->feeds[id].position, sizeof(uint64_t), err);
+    }
+    for (uint32_t i = 0; ok && i < j->output_count; i++) {
+        ok = end(e->store, 0, &e->frames[e->stored.outputs[i]].after, sizeof(uint64_t), err);
+    }
+    for (uint32_t i = 0; ok && i < j->buffer_count; i++) {
+        uint32_t buffer = e->stored.buffers[i];
+        ok = j->buffers[buffer].start == START_SCRATCH
+             || (saving ? buffer_stream_out : buffer_stream_in)(e, buffer, end, e->store, err);
+    }
+    return ok;
+}
+
+static bool write_checkpoint(engine *e, error *err) {
+    checkpoint_mark mark = checkpoint_mark_of(e);
+    batch_pause_watch(&e->batch);
+    if (!results_checkpoint_begin(e->store, &mark, err) || !move_state(e, true, err)) {
+        return false;
+    }
+    batch_pause_watch(&e->batch);
+    return results_checkpoint_commit(e->store, err);
+}
+
+bool checkpoint_save(engine *e, error *err) {
+    if (e->store == NULL || e->job->checkpoint == CHECKPOINT_OFF || e->checkpoint_step == e->step) {
+        schedule(e, 0);
+        return true;
+    }
+    /* Every marker is checked first: a context that has failed is never checkpointed. */
+    if (!batch_drain(&e->batch, err)) {
+        return false;
+    }
+    e->link->phase = PHASE_CHECKPOINT;
+    uint64_t start_ns = clock_now_ns();
+    if (!ring_flush(e->ring, err) || !write_checkpoint(e, err)) {
+        return false;
+    }
+    uint64_t now_ns = clock_now_ns();
+    e->checkpoint_ns += now_ns - start_ns;
+    e->link->checkpoint_step = e->checkpoint_step = e->step;
+    e->link->checkpoint_ns = now_ns;
+    e->link->checkpoints++;
+    schedule(e, now_ns - start_ns);
+    pace_skip_time(&e->pace, now_ns);
+    batch_resume_watch(&e->batch);
+    return true;
+}
+
+bool checkpoint_restore(engine *e, const checkpoint_mark *mark, error *err) {
+    if (mark->state_bytes != checkpoint_state_bytes(e->job)) {
+        return fail(err, ERROR_INPUT,
+                    "the checkpoint in %s holds another job's state; use --restart to discard it",
+                    e->order->folder);
+    }
+    steps_stand_at(e, mark->step);
+    e->ended = mark->ended;
+    e->link->first_step = e->link->step = e->link->enqueued_step = e->batch.marked_step =
+        mark->step;
+    e->link->checkpoint_step = e->checkpoint_step = mark->step;
+    frames_schedule(e, mark->step + 1);
+    return move_state(e, false, err) && batch_drain(&e->batch, err);
+}

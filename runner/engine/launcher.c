@@ -1,0 +1,60 @@
+#include "engine/launcher.h"
+
+#include "program/range.h"
+
+bool launchers_open(const engine_job *what, device *d, arena *a, launcher **out, error *err) {
+    const job *j = what->job;
+    launcher *launchers = *out = ARENA_ARRAY(a, launcher, j->stage_count);
+    device_program *program = NULL;
+    for (uint32_t id = 0; id < j->stage_count; id++) {
+        const job_stage *stage = j->stages[id];
+        if (stage->kind != STAGE_KERNEL) {
+            continue;
+        }
+        const bound_kernel *bound = &what->binding->kernels[id];
+        launchers[id] = (launcher){
+            .stage = stage,
+            .bound = bound,
+            .pointers = ARENA_ARRAY(a, device_memory *, bound->signature->facts.argument_count),
+            .range_changes = range_uses(&stage->kernel) != 0,
+        };
+        /* The builder has shown the compiler's warnings already. */
+        if ((program == NULL && !program_source_build(what->source, d, NULL, &program, err))
+            || !device_kernel_create(d, program, stage->kernel.name, &launchers[id].kernel, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool set_argument(launcher *l, uint32_t index, device_memory *const *memory,
+                         const expr_scope *scope, error *err) {
+    const bound_argument *argument = &l->bound->arguments[index];
+    if (argument->declared->kind != DECLARED_POINTER) {
+        return (l->primed && argument->uses == 0)
+               || bound_argument_set(argument, scope, l->kernel, index, err);
+    }
+    if (l->pointers[index] == memory[argument->buffer]) {
+        return true;
+    }
+    l->pointers[index] = memory[argument->buffer];
+    return device_set_memory(l->kernel, index, l->pointers[index], err);
+}
+
+bool launcher_launch(launcher *l, device *d, device_memory *const *memory, const expr_scope *scope,
+                     error *err) {
+    if ((!l->primed || l->range_changes)
+        && !range_evaluate(l->stage, l->bound, device_facts_of(d), scope, &l->range, err)) {
+        return false;
+    }
+    if (range_is_empty(&l->range)) {
+        return true;
+    }
+    for (uint32_t i = 0; i < l->bound->signature->facts.argument_count; i++) {
+        if (!set_argument(l, i, memory, scope, err)) {
+            return false;
+        }
+    }
+    l->primed = true;
+    return device_launch(d, l->kernel, &l->range, err);
+}

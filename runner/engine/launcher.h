@@ -1,0 +1,23 @@
+/* A kernel stage made ready to launch. It has a kernel of its own, so a launch sets only the
+ * arguments that have changed. */
+#pragma once
+
+#include "engine/engine.h"
+
+typedef struct {
+    const job_stage *stage;
+    const bound_kernel *bound;
+    device_kernel *kernel;
+    device_memory **pointers; /* by argument: what it was last set to */
+    launch_range range;
+    bool primed; /* constant arguments, and the range, have been set once */
+    bool range_changes;
+} launcher;
+
+/* Builds the job's source, and gives a launcher for each stage id; only kernel stages' are used. */
+MUST_USE bool launchers_open(const engine_job *what, device *d, arena *a, launcher **out,
+                             error *err);
+
+/* `memory` is by buffer: what each name holds now. */
+MUST_USE bool launcher_launch(launcher *l, device *d, device_memory *const *memory,
+                              const expr_scope *scope, error *err);

@@ -1,0 +1,102 @@
+/* Opens a job on its device, commits and seals its memory, and closes it. */
+#include "engine/state.h"
+
+#include "base/checked.h"
+#include "base/clock.h"
+#include "base/resident.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define HEAP_PIECE_BYTES (32 * KIB)
+#define OWN_MAPPING_BYTES (128 * KIB)
+
+bool engine_build(engine *e, const engine_job *what, const engine_order *order, error *err) {
+    *e = (engine){.what = what, .order = order, .job = what->job, .link = what->link};
+    e->layout = order != NULL ? &order->plan->layout : NULL;
+#ifdef M_MMAP_THRESHOLD
+    /* Left to itself the threshold rises, and large pieces would stay in the heap when freed. */
+    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+#endif
+    if (!device_open(what->device, &e->arena, &e->device, err)) {
+        return false;
+    }
+    batch_begin(&e->batch, e->device, e->link);
+    return launchers_open(what, e->device, &e->arena, &e->launchers, err)
+           && builtins_open(e->job, e->device, &e->arena, &e->builtins, err);
+}
+
+static void allocate_host_state(engine *e) {
+    const job *j = e->job;
+    e->vars = ARENA_ARRAY(&e->arena, number, j->var_count);
+    e->frames = ARENA_ARRAY(&e->arena, frame_clock, j->output_count);
+    e->has_run = ARENA_ARRAY(&e->arena, bool, j->stage_count);
+    e->feeds = ARENA_ARRAY(&e->arena, feed, j->stage_count);
+    e->scope = (expr_scope){
+        .vars = e->vars, .counters = e->counters, .read_scalar = buffer_read_scalar, .context = e};
+    for (uint32_t i = 0; i < j->var_count; i++) {
+        e->vars[i] = j->vars[i].value;
+    }
+    checkpoint_prepare(e);
+}
+
+bool engine_allocate(engine *e, error *err) {
+    allocate_host_state(e);
+    bool ok = buffers_allocate(e, err)
+              && ring_open(&e->batch, e->job, e->layout, &e->arena, &e->ring, err);
+    for (uint32_t id = 0; ok && id < e->job->stage_count; id++) {
+        const job_stage *stage = e->job->stages[id];
+        ok = stage->kind != STAGE_READ
+             || feed_open(&e->batch, e->what, stage, e->layout, &e->arena, &e->feeds[id], err);
+    }
+    return ok && batch_drain(&e->batch, err);
+}
+
+/* The driver takes each queued command from the heap. Touching that much now, and never giving it
+ * back, makes the memory of the first step the memory of the last. */
+static void commit_heap(uint64_t bytes) {
+#ifdef M_TRIM_THRESHOLD
+    mallopt(M_TRIM_THRESHOLD, INT32_MAX);
+#endif
+    void *newest = NULL;
+    for (uint64_t done = 0; done < bytes; done += HEAP_PIECE_BYTES) {
+        void *piece = malloc(HEAP_PIECE_BYTES);
+        if (piece == NULL) {
+            break;
+        }
+        explicit_bzero(piece, HEAP_PIECE_BYTES);
+        memcpy(piece, &newest, sizeof newest);
+        newest = piece;
+    }
+    while (newest != NULL) {
+        void *piece = newest;
+        memcpy(&newest, piece, sizeof newest);
+        free(piece);
+    }
+}
+
+void engine_seal(engine *e) {
+    commit_heap(e->layout->queue_bytes);
+    arena_seal(&e->arena);
+    pace_begin(&e->pace, e->layout->batch_commands,
+               capped_add(e->layout->headroom_bytes, e->order->growth_bytes),
+               resident_memory_of(0).now_bytes, clock_now_ns());
+    e->paced_work = device_command_count(e->device);
+}
+
+void engine_close(engine *e, bool device_is_sound) {
+    e->link->busy_since_ns = 0;
+    results_close(e->store);
+    /* After a failed command any call may hang, and the driver may still write to our memory.
+     * The end of the process frees it all. */
+    if (!device_is_sound) {
+        return;
+    }
+    ring_close(e->ring);
+    for (uint32_t id = 0; e->feeds != NULL && id < e->job->stage_count; id++) {
+        feed_close(&e->batch, &e->feeds[id]);
+    }
+    device_close(e->device);
+    arena_free(&e->arena);
+}

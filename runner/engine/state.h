@@ -1,0 +1,118 @@
+/* A job that is open on a device: what the files of this layer share, and the steps of a run. */
+#pragma once
+
+#include "engine/feed.h"
+#include "engine/launcher.h"
+#include "engine/pace.h"
+#include "engine/ring.h"
+#include "program/builtin.h"
+
+#define REMEMBERED_SCALARS 8
+
+/* A scalar that an expression has read. It holds until the next command. */
+typedef struct {
+    const device_memory *memory;
+    uint64_t index;
+    uint64_t bits;
+} remembered_scalar;
+
+typedef struct {
+    uint64_t next;  /* the next step that may have a frame */
+    uint64_t after; /* 1 + the step of the newest frame, or 0; checkpoints keep it */
+} frame_clock;
+
+/* The order in which a checkpoint holds things: by name, so that the job file's order is free. */
+typedef struct {
+    uint32_t *buffers, *vars, *outputs;
+} stored_order;
+
+typedef struct {
+    const engine_job *what;
+    const engine_order *order;
+    const job *job;
+    const plan_layout *layout;
+    engine_link *link;
+    arena arena;
+
+    device *device;
+    builtins *builtins;
+    launcher *launchers;    /* by stage id */
+    feed *feeds;            /* by stage id */
+    device_memory **memory; /* by buffer: what each name holds now */
+    device_memory **pools;
+    device_memory *workspace;
+    batcher batch;
+    block_ring *ring;
+    results *store; /* NULL where nothing is stored */
+
+    /* With the buffers and the feeds' positions, the whole state between two steps. */
+    uint64_t step;
+    bool ended;
+    number *vars;
+    frame_clock *frames; /* by output */
+
+    expr_scope scope;
+    int64_t counters[LIMIT_REPEAT_DEPTH];
+    remembered_scalar remembered[REMEMBERED_SCALARS];
+    uint32_t remembered_count;
+    uint64_t remembered_at_command;
+    uint64_t next_frame; /* the least of the outputs' */
+    bool *has_run;       /* by stage id */
+    bool careful;        /* wait after every stage */
+    bool breaking;       /* a `break` is on its way out */
+
+    pace pace;
+    uint64_t idle_work;  /* turns of a loop that enqueued nothing, which count as work too */
+    uint64_t paced_work; /* all work, when the pace was last taken */
+
+    stored_order stored;
+    uint64_t checkpoint_step; /* the newest; UINT64_MAX without one */
+    uint64_t checkpoint_due_ns;
+    bool checkpoint_due;
+    uint64_t checkpoint_ns;
+} engine;
+
+/* open.c: from a closed device to everything allocated, and back. */
+MUST_USE bool engine_build(engine *e, const engine_job *what, const engine_order *order,
+                           error *err);
+MUST_USE bool engine_allocate(engine *e, error *err);
+void engine_seal(engine *e);
+void engine_close(engine *e, bool device_is_sound);
+
+/* buffers.c: their memory and their bytes. The ring must be flushed for a stream. */
+typedef bool stream_end(void *context, uint64_t offset_bytes, void *bytes, uint64_t size_bytes,
+                        error *err);
+MUST_USE bool buffers_allocate(engine *e, error *err);
+MUST_USE bool buffers_load(engine *e, error *err); /* first contents; ends early on a stop */
+MUST_USE bool buffer_stream_in(engine *e, uint32_t buffer, stream_end *source, void *context,
+                               error *err);
+MUST_USE bool buffer_stream_out(engine *e, uint32_t buffer, stream_end *sink, void *context,
+                                error *err);
+MUST_USE bool buffer_read_scalar(void *context, uint32_t buffer, uint64_t scalar_index, number *out,
+                                 error *err);
+
+/* stages.c */
+MUST_USE bool stages_run(engine *e, job_section section, error *err);
+
+/* frames.c. Outputs see `step` as the steps completed. */
+void frames_schedule(engine *e, uint64_t first_step);
+MUST_USE bool frames_take_due(engine *e, error *err);
+MUST_USE bool frames_take_last(engine *e, error *err);
+MUST_USE bool frames_take_arrays(engine *e, error *err);
+
+/* steps.c */
+void steps_stand_at(engine *e, uint64_t step);
+MUST_USE bool steps_set_up(engine *e, error *err);    /* `setup`, and the frames of step 0 */
+MUST_USE bool steps_keep_pace(engine *e, error *err); /* ends the batch, if it is long enough */
+/* Runs up to step `until`; less if the job ends, a stop is asked for, a checkpoint falls due or
+ * memory has grown. It always runs one step. */
+MUST_USE bool steps_advance(engine *e, uint64_t until, error *err);
+MUST_USE bool steps_finish(engine *e, error *err); /* last frames, `finish`, single arrays */
+
+/* checkpoint.c */
+uint64_t checkpoint_state_bytes(const job *j);
+void checkpoint_prepare(engine *e);
+checkpoint_mark checkpoint_mark_of(const engine *e);
+uint64_t checkpoint_next_step(const engine *e);       /* UINT64_MAX unless they go by steps */
+MUST_USE bool checkpoint_save(engine *e, error *err); /* nothing, if off or this step has one */
+MUST_USE bool checkpoint_restore(engine *e, const checkpoint_mark *mark, error *err);

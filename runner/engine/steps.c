@@ -1,0 +1,79 @@
+/* The hot loop: steps, cut into batches. */
+#include "engine/state.h"
+
+#include "base/clock.h"
+#include "base/resident.h"
+
+void steps_stand_at(engine *e, uint64_t step) {
+    e->step = step;
+    e->scope.step = (int64_t)step;
+    e->batch.enqueued_step = step;
+}
+
+static uint64_t unpaced_work(const engine *e) {
+    return device_command_count(e->device) + e->idle_work - e->paced_work;
+}
+
+static bool take_pace(engine *e, error *err) {
+    uint64_t work = unpaced_work(e);
+    if (!(e->pace.cautious ? batch_drain(&e->batch, err) : batch_end(&e->batch, err))) {
+        return false;
+    }
+    uint64_t now_ns = clock_now_ns();
+    batch_resume_watch(&e->batch);
+    pace_observe(&e->pace, work, now_ns, resident_memory_of(0).now_bytes);
+    e->paced_work += work;
+    e->checkpoint_due = now_ns >= e->checkpoint_due_ns;
+    return ring_tend(e->ring, now_ns, err);
+}
+
+bool steps_keep_pace(engine *e, error *err) {
+    return unpaced_work(e) < e->pace.work || take_pace(e, err);
+}
+
+static bool run_section(engine *e, job_section section, error *err) {
+    e->careful = e->step >= e->order->careful_from && e->step < e->order->careful_until;
+    return stages_run(e, section, err);
+}
+
+bool steps_set_up(engine *e, error *err) {
+    e->link->phase = PHASE_SETUP;
+    frames_schedule(e, 0);
+    return run_section(e, SECTION_SETUP, err) && frames_take_due(e, err);
+}
+
+static bool run_step(engine *e, error *err) {
+    atomic_store_explicit(&e->link->enqueued_step, e->step + 1, memory_order_relaxed);
+    if (!run_section(e, SECTION_LOOP, err)) {
+        return false;
+    }
+    steps_stand_at(e, e->step + 1);
+    /* A slow step is waited for, so that a stop does not have to sit through the next as well. */
+    return frames_take_due(e, err)
+           && (e->pace.cautious && unpaced_work(e) > 0 ? take_pace(e, err)
+                                                       : steps_keep_pace(e, err));
+}
+
+static bool is_interrupted(const engine *e) {
+    return e->ended || e->checkpoint_due || e->pace.outgrown
+           || atomic_load_explicit(&e->link->stop, memory_order_relaxed);
+}
+
+bool steps_advance(engine *e, uint64_t until, error *err) {
+    e->link->phase = PHASE_LOOP;
+    do {
+        if (!run_step(e, err)) {
+            return false;
+        }
+    } while (e->step < until && !is_interrupted(e));
+    return true;
+}
+
+bool steps_finish(engine *e, error *err) {
+    if (!batch_drain(&e->batch, err)) {
+        return false;
+    }
+    e->link->phase = PHASE_FINISH;
+    return frames_take_last(e, err) && run_section(e, SECTION_FINISH, err)
+           && frames_take_arrays(e, err) && ring_flush(e->ring, err) && batch_drain(&e->batch, err);
+}

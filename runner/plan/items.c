@@ -1,0 +1,204 @@
+#include "plan/items.h"
+
+#include "base/checked.h"
+#include "base/units.h"
+#include "plan/staging.h"
+
+#define LEAST_HEADROOM_BYTES (8 * MIB)
+#define MOST_HEADROOM_BYTES (256 * MIB)
+#define HEADROOM_SHARE 100
+
+/* The runner's tables and the driver's own objects, the last page of each buffer among them. */
+#define TABLES_BASE_BYTES (256 * KIB)
+#define TABLES_BYTES_PER_BUFFER (8 * KIB)
+#define TABLES_BYTES_PER_STAGE (2 * KIB)
+
+/* A discrete GPU gives large allocations whole pages of this size, and its context takes memory
+ * that OpenCL cannot ask about. */
+#define GPU_PAGE_BYTES (2 * MIB)
+#define GPU_CONTEXT_SHARE 64
+#define LEAST_GPU_CONTEXT_BYTES (64 * MIB)
+#define MOST_GPU_CONTEXT_BYTES (512 * MIB)
+
+typedef struct {
+    const plan_request *request;
+    const job *job;
+    plan *plan;
+    arena *arena;
+    plan_item *items;
+    uint32_t count;
+    uint64_t sums[WHERE_DISK + 1];
+    uint64_t rounding_bytes;
+} lister;
+
+static void add(lister *l, item_where where, const char *name, uint64_t bytes, const char *note) {
+    *ARENA_PUSH(l->arena, l->items, l->count) = (plan_item){name, where, bytes, note};
+    l->sums[where] = capped_add(l->sums[where], bytes);
+}
+
+static void add_allocations(lister *l, const char *name, uint64_t count, uint64_t each_bytes,
+                            const char *note) {
+    uint64_t unit =
+        each_bytes >= GPU_PAGE_BYTES / 2 ? GPU_PAGE_BYTES : l->request->device->alignment_bytes;
+    l->rounding_bytes += count * (round_up(each_bytes, max_u64(unit, 1)) - each_bytes);
+    add(l, WHERE_DEVICE, name, capped_mul(count, each_bytes), note);
+}
+
+static void add_buffers(lister *l) {
+    const plan_layout *layout = &l->plan->layout;
+    uint64_t unshared_bytes = 0;
+    uint64_t pooled_bytes = 0;
+    for (uint32_t i = 0; i < l->job->buffer_count; i++) {
+        const job_buffer *buffer = &l->job->buffers[i];
+        const buffer_home *home = &layout->homes[i];
+        const char *type = arena_string(l->arena, array_name(buffer->type, &buffer->shape).text);
+        if (home->pool == NO_INDEX) {
+            add_allocations(l, buffer->name, 1, home->bytes, type);
+            continue;
+        }
+        unshared_bytes = capped_add(unshared_bytes, home->bytes);
+        add(l, WHERE_DEVICE, buffer->name, 0,
+            arena_printf(l->arena, "%s: %s of scratch pool %" PRIu32 ", from %s", type,
+                         format_bytes(home->bytes).text, home->pool + 1,
+                         format_bytes(home->offset_bytes).text));
+    }
+    for (uint32_t pool = 0; pool < layout->pool_count; pool++) {
+        pooled_bytes = capped_add(pooled_bytes, layout->pool_bytes[pool]);
+        add_allocations(l, arena_printf(l->arena, "scratch pool %" PRIu32, pool + 1), 1,
+                        layout->pool_bytes[pool], "shared by buffers that never live at once");
+    }
+    l->plan->scratch_saved_bytes = capped_sub(unshared_bytes, pooled_bytes);
+    if (layout->workspace_bytes > 0) {
+        add_allocations(l, "reduction workspace", 1, layout->workspace_bytes, "partial results");
+    }
+}
+
+static void add_blocks(lister *l, const char *name, uint64_t count, uint64_t each_bytes,
+                       uint32_t squeeze) {
+    const char *state = squeeze == STAGING_MOST_SQUEEZE ? ", already at its smallest"
+                                                        : (squeeze > 0 ? ", shrunk to fit" : "");
+    add_allocations(l, name, count, each_bytes,
+                    arena_printf(l->arena, "%" PRIu64 " blocks of %s%s", count,
+                                 format_bytes(each_bytes).text, state));
+    if (!l->request->device->shares_host_memory) {
+        add(l, WHERE_HOST, arena_printf(l->arena, "pinned %s", name), count * each_bytes,
+            "the host's side of each block");
+    }
+}
+
+static void add_staging(lister *l, uint32_t squeeze) {
+    const plan_layout *layout = &l->plan->layout;
+    add_blocks(l, "staging", layout->block_count, layout->block_bytes, squeeze);
+    uint64_t reads = 0;
+    for (uint32_t id = 0; id < l->job->stage_count; id++) {
+        reads += l->job->stages[id]->kind == STAGE_READ;
+    }
+    if (reads > 0) {
+        add_blocks(l, "read-ahead", reads * layout->read_block_count, layout->read_block_bytes,
+                   squeeze);
+    }
+    bool loads_file = false;
+    for (uint32_t i = 0; i < l->job->buffer_count; i++) {
+        loads_file |= l->job->buffers[i].start == START_FILE;
+    }
+    if (reads + loads_file > 0) {
+        add(l, WHERE_HOST, "file readers", (reads + loads_file) * l->request->needs.reader_bytes,
+            "for converting input");
+    }
+    add(l, WHERE_HOST, "output writer",
+        capped_add(l->request->needs.writer_bytes,
+                   layout->block_count * staging_side_bytes(l->job, layout)),
+        "its thread, formats and checksums");
+}
+
+static void add_driver(lister *l) {
+    const plan_request *request = l->request;
+    const plan_layout *layout = &l->plan->layout;
+    if (request->device->kind != DEVICE_KIND_CPU && !request->device->shares_host_memory) {
+        add(l, WHERE_DEVICE, "page rounding", l->rounding_bytes,
+            "large allocations, up to 2 MiB each");
+        add(l, WHERE_DEVICE, "GPU context",
+            clamp_u64(request->device->memory_bytes / GPU_CONTEXT_SHARE, LEAST_GPU_CONTEXT_BYTES,
+                      MOST_GPU_CONTEXT_BYTES),
+            "an allowance");
+    }
+    const char *how = "not measured yet";
+    if (request->driver != NULL) {
+        how = request->driver->estimated ? "an allowance" : "measured, with the kernels loaded";
+    }
+    add(l, WHERE_HOST, "OpenCL driver", layout->driver_bytes, how);
+    add(l, WHERE_HOST, "command queue", layout->queue_bytes,
+        arena_printf(l->arena, "batches of up to %s commands",
+                     format_count(layout->batch_commands).text));
+}
+
+static void add_runner(lister *l) {
+    uint64_t tables_bytes = TABLES_BASE_BYTES + l->job->buffer_count * TABLES_BYTES_PER_BUFFER
+                            + l->job->stage_count * TABLES_BYTES_PER_STAGE;
+    add(l, WHERE_HOST, "clrunner", l->request->supervisor_bytes + round_up(tables_bytes, MIB),
+        "the supervisor, and the worker's tables");
+    uint64_t so_far = capped_add(l->sums[WHERE_DEVICE], l->sums[WHERE_HOST]);
+    l->plan->layout.headroom_bytes = clamp_u64(round_down(so_far / HEADROOM_SHARE, MIB),
+                                               LEAST_HEADROOM_BYTES, MOST_HEADROOM_BYTES);
+    add(l, WHERE_HOST, "headroom", l->plan->layout.headroom_bytes, "room to notice a leak in time");
+}
+
+static bool may_stop_early(const job *j) {
+    for (uint32_t id = 0; id < j->stage_count; id++) {
+        if (j->stages[id]->kind == STAGE_STOP) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_output(lister *l, uint32_t index, bool may_stop) {
+    static const char *const endings[] = {
+        [FORMAT_NPY] = ".npy", [FORMAT_RAW] = ".raw", [FORMAT_CSV] = ".csv", [FORMAT_PNG] = "/"};
+    const job_output *output = &l->job->outputs[index];
+    const output_spec *spec = &output->spec;
+    uint64_t bytes = l->request->needs.output_disk_bytes[index];
+    uint64_t frames = output_frame_bound(output, l->job->steps);
+    bool unsure = spec->framed && (may_stop || output->when != NULL);
+    text note = {.arena = l->arena};
+    if (spec->framed) {
+        text_printf(&note, "%s%s frame%s of ", unsure ? "at most " : "", format_count(frames).text,
+                    plural(frames));
+    }
+    text_add(&note, array_name((element_type){spec->scalar, 1}, &spec->shape).text);
+    add(l, WHERE_DISK, arena_printf(l->arena, "%s%s", spec->name, endings[spec->format]), bytes,
+        text_string(&note));
+    l->plan->sure_disk_bytes = capped_add(l->plan->sure_disk_bytes, unsure ? 0 : bytes);
+}
+
+static void add_disk(lister *l) {
+    bool may_stop = may_stop_early(l->job);
+    l->plan->sure_disk_bytes = 0;
+    for (uint32_t i = 0; i < l->job->output_count; i++) {
+        add_output(l, i, may_stop);
+    }
+    if (l->job->checkpoint != CHECKPOINT_OFF) {
+        uint64_t each_bytes = l->request->needs.checkpoint_disk_bytes;
+        uint64_t bytes = capped_mul(l->request->needs.checkpoints_on_disk, each_bytes);
+        add(l, WHERE_DISK, "checkpoints", bytes,
+            arena_printf(l->arena, "two generations of %s, and the one being written",
+                         format_bytes(each_bytes).text));
+        l->plan->sure_disk_bytes = capped_add(l->plan->sure_disk_bytes, bytes);
+    }
+}
+
+void items_list(const plan_request *request, uint32_t squeeze, arena *a, plan *p) {
+    lister l = {.request = request, .job = request->job, .plan = p, .arena = a};
+    add_buffers(&l);
+    add_staging(&l, squeeze);
+    add_driver(&l);
+    add_runner(&l);
+    add_disk(&l);
+    p->items = l.items;
+    p->item_count = l.count;
+    p->device_bytes = l.sums[WHERE_DEVICE];
+    p->host_bytes = l.sums[WHERE_HOST];
+    p->disk_bytes = l.sums[WHERE_DISK];
+    p->total_bytes = capped_add(p->device_bytes, p->host_bytes);
+    p->ram_bytes = request->device->shares_host_memory ? p->total_bytes : p->host_bytes;
+}

@@ -1,0 +1,83 @@
+#include "plan/plan.h"
+
+#include "base/units.h"
+#include "plan/items.h"
+#include "plan/scratch.h"
+#include "plan/staging.h"
+#include "plan/verdict.h"
+
+typedef struct {
+    arena *arena;
+    const char **lines;
+    uint32_t count;
+} remark_list;
+
+static void remark(remark_list *remarks, const char *line) {
+    *ARENA_PUSH(remarks->arena, remarks->lines, remarks->count) = line;
+}
+
+static void remark_on_waits(const job *j, remark_list *remarks) {
+    static const char why[] = "reads a buffer, so the host waits for the device there";
+    for (uint32_t id = 0; id < j->stage_count; id++) {
+        const job_stage *stage = j->stages[id];
+        if (stage->section == SECTION_LOOP && (stage->uses & EXPR_USES_BUFFER)) {
+            remark(remarks,
+                   arena_printf(remarks->arena, "%s %s%s", stage->label, why,
+                                stage->every == 1 ? "; `every` would make that rarer" : ""));
+        }
+    }
+    for (uint32_t i = 0; i < j->output_count; i++) {
+        const job_output *output = &j->outputs[i];
+        if (output->when != NULL && (expr_uses(output->when) & EXPR_USES_BUFFER)) {
+            remark(remarks, arena_printf(remarks->arena, "the `when` of output %s %s",
+                                         output->spec.name, why));
+        }
+    }
+}
+
+static void add_remarks(const plan_request *request, arena *a, plan *p) {
+    remark_list remarks = {.arena = a};
+    if (p->scratch_saved_bytes > 0 && request->mentions != NULL) {
+        remark(&remarks, arena_printf(a, "scratch buffers share memory, which saves %s",
+                                      format_bytes(p->scratch_saved_bytes).text));
+    }
+    remark_on_waits(p->job, &remarks);
+    if (request->device->has_watchdog) {
+        remark(&remarks, "this GPU drives a display, whose watchdog ends any one launch that takes "
+                         "more than a few seconds");
+    }
+    p->remarks = remarks.lines;
+    p->remark_count = remarks.count;
+}
+
+/* The least squeeze at which memory fits. Attempts are made in an arena of their own. */
+static uint32_t choose_squeeze(const plan_request *request, const plan *fixed) {
+    uint32_t squeeze = request->for_checking ? STAGING_MOST_SQUEEZE : 0;
+    for (; squeeze < STAGING_MOST_SQUEEZE; squeeze++) {
+        arena scratch = {0};
+        plan attempt = *fixed;
+        staging_size(request, squeeze, &scratch, &attempt.layout);
+        items_list(request, squeeze, &scratch, &attempt);
+        bool fits = !verdict_wants_squeeze(request, &attempt);
+        arena_free(&scratch);
+        if (fits) {
+            break;
+        }
+    }
+    return squeeze;
+}
+
+void plan_make(const plan_request *request, arena *a, plan *out) {
+    *out = (plan){.job = request->job, .supervisor_bytes = request->supervisor_bytes};
+    if (request->driver != NULL) {
+        out->layout.driver_bytes = request->driver->driver_bytes;
+        out->build_bytes = request->driver->build_bytes;
+    }
+    out->layout.workspace_bytes = request->needs.workspace_bytes;
+    scratch_place(request, a, &out->layout);
+    uint32_t squeeze = choose_squeeze(request, out);
+    staging_size(request, squeeze, a, &out->layout);
+    items_list(request, squeeze, a, out);
+    verdict_decide(request, a, out);
+    add_remarks(request, a, out);
+}

@@ -1,0 +1,12 @@
+/* The elastic part of a layout: staging blocks, their regions, read blocks and the batch. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Squeeze 0 is the size that runs fastest; each further one about halves it. */
+#define STAGING_MOST_SQUEEZE 9
+
+void staging_size(const plan_request *request, uint32_t squeeze, arena *a, plan_layout *layout);
+
+/* What each block keeps on the host beside it: vars' frames and listed steps. */
+uint64_t staging_side_bytes(const job *j, const plan_layout *layout);

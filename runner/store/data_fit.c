@@ -40,9 +40,12 @@ static bool rows_agree(const shape *stored, const shape *buffer, uint32_t lanes)
     uint64_t piece = shape_count(buffer) * lanes;
     row_lengths file_rows = rows_of(stored, 1);
     row_lengths buffer_rows = rows_of(buffer, lanes);
-    return all_among(&file_rows, &buffer_rows, piece)
-           || (buffer_rows.count == 0 && piece == shape_count(stored))
-           || (buffer_rows.count > 0 && all_among(&buffer_rows, &file_rows, piece));
+    for (uint32_t i = 0; i < file_rows.count; i++) {
+        if (piece % file_rows.lengths[i] != 0 && file_rows.lengths[i] % piece != 0) {
+            return false;
+        }
+    }
+    return all_among(&file_rows, &buffer_rows, piece) || all_among(&buffer_rows, &file_rows, piece);
 }
 
 static void start_message(const data_request *request, const data_description *found, error *err) {

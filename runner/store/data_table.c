@@ -74,7 +74,8 @@ static bool store(const table_reader *t, const cell *c, uint64_t column, void *o
         memcpy(out, &c->number.large, sizeof c->number.large);
         return true;
     }
-    if (!c->number.overflows && scalar_store(t->to, c->number.value, out)) {
+    bool is_lost = c->number.overflows || (c->number.is_huge && !scalar_is_real(t->to));
+    if (!is_lost && scalar_store(t->to, c->number.value, out)) {
         return true;
     }
     error_set_at(err, cells_place(&t->scanner, c->start), "the value in column %" PRIu64, column);

@@ -1,0 +1,25 @@
+/* Numbers as text, fast enough for tables of millions. A real gets the fewest digits that read back
+ * as the same double, by Raffaello Giulietti's Schubfach method, and is spelt as Python spells it.
+ */
+#pragma once
+
+#include "base/common.h"
+
+/* The most that one number takes. Neither call writes a NUL. */
+#define DECIMAL_MAX_BYTES 24
+
+enum { DECIMAL_LEAST_POWER = -292, DECIMAL_GREATEST_POWER = 324 };
+
+/* The leading 128 bits of each power of ten, rounded up. */
+typedef struct {
+    struct {
+        uint64_t high, low;
+    } of[DECIMAL_GREATEST_POWER - DECIMAL_LEAST_POWER + 1];
+} decimal_powers;
+
+void decimal_powers_compute(decimal_powers *powers);
+
+/* Each returns the end of what it wrote. */
+char *decimal_put_unsigned(char *out, uint64_t value);
+char *decimal_put_signed(char *out, int64_t value);
+char *decimal_put_real(char *out, double value, const decimal_powers *powers);

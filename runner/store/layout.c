@@ -1,0 +1,91 @@
+#include "store/layout.h"
+
+#include "base/checked.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define CHECKPOINT_PREFIX "checkpoint."
+
+const char *layout_format_name(output_format format) {
+    static const char *const names[] = {
+        [FORMAT_NPY] = "npy", [FORMAT_RAW] = "raw", [FORMAT_CSV] = "csv", [FORMAT_PNG] = "png"};
+    return names[format];
+}
+
+static const char *track_ending(const output_spec *output, track which) {
+    if (which == TRACK_STEPS) {
+        return "steps.npy";
+    }
+    return output->format == FORMAT_PNG ? "index" : layout_format_name(output->format);
+}
+
+static bool is_index(const output_spec *output, track which) {
+    return output->format == FORMAT_PNG && which == TRACK_DATA;
+}
+
+path_text layout_hidden_folder(const char *folder) {
+    return path_format("%s/" LAYOUT_HIDDEN, folder);
+}
+
+path_text layout_hidden(const char *folder, const char *name) {
+    return path_format("%s/" LAYOUT_HIDDEN "/%s", folder, name);
+}
+
+path_text layout_track(const char *folder, const output_spec *output, track which) {
+    return path_format("%s/%s%s.%s", folder, is_index(output, which) ? LAYOUT_HIDDEN "/" : "",
+                       output->name, track_ending(output, which));
+}
+
+path_text layout_draft(const char *folder, const output_spec *output, track which) {
+    return path_format("%s/" LAYOUT_HIDDEN "/%s.%s.part", folder, output->name,
+                       track_ending(output, which));
+}
+
+path_text layout_visible(const char *folder, const output_spec *output, track which) {
+    return is_index(output, which) ? path_format("%s/%s", folder, output->name)
+                                   : layout_track(folder, output, which);
+}
+
+path_text layout_picture(const char *album, uint64_t step) {
+    return path_format("%s/%" PRIu64 ".png", album, step);
+}
+
+path_text layout_checkpoint(const char *folder, uint64_t generation) {
+    return path_format("%s/" LAYOUT_HIDDEN "/" CHECKPOINT_PREFIX "%" PRIu64, folder, generation);
+}
+
+static bool read_number_before(const char *name, const char *ending, uint64_t *value) {
+    size_t digits = strspn(name, "0123456789");
+    if (digits == 0 || (digits > 1 && name[0] == '0') || strcmp(name + digits, ending) != 0) {
+        return false;
+    }
+    *value = 0;
+    for (size_t i = 0; i < digits; i++) {
+        *value = capped_add(capped_mul(*value, 10), (uint64_t)(name[i] - '0'));
+    }
+    return *value <= INT64_MAX;
+}
+
+bool layout_picture_step(const char *name, uint64_t *step) {
+    return read_number_before(name, ".png", step);
+}
+
+bool layout_checkpoint_generation(const char *name, uint64_t *generation) {
+    size_t prefix = strlen(CHECKPOINT_PREFIX);
+    return strncmp(name, CHECKPOINT_PREFIX, prefix) == 0
+           && read_number_before(name + prefix, "", generation) && *generation > 0;
+}
+
+bool layout_open(file *f, const char *path, uint64_t *size_bytes, error *err) {
+    if (file_open_input(f, path, size_bytes, err)) {
+        return true;
+    }
+    if (errno == ENOENT || errno == ENOTDIR) {
+        return fail(err, ERROR_INPUT, "%s is missing", path);
+    }
+    if (errno != EISDIR && errno != EINVAL && errno != ELOOP) {
+        err->kind = ERROR_SYSTEM;
+    }
+    return false;
+}

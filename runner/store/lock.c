@@ -1,0 +1,148 @@
+#include "store/lock.h"
+
+#include "base/clock.h"
+#include "store/layout.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The holder's name always takes as many bytes, so one write replaces it. */
+#define NAME_BYTES 288
+#define DYING_WAIT_NS (10 * SECOND_NS)
+#define NAMING_WAIT_NS (500 * MILLISECOND_NS)
+#define RETRY_NS (10 * MILLISECOND_NS)
+
+static int control(int descriptor, int command, short *type) {
+    struct flock whole = {.l_type = *type, .l_whence = SEEK_SET};
+    int result = fcntl(descriptor, command, &whole);
+    *type = whole.l_type;
+    return result;
+}
+
+static lock_holder this_process(void) {
+    lock_holder self = {.is_held = true, .pid = getpid()};
+    gethostname(self.host, sizeof self.host - 1);
+    return self;
+}
+
+static lock_holder read_holder(const file *f) {
+    lock_holder holder = {.is_held = true};
+    char name[NAME_BYTES + 1] = "";
+    uint64_t read_bytes = 0;
+    error ignored;
+    if (file_read_up_to(f, name, NAME_BYTES, 0, &read_bytes, &ignored)) {
+        char *host = name;
+        long long pid = strtoll(name, &host, 10);
+        if (pid > 0 && pid <= INT32_MAX && *host++ == ' ') {
+            holder.pid = pid;
+            snprintf(holder.host, sizeof holder.host, "%.*s", (int)strcspn(host, " \n"), host);
+        }
+    }
+    return holder;
+}
+
+/* A full disk must not keep --restart from freeing it, so a nameless lock will do. */
+static void write_holder(const file *f) {
+    lock_holder self = this_process();
+    char name[NAME_BYTES + 1];
+    int length = snprintf(name, sizeof name, "%" PRId64 " %s", self.pid, self.host);
+    memset(name + length, ' ', (size_t)(NAME_BYTES - length));
+    name[NAME_BYTES - 1] = '\n';
+    error ignored;
+    bool is_named = file_write_at(f, name, NAME_BYTES, 0, &ignored);
+    (void)is_named;
+}
+
+/* A killed runner's worker holds the lock until it has given its memory back. */
+static uint64_t patience_ns(const lock_holder *holder) {
+    if (holder->pid == 0) {
+        return NAMING_WAIT_NS;
+    }
+    bool has_died = strcmp(holder->host, this_process().host) == 0
+                    && kill((pid_t)holder->pid, 0) != 0 && errno == ESRCH;
+    return has_died ? DYING_WAIT_NS : 0;
+}
+
+static bool fail_held(const char *folder, const lock_holder *holder, error *err) {
+    error_set(err, ERROR_SYSTEM, "%s is locked by another clrunner", folder);
+    if (holder->pid != 0) {
+        error_append(err, ": process %" PRId64 " on %s", holder->pid, holder->host);
+    }
+    error_append(err, "\n  Wait for it, stop it, or choose another folder with --out.");
+    return false;
+}
+
+static bool take(const char *folder, const file *f, lock_holder *holder, error *err) {
+    uint64_t began_ns = clock_now_ns();
+    short type = F_WRLCK;
+    while (control(f->descriptor, F_OFD_SETLK, &type) != 0) {
+        if (errno != EAGAIN && errno != EACCES && errno != EINTR) {
+            error_set_errno(err, ERROR_SYSTEM, "cannot lock %s", f->path);
+            error_append(err, "\n  Results need a file system with fcntl locks.");
+            return false;
+        }
+        *holder = read_holder(f);
+        if (clock_now_ns() - began_ns >= patience_ns(holder)) {
+            return fail_held(folder, holder, err);
+        }
+        clock_sleep_ns(RETRY_NS);
+    }
+    *holder = (lock_holder){0};
+    return true;
+}
+
+static bool make_hidden_folder(const char *folder, error *err) {
+    path_text hidden = layout_hidden_folder(folder);
+    file_facts facts;
+    return file_make_folders(hidden.text, err) && file_look(hidden.text, &facts, err)
+           && (facts.kind == FILE_FOLDER
+               || fail(err, ERROR_INPUT, "%s is a link, and results are not written through one",
+                       hidden.text));
+}
+
+bool lock_take(const char *folder, folder_lock *lock, lock_holder *holder, error *err) {
+    path_text path = layout_hidden(folder, LAYOUT_LOCK);
+    lock_holder other = {0};
+    file f = {0};
+    lock->is_held = make_hidden_folder(folder, err)
+                    && file_open(&f, path.text, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK, err)
+                    && take(folder, &f, &other, err);
+    if (lock->is_held) {
+        write_holder(&f);
+    } else {
+        file_close(&f);
+    }
+    lock->descriptor = lock->is_held ? f.descriptor : -1;
+    if (holder != NULL) {
+        *holder = other;
+    }
+    return lock->is_held;
+}
+
+void lock_release(folder_lock *lock) {
+    if (lock->is_held) {
+        short type = F_UNLCK;
+        control(lock->descriptor, F_OFD_SETLK, &type);
+        close(lock->descriptor);
+    }
+    *lock = (folder_lock){.descriptor = -1};
+}
+
+lock_holder lock_test(const char *folder) {
+    path_text path = layout_hidden(folder, LAYOUT_LOCK);
+    lock_holder holder = {0};
+    file f = {0};
+    error ignored;
+    short type = F_WRLCK;
+    if (file_open_input(&f, path.text, NULL, &ignored)
+        && control(f.descriptor, F_OFD_GETLK, &type) == 0 && type != F_UNLCK) {
+        holder = read_holder(&f);
+    }
+    file_close(&f);
+    return holder;
+}

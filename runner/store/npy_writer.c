@@ -1,0 +1,67 @@
+#include "store/npy_writer.h"
+
+#include "base/checked.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "frames are stored as they lie in memory");
+
+enum { PREFIX_BYTES = 10, ALIGNMENT_BYTES = 64, COUNT_DIGITS = 21 };
+
+static char kind_letter(scalar_type scalar) {
+    if (scalar_is_real(scalar)) {
+        return 'f';
+    }
+    return scalar_is_signed(scalar) ? 'i' : 'u';
+}
+
+/* Returns its length, and how much longer a larger count could make it. */
+static size_t describe(char *out, size_t room, const output_spec *array, uint64_t frames,
+                       size_t *spare) {
+    uint32_t size_bytes = scalar_bytes(array->scalar);
+    int used =
+        snprintf(out, room, "{'descr': '%c%c%" PRIu32 "', 'fortran_order': False, 'shape': (",
+                 size_bytes == 1 ? '|' : '<', kind_letter(array->scalar), size_bytes);
+    *spare = 0;
+    if (array->framed) {
+        int digits = snprintf(out + used, room - (size_t)used, "%" PRIu64, frames);
+        used += digits;
+        *spare = (size_t)(COUNT_DIGITS - digits);
+    }
+    for (uint32_t axis = 0; axis < array->shape.rank; axis++) {
+        used += snprintf(out + used, room - (size_t)used, "%s%" PRIu64,
+                         axis > 0 || array->framed ? ", " : "", array->shape.extent[axis]);
+    }
+    bool has_one_axis = array->shape.rank + array->framed == 1;
+    used += snprintf(out + used, room - (size_t)used, "%s), }", has_one_axis ? "," : "");
+    return (size_t)used;
+}
+
+npy_heading npy_heading_of(const output_spec *output, track which, uint64_t frames) {
+    static const output_spec steps = {.scalar = SCALAR_LONG, .framed = true};
+    npy_heading h = {.bytes = "\x93NUMPY\x01"};
+    if (which == TRACK_DATA && output->format != FORMAT_NPY) {
+        return h;
+    }
+    size_t spare = 0;
+    size_t used = PREFIX_BYTES
+                  + describe(h.bytes + PREFIX_BYTES, sizeof h.bytes - PREFIX_BYTES,
+                             which == TRACK_STEPS ? &steps : output, frames, &spare);
+    h.size_bytes = round_up(used + spare + 1, ALIGNMENT_BYTES);
+    memset(h.bytes + used, ' ', h.size_bytes - used);
+    h.bytes[h.size_bytes - 1] = '\n';
+    h.bytes[PREFIX_BYTES - 2] = (char)((h.size_bytes - PREFIX_BYTES) & 0xFF);
+    h.bytes[PREFIX_BYTES - 1] = (char)((h.size_bytes - PREFIX_BYTES) >> 8);
+    return h;
+}
+
+bool npy_heading_frames(const npy_heading *stored, const output_spec *output, track which,
+                        uint64_t *frames) {
+    const char *axes = strchr(stored->bytes + PREFIX_BYTES, '(');
+    *frames = axes != NULL && output->framed ? strtoull(axes + 1, NULL, 10) : 1;
+    npy_heading expected = npy_heading_of(output, which, *frames);
+    return memcmp(stored->bytes, expected.bytes, expected.size_bytes) == 0;
+}

@@ -1,0 +1,260 @@
+/* 1. Nothing changes until a checkpoint and the outputs that it records have been checked.
+ * 2. "Done" and the newer checkpoints are durably gone before any output is cut back.
+ * 3. Outputs are durable before the checkpoint or the "done" that records them.
+ * 4. After a failure nothing more is written. */
+#include "store/results.h"
+
+#include "base/checked.h"
+#include "base/units.h"
+#include "store/checkpoint.h"
+#include "store/folder.h"
+#include "store/writer.h"
+
+#include <string.h>
+#include <time.h>
+
+/* Stack and scratch memory while opening, and the libraries' code. */
+#define OPENING_BYTES (384 * KIB)
+#define RESTORE_CACHED_BYTES (16 * MIB)
+
+struct results {
+    const char *folder;
+    output_files *files;
+    writer *writer;
+    checkpoint_writer checkpoints;
+    stored_progress progress;
+    unsigned char *record;
+    /* The state that is being restored. */
+    path_text source_path;
+    file source;
+    uint64_t source_offset;
+    uint64_t source_left_bytes;
+};
+
+uint64_t results_memory_bytes(const output_spec *outputs, uint32_t output_count) {
+    uint64_t own_bytes = sizeof(results) + OPENING_BYTES + writer_memory_bytes()
+                         + progress_bound_bytes(output_count)
+                         + output_count * sizeof(output_progress);
+    return capped_add(own_bytes, output_files_memory_bytes(outputs, output_count));
+}
+
+uint64_t results_output_disk_bytes(const output_spec *output, uint64_t frames) {
+    return output_files_disk_bytes(output, frames);
+}
+
+uint64_t results_checkpoint_disk_bytes(uint64_t state_bytes, uint32_t output_count) {
+    return capped_add(state_bytes, progress_bound_bytes(output_count));
+}
+
+/* Opening ------------------------------------------------------------------------------------ */
+
+static results *new_results(const results_request *request, arena *a) {
+    results *r = ARENA_NEW(a, results);
+    const char *made_on = request->made_on != NULL ? request->made_on : "";
+    r->folder = request->folder;
+    r->files = output_files_new(request, a);
+    r->checkpoints.folder = request->folder;
+    r->progress = (stored_progress){
+        .identity = request->identity,
+        .made_on = arena_copy(a, made_on, strnlen(made_on, PROGRESS_MADE_ON_BYTES)),
+        .outputs = ARENA_ARRAY(a, output_progress, request->output_count),
+        .output_count = request->output_count,
+    };
+    output_files_note(r->files, r->progress.outputs);
+    r->record = arena_alloc(a, progress_encode(&r->progress, RECORD_CHECKPOINT, NULL), 1);
+    return r;
+}
+
+static bool read_own_head(const results *r, uint64_t generation, arena *a, stored_progress *head,
+                          error *err) {
+    return checkpoint_read_head(r->folder, generation, a, head, err)
+           && (digest_equal(head->identity, r->progress.identity)
+               || fail(err, ERROR_INPUT, "%s belongs to a different job", head->source.path));
+}
+
+/* Takes the newest generation that is sound and that the outputs reach. */
+static bool choose_checkpoint(results *r, const checkpoint_list *list, const logger *log, arena *a,
+                              stored_progress *head, uint32_t *chosen, error *err) {
+    const char *faults[CHECKPOINT_MOST_LISTED];
+    for (*chosen = 0; *chosen < list->count; ++*chosen) {
+        if (read_own_head(r, list->generations[*chosen], a, head, err)
+            && output_files_reopen(r->files, head, err) && checkpoint_check_state(head, err)) {
+            for (uint32_t i = 0; i < *chosen; i++) {
+                log_warning(log, "%s; going back to the older checkpoint, at step %s", faults[i],
+                            format_count(head->mark.step).text);
+            }
+            return true;
+        }
+        if (!record_is_damaged(&head->source, err)) {
+            return false;
+        }
+        faults[*chosen] = arena_string(a, err->message);
+    }
+    return folder_fail_unsound(r->folder, faults, list->count, err);
+}
+
+static void warn_if_elsewhere(const results *r, const stored_progress *head, const logger *log) {
+    if (strcmp(head->made_on, r->progress.made_on) != 0
+        || strcmp(head->source.version, CLRUNNER_VERSION) != 0) {
+        log_warning(log,
+                    "the checkpoint was made by clrunner %s on %s, and this is clrunner %s on %s; "
+                    "the results may differ from an unbroken run's",
+                    head->source.version, head->made_on, CLRUNNER_VERSION, r->progress.made_on);
+    }
+}
+
+static checkpoint_facts choose_older(const results *r, const checkpoint_list *list, uint32_t chosen,
+                                     arena *a) {
+    for (uint32_t i = chosen + 1; i < list->count; i++) {
+        stored_progress head;
+        error ignored;
+        if (read_own_head(r, list->generations[i], a, &head, &ignored)) {
+            return checkpoint_facts_of(list->generations[i], &head);
+        }
+    }
+    return (checkpoint_facts){0};
+}
+
+static bool forget_what_follows(results *r, bool went_back, error *err) {
+    const checkpoint_writer *kept = &r->checkpoints;
+    return file_remove(layout_hidden(r->folder, LAYOUT_DONE).text, err)
+           && checkpoint_keep_only(r->folder, kept->newest.generation, kept->older.generation, err)
+           && file_sync_folder(layout_hidden_folder(r->folder).text, err)
+           && (!went_back || checkpoint_note_newest(r->folder, kept->newest.generation, err));
+}
+
+static bool resume(results *r, const results_request *request, const checkpoint_list *list,
+                   arena *a, checkpoint_mark *mark, error *err) {
+    stored_progress head;
+    uint32_t chosen = 0;
+    if (!choose_checkpoint(r, list, request->log, a, &head, &chosen, err)) {
+        return false;
+    }
+    *mark = head.mark;
+    folder_state state = {.stage = STORED_STOPPED, .step = mark->step};
+    bool finished = false;
+    if (!folder_is_finished(r->folder, &state, request->steps, &finished, err)) {
+        return false;
+    }
+    warn_if_elsewhere(r, &head, request->log);
+    r->checkpoints.newest = checkpoint_facts_of(list->generations[chosen], &head);
+    r->checkpoints.older = choose_older(r, list, chosen, a);
+    r->source_path = layout_checkpoint(r->folder, list->generations[chosen]);
+    r->source_offset = head.source.size_bytes;
+    r->source_left_bytes = mark->state_bytes;
+    return layout_open(&r->source, r->source_path.text, NULL, err)
+           && forget_what_follows(r, chosen > 0, err);
+}
+
+static bool start_afresh(results *r, error *err) {
+    return file_make_folders(layout_hidden_folder(r->folder).text, err)
+           && (!file_exists(layout_hidden(r->folder, LAYOUT_DONE).text)
+               || forget_what_follows(r, false, err));
+}
+
+bool results_open(const results_request *request, arena *a, results **out, bool *resumed,
+                  checkpoint_mark *mark, error *err) {
+    results *r = new_results(request, a);
+    checkpoint_list list = {0};
+    arena scratch = {0};
+    *mark = (checkpoint_mark){0};
+    bool ok =
+        checkpoint_find(r->folder, &list, err)
+        && (list.count > 0 ? resume(r, request, &list, &scratch, mark, err) : start_afresh(r, err))
+        && output_files_cut_back(r->files, err) && writer_start(r->files, a, &r->writer, err);
+    arena_free(&scratch);
+    if (!ok) {
+        results_close(r);
+    }
+    *resumed = list.count > 0;
+    *out = ok ? r : NULL;
+    return ok;
+}
+
+bool results_restore(results *r, void *bytes, uint64_t size_bytes, error *err) {
+    if (size_bytes > r->source_left_bytes) {
+        return fail(err, ERROR_INPUT, "%s holds less state than this job has", r->source_path.text);
+    }
+    if (!file_read_at(&r->source, bytes, size_bytes, r->source_offset, err)) {
+        return false;
+    }
+    uint64_t cached_from = round_down(r->source_offset, RESTORE_CACHED_BYTES);
+    r->source_offset += size_bytes;
+    r->source_left_bytes -= size_bytes;
+    if (r->source_offset - cached_from >= RESTORE_CACHED_BYTES) {
+        file_drop_pages(&r->source, cached_from, r->source_offset - cached_from);
+    }
+    if (r->source_left_bytes == 0) {
+        file_drop_pages(&r->source, 0, 0);
+        file_close(&r->source);
+    }
+    return true;
+}
+
+/* Running ------------------------------------------------------------------------------------ */
+
+uint64_t results_submit(results *r, const frame_piece *pieces, uint32_t count) {
+    return writer_submit(r->writer, pieces, count);
+}
+
+bool results_wait(results *r, uint64_t ticket, error *err) {
+    return writer_wait(r->writer, ticket, err);
+}
+
+/* Makes the outputs durable, and encodes the record that says how far they reach. */
+static bool secure_outputs(results *r, const checkpoint_mark *mark, const char *kind,
+                           uint64_t *record_bytes, error *err) {
+    if (!writer_borrow_files(r->writer, err)) {
+        return false;
+    }
+    bool ok = output_files_secure(r->files, mark->step, strcmp(kind, RECORD_DONE) == 0, err)
+              || writer_fail(r->writer, err);
+    output_files_note(r->files, r->progress.outputs);
+    writer_return_files(r->writer);
+    r->progress.mark = *mark;
+    r->progress.recorded_at = time(NULL);
+    *record_bytes = progress_encode(&r->progress, kind, r->record);
+    return ok;
+}
+
+bool results_checkpoint_begin(results *r, const checkpoint_mark *mark, error *err) {
+    uint64_t record_bytes = 0;
+    return secure_outputs(r, mark, RECORD_CHECKPOINT, &record_bytes, err)
+           && (checkpoint_begin(&r->checkpoints, mark, r->record, record_bytes, err)
+               || writer_fail(r->writer, err));
+}
+
+bool results_checkpoint_write(results *r, const void *bytes, uint64_t size_bytes, error *err) {
+    return stream_append(&r->checkpoints.draft, bytes, size_bytes, err)
+           || writer_fail(r->writer, err);
+}
+
+bool results_checkpoint_commit(results *r, error *err) {
+    return writer_wait(r->writer, 0, err)
+           && (checkpoint_commit(&r->checkpoints, err) || writer_fail(r->writer, err));
+}
+
+void results_last_step(results *r, uint64_t step) {
+    output_files_set_last_step(r->files, step);
+}
+
+bool results_finish(results *r, const checkpoint_mark *mark, error *err) {
+    uint64_t record_bytes = 0;
+    path_text path = layout_hidden(r->folder, LAYOUT_DONE);
+    return secure_outputs(r, mark, RECORD_DONE, &record_bytes, err)
+           && (file_replace(path.text, r->record, record_bytes, FILE_DURABLE, err)
+               || writer_fail(r->writer, err));
+}
+
+void results_close(results *r) {
+    if (r == NULL) {
+        return;
+    }
+    if (r->writer != NULL) {
+        writer_stop(r->writer);
+        r->writer = NULL;
+    }
+    output_files_close(r->files);
+    stream_close(&r->checkpoints.draft);
+    file_close(&r->source);
+}

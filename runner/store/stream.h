@@ -1,0 +1,43 @@
+/* A file that grows at its end, behind a header of a fixed size. It keeps the checksum of what
+ * follows the header, sends its pages to the disk as it goes and drops them from the cache.
+ * A new one is a draft under another name until it is shown. Nothing here allocates. */
+#pragma once
+
+#include "store/checksum.h"
+
+typedef struct {
+    const char *path;
+    const char *draft_path;
+    uint64_t header_bytes;
+    file file; /* a draft is created by its first write */
+    checksum sum;
+    uint64_t sent_bytes;    /* of the file: the disk has been asked to take these */
+    uint64_t dropped_bytes; /* and has taken these */
+    bool is_shown;
+    bool is_unsynced;
+} stream;
+
+/* An empty draft. Both paths are borrowed. */
+void stream_start(stream *s, const char *path, const char *draft_path, uint64_t header_bytes);
+
+/* Goes on from `mark` in the file at `path`. Changes nothing yet; ERROR_INPUT means damage. */
+MUST_USE bool stream_reopen(stream *s, const checksum_mark *mark, error *err);
+
+/* Removes whatever a reopened file holds past its mark. */
+MUST_USE bool stream_cut(stream *s, error *err);
+
+MUST_USE bool stream_append(stream *s, const void *bytes, uint64_t size_bytes, error *err);
+MUST_USE bool stream_put_header(stream *s, const void *header, error *err);
+
+/* Does nothing if nothing has changed. */
+MUST_USE bool stream_sync(stream *s, error *err);
+
+/* Gives a draft its name, which is durable once the folder is synced. */
+MUST_USE bool stream_show(stream *s, error *err);
+
+/* Removes a draft. */
+void stream_close(stream *s);
+
+/* Fails with ERROR_INPUT if a file of `file_bytes` cannot hold `needed_bytes`. */
+MUST_USE bool stream_check_length(const char *path, uint64_t file_bytes, uint64_t needed_bytes,
+                                  error *err);

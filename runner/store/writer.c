@@ -1,0 +1,215 @@
+#include "store/writer.h"
+
+#include "base/clock.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+
+#define STACK_BYTES MIB
+#define STACK_IN_USE_BYTES (96 * KIB)
+#define FIRST_SHOWING_NS SECOND_NS
+#define SHOWING_INTERVAL_NS (3 * SECOND_NS)
+/* Where syncs are slow they come less often, and take about this share of the time. */
+#define SHOWING_SHARE 50
+#define LONGEST_INTERVAL_NS (30 * SECOND_NS)
+
+typedef struct {
+    const frame_piece *pieces;
+    uint32_t count;
+} parcel;
+
+struct writer {
+    output_files *files;
+    pthread_t thread;
+    pthread_mutex_t mutex; /* guards all below */
+    pthread_cond_t work_came;
+    pthread_cond_t work_went;
+    parcel queue[RESULTS_MAX_PENDING];
+    uint64_t submitted;
+    uint64_t finished;
+    uint64_t show_at_ns;
+    bool has_news;
+    bool is_busy; /* the thread is at the files */
+    bool is_lent;
+    bool is_stopping;
+    bool has_failed;
+    error failure;
+};
+
+uint64_t writer_memory_bytes(void) {
+    return sizeof(writer) + STACK_IN_USE_BYTES;
+}
+
+static void note_failure(writer *w, const error *err) {
+    if (!w->has_failed) {
+        w->failure = *err;
+        w->has_failed = true;
+    }
+}
+
+static bool write_parcel(output_files *files, const parcel *p, error *err) {
+    for (uint32_t i = 0; i < p->count; i++) {
+        if (!output_files_write(files, &p->pieces[i], err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Writes a parcel or, with none, shows what is written. Lets go of the mutex meanwhile. */
+static void work(writer *w, const parcel *p) {
+    error err;
+    w->is_busy = true;
+    pthread_mutex_unlock(&w->mutex);
+    bool ok = p != NULL ? write_parcel(w->files, p, &err) : output_files_show(w->files, &err);
+    pthread_mutex_lock(&w->mutex);
+    w->is_busy = false;
+    w->has_news = p != NULL;
+    w->finished += p != NULL;
+    if (!ok) {
+        note_failure(w, &err);
+    }
+    pthread_cond_broadcast(&w->work_went);
+}
+
+static void show(writer *w) {
+    uint64_t began_ns = clock_now_ns();
+    work(w, NULL);
+    uint64_t now_ns = clock_now_ns();
+    w->show_at_ns =
+        now_ns
+        + clamp_u64((now_ns - began_ns) * SHOWING_SHARE, SHOWING_INTERVAL_NS, LONGEST_INTERVAL_NS);
+}
+
+static void wait_for_work(writer *w) {
+    if (w->has_news && !w->is_lent) {
+        struct timespec until = {(time_t)(w->show_at_ns / SECOND_NS),
+                                 (long)(w->show_at_ns % SECOND_NS)};
+        pthread_cond_timedwait(&w->work_came, &w->mutex, &until);
+    } else {
+        pthread_cond_wait(&w->work_came, &w->mutex);
+    }
+}
+
+static void *run(void *context) {
+    writer *w = context;
+    pthread_mutex_lock(&w->mutex);
+    while (!w->has_failed) {
+        bool has_parcel = w->finished < w->submitted;
+        bool is_ending = w->is_stopping && !has_parcel;
+        if (w->has_news && !w->is_lent && (is_ending || clock_now_ns() >= w->show_at_ns)) {
+            show(w);
+        } else if (has_parcel) {
+            work(w, &w->queue[w->finished % RESULTS_MAX_PENDING]);
+        } else if (is_ending) {
+            break;
+        } else {
+            wait_for_work(w);
+        }
+    }
+    pthread_mutex_unlock(&w->mutex);
+    return NULL;
+}
+
+/* With signals blocked, a write past the limit on a file's size fails like any other. */
+static int create_thread(writer *w) {
+    sigset_t blocked;
+    sigset_t before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int cause = pthread_create(&w->thread, &attributes, run, w);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return cause;
+}
+
+bool writer_start(output_files *files, arena *a, writer **out, error *err) {
+    writer *w = ARENA_NEW(a, writer);
+    w->files = files;
+    w->show_at_ns = clock_now_ns() + FIRST_SHOWING_NS;
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&w->work_came, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    pthread_cond_init(&w->work_went, NULL);
+    pthread_mutex_init(&w->mutex, NULL);
+    errno = create_thread(w);
+    if (errno != 0) {
+        return fail_errno(err, ERROR_SYSTEM, "cannot start the thread that writes the results");
+    }
+    *out = w;
+    return true;
+}
+
+uint64_t writer_submit(writer *w, const frame_piece *pieces, uint32_t count) {
+    pthread_mutex_lock(&w->mutex);
+    while (w->submitted - w->finished >= RESULTS_MAX_PENDING && !w->has_failed) {
+        pthread_cond_wait(&w->work_went, &w->mutex);
+    }
+    if (!w->has_failed) {
+        w->queue[w->submitted % RESULTS_MAX_PENDING] = (parcel){pieces, count};
+    }
+    uint64_t ticket = ++w->submitted;
+    pthread_cond_signal(&w->work_came);
+    pthread_mutex_unlock(&w->mutex);
+    return ticket;
+}
+
+static bool report_and_unlock(writer *w, error *err) {
+    bool ok = !w->has_failed;
+    if (!ok) {
+        *err = w->failure;
+    }
+    pthread_mutex_unlock(&w->mutex);
+    return ok;
+}
+
+bool writer_wait(writer *w, uint64_t ticket, error *err) {
+    pthread_mutex_lock(&w->mutex);
+    while (w->finished < ticket && !w->has_failed) {
+        pthread_cond_wait(&w->work_went, &w->mutex);
+    }
+    return report_and_unlock(w, err);
+}
+
+bool writer_borrow_files(writer *w, error *err) {
+    pthread_mutex_lock(&w->mutex);
+    while (w->is_busy || (w->finished < w->submitted && !w->has_failed)) {
+        pthread_cond_wait(&w->work_went, &w->mutex);
+    }
+    w->is_lent = !w->has_failed;
+    return report_and_unlock(w, err);
+}
+
+void writer_return_files(writer *w) {
+    pthread_mutex_lock(&w->mutex);
+    w->is_lent = false;
+    pthread_cond_signal(&w->work_came);
+    pthread_mutex_unlock(&w->mutex);
+}
+
+bool writer_fail(writer *w, const error *err) {
+    pthread_mutex_lock(&w->mutex);
+    note_failure(w, err);
+    pthread_cond_signal(&w->work_came);
+    pthread_mutex_unlock(&w->mutex);
+    return false;
+}
+
+void writer_stop(writer *w) {
+    pthread_mutex_lock(&w->mutex);
+    w->is_stopping = true;
+    pthread_cond_signal(&w->work_came);
+    pthread_mutex_unlock(&w->mutex);
+    pthread_join(w->thread, NULL);
+    pthread_cond_destroy(&w->work_came);
+    pthread_cond_destroy(&w->work_went);
+    pthread_mutex_destroy(&w->mutex);
+}

@@ -1,0 +1,25 @@
+/* The thread that writes frames while the device goes on, and lets readers see them every few
+ * seconds. Its first failure is its last act, so a failed sync is never tried again. */
+#pragma once
+
+#include "store/output_files.h"
+
+typedef struct writer writer;
+
+uint64_t writer_memory_bytes(void);
+
+MUST_USE bool writer_start(output_files *files, arena *a, writer **out, error *err);
+
+/* As `results_submit` and `results_wait`. */
+uint64_t writer_submit(writer *w, const frame_piece *pieces, uint32_t count);
+MUST_USE bool writer_wait(writer *w, uint64_t ticket, error *err);
+
+/* Waits until all is written, then keeps the thread from the files until they are returned. */
+MUST_USE bool writer_borrow_files(writer *w, error *err);
+void writer_return_files(writer *w);
+
+/* Ends all writing, with this error for every later call. Returns false. */
+bool writer_fail(writer *w, const error *err);
+
+/* Writes and shows what was submitted, unless the writer has failed, and ends the thread. */
+void writer_stop(writer *w);

@@ -26,7 +26,7 @@ __attribute__((returns_nonnull)) void *arena_grow(arena *a, void *items, uint64_
 
 /* Appends a zeroed item to a growing array and gives its address. */
 #define ARENA_PUSH(a, items, count)                                                                \
-    ((items) = arena_grow((a), (items), (count), sizeof *(items)), &(items)[(count)++])
+    ((items) = arena_grow((a), (items), (count), sizeof(__typeof__(*(items)))), &(items)[(count)++])
 
 /* A copy with a NUL behind it. */
 char *arena_copy(arena *a, const void *bytes, size_t length);

@@ -52,11 +52,12 @@ static void fill_group(launch_range *range, const device_facts *facts, uint64_t 
 
 static uint64_t changing_width(uint64_t global, uint64_t most) {
     static const uint64_t widths[] = RANGE_CHANGING_WIDTHS;
-    size_t i = 0;
-    while (widths[i] > most || global % widths[i] != 0) {
-        i++;
+    for (size_t i = 0; i < COUNT_OF(widths); i++) {
+        if (widths[i] <= most && global % widths[i] == 0) {
+            return widths[i];
+        }
     }
-    return widths[i];
+    return 1;
 }
 
 void range_choose_local(const job_kernel *given, const bound_kernel *kernel,

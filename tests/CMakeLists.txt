@@ -22,7 +22,7 @@ foreach(source IN LISTS preload_sources)
   add_library(preload_${name} MODULE ${source})
   target_include_directories(preload_${name} PRIVATE ${PROJECT_SOURCE_DIR}/runner
                                                      ${OPENCL_INCLUDE_DIRS})
-  target_compile_definitions(preload_${name} PRIVATE $<$<BOOL:${sanitizer_flags}>:UNDER_SANITIZER>)
+  target_compile_definitions(preload_${name} PRIVATE $<$<BOOL:${CLRUNNER_SANITIZE}>:UNDER_SANITIZER>)
   target_link_libraries(preload_${name} PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
   set_target_properties(preload_${name} PROPERTIES
                         OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/preload)

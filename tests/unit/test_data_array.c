@@ -54,8 +54,8 @@ static void assert_any_range_counts(const shape *s, unsigned short seed[3]) {
     double *got = ARENA_ARRAY(&a, double, total);
     arena_seal(&a);
     for (int trial = 0; trial < 8; trial++) {
-        uint64_t first = trial == 0 ? 0 : (uint64_t)nrand48(seed) % total;
-        uint64_t count = trial == 0 ? total : (uint64_t)nrand48(seed) % (total - first + 1);
+        uint64_t first = trial == 0 ? 0 : (uint64_t)(erand48(seed) * (double)total);
+        uint64_t count = trial == 0 ? total : (uint64_t)(erand48(seed) * (double)(total - first));
         assert_true(data_reader_seek(reader, first, &err));
         assert_true(data_reader_read(reader, got, count, &err));
         for (uint64_t i = 0; i < count; i++) {
@@ -70,8 +70,8 @@ static void assert_any_range_counts(const shape *s, unsigned short seed[3]) {
 static void either_order_reads_in_c_order(void **state) {
     (void)state;
     static const shape shapes[] = {
-        {0, {0}},         {2, {3, 4}},          {4, {1, 5, 1, 2}},     {2, {3, 70001}},
-        {2, {70001, 3}},  {2, {2503, 101}},     {3, {41, 67, 73}},     {5, {7, 1, 31, 11, 59}},
+        {0, {0}},        {2, {3, 4}},      {4, {1, 5, 1, 2}}, {2, {3, 70001}},
+        {2, {70001, 3}}, {2, {2503, 101}}, {3, {41, 67, 73}}, {5, {7, 1, 31, 11, 59}},
     };
     unsigned short seed[3] = {4, 5, 6};
     for (size_t i = 0; i < 2 * COUNT_OF(shapes); i++) {
@@ -108,10 +108,17 @@ static void frames_of_outputs(void **state) {
     (void)state;
     static const double stored[] = {1, 2, 3, 0, 4, 5, 6, 0};
     static const float last[] = {4, 5, 6, 0};
-    output_spec spec = {.name = "u", .format = FORMAT_RAW, .scalar = SCALAR_DOUBLE,
-                        .shape = {2, {1, 4}}, .framed = true};
-    data_request request = {.path = "array.raw", .type = {SCALAR_FLOAT, 3}, .shape = {1, {1}},
-                            .has_frame = true, .frame = -1, .written_as = &spec};
+    output_spec spec = {.name = "u",
+                        .format = FORMAT_RAW,
+                        .scalar = SCALAR_DOUBLE,
+                        .shape = {2, {1, 4}},
+                        .framed = true};
+    data_request request = {.path = "array.raw",
+                            .type = {SCALAR_FLOAT, 3},
+                            .shape = {1, {1}},
+                            .has_frame = true,
+                            .frame = -1,
+                            .written_as = &spec};
     error err;
     write_file(request.path, stored, sizeof stored);
     assert_true(data_check_planned(&request, &err));
@@ -136,7 +143,8 @@ static void damaged_headers_are_refused(void **state) {
     (void)state;
     static const char *const cases[][2] = {
         {"{'descr': '<f4', 'fortran_order': False, 'shape': (3,)}", "cut short"},
-        {"{'descr': '<f4', 'fortran_order': False, 'shape': (4294967296, 4294967296)}", "cut short"},
+        {"{'descr': '<f4', 'fortran_order': False, 'shape': (4294967296, 4294967296)}",
+         "cut short"},
         {"{'descr': '<f4', 'fortran_order': False, 'shape': (-1,)}", "damaged"},
         {"{'descr': '<f4', 'fortran_order': False, 'shape': (1 2)}", "damaged"},
         {"{'descr': '<f4', 'shape': (2,)}", "damaged"},

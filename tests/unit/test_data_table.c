@@ -33,9 +33,7 @@ static void every_dialect_gives_the_same_numbers(void **state) {
         "\"time\n(s)\",y,z\n1.5,-2,1000\n0.25,5,6\n",
         ",x,y,z\n,1.5,-2,1000\n,0.25,5,6\n",
         "# 1,2,3\n1.5,-2,1000 # first\n  # 4\n0.25,5,6\n#",
-        "Gr\xF6\xDF"
-        "e \xB0;b;c\n1,5;\x96"
-        "2;1000\xA0\n0,25;5;6\n",
+        "Gr\366\337e \260;b;c\n1,5;\2262;1000\240\n0,25;5;6\n",
         "“1.5”,−2,\u00A01000\n0.25,5,6\n",
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++) {

@@ -1,0 +1,31 @@
+budget: 512MiB
+jobs:
+  - name: ising
+    source: ising.cl
+    params:
+      T: 2.0
+      n: 128                   # even
+      settle: 1000             # steps before the first sample
+    sweep:
+      T: {from: 1.8, to: 2.8, step: 0.2}
+    vars: {samples: 0, magnetisation: 0.0}
+    buffers:
+      spin:  {type: int, shape: [n, n], fill: 1}
+      state: {type: ulong, shape: [n, n], random: {uniform: [0, 2 ** 62], seed: 1}}
+      total: {type: long, shape: 1}
+    steps: 3000
+    loop:
+      - repeat: 2
+        as: colour
+        do:
+          - kernel: flip
+            global: [n // 2, n]
+            args: {chance: exp(-4 / T)}
+      - {reduce: spin, op: sum, to: total, every: 10}
+      - set:
+          samples: samples + 1
+          magnetisation: magnetisation + (abs(total[0]) / n ** 2 - magnetisation) / samples
+        when: step >= settle and (step + 1) % 10 == 0
+    outputs:
+      magnetisation:
+      spin: {format: png, range: [-1, 1], colormap: diverging}

@@ -1,0 +1,128 @@
+"""Data files as NumPy, spreadsheets and Fortran save them."""
+
+import io
+
+import numpy as np
+import pytest
+
+CODE = "kernel void unused(global int *a) {}"
+GRID = np.random.default_rng(1).integers(0, 100, (5, 6, 7))
+TABLE = np.array([[1.5, -2, 1000], [0.25, np.nan, np.inf]])
+
+
+def saved(array, save=np.save, **options):
+    out = io.BytesIO()
+    save(out, array, **options)
+    return out.getvalue()
+
+
+def load_through_buffers(clrunner, files):
+    """`files` maps a name to its bytes and its buffer's other keys. Gives the buffers' contents."""
+    buffers = {}
+    for index, (name, (content, keys)) in enumerate(files.items()):
+        clrunner.write(name, content)
+        buffers[f"b{index}"] = {"file": name, **keys}
+    job = {"name": "j", "code": CODE, "buffers": buffers, "outputs": dict.fromkeys(buffers, {})}
+    clrunner.jobs(job)
+    clrunner.run("jobs.yaml", env={"LC_ALL": "de_DE.UTF-8"})
+    return {name: clrunner.load(f"j/b{index}.npy") for index, name in enumerate(files)}
+
+
+def test_every_form_of_npy(clrunner):
+    arrays = {"scalar": np.array(2.5, "f4"), "empty": np.zeros((0, 3), "i4"), "bool": GRID > 50}
+    for code in ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]:
+        values = GRID + 1j * GRID[::-1] if code[0] == "c" else GRID
+        arrays[f"little_{code}"] = values.astype(f"<{code}")
+        arrays[f"big_fortran_{code}"] = np.asfortranarray(values.astype(f">{code}"))
+    files = {f"{name}.npy": (array, {}) for name, array in arrays.items()}
+    for version in (2, 3):
+        arrays[f"v{version}"] = GRID
+        content = saved(GRID, np.lib.format.write_array, version=(version, 0))
+        files[f"v{version}.npy"] = (content, {})
+    got = load_through_buffers(clrunner, files)
+    for name, array in arrays.items():
+        expected = np.stack([array.real, array.imag], -1) if array.dtype.kind == "c" else array
+        assert np.array_equal(got[f"{name}.npy"], expected), name
+        assert got[f"{name}.npy"].itemsize == expected.itemsize, name
+
+
+@pytest.mark.large
+def test_conversions_and_vectors_across_many_blocks(clrunner):
+    points = np.random.default_rng(2).normal(size=(701, 1003, 3))
+    padded = np.pad(points.astype("f4"), [(0, 0), (0, 0), (0, 1)])
+    files = {
+        "c.npy": (points, {"type": "float3"}),
+        "fortran.npy": (np.asfortranarray(points), {"type": "float3"}),
+        "padded.BIN": (padded.tobytes(), {"type": "float3", "shape": [701, 1003]}),
+    }
+    for name, got in load_through_buffers(clrunner, files).items():
+        assert np.array_equal(got, points.astype("f4")), name
+
+
+def test_every_form_of_table(clrunner):
+    plain = "x,y,z\n1.5,-2,1000\n0.25,nan,inf\n"
+    forms = {
+        "plain.csv": plain.encode(),
+        "numpy.txt": saved(TABLE, np.savetxt, header="x y z"),
+        "excel.csv": "Größe °C;;\r\n;;\r\nx;y;z;\r\n1,5;-2;1000;\r\n0,25;NaN;inf".encode("cp1252"),
+        "unicode.tsv": plain.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        "quoted é.csv": '"x","y","z"\n"1.5","-2","1000"\n"0.25","nan","inf"'.encode("utf-8-sig"),
+        "fortran.dat": b"  0.15D+01 -0.2D+01  1.0D+03\n  2.5D-01       NaN Infinity\n",
+    }
+    files = {name: (content, {}) for name, content in forms.items()}
+    for name, got in load_through_buffers(clrunner, files).items():
+        assert np.array_equal(got, TABLE, equal_nan=True), name
+
+
+BAD = {
+    "missing.npy": (None, "No such file"),
+    "short.npy": (saved(np.zeros((2, 3)))[:-1], "cut short"),
+    "transposed.npy": (np.zeros((3, 2)), "transposed"),
+    "large.npy": (np.array([[1, 2, 3], [4, 5, 300]]), "at [1, 2] is 300"),
+    "fraction.npy": (np.array([[1, 4], [2, 5], [0.5, 6]]).T, "at [0, 2] is 0.5"),
+    "objects.npy": (np.array([[1], None], object), "object array"),
+    "fields.npy": (np.zeros(6, [("x", "f4")]), "structured array"),
+    "strings.npy": (np.array(["a"] * 6), "strings"),
+    "archive.npz": (saved(GRID, np.savez), ".npz"),
+    "twice.npy": (saved(np.zeros((2, 3))) * 2, "several arrays"),
+    "tofile.npy": (bytes(6), ".bin"),
+    "short.bin": (bytes(5), "5 bytes"),
+    "ragged.csv": (b"1,2,3\n4,5\n", "ragged.csv:2:4: "),
+    "words.csv": (b"x,y,z\n1,2,3\n4,five,6\n", "words.csv:3:3: "),
+    "data.json": (b"[1, 2]", "does not say"),
+}
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_bad_data_is_found_before_any_job_runs(clrunner, name):
+    content, expected = BAD[name]
+    if content is not None:
+        clrunner.write(name, content)
+    sound = {"name": "sound", "code": CODE, "buffers": {"a": {"type": "int", "shape": 1}}}
+    buffer = {"type": "uchar", "shape": [2, 3], "file": name}
+    clrunner.jobs(sound, {"name": "j", "code": CODE, "buffers": {"a": buffer}})
+    message = clrunner.run("jobs.yaml", status=2).stderr
+    assert name in message
+    assert expected in message
+    assert not (clrunner.folder / "results").exists()
+
+
+@pytest.mark.parametrize("form", ["npy", "raw"])
+def test_frames_of_an_earlier_job(clrunner, form):
+    def taking(frame):
+        return {"type": "float3", "file": {"job": "first", "output": "a", "frame": frame}}
+
+    first = {
+        "name": "first",
+        "code": CODE,
+        "buffers": {"a": {"type": "int3", "shape": 2}},
+        "steps": 4,
+        "loop": [{"fill": "a", "value": ["step", "10 * step", -1]}],
+        "outputs": {"a": {"every": 1, "format": form}},
+    }
+    buffers = {"early": taking(1), "last": taking(-1)}
+    second = {"name": "j", "code": CODE, "buffers": buffers, "outputs": dict.fromkeys(buffers, {})}
+    clrunner.jobs(first, second)
+    clrunner.run("jobs.yaml")
+    assert clrunner.load("j/early.npy").tolist() == [[1, 10, -1]] * 2
+    assert clrunner.load("j/last.npy").tolist() == [[3, 30, -1]] * 2

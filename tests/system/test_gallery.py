@@ -1,0 +1,206 @@
+"""Each example against a value from NumPy, a formula or the literature."""
+
+import csv
+
+import numpy as np
+import pytest
+from harness.pages import random_recipe
+
+pytestmark = pytest.mark.large
+
+
+def run_example(clrunner, name, *options, **settings):
+    clrunner.example(name)
+    settings = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
+    return clrunner.run("jobs.yaml", *options, *settings)
+
+
+def series(clrunner, name):
+    """A one-number CSV output, by step."""
+    rows = np.loadtxt(clrunner.folder / "results" / name, delimiter=",", skiprows=1, ndmin=2)
+    return {int(step): value for step, value in rows}
+
+
+def summary(clrunner, job, *columns):
+    with (clrunner.folder / "results" / job / "summary.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    return [np.array([float(row[column]) for row in rows]) for column in columns]
+
+
+def test_heat_equals_numpy(clrunner):
+    run_example(clrunner, "heat", n=100, steps=1000)
+    nearest = np.arange(100) * 64 // 100
+    u = np.load(clrunner.folder / "plate.npy")[np.ix_(nearest, nearest)].astype(float)
+    frames = clrunner.load("heat/u.npy")
+    assert frames.shape == (3, 100, 100)
+    for frame in frames:
+        np.testing.assert_allclose(frame, u, atol=1e-3)
+        for _ in range(500):
+            p = np.pad(u, 1, mode="edge")
+            u = u + 0.2 * (p[1:-1, :-2] + p[1:-1, 2:] + p[:-2, 1:-1] + p[2:, 1:-1] - 4 * u)
+
+
+def test_lorenz_equals_numpy(clrunner):
+    def slope(p):
+        x, y, z = p
+        return np.array([10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z])
+
+    run_example(clrunner, "lorenz", n=256, steps=600)
+    p, dt = np.array([1 + 0.001 * np.arange(256) / 256, np.ones(256), np.ones(256)]), 0.01
+    frames = np.stack([clrunner.load(f"lorenz/{name}.npy") for name in "xyz"], axis=1)
+    assert len(frames) == 3
+    for frame in frames:
+        for _ in range(200):
+            k1 = slope(p)
+            k2 = slope(p + dt / 2 * k1)
+            k3 = slope(p + dt / 2 * k2)
+            p = p + dt / 6 * (k1 + 2 * k2 + 2 * k3 + slope(p + dt * k3))
+        np.testing.assert_allclose(frame, p, atol=1e-3)
+
+
+@pytest.mark.doubles
+def test_nbody_has_the_benchmarks_games_energies(clrunner):
+    run_example(clrunner, "nbody", steps=1000)
+    energy = series(clrunner, "nbody/energy.csv")
+    assert round(energy[0], 9) == -0.169075164
+    assert round(energy[1000], 9) == -0.169087605
+
+
+def test_cavity_converges_to_ghia_ghia_and_shin(clrunner):
+    run_example(clrunner, "cavity", n=49)
+    ((last_step, least),) = series(clrunner, "cavity/least_u.csv").items()
+    assert least == pytest.approx(-0.21, abs=0.01)
+    line = clrunner.load("cavity/centre_line.npy")
+    assert np.array_equal(line, clrunner.load("cavity/velocity.npy")[:, 24, 0])
+    assert 1 - (line.argmin() + 0.5) / 49 == pytest.approx(0.4531, abs=0.025)
+    residual = series(clrunner, "cavity/residual.csv")
+    assert [step for step, value in residual.items() if value < 1e-4] == [last_step]
+
+
+def test_ising_has_onsager_and_yangs_magnetisation(clrunner):
+    run_example(clrunner, "ising", n=64)
+    temperature, magnetisation = summary(clrunner, "ising", "T", "magnetisation")
+    assert temperature.tolist() == [1.8, 2.0, 2.2, 2.4, 2.6, 2.8]
+    exact = (1 - np.sinh(2 / temperature[:2]) ** -4) ** (1 / 8)
+    assert magnetisation[:2] == pytest.approx(exact, abs=0.01)
+    assert magnetisation[-1] < 0.1
+
+
+@pytest.mark.doubles
+def test_poisson_is_of_second_order(clrunner):
+    run_example(clrunner, "poisson")
+    sides, reported, iterations = summary(clrunner, "poisson", "n", "error", "iterations")
+    errors = []
+    for n in sides.astype(int):
+        x = np.arange(1, n + 1) / (n + 1)
+        g = x * (1 - x) * np.exp(x)
+        errors.append(abs(clrunner.load(f"poisson/n={n}/u.npy") - np.outer(g, g)).max())
+    assert np.log2(np.divide(errors[:-1], errors[1:])) == pytest.approx([2, 2, 2], abs=0.01)
+    assert reported == pytest.approx(errors, rel=1e-6)
+    assert all(iterations < 5 * sides)
+
+
+def sod_density(speed, gamma=1.4):
+    """The exact solution at x / t = `speed`, for (1, 0, 1) on the left and (0.125, 0, 0.1)."""
+    sound, mu = np.sqrt(gamma), (gamma - 1) / (gamma + 1)
+    low, high = 0.1, 1.0
+    for _ in range(60):  # the pressure at which the fan and the shock give one velocity
+        p = (low + high) / 2
+        u = 2 * sound / (gamma - 1) * (1 - p ** ((gamma - 1) / (2 * gamma)))
+        behind_shock = (p - 0.1) * np.sqrt((1 - mu) / (0.125 * (p + mu * 0.1)))
+        low, high = (p, high) if u > behind_shock else (low, p)
+    assert (p, u) == pytest.approx((0.30313, 0.92745), abs=1e-5)
+    left, right = p ** (1 / gamma), 0.125 * (p + mu * 0.1) / (0.1 + mu * p)
+    fan = np.clip(1 - mu - mu * speed / sound, 0, 1) ** (2 / (gamma - 1))
+    shock = u * right / (right - 0.125)
+    return np.select([speed < u, speed < shock], [np.maximum(fan, left), right], 0.125)
+
+
+def test_shock_tube_follows_sods_exact_solution(clrunner):
+    run_example(clrunner, "shock")
+    times = list(series(clrunner, "shock/t.csv").values())
+    assert times == pytest.approx(np.arange(1, 21) / 100, abs=1e-15)
+    x = (np.arange(2000) + 0.5) / 2000 - 0.5
+    density = clrunner.load("shock/gas.npy")[..., 0]
+    for t, frame in zip(times, density, strict=True):
+        assert abs(frame - sod_density(x / t)).mean() < 0.003
+    assert density[-1, [1200, 1550]] == pytest.approx([0.4263, 0.2656], abs=5e-4)
+
+
+@pytest.mark.unsanitized
+def test_life_has_its_known_populations(clrunner):
+    run_example(clrunner, "life")
+    diehard = series(clrunner, "diehard/population.csv")
+    assert diehard[129] > 0
+    assert diehard[130] == 0
+    gun = series(clrunner, "gun/population.csv")
+    assert [gun[step] for step in range(0, 451, 30)] == list(range(36, 112, 5))
+    assert series(clrunner, "r-pentomino/population.csv")[1103] == 116
+
+
+def grey_of(bgr):
+    return bgr @ [0.114, 0.587, 0.299] / 255
+
+
+def test_images_from_an_earlier_job_equal_numpy(clrunner):
+    run_example(clrunner, "images", images=24)
+    bgr = np.fromfile(clrunner.folder / "results/camera/bgr.raw", np.uint8)
+    grey = grey_of(bgr.reshape(3, 8, 256, 256, 3))
+    assert not np.array_equal(grey[0], grey[1])
+    np.testing.assert_allclose(clrunner.load("grey/grey.npy"), grey[-1], atol=1e-6)
+    np.testing.assert_allclose(clrunner.load("grey/thumbnails.npy"), grey[..., ::8, ::8], atol=1e-6)
+
+
+@pytest.mark.memory
+def test_images_stream_from_a_file_ten_times_the_budget(clrunner):
+    path = clrunner.example("images")
+    text = path.read_text()
+    text = text[: text.index("  - name: camera")] + text[text.index("  - name: grey") :]
+    path.write_text(text.replace("{job: camera, output: bgr}", "photos.bin"))
+    noise = np.random.default_rng(1).integers(0, 256, (8, 256, 256, 3), np.uint8)
+    photos = clrunner.write("photos.bin", noise.tobytes())
+    budget = clrunner.plan("jobs.yaml", "--set", "images=8")[0]["total_bytes"]
+    batches = 10 * budget // noise.nbytes + 1
+    path.write_text(path.read_text().replace("512MiB", f"{{total: {budget}, build: 1GiB}}"))
+    try:
+        with photos.open("wb") as file:
+            for batch in range(batches):
+                file.write(noise ^ np.uint8(batch % 251))
+        run = clrunner.run("jobs.yaml", "--set", f"images={8 * batches}", "--no-tune", measure=True)
+    finally:
+        photos.unlink()
+    assert run.peak_bytes <= budget
+    masks = (np.arange(batches) % 251).astype(np.uint8).reshape(-1, 1, 1, 1, 1)
+    thumbnails = clrunner.load("grey/thumbnails.npy")
+    np.testing.assert_allclose(thumbnails, grey_of(noise[:, ::8, ::8] ^ masks), atol=1e-6)
+    np.testing.assert_allclose(clrunner.load("grey/grey.npy"), grey_of(noise ^ masks[-1]), atol=1e-6)
+
+
+def test_dense_layers_equal_numpy(clrunner):
+    run_example(clrunner, "dense", batch=16)
+    normal = random_recipe()["normal"]
+    x = normal(1, 16 * 128, 0, 1, np.float32).reshape(16, 128).astype(float)
+    w_in = normal(2, 128 * 512, 0, 128**-0.5, np.float32).reshape(128, 512)
+    w_out = normal(3, 512 * 128, 0, 512**-0.5, np.float32).reshape(512, 128)
+    for _ in range(20):
+        normed = x / np.sqrt(np.mean(x * x, axis=1, keepdims=True) + 1e-6)
+        x = x + np.maximum(normed @ w_in, 0) @ w_out
+    np.testing.assert_allclose(clrunner.load("dense/x.npy"), x, atol=1e-3)
+
+
+def test_dense_layers_need_no_more_memory_for_more_calls(clrunner):
+    clrunner.example("dense")
+    few, many = (clrunner.plan("jobs.yaml", "--set", f"calls={n}")[0] for n in (2, 20))
+    assert few["device_bytes"] == many["device_bytes"]
+    assert few["total_bytes"] == many["total_bytes"]
+
+
+def test_walk_spreads_as_the_square_root_of_its_steps(clrunner, slow):
+    steps = 2_000_000 if slow else 200_000
+    run_example(clrunner, "walk", steps=steps)
+    position = clrunner.load("walk/position.npy").astype(np.int64)
+    assert position.shape == (steps, 4, 2)
+    assert (abs(np.diff(position, axis=0, prepend=0)).sum(axis=2) == 1).all()
+    for lag in (2, 10, 100, 1000):
+        squares = ((position[lag:] - position[:-lag]) ** 2).sum(axis=2)
+        assert squares.mean() == pytest.approx(lag, rel=4 * np.sqrt(lag / squares.size))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from harness.pages import random_recipe
 
 CODE = "kernel void unused(global int *a) {}"

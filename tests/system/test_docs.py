@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+
 from harness.pages import blocks
 from harness.process import PATIENCE_S
 from harness.runner import ROOT

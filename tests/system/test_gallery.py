@@ -4,6 +4,7 @@ import csv
 
 import numpy as np
 import pytest
+
 from harness.pages import random_recipe
 
 pytestmark = pytest.mark.large
@@ -173,7 +174,9 @@ def test_images_stream_from_a_file_ten_times_the_budget(clrunner):
     masks = (np.arange(batches) % 251).astype(np.uint8).reshape(-1, 1, 1, 1, 1)
     thumbnails = clrunner.load("grey/thumbnails.npy")
     np.testing.assert_allclose(thumbnails, grey_of(noise[:, ::8, ::8] ^ masks), atol=1e-6)
-    np.testing.assert_allclose(clrunner.load("grey/grey.npy"), grey_of(noise ^ masks[-1]), atol=1e-6)
+    np.testing.assert_allclose(
+        clrunner.load("grey/grey.npy"), grey_of(noise ^ masks[-1]), atol=1e-6
+    )
 
 
 def test_dense_layers_equal_numpy(clrunner):

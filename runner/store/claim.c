@@ -76,10 +76,12 @@ static bool is_opaque(const char *value) {
            && strspn(value, "0123456789") < length;
 }
 
-static void append_change(const identity_part *before, const identity_part *now, error *err) {
-    if (before == NULL) {
+/* `order` is above 0 for a part that only `now` has, and below 0 for one that only `before` has. */
+static void append_change(const identity_part *before, const identity_part *now, int order,
+                          error *err) {
+    if (order > 0) {
         error_append(err, "\n  %s is new", now->name);
-    } else if (now == NULL) {
+    } else if (order < 0) {
         error_append(err, "\n  %s is gone", before->name);
     } else if (is_opaque(before->value) || is_opaque(now->value)) {
         error_append(err, "\n  %s changed", now->name);
@@ -101,7 +103,7 @@ void claim_append_changes(const claim *stored, const identity *wanted, arena *a,
                                                          : (now < now_end) - (before < before_end);
         bool differs = order != 0 || strcmp(before->value, now->value) != 0;
         if (differs && ++changes <= MOST_CHANGES_NAMED) {
-            append_change(order <= 0 ? before : NULL, order >= 0 ? now : NULL, err);
+            append_change(before, now, order, err);
         }
         before += order <= 0;
         now += order >= 0;

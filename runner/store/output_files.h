@@ -11,7 +11,7 @@
 typedef struct output_files output_files;
 
 uint64_t output_files_memory_bytes(const output_spec *outputs, uint32_t output_count);
-uint64_t output_files_disk_bytes(const output_spec *output, uint64_t frames);
+uint64_t output_files_disk_bytes(const output_spec *spec, uint64_t frames);
 
 /* Touches no file. */
 output_files *output_files_new(const results_request *request, arena *a);

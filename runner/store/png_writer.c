@@ -151,7 +151,7 @@ static unsigned char level_of(const picture *p, double value) {
     if (share >= 1) {
         return UINT8_MAX;
     }
-    return share > 0 ? (unsigned char)(share * UINT8_MAX + 0.5) : 0;
+    return share > 0 ? (unsigned char)lrint(share * UINT8_MAX) : 0;
 }
 
 static void paint_row(png_writer *w, const picture *p, const unsigned char *row) {

@@ -59,7 +59,7 @@ static bool is_data(const row_summary *row) {
 /* Reads a row with the first separator that leaves no text in it; failing that, with the first
  * that parts it, since "1;2,5;x" has numbers under a comma too. */
 static bool summarise_best(cell_scanner *s, text_position start, row_summary *best, error *err) {
-    best->cells = 0;
+    *best = (row_summary){0};
     for (const char *separator = ";\t, "; *separator != '\0'; separator++) {
         row_summary row;
         if (!summarise(s, start, *separator, &row, err)) {
@@ -72,7 +72,9 @@ static bool summarise_best(cell_scanner *s, text_position start, row_summary *be
         if (parts_row && is_better) {
             *best = row;
         }
-        if (best->cells > 0 && best->texts == 0 && best->separator != '\t') {
+        bool is_settled = best->texts == 0 ? best->separator != '\t'
+                                           : cell_has_spaced_thousands(best->first_text.text);
+        if (best->cells > 0 && is_settled) {
             break;
         }
     }
@@ -127,8 +129,10 @@ static bool check_lines_above(cell_scanner *s, text_position top, const row_summ
         if (row.texts == 0) {
             continue;
         }
+        bool is_below_text = names->texts > 0;
         *names = row;
-        if (may_be_data(&row, first->width)) {
+        if (may_be_data(&row, first->width)
+            || (first->width == 1 && is_below_text && row.numbers > 0)) {
             doubtful = doubtful.texts > 0 ? doubtful : row;
         } else if (row.numbers == 0 && row.width >= first->width) {
             doubtful.texts = 0;
@@ -143,18 +147,33 @@ static bool check_lines_above(cell_scanner *s, text_position top, const row_summ
     return true;
 }
 
+static bool check_names(const cell_scanner *s, const row_summary *names, const row_summary *first,
+                        error *err) {
+    if (names->width > 0 && names->margin == first->margin + 1
+        && names->width + 1 == first->width) {
+        return fail_at(err, cells_place(s, names->start),
+                       "the first column has no name, so it may hold row numbers rather than "
+                       "data. Name it, or save the table without it (index=False in pandas, "
+                       "row.names=FALSE in R)");
+    }
+    if (names->width > first->width && names->margin + names->width <= first->cells) {
+        uint64_t before =
+            names->margin < first->margin ? names->margin : first->margin + first->width;
+        return fail_at(err, cells_place(s, first->start),
+                       "column %" PRIu64 " has a name, but is empty. Write a missing value as nan, "
+                       "or remove the column",
+                       before + 1);
+    }
+    return true;
+}
+
 bool table_header_find(cell_scanner *s, table_header *out, error *err) {
     text_position top = s->at;
     row_summary first;
     row_summary names = {0};
-    if (!find_first_row(s, &first, err) || !check_lines_above(s, top, &first, &names, err)) {
+    if (!find_first_row(s, &first, err) || !check_lines_above(s, top, &first, &names, err)
+        || !check_names(s, &names, &first, err)) {
         return false;
-    }
-    if (names.width > 0 && names.margin == first.margin + 1 && names.width + 1 == first.width) {
-        return fail_at(err, cells_place(s, names.start),
-                       "the first column has no name, so it may hold row numbers rather than "
-                       "data. Name it, or save the table without it (index=False in pandas, "
-                       "row.names=FALSE in R)");
     }
     s->separator = first.separator;
     *out = (table_header){first.start, first.margin, first.width, names.width, names.start};

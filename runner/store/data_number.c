@@ -127,7 +127,16 @@ static bool marks_missing_value(const char *text) {
 }
 
 bool cell_resembles_value(const char *text) {
-    return is_digit(text[strspn(text, "+-.($<>")]) || marks_missing_value(text);
+    const char *first = text + strspn(text, "+-.($<>");
+    bool is_wide_digit = strncmp(first, "\uFF10", 3) >= 0 && strncmp(first, "\uFF19", 3) <= 0;
+    return is_digit(*first) || is_wide_digit || marks_missing_value(text);
+}
+
+bool cell_has_spaced_thousands(const char *text) {
+    const char *digits = skip_sign(text);
+    size_t length = strspn(digits, DIGITS);
+    return length >= 1 && length <= 3 && digits[length] == ' '
+           && strspn(digits + length + 1, DIGITS) == 3;
 }
 
 const char *cell_remedy(const char *text) {

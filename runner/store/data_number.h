@@ -20,5 +20,8 @@ MUST_USE bool cell_number_parse(const char *text, cell_number *out);
 /* Whether text that is not a number seems meant as a value, not as a name: "1.2.3", "NA". */
 bool cell_resembles_value(const char *text);
 
+/* Whether the text begins as "12 500" does. */
+bool cell_has_spaced_thousands(const char *text);
+
 /* What to do about text that is not a number. */
 const char *cell_remedy(const char *text);

@@ -18,7 +18,7 @@ struct table_reader {
 
 static bool fail_as_ragged(const table_reader *t, const cell *c, const char *what, error *err) {
     return fail_at(err, cells_place(&t->scanner, c->start),
-                   "column %" PRIu64 " %s, but the first row (line %" PRIu32 ") has %" PRIu64
+                   "column %" PRIu64 " %s; the first row (line %" PRIu32 ") has %" PRIu64
                    " number%s. Give every row the same columns; write a missing value as nan",
                    t->column, what, t->header.first_row.line, t->header.columns,
                    plural(t->header.columns));
@@ -30,7 +30,10 @@ static bool fail_on_gap(table_reader *t, cell *c, error *err) {
 }
 
 static bool check_number(table_reader *t, cell *c, error *err) {
-    if (t->column <= t->header.margin || t->column > t->header.margin + t->header.columns) {
+    if (t->column <= t->header.margin) {
+        return fail_as_ragged(t, c, "holds a number below an empty cell", err);
+    }
+    if (t->column > t->header.margin + t->header.columns) {
         return fail_as_ragged(t, c, "holds one number too many", err);
     }
     return t->column == t->header.margin + t->filled + 1 || fail_on_gap(t, c, err);
@@ -120,9 +123,11 @@ bool table_read(table_reader *t, uint64_t first, uint64_t count, void *out, erro
 /* What points and commas mean ---------------------------------------------------------------- */
 
 typedef struct {
-    cell first_marked; /* the first number with a point or a comma; empty if there is none */
-    bool is_decimal;   /* some number's mark cannot part thousands */
-    bool needs_commas; /* some number after the first column cannot be another's decimals */
+    cell first_marked;       /* the first number with a point or a comma; empty if there is none */
+    bool is_decimal;         /* some number's mark cannot part thousands */
+    bool needs_commas;       /* some number after the first column cannot be another's decimals */
+    uint64_t bare_columns;   /* a bit for each that has a number with no mark */
+    uint64_t padded_columns; /* and for each with a marked one that ends in 0 */
 } mark_evidence;
 
 static bool note_marks(const table_reader *t, const cell *c, uint64_t column, mark_evidence *seen,
@@ -131,8 +136,13 @@ static bool note_marks(const table_reader *t, const cell *c, uint64_t column, ma
     seen->needs_commas |=
         mark != '\0'
         || (column > 1 && column == t->header.columns && (c->text[0] < '0' || c->text[0] > '9'));
+    uint64_t column_bit = column <= 64 ? UINT64_C(1) << (column - 1) : 0;
     if (mark == '\0') {
+        seen->bare_columns |= c->number.value.is_real ? 0 : column_bit;
         return true;
+    }
+    if (c->number.may_group && c->text[strlen(c->text) - 1] == '0') {
+        seen->padded_columns |= column_bit;
     }
     if (mark == ',' && !c->quoted && t->header.columns == 1 && t->scanner.separator == ' ') {
         return fail_at(err, cells_place(&t->scanner, c->start),
@@ -153,11 +163,15 @@ static bool note_marks(const table_reader *t, const cell *c, uint64_t column, ma
 }
 
 /* Semicolons go with decimal commas, and other separators with decimal points. The other mark is
- * taken as decimal only where some number shows that it is. */
+ * taken as decimal only where some number shows that it is, and so is any mark in a column that
+ * has both "1.000" and "7", which no format for decimals writes. */
 static bool check_marks(const table_reader *t, const mark_evidence *seen, error *err) {
     const cell *c = &seen->first_marked;
     char usual = t->scanner.separator == ';' ? ',' : '.';
-    if (c->kind != CELL_EMPTY && c->number.mark != usual && !seen->is_decimal) {
+    bool is_doubtful =
+        c->number.mark != usual
+        || (t->scanner.separator != ',' && (seen->bare_columns & seen->padded_columns) != 0);
+    if (c->kind != CELL_EMPTY && is_doubtful && !seen->is_decimal) {
         return fail_at(err, cells_place(&t->scanner, c->start),
                        "\"%.60s\" is ambiguous: its %s may mark decimals or thousands. Save the "
                        "table with commas between cells, decimal points and no thousands "

@@ -22,7 +22,7 @@ RANDOM = [
 
 
 def run_buffers(clrunner, buffers, status=0):
-    job = {"name": "j", "code": CODE, "buffers": buffers, "outputs": dict.fromkeys(buffers, {})}
+    job = {"name": "j", "code": CODE, "buffers": buffers, "outputs": dict.fromkeys(buffers)}
     clrunner.jobs(job)
     return clrunner.run("jobs.yaml", status=status)
 

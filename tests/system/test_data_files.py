@@ -22,7 +22,7 @@ def load_through_buffers(clrunner, files):
     for index, (name, (content, keys)) in enumerate(files.items()):
         clrunner.write(name, content)
         buffers[f"b{index}"] = {"file": name, **keys}
-    job = {"name": "j", "code": CODE, "buffers": buffers, "outputs": dict.fromkeys(buffers, {})}
+    job = {"name": "j", "code": CODE, "buffers": buffers, "outputs": dict.fromkeys(buffers)}
     clrunner.jobs(job)
     clrunner.run("jobs.yaml", env={"LC_ALL": "de_DE.UTF-8"})
     return {name: clrunner.load(f"j/b{index}.npy") for index, name in enumerate(files)}
@@ -121,7 +121,7 @@ def test_frames_of_an_earlier_job(clrunner, form):
         "outputs": {"a": {"every": 1, "format": form}},
     }
     buffers = {"early": taking(1), "last": taking(-1)}
-    second = {"name": "j", "code": CODE, "buffers": buffers, "outputs": dict.fromkeys(buffers, {})}
+    second = {"name": "j", "code": CODE, "buffers": buffers, "outputs": dict.fromkeys(buffers)}
     clrunner.jobs(first, second)
     clrunner.run("jobs.yaml")
     assert clrunner.load("j/early.npy").tolist() == [[1, 10, -1]] * 2

@@ -1,0 +1,85 @@
+"""A sweep's summary.csv, and the cost of large sweeps."""
+
+import csv
+import random
+import resource
+
+import congruential as lcg
+import pytest
+
+
+def rows_of(clrunner, results="results"):
+    with (clrunner.folder / results / "walk" / "summary.csv").open(newline="") as file:
+        return list(csv.reader(file))
+
+
+def total(steps, **params):
+    return str(sum(map(int, lcg.expected(steps, **params))))
+
+
+def test_the_summary_is_the_same_in_any_order_and_all_at_once(clrunner):
+    clrunner.jobs(lcg.job(sweep={"c": [5, 3], "k": [0, 1, 2]}))
+    points = [(c, k) for c in (5, 3) for k in (0, 1, 2)]
+    wanted = [["c", "k", "state", "total"]]
+    wanted += [[str(c), str(k), "done", total(10, c=c, k=k)] for c, k in points]
+
+    first, *others = (f"--only=walk/c={c},k={k}" for c, k in random.Random(1).sample(points, 6))
+    clrunner.run("jobs.yaml", first)
+    assert sorted(row[2] for row in rows_of(clrunner)[1:]) == ["done"] + ["pending"] * 5
+    for run in [clrunner.start("jobs.yaml", only) for only in others]:
+        run.finish()
+    assert rows_of(clrunner) == wanted
+
+    clrunner.run("jobs.yaml", "--out=in-order")
+    assert rows_of(clrunner, "in-order") == wanted
+
+
+def test_the_summary_mends_itself_and_follows_the_sweep(clrunner):
+    clrunner.jobs(lcg.job(sweep={"c": [1, 2]}))
+    clrunner.run("jobs.yaml")
+    before = rows_of(clrunner)
+    path = clrunner.folder / "results/walk/summary.csv"
+    for damaged in (path.read_bytes()[:-3], b"c;state;total\r\n", b""):
+        path.write_bytes(damaged)
+        clrunner.run("jobs.yaml", "--set=c=1")
+        assert rows_of(clrunner) == before
+
+    clrunner.jobs(lcg.job(sweep={"c": [2, 7, 1]}))
+    clrunner.run("jobs.yaml", "--set=c=7")
+    assert rows_of(clrunner)[1:] == [[str(c), "done", total(10, c=c)] for c in (2, 7, 1)]
+
+
+def test_the_summary_has_each_outcome_and_quotes_names(clrunner):
+    job = lcg.job(
+        sweep=[{"c": 2}, {"k": 1}, {"k": 2}],
+        buffers={"x": {"type": "uint", "shape": "2**38 if k == 1 else 16", "init": "i0"}},
+        loop=[{"kernel": "advance", "global": 16}, {"require": "k != 2"}],
+        outputs={'=a,"b"': {"buffer": "x", "reduce": "sum", "every": 4}},
+    )
+    clrunner.jobs(job)
+    clrunner.run("jobs.yaml", status=3)
+    assert rows_of(clrunner) == [
+        ["c", "k", "state", "'=a,\"b\""],
+        ["2", "0", "done", total(8, c=2)],
+        ["1", "1", "refused", ""],
+        ["1", "2", "failed", ""],
+    ]
+
+
+def processor_seconds(clrunner, *arguments):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    result = clrunner.run(*arguments)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return result, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("command", ["plan", "status"])
+def test_ten_times_the_points_cost_about_ten_times_as_much(clrunner, command):
+    costs = {}
+    for count in (1, 1000, 10_000):
+        clrunner.jobs(lcg.job(sweep={"c": {"from": 1, "to": count, "step": 1}}))
+        result, costs[count] = processor_seconds(clrunner, command, "jobs.yaml", "--json")
+        assert [j["name"] for j in result.json["jobs"]] == [f"walk/c={c + 1}" for c in range(count)]
+    assert costs[10_000] < 30 * costs[1000] + 0.5
+    assert len(clrunner.run(command, "jobs.yaml").stdout.splitlines()) < 40

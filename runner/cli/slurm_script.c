@@ -11,8 +11,8 @@
  * own job id, with which scontrol would requeue every task. */
 static const char RUN_AND_WAIT[] =
     "runner=$!\n"
+    "[ -z \"$signal\" ] || pass_on \"$signal\"\n"
     "while :; do\n"
-    "    [ -z \"$signal\" ] || kill -s \"$signal\" \"$runner\" 2>/dev/null\n"
     "    wait \"$runner\"\n"
     "    status=$?\n"
     "    [ \"$status\" -gt 128 ] && kill -0 \"$runner\" 2>/dev/null || break\n"
@@ -81,9 +81,13 @@ static void add_array(const slurm_request *request, const slurm_array *array, te
     add_directives(request->options, array->memory_bytes, out);
     text_add(out,
              "\n# USR1 warns of the time limit. TERM is scancel, or an end that Slurm handles.\n"
-             "signal=\n"
-             "trap 'signal=${signal:-USR1}' USR1\n"
-             "trap 'signal=TERM' TERM\n\n"
+             "signal='' runner=''\n"
+             "pass_on() {\n"
+             "    [ \"$signal\" = TERM ] || signal=$1\n"
+             "    [ -z \"$runner\" ] || kill -s \"$1\" \"$runner\" 2>/dev/null\n"
+             "}\n"
+             "trap 'pass_on USR1' USR1\n"
+             "trap 'pass_on TERM' TERM\n\n"
              "jobs=(\n");
     for (uint32_t i = 0; i < array->jobs.count; i++) {
         text_printf(out, "    %s\n", shell_quote(array->jobs.items[i], out->arena));

@@ -7,8 +7,9 @@ import shutil
 import subprocess
 import textwrap
 
-import congruential as lcg
 import pytest
+
+import congruential as lcg
 from harness.runner import ROOT
 
 COMMANDS = ["run", "plan", "status", "verify", "check", "devices", "init", "slurm"]
@@ -108,7 +109,9 @@ def test_devices_agree_in_words_and_json(clrunner):
 def files_of(folder):
     paths = [path for path in folder.rglob("*") if path.is_file()]
     named = {path.relative_to(folder): path for path in paths}
-    return {n: p.read_bytes() for n, p in named.items() if not {"results", "__pycache__"} & {*n.parts}}
+    return {
+        n: p.read_bytes() for n, p in named.items() if not {"results", "__pycache__"} & {*n.parts}
+    }
 
 
 def test_init_copies_each_example(clrunner):
@@ -209,7 +212,9 @@ def test_the_manual_names_every_json_key_and_metric(clrunner):
     manual = (ROOT / "docs" / "commands.md").read_text()
     for command in ("plan jobs.yaml", "status jobs.yaml", "verify jobs.yaml", "devices"):
         printed = json.dumps(clrunner.run(*command.split(), "--json").json)
-        assert {key for key in re.findall(r'"(\w+)":', printed) if f"`{key}`" not in manual} == set()
+        assert {
+            key for key in re.findall(r'"(\w+)":', printed) if f"`{key}`" not in manual
+        } == set()
     clrunner.run("status", "jobs.yaml", "--metrics", "m.prom")
     metrics = re.findall(r"# TYPE (\w+)", (clrunner.folder / "m.prom").read_text())
     assert set(re.findall(r"`(clrunner_\w+)", manual)) == set(metrics)

@@ -2,8 +2,9 @@
 
 import os
 
-import congruential as lcg
 import pytest
+
+import congruential as lcg
 
 NOWHERE = {"POCL_CACHE_DIR": None, "XDG_CACHE_HOME": None, "HOME": None}
 

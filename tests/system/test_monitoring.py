@@ -1,4 +1,4 @@
-"""What a run shows of itself: `status`, metrics, the log, the progress bar, and systemd's socket."""
+"""What a run shows of itself: `status`, metrics, the log, the bar, and systemd's socket."""
 
 import contextlib
 import fcntl
@@ -11,8 +11,9 @@ import struct
 import termios
 import time
 
-import congruential as lcg
 import pytest
+
+import congruential as lcg
 
 
 def states(clrunner):

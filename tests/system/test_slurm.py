@@ -1,12 +1,13 @@
-"""`clrunner slurm` against mocks of sbatch and scontrol. tests/machines/slurm uses the real ones."""
+"""`clrunner slurm` with mocks of sbatch and scontrol; tests/machines/slurm has the real ones."""
 
 import os
 import re
 import signal
 import subprocess
 
-import congruential as lcg
 import pytest
+
+import congruential as lcg
 from harness.process import Process
 
 MOCK_SBATCH = """\
@@ -172,7 +173,7 @@ def test_chained_jobs_wait_for_what_they_read(clrunner, cluster):
 
 
 def test_names_and_paths_stay_text(clrunner, cluster):
-    nasty = "it's $(touch x) `touch x` \"é\" %j \\"
+    nasty = 'it\'s $(touch x) `touch x` "é" %j \\'
     folder = f"{nasty}\n#SBATCH --hold\r\nEND_OF_ARRAY\n"
     clrunner.write(f"{folder}/{nasty}.yaml", {"jobs": [lcg.job(f"-{nasty}"), lcg.job("b")]})
     script = cluster.script("--out", folder, "--max-array=1", file=f"{nasty}.yaml", cwd=folder)

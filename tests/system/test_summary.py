@@ -4,8 +4,9 @@ import csv
 import random
 import resource
 
-import congruential as lcg
 import pytest
+
+import congruential as lcg
 
 
 def rows_of(clrunner, results="results"):
@@ -59,7 +60,7 @@ def test_the_summary_has_each_outcome_and_quotes_names(clrunner):
     clrunner.jobs(job)
     clrunner.run("jobs.yaml", status=3)
     assert rows_of(clrunner) == [
-        ["c", "k", "state", "'=a,\"b\""],
+        ["c", "k", "state", '\'=a,"b"'],
         ["2", "0", "done", total(8, c=2)],
         ["1", "1", "refused", ""],
         ["1", "2", "failed", ""],

@@ -58,8 +58,9 @@ static void no_cgroup_limits_nothing(void **state) {
 static void version_2_counts_ancestors_and_not_the_page_cache(void **state) {
     tree *t = *state;
     put(t, "/proc/self/cgroup", "0::/a.slice/b:c/d.service\n");
-    put(t, "/proc/self/mountinfo", "1 0 8:1 / / rw - ext4 /dev/a rw\n"
-                                   "2 1 0:9 / /sys/c\\040g rw shared:4 - cgroup2 cgroup2 rw\n");
+    put(t, "/proc/self/mountinfo",
+        "1 0 8:1 / / rw - ext4 /dev/a rw\n"
+        "2 1 0:9 / /sys/c\\040g rw shared:4 - cgroup2 cgroup2 rw\n");
     put(t, "/sys/c g/a.slice/memory.max", "9000\n");
     put(t, "/sys/c g/a.slice/memory.current", "8900\n");
     put(t, "/sys/c g/a.slice/memory.stat", "anon 8000\ninactive_file 500\nactive_file 300\n");
@@ -76,10 +77,11 @@ static void version_2_counts_ancestors_and_not_the_page_cache(void **state) {
 static void version_1_in_a_container(void **state) {
     tree *t = *state;
     put(t, "/proc/self/cgroup", "5:cpu:/other\n4:blkio,memory:/docker/abc/inner\n0::/\n");
-    put(t, "/proc/self/mountinfo", "1 0 0:1 /docker/abc /sys/cpu rw - cgroup cgroup rw,cpu\n"
-                                   "2 0 0:2 /docker/ab /sys/near rw - cgroup cgroup rw,memory\n"
-                                   "3 0 0:2 /docker/abc /sys/mem rw - cgroup cgroup rw,memory\n"
-                                   "torn - line\n");
+    put(t, "/proc/self/mountinfo",
+        "1 0 0:1 /docker/abc /sys/cpu rw - cgroup cgroup rw,cpu\n"
+        "2 0 0:2 /docker/ab /sys/near rw - cgroup cgroup rw,memory\n"
+        "3 0 0:2 /docker/abc /sys/mem rw - cgroup cgroup rw,memory\n"
+        "torn - line\n");
     put(t, "/sys/cpu/memory.limit_in_bytes", "1\n");
     put(t, "/sys/near/memory.limit_in_bytes", "1\n");
     put(t, "/sys/mem/inner/memory.limit_in_bytes", "9223372036854771712\n");
@@ -149,7 +151,8 @@ static void the_lower_budget_wins_and_build_follows_total(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(no_cgroup_limits_nothing, plant, fell),
-        cmocka_unit_test_setup_teardown(version_2_counts_ancestors_and_not_the_page_cache, plant, fell),
+        cmocka_unit_test_setup_teardown(version_2_counts_ancestors_and_not_the_page_cache, plant,
+                                        fell),
         cmocka_unit_test_setup_teardown(version_1_in_a_container, plant, fell),
         cmocka_unit_test(the_default_is_four_fifths_of_what_is_free),
         cmocka_unit_test(a_discrete_device_has_a_default_of_its_own),

@@ -47,10 +47,19 @@ static void slow_steps_have_a_steady_rate(void **state) {
 static void lines_fit_every_width(void **state) {
     (void)state;
     const job_status jobs[] = {
-        {.name = "heat/alpha=0.125,n=1024,\x1b[2J\n", .step = 999999, .steps = 1000000,
-         .steps_per_second = 1234, .left_ns = SECOND_NS, .memory_bytes = GIB, .budget_bytes = 2 * GIB},
+        {.name = "heat/alpha=0.125,n=1024,\x1b[2J\n",
+         .step = 999999,
+         .steps = 1000000,
+         .steps_per_second = 1234,
+         .left_ns = SECOND_NS,
+         .memory_bytes = GIB,
+         .budget_bytes = 2 * GIB},
         {.name = "\u71b1\u4f1d\u5c0e\u306e\u8a08\u7b97\u71b1\u4f1d\u5c0e", .activity = "building"},
-        {.name = "e\u0301", .step = 1, .steps = INT64_MAX, .steps_per_second = 1e-5, .left_ns = INT64_MAX},
+        {.name = "e\u0301",
+         .step = 1,
+         .steps = INT64_MAX,
+         .steps_per_second = 1e-5,
+         .left_ns = INT64_MAX},
     };
     for (uint32_t columns = 1; columns < 250; columns++) {
         arena a = {0};

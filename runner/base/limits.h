@@ -31,4 +31,5 @@
 
 /* The machine. */
 #define LIMIT_DEVICES 64
+#define LIMIT_PARALLEL 256
 #define LIMIT_PATH_BYTES 4096

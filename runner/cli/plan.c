@@ -79,7 +79,6 @@ static void describe(const service_job *one, text *out) {
     for (uint32_t i = 0; i < p->remark_count; i++) {
         add_lines(p->remarks[i], i == 0 ? "\n  - " : "  - ", out);
     }
-    add_lines(one->tuning, "  - ", out);
     if (one->not_admitted != NULL) {
         text_printf(out, "\n  %s\n",
                     p->verdict != VERDICT_ADMITTED ? p->advice : one->not_admitted->message);

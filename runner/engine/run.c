@@ -68,8 +68,8 @@ static bool load_state(engine *e, bool *resumed, error *err) {
     if (!*resumed) {
         return buffers_load(e, err);
     }
-    log_info(e->what->log, "job \"%s\": resuming from step %s of %s", e->job->name,
-             format_count(mark.step).text, format_count(e->order->steps).text);
+    log_info(e->what->log, "resuming from step %s of %s", format_count(mark.step).text,
+             format_count(e->order->steps).text);
     return checkpoint_restore(e, &mark, err);
 }
 

@@ -21,11 +21,9 @@ typedef struct {
 
 /* Zeros are the defaults. All of it must outlive the call. */
 typedef struct {
-    const char *path; /* a job file; with `watch`, a folder of them too */
+    const char *path; /* a job file or, but for a run without `watch`, a folder of them */
     job_overrides overrides;
     const char *out; /* in place of the file's `results` */
-    bool has_task;   /* only the selected job with this index, counted from 0 */
-    uint32_t task;
     service_config config;
     const logger *log;
     service_progress progress; /* `show` may be NULL */
@@ -55,12 +53,12 @@ typedef struct {
     const char *results; /* the folder of all the file's jobs */
     const char *folder;  /* this job's */
     const job *job;
+    const char *label; /* the file's name in a folder of them, or NULL */
     /* The rest is for `service_plan` alone. */
     const device_facts *device;
     const plan *plan;          /* a lower bound, unless `built` is there */
     const engine_job *built;   /* NULL if the job was refused before its kernels were bound */
     const error *not_admitted; /* NULL if it is admitted; this one is left to the visitor to show */
-    const char *tuning;        /* the form that runs and why others do not, in lines; or NULL */
 } service_job;
 
 typedef struct {

@@ -1,0 +1,19 @@
+/* Whether a job has anything left to do, and whether it may. Neither call takes the folder's lock
+ * or changes the folder. The job's source has been loaded. */
+#pragma once
+
+#include "service/devices.h"
+#include "service/prepare.h"
+
+/* Looks at what the folder holds, which needs no device. Fails if that is another job's, or damaged
+ * (both set `blames_results`), and with ERROR_JOB if the job has failed and stays so. */
+MUST_USE bool admission_review(prepared *p, bool *finished, error *err);
+
+/* Arithmetic first, then the inputs, the build and the real plan. `to_run` adds the identity. */
+MUST_USE bool admission_decide(prepared *p, const device_facts *facts, bool to_run, error *err);
+
+/* The devices that the job may run on, the best first. */
+MUST_USE bool admission_devices(prepared *p, device_matches *out, error *err);
+
+/* What its `device` says, or else the machine's configuration; may be NULL. */
+const char *admission_device_wish(const prepared *p);

@@ -1,0 +1,299 @@
+#include "service/builder.h"
+
+#include "base/checked.h"
+#include "base/units.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PASS_TIMEOUT_NS (3600 * SECOND_NS)
+
+/* With less room than this beside the running jobs, a build is not worth trying. */
+#define LIKELY_BUILD_BYTES (256 * MIB)
+
+#define BUILD_UNIT_BYTES (8 * MIB)
+#define DRIVER_UNIT_BYTES (2 * MIB)
+
+/* Neither figure counts the heap that children inherit, which differs from file to file. */
+typedef struct {
+    uint64_t driver_bytes;
+    uint64_t build_bytes;
+} findings;
+
+digest builder_device_key(const prepared *p) {
+    const device_facts *d = &p->device;
+    const char *driver_cache = getenv("POCL_CACHE_DIR");
+    digest key = digest_add_string((digest){0}, driver_cache != NULL ? driver_cache : "");
+    key = digest_add_string(digest_add_string(key, d->name), d->platform);
+    key = digest_add_string(key, d->driver);
+    uint64_t traits[] = {d->kind,          d->max_group_items,    d->local_memory_bytes,
+                         d->compute_units, d->shares_host_memory, d->has_double,
+                         d->has_half};
+    return digest_add(key, traits, sizeof traits);
+}
+
+static digest key_for(const prepared *p, const char *finding) {
+    const digest *source = &p->what.source->build_key;
+    return digest_add(digest_add_string(builder_device_key(p), finding), source, sizeof *source);
+}
+
+/* Passes ------------------------------------------------------------------------------------- */
+
+uint64_t builder_figure(const prepared *p, uint64_t peak_bytes) {
+    uint64_t padded_bytes = round_up(peak_bytes + peak_bytes / 32 + 2 * MIB, BUILD_UNIT_BYTES);
+    /* A build that stayed under its cap is not refused for its margin. */
+    if (peak_bytes <= p->limits.build_bytes) {
+        padded_bytes = min_u64(padded_bytes, p->limits.build_bytes);
+    }
+    return capped_sub(padded_bytes, 2 * p->heap_bytes);
+}
+
+static bool refuse_outgrown(prepared *p, error *err) {
+    plan_limit cap = {.name = "limit", .bytes = p->limits.build_bytes};
+    for (uint32_t i = p->limits.count; i-- > 0;) {
+        const plan_limit *limit = &p->limits.limits[i];
+        if (limit->bytes == cap.bytes
+            && (limit->scope == SCOPE_BUILD || limit->scope == SCOPE_RAM)) {
+            cap = *limit;
+        }
+    }
+    p->plan.verdict = cap.passing ? VERDICT_NOT_NOW : VERDICT_REFUSED;
+    p->plan.deciding = cap;
+    p->plan.build_bytes = p->plan.needed_bytes = round_up(cap.bytes + 1, BUILD_UNIT_BYTES);
+    error_set(err, cap.passing ? ERROR_SYSTEM : ERROR_REFUSED,
+              "%s %s: building its kernels needs more than %s, which is %s%s", p->subject,
+              cap.passing ? "cannot run now" : "refused", format_bytes(cap.bytes).text,
+              strncmp(cap.name, "the ", 4) == 0 || cap.passing ? "" : "the ", cap.name);
+    if (cap.origin != NULL) {
+        error_append(err, " (%s)", cap.origin);
+    }
+    if (cap.scope == SCOPE_BUILD) {
+        error_append(err,
+                     "\n  The compiler's memory is given back before the job runs, so it can have "
+                     "a cap of its own:\n  budget: {total: ..., build: %s}",
+                     format_bytes_up(max_u64(2 * LIKELY_BUILD_BYTES, 2 * cap.bytes)).text);
+    }
+    return false;
+}
+
+static bool await_room(supervisor *s, uint64_t reserved_bytes, error *err) {
+    s->building.activity = "waiting for memory";
+    while (s->reserved_bytes >= reserved_bytes && !s->loop.stopping) {
+        events_wait(&s->loop, NEVER_NS);
+    }
+    s->building.activity = "building";
+    return supervisor_may_go_on(s, err);
+}
+
+static bool run_when_it_fits(prepared *p, errand *pass, errand_result *result, error *err) {
+    supervisor *s = p->supervisor;
+    uint64_t cap_bytes = max_u64(1, p->limits.build_bytes);
+    for (;;) {
+        uint64_t beside_bytes = s->reserved_bytes;
+        uint64_t room_bytes = capped_sub(p->shared_limits.build_bytes, beside_bytes);
+        pass->cap_bytes = beside_bytes > 0 ? min_u64(cap_bytes, room_bytes) : cap_bytes;
+        if (pass->cap_bytes >= min_u64(cap_bytes, LIKELY_BUILD_BYTES)) {
+            bool succeeded = errand_run(s, pass, &p->arena, result, err);
+            if (succeeded || !result->outgrew || pass->cap_bytes == cap_bytes) {
+                return succeeded;
+            }
+        }
+        *result = (errand_result){0};
+        if (!await_room(s, beside_bytes, err)) {
+            return false;
+        }
+    }
+}
+
+bool builder_pass(prepared *p, errand pass, errand_result *result, error *err) {
+    supervisor *s = p->supervisor;
+    *result = (errand_result){0};
+    /* The points of a sweep need not each find out that the build does not fit. */
+    digest doomed = digest_add_u64(key_for(p, pass.doing), p->limits.build_bytes);
+    if (cache_find_exact(&s->cache, doomed, &result->outgrew, sizeof result->outgrew)) {
+        return refuse_outgrown(p, err);
+    }
+    pass.subject = p->subject;
+    pass.timeout_ns = pass.timeout_ns != 0 ? pass.timeout_ns : PASS_TIMEOUT_NS;
+    s->building = (job_status){.name = p->name,
+                               .state = STATE_RUNNING,
+                               .activity = "building",
+                               .device = p->device.name,
+                               .step = p->stored.step,
+                               .steps = p->job->steps,
+                               .budget_bytes = p->limits.build_bytes};
+    bool succeeded = run_when_it_fits(p, &pass, result, err);
+    s->building = (job_status){0};
+    events_wait(&s->loop, 0);
+    if (result->outgrew) {
+        cache_keep_in_memory(&s->cache, doomed, &result->outgrew, sizeof result->outgrew);
+        return refuse_outgrown(p, err);
+    }
+    if (!succeeded && !supervisor_is_stop(s, err)) {
+        error_add_context(err, "%s", p->subject);
+    }
+    return succeeded;
+}
+
+/* Signatures --------------------------------------------------------------------------------- */
+
+static bool learn_in_child(const void *order, const child_scope *scope, error *err) {
+    const engine_job *what = order;
+    device *d = NULL;
+    program_signatures signatures;
+    if (!device_open(what->device, scope->arena, &d, err)
+        || !program_signatures_learn(what->source, d, scope->log, scope->arena, &signatures, err)) {
+        return false;
+    }
+    const char *encoded = program_signatures_encode(&signatures, scope->arena);
+    child_reply(scope, encoded, strlen(encoded));
+    return true;
+}
+
+/* An entry is the build's figure, then the encoded signatures. */
+static bool recall_signatures(prepared *p, const char *entry, uint64_t size_bytes,
+                              program_signatures *out) {
+    size_t figure_bytes = sizeof p->signatures_build_bytes;
+    if (entry == NULL || size_bytes < figure_bytes) {
+        return false;
+    }
+    memcpy(&p->signatures_build_bytes, entry, figure_bytes);
+    return program_signatures_decode(entry + figure_bytes, &p->arena, out);
+}
+
+static bool learn_signatures(prepared *p, program_signatures *out, error *err) {
+    cache *c = &p->supervisor->cache;
+    digest key = key_for(p, "signatures");
+    uint64_t size_bytes = 0;
+    const char *known = cache_find(c, key, &p->arena, &size_bytes);
+    if (p->job->source_count == 0 || recall_signatures(p, known, size_bytes, out)) {
+        return true;
+    }
+    log_info(p->supervisor->log, "%s: building its kernels", p->subject);
+    errand pass = {.doing = "building the kernels", .work = learn_in_child, .order = &p->what};
+    errand_result result;
+    if (!builder_pass(p, pass, &result, err)) {
+        return false;
+    }
+    uint64_t figure = builder_figure(p, result.peak_bytes);
+    text entry = {.arena = &p->arena};
+    text_add_bytes(&entry, &figure, sizeof figure);
+    text_add(&entry, result.reply);
+    cache_keep(c, key, entry.bytes, entry.length);
+    return recall_signatures(p, text_string(&entry), entry.length, out)
+           || fail(err, ERROR_SYSTEM, "%s: the kernels' signatures cannot be read", p->subject);
+}
+
+/* Rehearsals --------------------------------------------------------------------------------- */
+
+typedef struct {
+    const engine_job *what;
+    uint32_t *skipped;
+    uint32_t skipped_count;
+    uint64_t driver_bytes;
+    uint64_t peak_bytes;
+} rehearsal;
+
+static bool rehearse_in_child(const void *order, const child_scope *scope, error *err) {
+    const rehearsal *r = order;
+    engine_job what = *r->what;
+    what.log = scope->log;
+    what.link = scope->link;
+    uint64_t driver_bytes = 0;
+    if (!engine_rehearse(&what, (index_list){r->skipped, r->skipped_count}, &driver_bytes, err)) {
+        return false;
+    }
+    child_reply(scope, &driver_bytes, sizeof driver_bytes);
+    return true;
+}
+
+/* Blank data may make a sound kernel crash, hang or fail on the device. A driver that aborts has
+ * given up compiling, as PoCL does without a linker, and a worker would fare no better. */
+static bool may_skip(const rehearsal *r, const errand_result *result, const error *err) {
+    for (uint32_t i = 0; i < r->skipped_count; i++) {
+        if (r->skipped[i] + 1 == result->variant) {
+            return false;
+        }
+    }
+    bool lacks_linker = result->signal == SIGABRT && strstr(err->message, "link") != NULL;
+    return result->variant != 0 && !lacks_linker && (result->died || err->kind == ERROR_DEVICE);
+}
+
+static bool rehearse(prepared *p, rehearsal *r, error *err) {
+    errand pass = {.doing = "trying the kernels", .work = rehearse_in_child, .order = r};
+    for (;;) {
+        errand_result result;
+        bool succeeded = builder_pass(p, pass, &result, err);
+        r->peak_bytes = max_u64(r->peak_bytes, result.peak_bytes);
+        if (succeeded) {
+            memcpy(&r->driver_bytes, result.reply,
+                   min_u64(sizeof r->driver_bytes, result.reply_bytes));
+            return true;
+        }
+        if (!may_skip(r, &result, err)) {
+            return false;
+        }
+        log_detail(p->supervisor->log, "%s; that launch on blank data is left out", err->message);
+        *ARENA_PUSH(&p->arena, r->skipped, r->skipped_count) = result.variant - 1;
+    }
+}
+
+static void plan_with(prepared *p, findings found) {
+    p->driver = (driver_share){
+        .driver_bytes = found.driver_bytes + p->heap_bytes,
+        .build_bytes = max_u64(found.build_bytes, p->signatures_build_bytes) + 2 * p->heap_bytes,
+    };
+    prepare_plan(p);
+}
+
+/* A fresh measurement may round to one unit more than the one from which a budget was taken. The
+ * margin is a unit wide, so that it can give way to that. */
+static findings settle_findings(prepared *p, const rehearsal *r) {
+    uint64_t least_bytes = round_up(capped_sub(r->driver_bytes, p->heap_bytes), DRIVER_UNIT_BYTES);
+    findings usual = {least_bytes + DRIVER_UNIT_BYTES, builder_figure(p, r->peak_bytes)};
+    findings tight = {least_bytes, usual.build_bytes};
+    plan_with(p, usual);
+    if (p->plan.verdict == VERDICT_ADMITTED) {
+        return usual;
+    }
+    plan_with(p, tight);
+    return p->plan.verdict == VERDICT_ADMITTED ? tight : usual;
+}
+
+bool builder_measure(prepared *p, error *err) {
+    cache *c = &p->supervisor->cache;
+    digest variants = engine_variants_key(&p->what);
+    digest key = digest_add(key_for(p, "rehearsal"), &variants, sizeof variants);
+    findings found = {0};
+    if (!cache_find_exact(c, key, &found, sizeof found) || p->record->remeasure) {
+        rehearsal r = {.what = &p->what};
+        if (!rehearse(p, &r, err) /* to fill the driver's cache */ || !rehearse(p, &r, err)) {
+            return false;
+        }
+        found = settle_findings(p, &r);
+        cache_keep(c, key, &found, sizeof found);
+    }
+    plan_with(p, found);
+    return true;
+}
+
+bool builder_build(prepared *p, error *err) {
+    program_signatures *signatures = ARENA_NEW(&p->arena, program_signatures);
+    if (!learn_signatures(p, signatures, err)) {
+        return false;
+    }
+    if (!program_bind(p->job, p->what.source, signatures, &p->device, &p->arena, &p->binding,
+                      err)) {
+        if (err->kind == ERROR_REFUSED) {
+            p->plan.verdict = VERDICT_REFUSED;
+        }
+        return fail_within(err, "%s%s", p->subject, err->kind == ERROR_REFUSED ? " refused" : "");
+    }
+    p->what.binding = &p->binding;
+    if (!builder_measure(p, err)) {
+        return false;
+    }
+    p->record->remeasure = false;
+    return true;
+}

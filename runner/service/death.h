@@ -1,0 +1,14 @@
+/* Words for a worker that has ended without a result: how, where in the job, and what to do. */
+#pragma once
+
+#include "service/slot.h"
+
+/* So many, with no new checkpoint between them, fail the job. */
+#define DEATHS_THAT_FAIL 3
+
+/* The slot's worker has ended, and is not closed yet. */
+void death_describe(slot *s, error *out);
+
+/* Turns that into the job's last word. It is ERROR_JOB, unless the device never got as far as a
+ * kernel: then it is the machine's trouble. */
+void death_make_final(const slot *s, error *err);

@@ -1,0 +1,166 @@
+#include "service/devices.h"
+
+#include "base/units.h"
+#include "device/device.h"
+#include "service/errand.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define LISTING_TIMEOUT_NS (120 * SECOND_NS)
+
+static bool list_in_child(const void *order, const child_scope *scope, error *err) {
+    (void)order;
+    device_facts facts[LIMIT_DEVICES];
+    uint32_t count = 0;
+    if (!device_list(facts, &count, err)) {
+        return false;
+    }
+    child_reply(scope, facts, count * sizeof *facts);
+    return true;
+}
+
+bool devices_list(supervisor *s, error *err) {
+    if (s->device_count == 0 && !s->listing_failed) {
+        if (s->devices == NULL) {
+            s->devices = ARENA_ARRAY(&s->arena, device_facts, LIMIT_DEVICES);
+        }
+        errand listing = {.doing = "listing the devices",
+                          .work = list_in_child,
+                          .timeout_ns = LISTING_TIMEOUT_NS};
+        arena scratch = {0};
+        errand_result result;
+        s->listing_failed = !errand_run(s, &listing, &scratch, &result, &s->listing_failure);
+        if (!s->listing_failed) {
+            s->device_count =
+                (uint32_t)min_u64(LIMIT_DEVICES, result.reply_bytes / sizeof *s->devices);
+            memcpy(s->devices, result.reply, s->device_count * sizeof *s->devices);
+        }
+        arena_free(&scratch);
+    }
+    if (s->listing_failed) {
+        *err = s->listing_failure;
+    }
+    return !s->listing_failed;
+}
+
+void devices_forget(supervisor *s) {
+    s->device_count = 0;
+    s->listing_failed = false;
+    s->named_devices = 0;
+}
+
+static bool is_auto(const char *wish) {
+    return wish == NULL || strcasecmp(wish, "auto") == 0;
+}
+
+static bool is_index(const char *wish) {
+    return wish[0] != '\0' && wish[strspn(wish, "0123456789")] == '\0';
+}
+
+static const char *kind_name(device_kind kind) {
+    return kind == DEVICE_KIND_GPU ? "GPU" : kind == DEVICE_KIND_CPU ? "CPU" : "accelerator";
+}
+
+static bool is_meant(const device_facts *d, uint32_t count, const char *wish) {
+    if (is_auto(wish)) {
+        return true;
+    }
+    if (strcasecmp(wish, "gpu") == 0 || strcasecmp(wish, "cpu") == 0) {
+        return strcasecmp(wish, kind_name(d->kind)) == 0;
+    }
+    /* A larger number, such as 4090, can only be part of a name. */
+    if (is_index(wish) && strtoull(wish, NULL, 10) < max_u64(count, LIMIT_DEVICES)) {
+        return strtoull(wish, NULL, 10) == d->index;
+    }
+    return strcasestr(d->name, wish) != NULL || strcasestr(d->platform, wish) != NULL;
+}
+
+static int rank(const device_facts *d) {
+    if (d->kind == DEVICE_KIND_GPU) {
+        return d->shares_host_memory ? 2 : 3;
+    }
+    return d->kind == DEVICE_KIND_CPU;
+}
+
+/* Among CPUs the first stays first: the memory that they report changes with what is free. */
+static bool is_better(const device_facts *a, const device_facts *b) {
+    if (rank(a) != rank(b)) {
+        return rank(a) > rank(b);
+    }
+    return a->kind == DEVICE_KIND_GPU && a->memory_bytes > b->memory_bytes;
+}
+
+/* Jobs side by side must not spill from GPUs to the CPU, nor use one CPU through two drivers. */
+static bool is_peer(const device_facts *d, const device_facts *best) {
+    return d->kind == best->kind
+           && (d->kind == DEVICE_KIND_GPU || strcmp(d->platform, best->platform) == 0);
+}
+
+static bool fail_to_match(const device_facts *devices, uint32_t count, const char *wish,
+                          error *err) {
+    if (!is_auto(wish) && strcasecmp(wish, "gpu") == 0) {
+        error_set(err, ERROR_SYSTEM,
+                  "the device must be a GPU, and OpenCL finds none; check the GPU's driver, or "
+                  "ask for the CPU with --device cpu");
+    } else {
+        error_set(err, ERROR_SYSTEM, "no device matches \"%s\"", is_auto(wish) ? "auto" : wish);
+    }
+    error_append(err, ". There %s:", count == 1 ? "is" : "are");
+    for (uint32_t i = 0; i < count; i++) {
+        error_append(err, "\n  %" PRIu32 "  %s  %s", i, kind_name(devices[i].kind),
+                     devices[i].name);
+    }
+    return false;
+}
+
+bool devices_match(const device_facts *devices, uint32_t count, const char *wish,
+                   device_matches *out, error *err) {
+    uint32_t meant[LIMIT_DEVICES];
+    uint32_t meant_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (is_meant(&devices[i], count, wish)) {
+            uint32_t at = meant_count++;
+            for (; at > 0 && is_better(&devices[i], &devices[meant[at - 1]]); at--) {
+                meant[at] = meant[at - 1];
+            }
+            meant[at] = i;
+        }
+    }
+    out->count = 0;
+    for (uint32_t i = 0; i < meant_count; i++) {
+        if (is_peer(&devices[meant[i]], &devices[meant[0]])) {
+            out->indices[out->count++] = meant[i];
+        }
+    }
+    return out->count > 0 || fail_to_match(devices, count, wish, err);
+}
+
+void devices_announce(supervisor *s, const device_facts *chosen, const char *wish) {
+    uint64_t bit = UINT64_C(1) << (chosen->index % LIMIT_DEVICES);
+    if ((s->named_devices & bit) != 0) {
+        return;
+    }
+    s->named_devices |= bit;
+    bool fell_back = is_auto(wish) && chosen->kind != DEVICE_KIND_GPU;
+    log_info(s->log, "device %" PRIu32 ": %s (%s, %s)%s", chosen->index, chosen->name,
+             kind_name(chosen->kind), chosen->platform, fell_back ? "; there is no GPU" : "");
+}
+
+device_facts devices_imagine(const char *wish) {
+    bool is_gpu = !is_auto(wish) && strcasecmp(wish, "gpu") == 0;
+    return (device_facts){.kind = is_gpu ? DEVICE_KIND_GPU : DEVICE_KIND_CPU,
+                          .name = "an unknown device",
+                          .memory_bytes = INT64_MAX,
+                          .largest_buffer_bytes = INT64_MAX,
+                          .local_memory_bytes = INT64_MAX,
+                          .constant_buffer_bytes = INT64_MAX,
+                          .alignment_bytes = 4 * KIB,
+                          .max_group_items = 1024,
+                          .max_group_extent = {1024, 1024, 1024},
+                          .compute_units = 1,
+                          .shares_host_memory = !is_gpu,
+                          .has_double = true,
+                          .has_half = true};
+}

@@ -1,0 +1,26 @@
+/* Which devices there are, and which of them a job's `device` means. */
+#pragma once
+
+#include "service/supervisor.h"
+
+/* Asks a child once, and then remembers the list or the failure until `devices_forget`. */
+MUST_USE bool devices_list(supervisor *s, error *err);
+void devices_forget(supervisor *s);
+
+/* The best first: a GPU before all else, one with its own memory before one without, then the
+ * largest. */
+typedef struct {
+    uint32_t indices[LIMIT_DEVICES];
+    uint32_t count;
+} device_matches;
+
+/* `wish` is "auto" (or NULL), "gpu", "cpu", an index, or part of a name. Finding none is
+ * ERROR_SYSTEM, since a device may come back. */
+MUST_USE bool devices_match(const device_facts *devices, uint32_t count, const char *wish,
+                            device_matches *out, error *err);
+
+/* Names the device in the log, the first time that it is chosen. */
+void devices_announce(supervisor *s, const device_facts *chosen, const char *wish);
+
+/* A device with no limits, of the kind that `wish` suggests, for a plan made somewhere else. */
+device_facts devices_imagine(const char *wish);

@@ -1,0 +1,133 @@
+#include "service/inputs.h"
+
+#include "service/errand.h"
+
+#include <math.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#define READ_HERE_BYTES (4 * MIB)
+
+/* How coarse a file system's times may be, with and without fractions of a second. */
+#define FINE_TIMES_NS (20 * MILLISECOND_NS)
+#define COARSE_TIMES_NS (2 * SECOND_NS)
+
+file_stamp inputs_stamp(const char *path) {
+    struct stat facts;
+    if (stat(path, &facts) != 0) {
+        return (file_stamp){0};
+    }
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    double age_s = fabs((double)now.tv_sec - (double)facts.st_ctim.tv_sec
+                        + 1e-9 * (double)(now.tv_nsec - facts.st_ctim.tv_nsec));
+    uint64_t age_ns = (uint64_t)(fmin(age_s, 1e9) * 1e9);
+    int64_t parts[] = {(int64_t)facts.st_dev, (int64_t)facts.st_ino, facts.st_size,
+                       facts.st_mtim.tv_sec,  facts.st_mtim.tv_nsec, facts.st_ctim.tv_sec,
+                       facts.st_ctim.tv_nsec};
+    return (file_stamp){
+        .exists = true,
+        .is_fresh = age_ns < (facts.st_ctim.tv_nsec != 0 ? FINE_TIMES_NS : COARSE_TIMES_NS),
+        .size_bytes = (uint64_t)facts.st_size,
+        .age_ns = age_ns,
+        .stamp = digest_of(parts, sizeof parts),
+    };
+}
+
+typedef union {
+    data_description description;
+    digest contents;
+} answer;
+
+typedef struct {
+    bool (*ask)(const data_request *request, answer *out, error *err);
+    const data_request *request;
+    digest key; /* of all that the answer depends on, but for the file */
+} question;
+
+static bool ask_in_child(const void *order, const child_scope *scope, error *err) {
+    const question *q = order;
+    answer found = {0};
+    if (!q->ask(q->request, &found, err)) {
+        return false;
+    }
+    child_reply(scope, &found, sizeof found);
+    return true;
+}
+
+static bool ask(supervisor *s, const question *q, answer *out, error *err) {
+    const char *path = q->request->path;
+    file_stamp before = inputs_stamp(path);
+    /* The name is in the key because its ending says how the file is read. */
+    digest key = digest_add(digest_add_string(q->key, path), &before.stamp, sizeof before.stamp);
+    if (before.exists && cache_find_exact(&s->cache, key, out, sizeof *out)) {
+        return true;
+    }
+    *out = (answer){0};
+    bool is_large = before.size_bytes > READ_HERE_BYTES;
+    errand reading = {.doing = "reading a data file", .work = ask_in_child, .order = q};
+    if (is_large && s->has_children ? !errand_ask(s, &reading, out, sizeof *out, err)
+                                    : !q->ask(q->request, out, err)) {
+        return false;
+    }
+    if (!before.is_fresh && digest_equal(inputs_stamp(path).stamp, before.stamp)) {
+        (is_large ? cache_keep : cache_keep_in_memory)(&s->cache, key, out, sizeof *out);
+    }
+    return true;
+}
+
+static bool ask_description(const data_request *request, answer *out, error *err) {
+    return data_probe(request->path, &out->description, err);
+}
+
+static bool ask_soundness(const data_request *request, answer *out, error *err) {
+    (void)out;
+    return data_check(request, err);
+}
+
+static bool ask_digest(const data_request *request, answer *out, error *err) {
+    return data_digest(request->path, &out->contents, err);
+}
+
+static bool probe(void *context, const char *path, probed_data *out, error *err) {
+    question q = {ask_description, &(data_request){.path = path},
+                  digest_add_string((digest){0}, "description")};
+    answer found;
+    if (!ask(context, &q, &found, err)) {
+        return false;
+    }
+    const data_description *d = &found.description;
+    if (!d->known) {
+        return fail(err, ERROR_INPUT,
+                    "%s holds raw bytes, which do not say what they are; give the buffer a `type` "
+                    "and a `shape`",
+                    path);
+    }
+    *out = (probed_data){.scalar = d->scalar, .shape = d->shape, .is_complex = d->is_complex};
+    return true;
+}
+
+data_prober inputs_prober(supervisor *s) {
+    return (data_prober){.probe = probe, .context = s};
+}
+
+bool inputs_check(supervisor *s, const data_request *request, error *err) {
+    digest key = digest_add_string((digest){0}, "soundness");
+    key = digest_add_string(key, array_name(request->type, &request->shape).text);
+    key = digest_add_u64(key, request->in_pieces);
+    key = digest_add_u64(key, request->has_frame);
+    key = digest_add_u64(key, (uint64_t)request->frame);
+    answer none;
+    return ask(s, &(question){ask_soundness, request, key}, &none, err);
+}
+
+bool inputs_digest(supervisor *s, const char *path, digest *out, error *err) {
+    question q = {ask_digest, &(data_request){.path = path},
+                  digest_add_string((digest){0}, "contents")};
+    answer found;
+    if (!ask(s, &q, &found, err)) {
+        return false;
+    }
+    *out = found.contents;
+    return true;
+}

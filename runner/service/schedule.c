@@ -1,0 +1,205 @@
+/* `service_run`: which file is read when, and which job starts next. */
+#include "base/checked.h"
+#include "base/clock.h"
+#include "service/crew.h"
+#include "service/watch.h"
+
+#include <string.h>
+
+typedef struct {
+    supervisor supervisor;
+    progress progress;
+    crew crew;
+    watcher watcher;
+    queue *queues;   /* the oldest first */
+    bool is_held_up; /* a job waits for memory, and none may pass it */
+    bool is_stirred; /* a job may be able to start that could not before */
+    exit_status status;
+} scheduler;
+
+static bool is_watching(const scheduler *s) {
+    return s->supervisor.options->watch;
+}
+
+static bool is_stopping(const scheduler *s) {
+    return s->supervisor.loop.stopping;
+}
+
+/* A watcher outlives its jobs' troubles, so its exit status says only whether work was left. */
+static void conclude_file(scheduler *s, const char *path, exit_status outcome) {
+    if (is_watching(s)) {
+        watch_conclude(&s->watcher, path, outcome);
+        outcome = outcome == EXIT_STOPPED && is_stopping(s) ? EXIT_STOPPED : EXIT_DONE;
+    }
+    s->status = exit_status_combine(s->status, outcome);
+}
+
+static void supersede(scheduler *s, const char *path, bool stop_its_jobs) {
+    for (queue *q = s->queues; q != NULL; q = q->next) {
+        if (strcmp(q->workload->file->path, path) == 0) {
+            queue_supersede(q);
+            if (stop_its_jobs) {
+                crew_stop_jobs_of(&s->crew, q);
+            }
+            s->is_stirred = true;
+        }
+    }
+}
+
+static void forget_file(void *context, const char *path) {
+    scheduler *s = context;
+    log_info(s->supervisor.log, "%s has gone; its results stay", path);
+    supersede(s, path, true);
+    progress_forget_file(&s->progress, path);
+}
+
+static void open_file(scheduler *s, const listed_file *listed) {
+    exit_status status = EXIT_DONE;
+    queue *q = queue_open(&s->progress, listed, &status);
+    if (q == NULL) {
+        conclude_file(s, listed->path, status);
+        return;
+    }
+    supersede(s, listed->path, false);
+    queue **end = &s->queues;
+    while (*end != NULL) {
+        end = &(*end)->next;
+    }
+    *end = q;
+    s->is_stirred = true;
+}
+
+static void close_files(scheduler *s) {
+    for (queue **link = &s->queues; *link != NULL;) {
+        queue *q = *link;
+        if (!queue_is_over(q) && !(is_stopping(s) && q->running == 0)) {
+            link = &q->next;
+            continue;
+        }
+        *link = q->next;
+        path_text path = path_format("%s", q->workload->file->path);
+        conclude_file(s, path.text, queue_close(q));
+    }
+}
+
+static bool may_start_more(const scheduler *s) {
+    return crew_has_free_slot(&s->crew) && !s->is_held_up && !is_stopping(s);
+}
+
+static void start_jobs(scheduler *s) {
+    s->is_held_up = false;
+    for (queue *q = s->queues; q != NULL; q = q->next) {
+        uint32_t put_off = NO_INDEX;
+        for (uint32_t entry = 0; may_start_more(s) && (entry = queue_next(q, entry)) != NO_INDEX;
+             entry++) {
+            /* The points of a sweep want the same devices. */
+            if (!workload_same_sweep(q->workload, put_off, entry)) {
+                offer_answer answer = crew_offer(&s->crew, q, entry);
+                s->is_held_up = answer == OFFER_NO_ROOM;
+                put_off = answer == OFFER_PUT_OFF ? entry : put_off;
+            }
+        }
+    }
+}
+
+/* Deals with one file that is due, if any: it is opened if its jobs could start, and otherwise
+ * only looked at, so that its faults are reported at once. */
+static bool take_due_file(scheduler *s) {
+    bool has_turn = may_start_more(s);
+    for (uint32_t i = 0; i < s->watcher.count && !is_stopping(s); i++) {
+        watched_file *f = &s->watcher.files[i];
+        if (!f->is_due || (f->was_glanced && !has_turn)) {
+            continue;
+        }
+        if (!f->was_glanced) {
+            s->supervisor.last_failure = (digest){0};
+        }
+        f->was_glanced = true;
+        f->is_due = !has_turn && queue_glance(&s->supervisor, &f->listed);
+        if (has_turn) {
+            open_file(s, &f->listed);
+        } else if (f->is_due) {
+            supersede(s, f->listed.path, false);
+        } else {
+            conclude_file(s, f->listed.path, EXIT_BAD_INPUT);
+        }
+        return true;
+    }
+    return false;
+}
+
+/* Each thing that is done may wait, and so let more happen; only a turn that finds nothing to do
+ * may sleep. */
+static bool take_turn(scheduler *s, uint64_t *due_ns) {
+    if (crew_retire(&s->crew) || s->is_stirred) {
+        s->is_stirred = false;
+        start_jobs(s);
+        close_files(s);
+        return true;
+    }
+    if (!is_watching(s) || is_stopping(s)) {
+        return false;
+    }
+    *due_ns = watch_update(&s->watcher, clock_now_ns());
+    return s->is_stirred || take_due_file(s);
+}
+
+static void run_to_the_end(scheduler *s) {
+    while (s->crew.count > 0 || (!is_stopping(s) && (is_watching(s) || s->queues != NULL))) {
+        uint64_t due_ns = NEVER_NS;
+        bool was_busy = take_turn(s, &due_ns);
+        events_wait(&s->supervisor.loop, was_busy ? 0 : due_ns);
+    }
+    close_files(s);
+    for (uint32_t i = 0; i < s->watcher.count; i++) {
+        s->status = s->watcher.files[i].is_due ? EXIT_STOPPED : s->status;
+    }
+}
+
+static bool begin(scheduler *s, const service_options *options, error *err) {
+    uint64_t start_ns = clock_now_ns();
+    if (!supervisor_open(&s->supervisor, options, true, err)) {
+        return false;
+    }
+    event_loop *loop = &s->supervisor.loop;
+    loop->notifier = notify_open();
+    loop->tend = crew_tend;
+    loop->context = &s->crew;
+    loop->deadline_ns =
+        options->max_time_ns > 0 ? capped_add(start_ns, options->max_time_ns) : NEVER_NS;
+    if (!options->watch) {
+        open_file(s, &(listed_file){.path = options->path});
+        return true;
+    }
+    if (options->restart) {
+        return fail(err, ERROR_INPUT,
+                    "--restart cannot go with --watch, which never deletes results; run the job "
+                    "once with --restart alone");
+    }
+    if (!watch_open(&s->watcher, err)) {
+        return false;
+    }
+    notify_ready(&loop->notifier);
+    return true;
+}
+
+exit_status service_run(const service_options *options) {
+    scheduler s = {
+        .progress = {.supervisor = &s.supervisor},
+        .crew = {.supervisor = &s.supervisor, .progress = &s.progress},
+        .watcher = {.supervisor = &s.supervisor,
+                    .forget = forget_file,
+                    .context = &s,
+                    .descriptor = -1},
+    };
+    error err;
+    if (begin(&s, options, &err)) {
+        run_to_the_end(&s);
+        progress_close(&s.progress);
+    } else {
+        s.status = supervisor_report(&s.supervisor, &err);
+    }
+    watch_close(&s.watcher);
+    supervisor_close(&s.supervisor, false);
+    return s.status;
+}

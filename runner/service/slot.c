@@ -1,0 +1,415 @@
+#include "service/slot.h"
+
+#include "base/checked.h"
+#include "base/clock.h"
+#include "base/resident.h"
+#include "base/units.h"
+#include "service/death.h"
+#include "service/report.h"
+
+#include <string.h>
+
+#define SAMPLE_NS (100 * MILLISECOND_NS)
+#define FIRST_BACK_OFF_NS (250 * MILLISECOND_NS)
+
+static supervisor *supervisor_of(const slot *s) {
+    return s->job->supervisor;
+}
+
+static bool must_stop(const slot *s) {
+    return s->stop_asked || supervisor_of(s)->loop.stopping;
+}
+
+/* Only the mark of a failure is needed later; the rest is a courtesy to `clrunner status`. */
+static void write_status(slot *s) {
+    job_status status = s->status;
+    status.name = s->job->job->name;
+    error err;
+    if (!status_write(s->job->workload->results, &status, &err)) {
+        log_say(supervisor_of(s)->log,
+                status.state == STATE_FAILED ? LOG_LEVEL_WARNING : LOG_LEVEL_DETAIL,
+                "%s: its status is not recorded: %s", s->job->subject, err.message);
+    }
+    s->status_due_ns = clock_now_ns() + STATUS_INTERVAL_NS;
+}
+
+static void take_stored_figures(slot *s) {
+    const folder_state *stored = &s->job->stored;
+    s->status.step = stored->step;
+    if (stored->stage == STORED_STOPPED || stored->extendable) {
+        s->status.checkpoint_step = stored->step;
+        s->status.checkpoint_unix_s = (uint64_t)stored->recorded_at;
+    }
+}
+
+/* Opening ------------------------------------------------------------------------------------ */
+
+static bool claim_folder(prepared *p, bool *finished, error *err) {
+    folder_request request = prepare_folder_request(p);
+    if (p->supervisor->options->restart && !p->record->restarted) {
+        if (!folder_discard(&request, err)) {
+            return false;
+        }
+        p->record->restarted = true;
+    }
+    return folder_claim(&request, err) && folder_inspect(p->folder, &p->arena, &p->stored, err)
+           && folder_is_finished(p->folder, &p->stored, p->job->steps, finished, err);
+}
+
+static void begin_status(slot *s) {
+    prepared *p = s->job;
+    job_status earlier = {0};
+    if (p->stored.stage != STORED_NOTHING) {
+        earlier = status_recorded(p->workload->results, p->job->name, &p->arena);
+    }
+    s->status = (job_status){.name = p->name,
+                             .state = STATE_RUNNING,
+                             .activity = "starting",
+                             .device = p->device.name,
+                             .steps = p->job->steps,
+                             .budget_bytes = p->limits.total_bytes,
+                             .replacements = earlier.replacements,
+                             .holds_for = p->holds_for};
+    take_stored_figures(s);
+    s->first_step = p->stored.step;
+    s->began_ns = clock_now_ns();
+}
+
+static void announce(const slot *s) {
+    const prepared *p = s->job;
+    log_info(p->supervisor->log, "%s: running %s step%s on device %" PRIu32 ", in %s of %s",
+             p->subject, format_count(p->job->steps).text, plural(p->job->steps), p->device.index,
+             format_bytes(p->plan.total_bytes).text, format_bytes(p->limits.total_bytes).text);
+}
+
+bool slot_open(queue *q, prepared *p, uint64_t growth_bytes, slot **out, error *err) {
+    slot *s = ARENA_NEW(&p->arena, slot);
+    s->job = p;
+    s->queue = q;
+    s->reserved = footprint_of(&p->plan, prepare_supervisor_bytes(p));
+    s->reserved.host_bytes += growth_bytes;
+    s->order = (engine_order){.plan = &p->plan,
+                              .folder = p->folder,
+                              .identity = identity_digest(&p->identity),
+                              .steps = p->job->steps,
+                              .growth_bytes = growth_bytes,
+                              .profile = p->supervisor->options->profile};
+    bool finished = false;
+    bool opened = lock_take(p->folder, &s->lock, NULL, err) && claim_folder(p, &finished, err);
+    if (opened && !finished) {
+        begin_status(s);
+        opened = report_write(p, &s->status, 0, err);
+    }
+    *out = opened && !finished ? s : NULL;
+    if (*out == NULL) {
+        lock_release(&s->lock);
+        return opened || fail_within(err, "%s", p->subject);
+    }
+    write_status(s);
+    announce(s);
+    return true;
+}
+
+/* Ending ------------------------------------------------------------------------------------- */
+
+static void end(slot *s, job_state state, exit_status outcome) {
+    prepared *p = s->job;
+    error err;
+    if (folder_inspect(p->folder, &p->arena, &p->stored, &err)) {
+        take_stored_figures(s);
+    }
+    s->status.state = state;
+    s->status.activity = NULL;
+    s->status.memory_bytes = s->status.left_ns = 0;
+    s->status.steps_per_second = 0;
+    if (!report_write(p, &s->status, clock_now_ns() - s->began_ns, &err)) {
+        log_warning(p->supervisor->log, "%s: %s", p->subject, err.message);
+    }
+    write_status(s);
+    lock_release(&s->lock);
+    s->outcome = outcome;
+    s->is_over = true;
+}
+
+static void end_done(slot *s) {
+    const prepared *p = s->job;
+    end(s, STATE_DONE, EXIT_DONE);
+    log_info(p->supervisor->log,
+             "%s: done at step %s%s, after %s and at most %s; results are in %s", p->subject,
+             format_count(s->status.step).text, p->stored.ended ? ", where its `stop` held" : "",
+             format_duration(clock_now_ns() - s->began_ns).text,
+             format_bytes(s->status.peak_memory_bytes).text, p->folder);
+}
+
+static void end_stopped(slot *s) {
+    const prepared *p = s->job;
+    end(s, STATE_STOPPED, EXIT_STOPPED);
+    if (p->stored.stage == STORED_NOTHING) {
+        log_info(p->supervisor->log, "%s: stopped with no checkpoint%s, so it will start again",
+                 p->subject, p->job->checkpoint == CHECKPOINT_OFF ? " (they are off)" : " yet");
+    } else {
+        log_info(p->supervisor->log,
+                 "%s: stopped with a checkpoint at step %s of %s; the same command resumes it%s",
+                 p->subject, format_count(p->stored.step).text, format_count(p->job->steps).text,
+                 p->supervisor->options->restart ? ", without --restart" : "");
+    }
+}
+
+static void end_in_failure(slot *s, error *err) {
+    prepared *p = s->job;
+    char reason[ERROR_TEXT_BYTES];
+    error_add_context(err, "%s%s", p->subject, err->kind == ERROR_JOB ? " failed" : "");
+    log_failure(p->supervisor->log, err);
+    s->status.reason = arena_string(&p->arena, error_format(err, reason));
+    job_state state = err->kind == ERROR_JOB       ? STATE_FAILED
+                      : err->kind == ERROR_REFUSED ? STATE_REFUSED
+                                                   : STATE_STOPPED;
+    end(s, state, error_exit_status(err));
+}
+
+/* A driver whose own cache has been emptied compiles in the worker, and holds far more. */
+static bool end_to_remeasure(slot *s) {
+    prepared *p = s->job;
+    if (p->record->remeasured) {
+        return false;
+    }
+    log_info(p->supervisor->log, "%s: the driver holds more than was measured; building again",
+             p->subject);
+    p->record->remeasure = p->record->remeasured = s->wants_remeasuring = true;
+    end(s, STATE_STOPPED, EXIT_DONE);
+    return true;
+}
+
+/* Workers ------------------------------------------------------------------------------------ */
+
+static bool work(const void *order, const child_scope *scope, error *err) {
+    const slot *s = order;
+    engine_job what = s->job->what;
+    what.log = scope->log;
+    what.link = scope->link;
+    engine_report report;
+    if (!engine_run(&what, &s->order, &report, err)) {
+        return false;
+    }
+    child_reply(scope, &report, sizeof report);
+    return true;
+}
+
+static void start_worker(slot *s) {
+    supervisor *boss = supervisor_of(s);
+    child_request request = {.role = CHILD_WORKER,
+                             .work = work,
+                             .order = s,
+                             .log = boss->log,
+                             .subject = s->job->subject,
+                             .kept_descriptor = s->lock.descriptor,
+                             .spare_stdout = boss->options->keep_stdout};
+    s->killed = KILLED_NOT;
+    s->has_started = false;
+    s->mirrored_bytes = 0;
+    s->meter = (status_meter){0};
+    error err;
+    if (!events_start_child(&boss->loop, &s->worker, &request, &err)) {
+        end_in_failure(s, &err);
+    }
+}
+
+static void replace_after(slot *s, uint64_t pause_ns) {
+    s->status.replacements++;
+    s->status.activity = "starting";
+    s->start_due_ns = clock_now_ns() + pause_ns;
+}
+
+static void replace_grown(slot *s, const engine_report *report) {
+    log_warning(supervisor_of(s)->log,
+                "%s: the worker has grown by %s in %s launches, a leak of %s bytes a launch; a "
+                "fresh one goes on from step %s",
+                s->job->subject, format_bytes(report->grown_bytes).text,
+                format_count(report->launches).text,
+                format_count(report->grown_bytes / max_u64(1, report->launches)).text,
+                format_count(report->step).text);
+    s->deaths = 0;
+    replace_after(s, 0);
+}
+
+static void take_report(slot *s, const engine_report *report) {
+    error err;
+    log_detail(supervisor_of(s)->log,
+               "%s: the worker made %s launches in %s batches and %s transfers, in %s",
+               s->job->subject, format_count(report->launches).text,
+               format_count(report->batches).text, format_count(report->transfers).text,
+               format_duration(report->loop_ns).text);
+    switch (report->outcome) {
+    case OUTCOME_DONE: end_done(s); break;
+    case OUTCOME_STOPPED: end_stopped(s); break;
+    case OUTCOME_GREW: replace_grown(s, report); break;
+    case OUTCOME_STALE:
+        if (!end_to_remeasure(s)) {
+            error_set(&err, ERROR_SYSTEM,
+                      "the OpenCL driver takes much more memory in a worker than the %s that it "
+                      "took in a builder just now; check that its cache of kernels can be written",
+                      format_bytes(s->job->driver.driver_bytes).text);
+            end_in_failure(s, &err);
+        }
+        break;
+    }
+}
+
+/* The next worker takes the steps in question one stage at a time, to find the stage at fault. */
+static void suspect_steps(slot *s) {
+    const engine_link *link = s->worker.link;
+    if (s->killed != KILLED_FOR_MEMORY && link->phase != PHASE_STARTING
+        && (s->worker.signal != SIGKILL || s->killed == KILLED_FOR_STALL)) {
+        s->order.careful_from = link->step;
+        s->order.careful_until = capped_add(max_u64(link->step, link->enqueued_step), 1);
+    }
+}
+
+static void recover(slot *s) {
+    const engine_link *link = s->worker.link;
+    bool progressed = link->checkpoints > 0 && link->checkpoint_step > link->first_step;
+    s->deaths = progressed ? 0 : s->deaths + 1;
+    if (s->killed == KILLED_FOR_MEMORY && link->step <= link->first_step && end_to_remeasure(s)) {
+        return;
+    }
+    error err;
+    death_describe(s, &err);
+    if (s->deaths >= DEATHS_THAT_FAIL && !must_stop(s)) {
+        death_make_final(s, &err);
+        end_in_failure(s, &err);
+        return;
+    }
+    uint64_t pause_ns = FIRST_BACK_OFF_NS << s->deaths;
+    log_warning(supervisor_of(s)->log, "%s: %s%s%s", s->job->subject, err.message,
+                must_stop(s) ? "" : "; a fresh worker goes on in ",
+                must_stop(s) ? "" : format_duration(pause_ns).text);
+    suspect_steps(s);
+    replace_after(s, pause_ns);
+}
+
+static uint64_t counted_bytes(const slot *s, uint64_t worker_bytes) {
+    footprint f = s->reserved;
+    return resident_memory_of(0).now_bytes + capped_sub(worker_bytes, s->mirrored_bytes)
+           + (f.device_bytes - f.shared_bytes);
+}
+
+static void take_end_of_worker(slot *s) {
+    child *worker = &s->worker;
+    s->status.peak_memory_bytes =
+        max_u64(s->status.peak_memory_bytes, counted_bytes(s, worker->peak_bytes));
+    engine_report report;
+    if (worker->state == CHILD_SUCCEEDED && worker->reply.length == sizeof report) {
+        take_report(s, memcpy(&report, worker->reply.bytes, sizeof report));
+    } else if (worker->state == CHILD_FAILED && worker->failure.kind != ERROR_DEVICE) {
+        end_in_failure(s, &worker->failure);
+    } else if (s->killed == KILLED_IN_HASTE) {
+        end_stopped(s);
+    } else {
+        recover(s);
+    }
+    child_close(worker);
+    s->worker_bytes = 0;
+}
+
+/* Watching ----------------------------------------------------------------------------------- */
+
+static void kill_worker(slot *s, kill_reason reason) {
+    if (s->killed == KILLED_NOT && s->worker.state == CHILD_RUNNING) {
+        s->killed = reason;
+        child_signal(&s->worker, SIGKILL);
+    }
+}
+
+uint64_t slot_excess_bytes(const slot *s) {
+    return capped_sub(s->worker_bytes, footprint_ram_bytes(s->reserved) + s->mirrored_bytes);
+}
+
+void slot_kill_for_memory(slot *s, uint64_t spare_bytes) {
+    if (s->killed == KILLED_NOT) {
+        s->allowed_bytes = footprint_ram_bytes(s->reserved) + s->mirrored_bytes + spare_bytes;
+        kill_worker(s, KILLED_FOR_MEMORY);
+    }
+}
+
+static void sample_memory(slot *s) {
+    bool was_starting = !s->has_started;
+    s->has_started = s->worker.link->phase != PHASE_STARTING;
+    s->worker_bytes =
+        resident_memory_of(s->worker.pid).now_bytes + child_programs_bytes(&s->worker);
+    if (was_starting) { /* they are counted already, under the device */
+        s->mirrored_bytes = min_u64(s->reserved.device_bytes - s->reserved.shared_bytes,
+                                    capped_sub(s->worker_bytes, s->job->plan.layout.driver_bytes));
+    }
+    s->status.memory_bytes = counted_bytes(s, s->worker_bytes);
+    s->status.peak_memory_bytes = max_u64(s->status.peak_memory_bytes, s->status.memory_bytes);
+}
+
+static void sample_progress(slot *s, uint64_t now_ns) {
+    static const char *const activities[] = {[PHASE_STARTING] = "starting",
+                                             [PHASE_SETUP] = "setup",
+                                             [PHASE_CHECKPOINT] = "checkpoint",
+                                             [PHASE_FINISH] = "finish"};
+    const engine_link *link = s->worker.link;
+    uint32_t phase = link->phase;
+    s->status.activity = phase < COUNT_OF(activities) ? activities[phase] : NULL;
+    if (phase == PHASE_STARTING) {
+        return;
+    }
+    s->status.step = link->step;
+    status_measure(&s->meter, now_ns, &s->status);
+    if (link->checkpoints > 0) {
+        s->status.checkpoint_step = link->checkpoint_step;
+        s->status.checkpoint_unix_s =
+            (uint64_t)time(NULL) - capped_sub(now_ns, link->checkpoint_ns) / SECOND_NS;
+    }
+}
+
+static void guard(slot *s, uint64_t now_ns) {
+    uint64_t spare_bytes = capped_sub(s->job->plan.spare_ram_bytes, s->order.growth_bytes);
+    if (slot_excess_bytes(s) > spare_bytes) {
+        slot_kill_for_memory(s, spare_bytes);
+    }
+    uint64_t busy_since_ns = s->worker.link->busy_since_ns;
+    uint64_t since_ns = max_u64(busy_since_ns, supervisor_of(s)->loop.awake_ns);
+    if (busy_since_ns != 0 && capped_sub(now_ns, since_ns) > s->job->job->stall_timeout_ns) {
+        kill_worker(s, KILLED_FOR_STALL);
+    }
+}
+
+static void watch_worker(slot *s, uint64_t now_ns) {
+    s->worker.link->stop = must_stop(s);
+    if (supervisor_of(s)->loop.hurrying) {
+        kill_worker(s, KILLED_IN_HASTE);
+    }
+    if (now_ns >= s->sample_due_ns && s->killed == KILLED_NOT) {
+        sample_memory(s);
+        sample_progress(s, now_ns);
+        guard(s, now_ns);
+    }
+    if (now_ns >= s->sample_due_ns) {
+        s->sample_due_ns = now_ns + SAMPLE_NS;
+    }
+}
+
+uint64_t slot_tend(slot *s, uint64_t now_ns) {
+    if (s->worker.state != CHILD_IDLE && s->worker.state != CHILD_RUNNING) {
+        take_end_of_worker(s);
+    }
+    if (!s->is_over && s->worker.state == CHILD_IDLE) {
+        if (must_stop(s)) {
+            end_stopped(s);
+        } else if (clock_now_ns() >= s->start_due_ns) {
+            start_worker(s);
+        }
+    }
+    if (s->is_over) {
+        return NEVER_NS;
+    }
+    if (s->worker.state == CHILD_RUNNING) {
+        watch_worker(s, now_ns);
+    }
+    if (now_ns >= s->status_due_ns) {
+        write_status(s);
+    }
+    return s->worker.state == CHILD_RUNNING ? s->sample_due_ns : s->start_due_ns;
+}

@@ -1,0 +1,54 @@
+/* One job that runs: its lock, its workers one after another, and its records. */
+#pragma once
+
+#include "service/queue.h"
+#include "service/share.h"
+#include "store/lock.h"
+
+#include <time.h>
+
+/* Why the supervisor has killed the worker. */
+typedef enum { KILLED_NOT, KILLED_FOR_MEMORY, KILLED_FOR_STALL, KILLED_IN_HASTE } kill_reason;
+
+typedef struct {
+    prepared *job;
+    queue *queue;
+    footprint reserved; /* the plan's, and the growth that it was given */
+    bool stop_asked;    /* for this job alone */
+
+    folder_lock lock;
+    engine_order order;
+    child worker; /* idle while the next one waits for `start_due_ns` */
+    uint64_t start_due_ns;
+    uint32_t deaths; /* since the last progress */
+
+    uint64_t worker_bytes;
+    uint64_t mirrored_bytes; /* a discrete device's buffers that its driver keeps in RAM too */
+    bool has_started;        /* the worker has been seen with all its memory */
+    kill_reason killed;
+    uint64_t allowed_bytes; /* what it was killed for passing */
+    uint64_t sample_due_ns;
+
+    job_status status;
+    status_meter meter;
+    uint64_t status_due_ns;
+    uint64_t began_ns;
+    uint64_t first_step;
+
+    bool is_over;
+    bool wants_remeasuring; /* it is over, and should be prepared again */
+    exit_status outcome;
+} slot;
+
+/* Takes the lock and claims the folder; the first worker starts when the slot is tended. The slot
+ * lives in the job's arena. `out` is NULL if the job turns out to be done. */
+MUST_USE bool slot_open(queue *q, prepared *p, uint64_t growth_bytes, slot **out, error *err);
+
+/* Does what is due, and gives the time when more will be. Never waits for an event. */
+uint64_t slot_tend(slot *s, uint64_t now_ns);
+
+/* How far the worker is past what is reserved for it. */
+uint64_t slot_excess_bytes(const slot *s);
+
+/* The guard's last resort: the worker may hold only `spare_bytes` more than is reserved. */
+void slot_kill_for_memory(slot *s, uint64_t spare_bytes);

@@ -1,0 +1,118 @@
+#include "service/supervisor.h"
+
+#include "base/checked.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/resident.h"
+
+#include <stdlib.h>
+#include <sys/statvfs.h>
+
+/* What the supervisor touches after it has started: libraries' pages, and buffers for files. Its
+ * share is rounded coarsely, so that it is the same from one invocation to the next. */
+#define LATER_BYTES (2 * MIB)
+#define BASE_UNIT_BYTES (8 * MIB)
+
+#define MEMORY_FRESH_NS SECOND_NS
+
+static void check_driver_cache(const supervisor *s, const char *folder) {
+    error cause;
+    struct statvfs disk;
+    if (!file_make_folders(folder, &cause)) {
+        log_warning(s->log, "PoCL will offer no device, because POCL_CACHE_DIR is unusable: %s",
+                    cause.message);
+    } else if (statvfs(folder, &disk) == 0 && (disk.f_flag & ST_NOEXEC) != 0) {
+        log_warning(s->log,
+                    "PoCL cannot run kernels from %s, which is mounted noexec; unset "
+                    "POCL_CACHE_DIR, or choose another folder",
+                    folder);
+    }
+}
+
+static bool open_cache(supervisor *s, error *err) {
+    const char *folder = NULL;
+    if (!config_cache_folder(&s->config, s->log, &s->arena, &folder, err)) {
+        return false;
+    }
+    cache_use_folder(&s->cache, path_join(&s->arena, folder, "findings"));
+    const char *driver_cache = getenv("POCL_CACHE_DIR");
+    if (driver_cache == NULL || driver_cache[0] == '\0') {
+        driver_cache = path_join(&s->arena, folder, "pocl");
+        setenv("POCL_CACHE_DIR", driver_cache, 1);
+    }
+    check_driver_cache(s, driver_cache);
+    return true;
+}
+
+bool supervisor_open(supervisor *s, const service_options *options, bool has_children, error *err) {
+    *s = (supervisor){.options = options,
+                      .log = options->log,
+                      .config = options->config,
+                      .has_children = has_children};
+    s->base_bytes = round_up(resident_memory_of(0).now_bytes + LATER_BYTES, BASE_UNIT_BYTES);
+    return !has_children
+           || (events_open(&s->loop, s->log, options->watch, err) && open_cache(s, err));
+}
+
+void supervisor_close(supervisor *s, bool unblock_signals) {
+    if (s->has_children) {
+        events_close(&s->loop, unblock_signals);
+    }
+    cache_close(&s->cache);
+    arena_free(&s->memory_arena);
+    arena_free(&s->arena);
+}
+
+static void read_memory(supervisor *s) {
+    uint64_t now_ns = clock_now_ns();
+    if (s->memory_read_ns == 0 || now_ns - s->memory_read_ns >= MEMORY_FRESH_NS) {
+        arena_free(&s->memory_arena);
+        s->memory = machine_memory_read("", &s->memory_arena);
+        s->memory_held_bytes = resident_memory_of(0).now_bytes + s->workers_bytes;
+        s->memory_read_ns = now_ns;
+    }
+}
+
+machine_limits supervisor_limits(supervisor *s, const budget *own, const device_facts *facts,
+                                 const char *results, uint64_t stored_bytes, arena *a) {
+    machine_request request = {.own = own, .cap = &s->config.budget};
+    if (s->options->allowance != NULL) {
+        request.memory = (machine_memory){.ram_bytes = UINT64_MAX,
+                                          .available_bytes = UINT64_MAX,
+                                          .cgroup_bytes = UINT64_MAX,
+                                          .cgroup_free_bytes = UINT64_MAX};
+    } else {
+        read_memory(s);
+        request.device = facts;
+        request.memory = s->memory;
+        request.held_bytes = s->memory_held_bytes;
+        request.results = results;
+        request.stored_bytes = stored_bytes;
+    }
+    machine_limits limits = machine_limits_for(&request);
+    for (uint32_t i = 0; i < limits.count; i++) {
+        const char *origin = limits.limits[i].origin;
+        limits.limits[i].origin = origin != NULL ? arena_string(a, origin) : NULL;
+    }
+    return limits;
+}
+
+bool supervisor_may_go_on(const supervisor *s, error *err) {
+    return !s->loop.stopping || fail(err, ERROR_SYSTEM, "%s", "");
+}
+
+bool supervisor_is_stop(const supervisor *s, const error *err) {
+    return s->loop.stopping && err->message[0] == '\0';
+}
+
+exit_status supervisor_report(supervisor *s, const error *err) {
+    if (supervisor_is_stop(s, err)) {
+        return EXIT_STOPPED;
+    }
+    digest said = digest_add_string(digest_add_string((digest){0}, err->place), err->message);
+    if (!digest_equal(said, s->last_failure)) {
+        log_failure(s->log, err);
+    }
+    s->last_failure = said;
+    return error_exit_status(err);
+}

@@ -1,0 +1,57 @@
+/* What all the jobs of one invocation share. */
+#pragma once
+
+#include "service/cache.h"
+#include "service/events.h"
+#include "service/machine.h"
+#include "service/service.h"
+
+typedef struct {
+    const service_options *options;
+    const logger *log;
+    arena arena;
+    service_config config; /* the options', until it is read again */
+    cache cache;
+    bool has_children; /* otherwise nothing below is used, and nothing is written to the cache */
+    event_loop loop;
+
+    device_facts *devices;
+    uint32_t device_count; /* 0 until they are listed */
+    bool listing_failed;
+    error listing_failure;
+    uint64_t named_devices; /* a bit for each that the log has named */
+
+    /* The supervisor's own memory: what it started with, and the files and jobs that it keeps.
+     * A child has the second part in its own resident memory too. */
+    uint64_t base_bytes;
+    uint64_t kept_bytes;
+
+    /* The running jobs, which a builder must fit beside. */
+    uint64_t reserved_bytes;
+    uint64_t workers_bytes;
+    job_status building; /* its name is NULL while no builder runs */
+
+    machine_memory memory;
+    uint64_t memory_held_bytes;
+    uint64_t memory_read_ns;
+    arena memory_arena;
+    bool budget_announced;
+    digest last_failure;
+} supervisor;
+
+/* Close it, whether this succeeds or not. With children, the stop signals are blocked. */
+MUST_USE bool supervisor_open(supervisor *s, const service_options *options, bool has_children,
+                              error *err);
+void supervisor_close(supervisor *s, bool unblock_signals);
+
+/* The limits on `own` budget now; their texts are in `a`. `results` and `device` may be NULL. */
+machine_limits supervisor_limits(supervisor *s, const budget *own, const device_facts *facts,
+                                 const char *results, uint64_t stored_bytes, arena *a);
+
+/* Fails once a stop has been asked for, with an error that says nothing and is passed up as it is.
+ */
+MUST_USE bool supervisor_may_go_on(const supervisor *s, error *err);
+bool supervisor_is_stop(const supervisor *s, const error *err);
+
+/* Logs it, unless it is what was logged last or comes of the stop. Gives its exit status. */
+exit_status supervisor_report(supervisor *s, const error *err);

@@ -1,0 +1,116 @@
+/* What the supervisor tells without running anything: the devices, the jobs, and their plans. */
+#include "service/admission.h"
+
+#include <string.h>
+
+bool service_devices(const service_options *options, device_facts facts[LIMIT_DEVICES],
+                     uint32_t *count, error *err) {
+    supervisor s;
+    bool listed = supervisor_open(&s, options, true, err) && devices_list(&s, err);
+    if (listed) {
+        *count = s.device_count;
+        memcpy(facts, s.devices, s.device_count * sizeof *facts);
+    } else if (supervisor_is_stop(&s, err)) {
+        error_set(err, ERROR_SYSTEM, "the devices were not listed");
+    }
+    supervisor_close(&s, true);
+    return listed;
+}
+
+typedef struct {
+    const service_visitor *visitor;
+    exit_status status; /* of the jobs that were not admitted */
+} survey;
+
+static service_job job_of(const prepared *p) {
+    return (service_job){.file = p->workload->file,
+                         .entry = p->entry,
+                         .results = p->workload->results,
+                         .folder = p->folder,
+                         .job = p->job,
+                         .label = p->workload->label};
+}
+
+static bool list_one(void *context, prepared *p, error *err) {
+    const service_visitor *visitor = ((survey *)context)->visitor;
+    if (!prepare_resolve(p, err)) {
+        return false;
+    }
+    service_job one = job_of(p);
+    visitor->visit(visitor->context, &one);
+    return true;
+}
+
+static bool choose_device(prepared *p, device_facts *out, error *err) {
+    const supervisor *s = p->supervisor;
+    device_matches matches;
+    if (s->options->allowance != NULL) {
+        *out = devices_imagine(admission_device_wish(p));
+    } else if (admission_devices(p, &matches, err)) {
+        *out = s->devices[matches.indices[0]];
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool plan_one(void *context, prepared *p, error *err) {
+    survey *all = context;
+    device_facts facts;
+    if (!prepare_resolve(p, err) || !prepare_source(p, err) || !choose_device(p, &facts, err)) {
+        return false;
+    }
+    /* What is stored counts only towards the disk, and a run will say what is wrong with it. */
+    if (file_exists(p->folder) && !folder_inspect(p->folder, &p->arena, &p->stored, err)) {
+        p->stored = (folder_state){0};
+    }
+    bool admitted = admission_decide(p, &facts, false, err);
+    if (!admitted && p->plan.verdict == VERDICT_ADMITTED) {
+        return false;
+    }
+    service_job one = job_of(p);
+    one.device = &p->device;
+    one.plan = &p->plan;
+    one.built = p->what.binding != NULL && p->driver.driver_bytes > 0 ? &p->what : NULL;
+    one.not_admitted = admitted ? NULL : err;
+    all->status = exit_status_combine(all->status, admitted ? EXIT_DONE : error_exit_status(err));
+    all->visitor->visit(all->visitor->context, &one);
+    return true;
+}
+
+static exit_status survey_file(supervisor *s, const listed_file *listed, prepared_taker *take,
+                               survey *all) {
+    workload *w = NULL;
+    error err;
+    exit_status status = workload_open(s, listed, &w, &err) ? prepare_each(w, false, take, all)
+                                                            : supervisor_report(s, &err);
+    workload_close(w);
+    return status;
+}
+
+static exit_status survey_files(const service_options *options, bool has_children,
+                                prepared_taker *take, const service_visitor *visitor) {
+    supervisor s;
+    survey all = {.visitor = visitor};
+    listing found = {0};
+    error err;
+    exit_status status = EXIT_DONE;
+    if (!supervisor_open(&s, options, has_children, &err)
+        || !listing_read(options->path, &s.arena, &found, &err)) {
+        status = supervisor_report(&s, &err);
+        found.count = 0;
+    }
+    for (uint32_t i = 0; i < found.count && !s.loop.stopping; i++) {
+        status = exit_status_combine(status, survey_file(&s, &found.files[i], take, &all));
+    }
+    supervisor_close(&s, true);
+    return exit_status_combine(status, all.status);
+}
+
+exit_status service_list(const service_options *options, const service_visitor *visitor) {
+    return survey_files(options, false, list_one, visitor);
+}
+
+exit_status service_plan(const service_options *options, const service_visitor *visitor) {
+    return survey_files(options, options->allowance == NULL, plan_one, visitor);
+}

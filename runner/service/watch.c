@@ -1,0 +1,274 @@
+#include "service/watch.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/units.h"
+#include "service/devices.h"
+#include "service/inputs.h"
+
+#include <errno.h>
+#include <stdalign.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+/* A file is read once it has been left alone this long, and is gone once it has stayed away that
+ * long: editors save in several steps. */
+#define SETTLE_NS (200 * MILLISECOND_NS)
+#define ABSENCE_NS (3 * SECOND_NS)
+
+#define POLL_NS (2 * SECOND_NS)
+#define FIRST_RETRY_NS (5 * SECOND_NS)
+#define LAST_RETRY_NS (600 * SECOND_NS)
+
+#define EVENTS                                                                                     \
+    (IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_MOVE_SELF | IN_ONLYDIR)
+
+static void scan_by(watcher *w, uint64_t due_ns) {
+    w->scan_due_ns = min_u64(w->scan_due_ns, due_ns);
+}
+
+static void make_due(watched_file *f) {
+    f->is_due = true;
+    f->was_glanced = false;
+    f->retry_ns = NEVER_NS;
+}
+
+/* Listening ---------------------------------------------------------------------------------- */
+
+/* To watch a folder again changes nothing, and catches one that has been replaced. */
+static int listen_to(watcher *w, const char *folder) {
+    int handle = w->descriptor >= 0 ? inotify_add_watch(w->descriptor, folder, EVENTS) : -1;
+    if (handle < 0 && (w->descriptor < 0 || errno != EACCES)) {
+        if (!w->is_polling) {
+            log_warning(w->supervisor->log,
+                        "changes in %s cannot be heard of (%s), so it is read every %s", folder,
+                        strerror(errno), format_duration(POLL_NS).text);
+        }
+        w->is_polling = true;
+        scan_by(w, clock_now_ns() + POLL_NS);
+    }
+    return handle;
+}
+
+static bool is_own_doing(const watcher *w, const struct inotify_event *event) {
+    const char *metrics = w->supervisor->options->metrics_path;
+    bool is_deep_folder = (event->mask & IN_ISDIR) && (event->wd != w->top_watch || !w->is_folder);
+    return event->len > 0
+           && (event->name[0] == '.' || is_deep_folder
+               || (metrics != NULL && strcmp(event->name, path_name(metrics)) == 0));
+}
+
+static void take_event(watcher *w, const struct inotify_event *event, uint64_t now_ns) {
+    if (is_own_doing(w, event)) {
+        return;
+    }
+    scan_by(w, now_ns + SETTLE_NS);
+    const char *ending = event->len > 0 ? strrchr(event->name, '.') : NULL;
+    bool is_yaml = ending != NULL && (!strcmp(ending, ".yaml") || !strcmp(ending, ".yml"));
+    if (!is_yaml && !(event->mask & (IN_ISDIR | IN_DELETE | IN_MOVED_FROM))) {
+        w->neighbours_changed = true;
+    }
+}
+
+static void take_events(watcher *w, uint64_t now_ns) {
+    alignas(struct inotify_event) char bytes[4 * KIB];
+    ssize_t length = 0;
+    while ((length = read(w->descriptor, bytes, sizeof bytes)) > 0) {
+        for (const char *at = bytes; at < bytes + length;) {
+            const struct inotify_event *event = (const void *)at;
+            take_event(w, event, now_ns);
+            at += sizeof *event + event->len;
+        }
+    }
+}
+
+/* Scanning ----------------------------------------------------------------------------------- */
+
+typedef struct {
+    arena arena;
+    watched_file *files;
+    uint32_t count;
+    uint64_t now_ns;
+} survey;
+
+static const char *copy_or_null(arena *a, const char *string) {
+    return string != NULL ? arena_string(a, string) : NULL;
+}
+
+static watched_file *carry_over(survey *s, watched_file f, const listed_file *listed) {
+    f.listed =
+        (listed_file){arena_string(&s->arena, listed->path), copy_or_null(&s->arena, listed->label),
+                      copy_or_null(&s->arena, listed->rival)};
+    s->files[s->count] = f;
+    return &s->files[s->count++];
+}
+
+static void take_missing(watcher *w, survey *s, watched_file f) {
+    f.missing_since_ns = f.missing_since_ns != 0 ? f.missing_since_ns : s->now_ns;
+    f.is_due = false;
+    f.stamp = (digest){0};
+    f.retry_ns = NEVER_NS;
+    if (s->now_ns - f.missing_since_ns >= ABSENCE_NS) {
+        w->forget(w->context, f.listed.path);
+        return;
+    }
+    scan_by(w, f.missing_since_ns + ABSENCE_NS);
+    carry_over(s, f, &f.listed);
+}
+
+/* `known` is NULL for a new file. */
+static void take_listed(watcher *w, survey *s, const listed_file *listed,
+                        const watched_file *known) {
+    file_stamp now = inputs_stamp(listed->path);
+    if (!now.exists) {
+        if (known != NULL) {
+            take_missing(w, s, *known);
+        }
+        return;
+    }
+    watched_file *f =
+        carry_over(s, known != NULL ? *known : (watched_file){.retry_ns = NEVER_NS}, listed);
+    f->missing_since_ns = 0;
+    digest stamp = digest_add_u64(now.stamp, listed->rival != NULL);
+    bool may_be_mended = f->outcome == EXIT_BAD_INPUT || f->outcome == EXIT_JOB_FAILED;
+    if (digest_equal(stamp, f->stamp)) {
+        if (w->neighbours_changed && may_be_mended) {
+            make_due(f);
+        }
+    } else if (now.age_ns < SETTLE_NS) {
+        f->is_due = false;
+        scan_by(w, s->now_ns + SETTLE_NS - now.age_ns);
+    } else {
+        f->stamp = stamp;
+        f->tries = 0;
+        make_due(f);
+    }
+}
+
+static void merge(watcher *w, const listing *found, uint64_t now_ns) {
+    survey s = {.now_ns = now_ns};
+    s.files = ARENA_ARRAY(&s.arena, watched_file, (uint64_t)w->count + found->count);
+    uint32_t old = 0;
+    for (uint32_t i = 0; i < found->count; i++) {
+        const char *path = found->files[i].path;
+        while (old < w->count && strcmp(w->files[old].listed.path, path) < 0) {
+            take_missing(w, &s, w->files[old++]);
+        }
+        bool is_known = old < w->count && strcmp(w->files[old].listed.path, path) == 0;
+        take_listed(w, &s, &found->files[i], is_known ? &w->files[old++] : NULL);
+    }
+    while (old < w->count) {
+        take_missing(w, &s, w->files[old++]);
+    }
+    arena_free(&w->arena);
+    w->arena = s.arena;
+    w->files = s.files;
+    w->count = s.count;
+    w->neighbours_changed = false;
+}
+
+static void scan(watcher *w, uint64_t now_ns) {
+    const char *path = w->supervisor->options->path;
+    w->scan_due_ns = NEVER_NS;
+    w->top_watch = listen_to(w, w->is_folder ? path : path_parent(path).text);
+    arena scratch = {0};
+    listing found;
+    error err;
+    if (listing_is_folder(path) != w->is_folder) {
+        scan_by(w, now_ns + POLL_NS); /* it may be mounted or put back; nothing is dropped */
+    } else if (!listing_read(path, &scratch, &found, &err)) {
+        supervisor_report(w->supervisor, &err);
+        scan_by(w, now_ns + POLL_NS);
+    } else {
+        for (uint32_t i = 0; i < found.subfolder_count; i++) {
+            listen_to(w, found.subfolders[i]);
+            /* A job file may have come after the listing, and before the listening. */
+            if (inputs_stamp(found.subfolders[i]).age_ns < SETTLE_NS) {
+                scan_by(w, now_ns + SETTLE_NS);
+            }
+        }
+        merge(w, &found, now_ns);
+    }
+    arena_free(&scratch);
+}
+
+/* The rest ----------------------------------------------------------------------------------- */
+
+bool watch_open(watcher *w, error *err) {
+    const char *path = w->supervisor->options->path;
+    w->descriptor = -1;
+    if (access(path, R_OK) != 0) {
+        return fail_errno(err, ERROR_INPUT, "cannot watch %s", path);
+    }
+    w->is_folder = listing_is_folder(path);
+    w->descriptor = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    w->supervisor->loop.descriptor = w->descriptor;
+    scan(w, clock_now_ns());
+    log_info(w->supervisor->log, "watching %s", path);
+    return true;
+}
+
+static void read_again(watcher *w, uint64_t now_ns) {
+    supervisor *s = w->supervisor;
+    log_info(s->log, "got SIGHUP: reading %s again", s->options->path);
+    service_config config;
+    error err;
+    if (config_load(s->options->config.path, &s->arena, &config, &err)) {
+        s->config = config;
+    } else {
+        log_failure(s->log, &err);
+    }
+    for (uint32_t i = 0; i < w->count; i++) {
+        w->files[i].stamp = (digest){0};
+    }
+    devices_forget(s);
+    scan_by(w, now_ns);
+}
+
+uint64_t watch_update(watcher *w, uint64_t now_ns) {
+    event_loop *loop = &w->supervisor->loop;
+    if (loop->descriptor_ready) {
+        take_events(w, now_ns);
+    }
+    if (loop->reread_asked) {
+        read_again(w, now_ns);
+    }
+    loop->descriptor_ready = loop->reread_asked = false;
+    if (now_ns >= w->scan_due_ns) {
+        scan(w, now_ns);
+    }
+    uint64_t due_ns = w->scan_due_ns;
+    for (uint32_t i = 0; i < w->count; i++) {
+        if (now_ns >= w->files[i].retry_ns) {
+            make_due(&w->files[i]);
+            devices_forget(w->supervisor);
+        }
+        due_ns = min_u64(due_ns, w->files[i].retry_ns);
+    }
+    return due_ns;
+}
+
+void watch_conclude(watcher *w, const char *path, exit_status outcome) {
+    for (uint32_t i = 0; i < w->count; i++) {
+        watched_file *f = &w->files[i];
+        if (strcmp(f->listed.path, path) != 0) {
+            continue;
+        }
+        f->outcome = outcome;
+        if (outcome == EXIT_TRY_AGAIN && !f->is_due && !w->supervisor->loop.stopping) {
+            uint64_t wait_ns = min_u64(FIRST_RETRY_NS << min_u64(f->tries++, 10), LAST_RETRY_NS);
+            f->retry_ns = clock_now_ns() + wait_ns;
+            log_info(w->supervisor->log, "%s will be tried again in %s", path,
+                     format_duration(wait_ns).text);
+        }
+    }
+}
+
+void watch_close(watcher *w) {
+    if (w->descriptor >= 0) {
+        close(w->descriptor);
+    }
+    w->supervisor->loop.descriptor = -1;
+    arena_free(&w->arena);
+}

@@ -1,0 +1,46 @@
+/* --watch: which job files there are, and which of them are due to be read. It waits on inotify,
+ * so with nothing to do it takes no time. */
+#pragma once
+
+#include "service/listing.h"
+#include "service/supervisor.h"
+
+typedef struct {
+    listed_file listed;
+    bool is_due;      /* it is new or changed, or worth another try */
+    bool was_glanced; /* since it became due; for the scheduler to set */
+    digest stamp;
+    exit_status outcome;
+    uint32_t tries;
+    uint64_t retry_ns;
+    uint64_t missing_since_ns;
+} watched_file;
+
+typedef struct {
+    supervisor *supervisor;
+    /* Called for a file that has gone and stayed away. */
+    void (*forget)(void *context, const char *path);
+    void *context;
+
+    arena arena;
+    watched_file *files; /* in the order of their paths; they move in `watch_update` */
+    uint32_t count;
+
+    bool is_folder;
+    int descriptor;
+    int top_watch;
+    uint64_t scan_due_ns;
+    bool neighbours_changed; /* a kernel or a data file may have come or been mended */
+    bool is_polling;
+} watcher;
+
+/* Fill the first three fields before. Fails if the path is not there. */
+MUST_USE bool watch_open(watcher *w, error *err);
+
+/* Takes in what has happened, and gives the time when it must be called again. */
+uint64_t watch_update(watcher *w, uint64_t now_ns);
+
+/* A reading of the file has come to its end. One that another try may mend gets it, later. */
+void watch_conclude(watcher *w, const char *path, exit_status outcome);
+
+void watch_close(watcher *w);

@@ -1,0 +1,130 @@
+#include "service/workload.h"
+
+#include "base/checked.h"
+#include "base/file.h"
+#include "service/inputs.h"
+
+#include <malloc.h>
+
+/* An entry's rows in its sweep's summary and in the metrics. */
+#define ROW_BYTES 400
+
+static uint64_t heap_bytes(void) {
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+static void mark_entries(workload *w) {
+    w->records = ARENA_ARRAY(&w->arena, entry_record, w->file->entry_count);
+    for (uint32_t i = w->file->entry_count; i-- > 0;) {
+        const job_entry *entry = &w->file->entries[i];
+        w->records[i].stage = entry->selected ? ENTRY_WAITING : ENTRY_ASIDE;
+        if (entry->selected || w->records[i].is_needed) {
+            for (uint32_t k = 0; k < entry->needs.count; k++) {
+                w->records[entry->needs.items[k]].is_needed = true;
+            }
+        }
+    }
+}
+
+bool workload_open(supervisor *s, const listed_file *listed, workload **out, error *err) {
+    if (listed->rival != NULL) {
+        return fail_at(err, (source_place){.file = listed->path},
+                       "its results would share the folder \"%s\" with those of %s; rename one of "
+                       "the two",
+                       listed->label, listed->rival);
+    }
+    uint64_t heap_before_bytes = heap_bytes();
+    job_file *loaded = NULL;
+    if (!job_file_load(listed->path, &s->options->overrides, &loaded, err)) {
+        return false;
+    }
+    arena a = {0};
+    workload *w = ARENA_NEW(&a, workload);
+    *w = (workload){.supervisor = s, .arena = a, .file = loaded, .prober = inputs_prober(s)};
+    w->results = s->options->out != NULL ? s->options->out : loaded->results;
+    if (listed->label != NULL) {
+        w->label = arena_string(&w->arena, listed->label);
+        w->results = path_join(&w->arena, w->results, w->label);
+    }
+    mark_entries(w);
+    w->kept_bytes =
+        capped_sub(heap_bytes(), heap_before_bytes) + (uint64_t)loaded->entry_count * ROW_BYTES;
+    s->kept_bytes += w->kept_bytes;
+    *out = w;
+    return true;
+}
+
+void workload_close(workload *w) {
+    if (w != NULL) {
+        w->supervisor->kept_bytes -= w->kept_bytes;
+        shared_source_release(w->last_source);
+        job_file_close(w->file);
+        arena a = w->arena;
+        arena_free(&a);
+    }
+}
+
+const char *workload_shown_name(const workload *w, uint32_t entry, arena *a) {
+    const char *name = w->file->entries[entry].name;
+    return w->label != NULL ? arena_printf(a, "%s/%s", w->label, name) : name;
+}
+
+bool workload_same_sweep(const workload *w, uint32_t a, uint32_t b) {
+    const job_file *f = w->file;
+    return a < f->entry_count && b < f->entry_count && f->entries[a].sweep != NULL
+           && f->entries[a].sweep == f->entries[b].sweep;
+}
+
+static digest source_wanted(const job *j) {
+    digest wanted = digest_add_string((digest){0}, j->options);
+    wanted = digest_add_u64(wanted, j->source_count);
+    for (uint32_t i = 0; i < j->source_count; i++) {
+        const job_source *source = &j->sources[i];
+        wanted = digest_add_string(wanted, source->path != NULL ? source->path : source->code);
+        wanted = digest_add_u64(wanted, source->path != NULL ? 0 : source->place.line + 1U);
+    }
+    wanted = digest_add_u64(wanted, j->include_folder_count);
+    for (uint32_t i = 0; i < j->include_folder_count; i++) {
+        wanted = digest_add_string(wanted, j->include_folders[i]);
+    }
+    for (uint32_t i = 0; i < j->define_count; i++) {
+        wanted = digest_add_string(wanted, j->defines[i].name);
+        wanted = digest_add_string(wanted, j->defines[i].text);
+    }
+    return wanted;
+}
+
+/* A source may point into its job and outlives it, so it is loaded from a job of its own. */
+static bool load_source(workload *w, uint32_t entry, digest wanted, error *err) {
+    arena a = {0};
+    shared_source *fresh = ARENA_NEW(&a, shared_source);
+    *fresh = (shared_source){.arena = a, .users = 1, .wanted = wanted};
+    const job *own = NULL;
+    if (!job_resolve(w->file, entry, &w->prober, &fresh->arena, &own, err)
+        || !program_source_load(own, &fresh->arena, &fresh->source, err)) {
+        shared_source_release(fresh);
+        return false;
+    }
+    shared_source_release(w->last_source);
+    w->last_source = fresh;
+    return true;
+}
+
+bool workload_source(workload *w, uint32_t entry, const job *j, shared_source **out, error *err) {
+    digest wanted = source_wanted(j);
+    bool is_loaded = w->last_source != NULL && digest_equal(w->last_source->wanted, wanted);
+    if (!is_loaded && !load_source(w, entry, wanted, err)) {
+        return false;
+    }
+    w->last_source->users++;
+    *out = w->last_source;
+    return true;
+}
+
+void shared_source_release(shared_source *shared) {
+    if (shared != NULL && --shared->users == 0) {
+        arena a = shared->arena;
+        arena_free(&a);
+    }
+}

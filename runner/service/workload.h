@@ -1,0 +1,62 @@
+/* A job file that is open, and how far each of its entries has come. An entry costs a few dozen
+ * bytes; a job is resolved only while it is looked at or runs. */
+#pragma once
+
+#include "service/listing.h"
+#include "service/supervisor.h"
+
+typedef enum {
+    ENTRY_ASIDE, /* not selected, and not known to be done */
+    ENTRY_WAITING,
+    ENTRY_RUNNING,
+    ENTRY_DONE,
+    ENTRY_OVER, /* it is not done, and this reading of the file has no more to do with it */
+} entry_stage;
+
+typedef struct {
+    entry_stage stage;
+    bool is_needed;   /* a selected job reads its output, directly or through others */
+    bool has_product; /* its identity is known */
+    bool restarted;
+    bool remeasure; /* the cached findings proved wrong */
+    bool remeasured;
+    digest product; /* what its outputs are: its identity and its steps */
+} entry_record;
+
+/* A loaded source, which the neighbours in a sweep share. */
+typedef struct {
+    arena arena;
+    uint32_t users;
+    digest wanted;
+    program_source source;
+} shared_source;
+
+typedef struct {
+    supervisor *supervisor;
+    arena arena;
+    job_file *file;
+    const char *label;
+    const char *results;
+    data_prober prober;
+    entry_record *records;
+    uint64_t kept_bytes;
+    shared_source *last_source;
+} workload;
+
+MUST_USE bool workload_open(supervisor *s, const listed_file *listed, workload **out, error *err);
+
+/* Takes NULL. */
+void workload_close(workload *w);
+
+/* The entry's name, behind the file's label if it has one. */
+const char *workload_shown_name(const workload *w, uint32_t entry, arena *a);
+
+/* Whether both entries are points of one sweep. */
+bool workload_same_sweep(const workload *w, uint32_t a, uint32_t b);
+
+/* The source of `j`, which is the entry resolved. Give it back through `shared_source_release`. */
+MUST_USE bool workload_source(workload *w, uint32_t entry, const job *j, shared_source **out,
+                              error *err);
+
+/* Takes NULL. */
+void shared_source_release(shared_source *shared);

@@ -126,7 +126,7 @@ bool builtins_check(const job *j, const device_facts *facts, error *err) {
 static bool build(builtins *b, arena *a, device_program **program, error *err) {
     const char *source = builtin_text(b->variants.items, b->variants.count, b->facts, a);
     const char *compiler_log = "";
-    if (device_build(b->device, source, "", program, &compiler_log, err)) {
+    if (device_build(b->device, source, "-w", program, &compiler_log, err)) {
         return true;
     }
     if (err->kind != ERROR_INPUT) {

@@ -14,7 +14,7 @@ enum {
     /* These decide only speed. */
     MAX_GROUP_ITEMS = 256,
     GPU_TOTALS = 2048,
-    CPU_TOTALS = 8192,
+    CPU_TOTALS = 32768,
     CPU_GATHER_SCALARS = 16384,
     CPU_VECTOR_LANES = 8,
 };

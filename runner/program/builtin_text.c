@@ -74,10 +74,10 @@ static const char *nothing_of(reduce_op op, total_kind total) {
 /* A NaN wins from either side, and integers wrap. */
 static const char *combination_of(reduce_op op, total_kind total) {
     if (op == REDUCE_MIN) {
-        return total == TOTAL_REAL ? "((b < a) | (b != b) ? b : a)" : "(b < a ? b : a)";
+        return total == TOTAL_REAL ? "(((b < a) | (b != b)) ? b : a)" : "(b < a ? b : a)";
     }
     if (op == REDUCE_MAX || op == REDUCE_ABSMAX) {
-        return total == TOTAL_REAL ? "((b > a) | (b != b) ? b : a)" : "(b > a ? b : a)";
+        return total == TOTAL_REAL ? "(((b > a) | (b != b)) ? b : a)" : "(b > a ? b : a)";
     }
     return total == TOTAL_WIDE ? "wide_add(a, b)" : "(TOTAL)((ulong)a + (ulong)b)";
 }

@@ -27,7 +27,7 @@ static void comments_and_quotes_hide_what_is_in_them(void **state) {
     assert_tokens("a/* b */c // d\ne", "a|c|e");
     assert_tokens("\"/*\" x '\"' \"a\\\"b\" y", "\"/*\"|x|'\"'|\"a\\\"b\"|y");
     assert_tokens("/*/ a */ b // c \\\n d\ne", "b|e");
-    assert_tokens("#error don't\nx", "{|error|'t|}|x");
+    assert_tokens("#error don't\nx", "{|error|don|'t|}|x");
 }
 
 static void splices_trigraphs_and_digraphs_are_seen_through(void **state) {

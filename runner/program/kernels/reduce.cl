@@ -43,8 +43,10 @@ void NAMED(fill_lanes)(global const SOURCE *restrict from, global const SOURCE *
                        const order *o, ulong result, uint tile, ulong begin, ulong end) {
     ulong run = 0;
     long bases[MAX_TILE];
+    bool are_neighbours = tile > 1 && !o->from_partials;
     for (uint t = 0; t < tile; t++) {
         bases[t] = locate(&o->kept, o->first + result + t, &run);
+        are_neighbours &= bases[t] == bases[0] + t;
     }
     for (ulong slot = 0; slot < o->lanes * tile; slot++) {
         totals[slot] = NOTHING;
@@ -59,12 +61,18 @@ void NAMED(fill_lanes)(global const SOURCE *restrict from, global const SOURCE *
             for (long i = 0; i < (long)run; i++) {
                 total[i] = NAMED(combine)(total[i], TERM(bases[0] + start + i));
             }
-            continue;
-        }
-        for (long i = 0; i < (long)run; i++) {
-            for (uint t = 0; t < tile; t++, total++) {
-                long at = bases[t] + start + i * stride;
-                *total = NAMED(combine)(*total, o->from_partials ? partials[at] : TERM(at));
+        } else if (are_neighbours) {
+            for (long i = 0; i < (long)run; i++, total += tile) {
+                for (long t = 0; t < tile; t++) {
+                    total[t] = NAMED(combine)(total[t], TERM(bases[0] + start + i * stride + t));
+                }
+            }
+        } else {
+            for (long i = 0; i < (long)run; i++) {
+                for (uint t = 0; t < tile; t++, total++) {
+                    long at = bases[t] + start + i * stride;
+                    *total = NAMED(combine)(*total, o->from_partials ? partials[at] : TERM(at));
+                }
             }
         }
     }

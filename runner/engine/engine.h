@@ -68,6 +68,16 @@ MUST_USE bool engine_rehearse(const engine_job *what, index_list skipped, uint64
 
 /* Running ------------------------------------------------------------------------------------ */
 
+/* Looks on while the device is idle. `memory` is by buffer: what each name holds at that moment.
+ * A failure ends the run. */
+typedef struct {
+    bool (*allocated)(void *context, device *d, device_memory *const *memory, error *err);
+    /* After each stage of a careful step. */
+    bool (*performed)(void *context, const job_stage *stage, uint64_t step,
+                      device_memory *const *memory, error *err);
+    void *context;
+} engine_observer;
+
 typedef struct {
     const plan *plan;
     const char *folder; /* the job's own; NULL runs from step 0 and stores nothing */
@@ -77,6 +87,7 @@ typedef struct {
     /* Steps from the first up to the second wait after every stage, so that a crash leaves its
      * stage in the link. Step 0 takes in `setup`, and `steps` takes in `finish`. */
     uint64_t careful_from, careful_until;
+    const engine_observer *observer; /* may be NULL */
     bool profile;
 } engine_order;
 

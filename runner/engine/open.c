@@ -50,7 +50,10 @@ bool engine_allocate(engine *e, error *err) {
         ok = stage->kind != STAGE_READ
              || feed_open(&e->batch, e->what, stage, e->layout, &e->arena, &e->feeds[id], err);
     }
-    return ok && batch_drain(&e->batch, err);
+    const engine_observer *observer = e->order->observer;
+    return ok && batch_drain(&e->batch, err)
+           && (observer == NULL
+               || observer->allocated(observer->context, e->device, e->memory, err));
 }
 
 /* The driver takes each queued command from the heap. Touching that much now, and never giving it

@@ -134,7 +134,9 @@ static bool perform_carefully(engine *e, const job_stage *stage, error *err) {
         return false;
     }
     e->link->stage = 0;
-    return true;
+    const engine_observer *observer = e->order->observer;
+    return observer == NULL
+           || observer->performed(observer->context, stage, e->step, e->memory, err);
 }
 
 static bool is_due(engine *e, const job_stage *stage, bool *due, error *err) {

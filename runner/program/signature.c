@@ -14,7 +14,9 @@ static const char *bare_type_name(const char *spelt, arena *a, bool *is_pointer)
     }
     char *name = arena_copy(a, spelt, length);
     for (char *at = name; *at != '\0'; at++) {
-        *at = (unsigned char)*at < ' ' ? '?' : *at;
+        if ((unsigned char)*at < ' ') {
+            *at = '?';
+        }
     }
     return name;
 }

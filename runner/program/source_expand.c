@@ -88,9 +88,6 @@ static void resume_after(expander *x, const source_file *f, const source_directi
 /* Includes ----------------------------------------------------------------------------------- */
 
 static const char *problem_with(const expander *x, const source_directive *d) {
-    if (d->target == NULL) {
-        return d->problem;
-    }
     if (x->states[d->target->index].open_copies >= MOST_OPEN_COPIES) {
         return arena_printf(x->arena, "%s includes itself without end; put #pragma once at its top",
                             d->target->path);
@@ -113,8 +110,8 @@ static bool expand_include(expander *x, const source_file *f, const source_direc
                        "its headers #pragma once",
                        format_count(LIMIT_INCLUDES).text);
     }
-    const char *problem = problem_with(x, d);
-    if (problem == NULL) {
+    const char *problem = d->target != NULL ? problem_with(x, d) : d->problem;
+    if (d->target != NULL && problem == NULL) {
         text_add(&x->out, "\n");
         return expand_file(x, d->target, err);
     }

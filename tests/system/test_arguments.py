@@ -213,7 +213,9 @@ def test_types_are_seen_through_macros_that_rename_them(clrunner):
         #define float double
         typedef float real;
         typedef half stored;
-        kernel void k(global real *u, global const stored *h, real x) { u[0] = x + vload_half(0, h); }
+        kernel void k(global real *u, global const stored *h, real x) {
+            u[0] = x + vload_half(0, h);
+        }
     """
     buffers = {"u": {"type": "double", "shape": 1}, "h": {"type": "half", "shape": 1, "fill": 2}}
     job = {"name": "j", "code": code, "params": {"x": 0.1}, "buffers": buffers}

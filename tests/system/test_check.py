@@ -1,0 +1,115 @@
+"""`clrunner check`: a broken kernel's fault is named by stage, source line and buffer."""
+
+import re
+
+import pytest
+
+KERNELS = """\
+#include "helper.h"
+kernel void sound(global const float *u, global float *v) {
+    v[get_global_id(0)] = u[get_global_id(0)] + 1;
+}
+kernel void past(global const float *u, global float *v, int shift) {
+    v[get_global_id(0) + shift] = 1;
+}
+kernel void before(global const float *u, global float *v) {
+    v[get_global_id(0)] = left_of(u, get_global_id(0));
+}
+kernel void in_place(global float *u) {
+    size_t i = get_global_id(0);
+    float next = u[(i + 1) % 8];
+    u[i] = next + i;
+}
+kernel void unmet(global float *u, local float *shared) {
+    shared[get_local_id(0) + 1] = 0;
+    if (get_local_id(0) == 0)
+        barrier(CLK_LOCAL_MEM_FENCE);
+}
+"""
+HELPER = "float left_of(global const float *a, int i) {\n    return a[i - 1];\n}\n"
+
+
+@pytest.fixture(autouse=True)
+def only_once(opencl):
+    if opencl.name != "pocl":
+        pytest.skip("check brings its own implementation")
+
+
+def check(clrunner, *loop, status=4, options=(), count=8, env=None, **keys):
+    clrunner.write("k.cl", KERNELS)
+    clrunner.write("helper.h", HELPER)
+    buffers = {name: {"type": "float", "shape": count} for name in ("u", "v")}
+    stages = [{"global": count} | stage if "kernel" in stage else stage for stage in loop]
+    job = {"name": "j", "source": "k.cl", "buffers": buffers, "steps": 1000, "loop": stages}
+    clrunner.jobs(job | {"outputs": {"u": {"every": 1}}} | keys, budget="1MiB", device="gpu")
+    result = clrunner.run("check", "jobs.yaml", *options, status=status, env=env)
+    assert not (clrunner.folder / "results").exists()
+    return result
+
+
+SWAP = {"swap": ["u", "v"]}
+
+
+def test_a_sound_job_has_no_faults(clrunner):
+    outputs = {"u": {"every": 1, "reduce": "sum"}, "v": {"slice": "::2"}}
+    result = check(clrunner, {"kernel": "sound"}, SWAP, outputs=outputs, status=0)
+    assert result.stdout == "j: no faults in 3 steps\n"
+
+
+def test_a_write_past_the_end_names_the_buffer_as_it_is_called_after_a_swap(clrunner):
+    stage = {"kernel": "past", "args": {"shift": "min(step, 1)"}}
+    said = check(clrunner, {"kernel": "sound"}, stage, SWAP).stdout
+    assert re.match(r"k\.cl:6:\d+: loop stage 2 \(kernel past\), step 1: work-item \(7,0,0\) ", said)
+    assert 'writes outside buffer "v" (float[8]), at element 8 of 8\n' in said
+    assert "    6 |     v[get_global_id(0) + shift] = 1;\n" in said
+    assert said.endswith("j: 1 fault in 3 steps\n")
+
+
+def test_a_read_before_the_start_is_at_the_headers_line(clrunner):
+    said = check(clrunner, {"kernel": "before"}).stdout
+    assert said.startswith("helper.h:2:")
+    assert 'reads outside buffer "u" (float[8]), at element -1 of 8' in said
+
+
+def test_scratch_buffers_do_not_hide_each_others_faults(clrunner):
+    buffers = {name: {"type": "float", "shape": 8, "scratch": True} for name in ("v", "w")}
+    buffers["u"] = {"type": "float", "shape": 8}
+    loop = [{"kernel": "past", "args": ["w", "v", 1]}, {"kernel": "past", "args": ["v", "w", 1]}]
+    said = check(clrunner, *loop, buffers=buffers).stdout
+    assert re.findall(r'stage (\d).* outside buffer "(\w)"', said) == [("1", "v"), ("2", "w")]
+
+
+def test_a_race_names_both_lines(clrunner):
+    said = check(clrunner, {"kernel": "in_place"}).stdout
+    assert re.search(r'race for element \d of buffer "u": one writes what the other reads', said)
+    assert set(re.findall(r"k\.cl:(\d+):", said)) == {"13", "14"}
+
+
+def test_local_memory_and_barriers(clrunner):
+    stage = {"kernel": "unmet", "local": 4, "args": {"shared": {"local_bytes": 16}}}
+    said = check(clrunner, stage).stdout
+    assert re.search(r"k\.cl:17:.* writes outside its local array", said)
+    assert re.search(r"k\.cl:19:.* only some work-items of a group reach this barrier", said)
+
+
+def test_a_stage_that_was_not_reached_is_named_and_more_steps_reach_it(clrunner):
+    stage = {"kernel": "before", "every": 10}
+    assert "Not reached: loop stage 1 (kernel before)" in check(clrunner, stage, status=0).stdout
+    assert "step 9: " in check(clrunner, stage, options=["--set", "steps=10"]).stdout
+
+
+def test_a_large_job_is_checked_at_its_edges_and_says_so(clrunner):
+    said = check(clrunner, {"kernel": "past", "args": {"shift": 1}}, count=2**19).stdout
+    assert "at element 524288 of 524288" in said
+    assert "only the first and last work-group" in said
+
+
+def test_a_sweep_is_checked_at_its_ends(clrunner):
+    keys = {"params": {"shift": 0}, "sweep": {"shift": [0, 1, 2]}}
+    said = check(clrunner, {"kernel": "past"}, **keys).stdout
+    assert re.findall(r"^j/(.*) in", said, re.M) == ["shift=0: no faults", "shift=2: 1 fault"]
+
+
+def test_without_oclgrind_it_says_what_to_install(clrunner):
+    result = check(clrunner, {"kernel": "sound"}, status=1, env={"PATH": clrunner.folder})
+    assert "apt install oclgrind" in result.stderr

@@ -8,8 +8,11 @@
 #define LIMIT_YAML_DEPTH 64
 #define LIMIT_YAML_NODES 2000000 /* after aliases are expanded */
 #define LIMIT_EXPRESSION_DEPTH 128
+#define LIMIT_EXPRESSION_BYTES MIB
 #define LIMIT_JOBS 10000
 #define LIMIT_SWEEP_POINTS 1000000 /* in a whole file */
+#define LIMIT_SWEEP_PARAMS 50
+#define LIMIT_JOB_LINKS 2000000 /* inputs from other jobs, over all jobs and points */
 #define LIMIT_NAME_BYTES 200
 
 /* One job. */
@@ -18,6 +21,7 @@
 #define LIMIT_OUTPUTS 256
 #define LIMIT_REPEAT_DEPTH 16
 #define LIMIT_AXES 8
+#define LIMIT_SHAPE_CHAIN 8 /* shapes that each need the shape of a buffer further down */
 
 /* Kernel source. */
 #define LIMIT_SOURCE_BYTES (64 * MIB) /* after includes are expanded */

@@ -32,6 +32,9 @@ uint32_t expr_uses(const expr *e);
 /* Whether the whole expression is `step`. */
 bool expr_is_bare_step(const expr *e);
 
+/* Whether a swept param went into it, also by way of another param or a buffer's extent. */
+bool expr_is_swept(const expr *e);
+
 const char *expr_text(const expr *e);
 source_place expr_place(const expr *e);
 

@@ -35,7 +35,7 @@ typedef struct {
     const char *job;         /* that job's full name */
     uint32_t entry;          /* and its index among the file's entries */
     const char *output;      /* the output's name */
-    const output_spec *spec; /* and what its file looks like: `npy` or `raw` */
+    const output_spec *spec; /* and what its file looks like; never `png` */
     bool has_frame;          /* otherwise the whole file */
     int64_t frame;           /* negative counts from the end */
     source_place place;
@@ -239,10 +239,11 @@ typedef struct {
     uint32_t at_count;
     const expr *when; /* must hold too; alone, it is tried after every step */
     bool last;
+    const char *slice; /* as written; NULL where not given */
 } job_output;
 
 /* The first step at or after `step` for which `every`, `from` and `at` ask for a frame, `when`
- * aside; UINT64_MAX if there is none. */
+ * aside; UINT64_MAX if there is none. With `when` alone, every step above 0 is asked for. */
 uint64_t output_next_frame(const job_output *output, uint64_t step);
 
 /* How many frames a run of `steps` steps makes at most; 1 for a single array. */

@@ -56,14 +56,14 @@ MUST_USE bool job_file_parse(const char *path, const void *bytes, size_t length,
                              const job_overrides *overrides, job_file **out, error *err);
 
 /* Jobs point into their file, so this ends them too. Takes NULL. */
-void job_file_close(job_file *file);
+void job_file_close(job_file *jobs);
 
 /* The entry with this full name, or NO_INDEX; in constant time. */
-uint32_t job_file_find(const job_file *file, const char *name);
+uint32_t job_file_find(const job_file *jobs, const char *name);
 
 /* Of what is written for the entry, with its overrides, budget and device. A comment, the layout
  * and other jobs do not change it. Unlike an identity, it reads no other file. */
-digest job_entry_digest(const job_file *file, uint32_t entry);
+digest job_entry_digest(const job_file *jobs, uint32_t entry);
 
 /* What a data file says of itself. */
 typedef struct {
@@ -81,5 +81,5 @@ typedef struct {
 
 /* Checks and resolves one entry, selected or not, into `a`. The file remembers the outputs of the
  * entries that others need, so a chain of jobs costs no more than its length. */
-MUST_USE bool job_resolve(job_file *file, uint32_t entry, const data_prober *prober, arena *a,
+MUST_USE bool job_resolve(job_file *jobs, uint32_t entry, const data_prober *prober, arena *a,
                           const job **out, error *err);

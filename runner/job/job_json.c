@@ -1,0 +1,333 @@
+/* The keys are the job file's own. An expression is its value where that is constant, and its text
+ * otherwise. */
+#include "job/job_json.h"
+
+#include "base/encoding.h"
+#include "job/words.h"
+
+#include <math.h>
+
+static void put(json_t *object, const char *key, json_t *value) {
+    json_object_set_new(object, key, value);
+}
+
+static void put_flag(json_t *object, const char *key, bool is_set) {
+    if (is_set) {
+        put(object, key, json_true());
+    }
+}
+
+static json_t *one_pair(const char *key, json_t *value) {
+    json_t *object = json_object();
+    put(object, key, value);
+    return object;
+}
+
+/* A path may hold bytes that are no text. */
+static json_t *text_json(const char *text) {
+    arena a = {0};
+    json_t *string = json_string(encoding_safe_copy(text, SAFE_FOR_JSON, &a));
+    arena_free(&a);
+    return string;
+}
+
+static json_t *count_json(uint64_t count) {
+    return json_integer((json_int_t)count);
+}
+
+static json_t *number_json(number value) {
+    if (!value.is_real) {
+        return json_integer(value.integer);
+    }
+    return isfinite(value.real) ? json_real(value.real) : json_string(number_format(value).text);
+}
+
+static json_t *expression_json(const expr *e) {
+    number value;
+    error ignored;
+    return expr_uses(e) == 0 && expr_eval(e, NULL, &value, &ignored) ? number_json(value)
+                                                                     : text_json(expr_text(e));
+}
+
+static void put_expression(json_t *object, const char *key, const expr *e) {
+    if (e != NULL) {
+        put(object, key, expression_json(e));
+    }
+}
+
+static void put_expressions(json_t *object, const char *key, const expr *const *list,
+                            uint32_t count) {
+    if (list[0] == NULL) {
+        return;
+    }
+    json_t *array = json_array();
+    for (uint32_t i = 0; i < count; i++) {
+        json_array_append_new(array, expression_json(list[i]));
+    }
+    put(object, key, array);
+}
+
+static json_t *counts_json(const uint64_t *counts, uint32_t length) {
+    json_t *array = json_array();
+    for (uint32_t i = 0; i < length; i++) {
+        json_array_append_new(array, count_json(counts[i]));
+    }
+    return array;
+}
+
+static json_t *values_json(const job_value *values, uint32_t count) {
+    json_t *object = json_object();
+    for (uint32_t i = 0; i < count; i++) {
+        put(object, values[i].name, number_json(values[i].value));
+    }
+    return object;
+}
+
+/* Buffers ------------------------------------------------------------------------------------ */
+
+/* More values than this are only counted. */
+enum { MOST_VALUES_SHOWN = 1024 };
+
+static json_t *input_json(const job_input *input) {
+    json_t *object = input->path != NULL ? one_pair("path", text_json(input->path))
+                                         : one_pair("job", text_json(input->job));
+    if (input->path == NULL) {
+        put(object, "output", text_json(input->output));
+    }
+    if (input->has_frame) {
+        put(object, "frame", json_integer(input->frame));
+    }
+    return object;
+}
+
+static json_t *elements_json(const job_buffer *b, uint64_t count) {
+    if (count > MOST_VALUES_SHOWN) {
+        return one_pair("count", count_json(count));
+    }
+    json_t *array = json_array();
+    for (uint64_t i = 0; i < count * b->type.lanes; i++) {
+        const char *scalar = (const char *)b->data + i / b->type.lanes * element_bytes(b->type)
+                             + i % b->type.lanes * scalar_bytes(b->type.scalar);
+        json_array_append_new(array, number_json(scalar_load(b->type.scalar, scalar)));
+    }
+    return array;
+}
+
+static json_t *random_json(const job_random *random) {
+    return json_pack("{s[oo]so}", random->normal ? "normal" : "uniform", number_json(random->a),
+                     number_json(random->b), "seed", count_json(random->seed));
+}
+
+static json_t *buffer_json(const job_buffer *b) {
+    json_t *object = one_pair("type", json_string(element_name(b->type).text));
+    put(object, "shape", counts_json(b->shape.extent, b->shape.rank));
+    const char *key = buffer_start_word(b->start);
+    switch (b->start) {
+    case START_FILL: put(object, key, elements_json(b, 1)); break;
+    case START_VALUES: put(object, key, elements_json(b, b->count)); break;
+    case START_INIT: put_expressions(object, key, b->formulas, b->type.lanes); break;
+    case START_FILE: put(object, key, input_json(&b->input)); break;
+    case START_RANDOM: put(object, key, random_json(&b->random)); break;
+    case START_SCRATCH: put_flag(object, key, true); break;
+    case START_ZEROS: break;
+    }
+    return object;
+}
+
+/* Stages ------------------------------------------------------------------------------------- */
+
+static json_t *stages_json(const job *j, stage_list list);
+
+static json_t *name_json(const job *j, uint32_t buffer) {
+    return json_string(j->buffers[buffer].name);
+}
+
+static json_t *names_json(const job *j, const uint32_t *buffers, uint32_t count) {
+    json_t *array = json_array();
+    for (uint32_t i = 0; i < count && buffers[i] != NO_INDEX; i++) {
+        json_array_append_new(array, name_json(j, buffers[i]));
+    }
+    return array;
+}
+
+static json_t *scalar_json(const job_scalar *scalar) {
+    json_t *value = expression_json(scalar->value);
+    return scalar->has_cast ? one_pair(scalar_name(scalar->cast), value) : value;
+}
+
+static json_t *argument_json(const job *j, const job_argument *argument) {
+    if (argument->kind == GIVEN_BUFFER) {
+        json_t *name = name_json(j, argument->buffer);
+        return argument->reinterpret ? one_pair("reinterpret", name) : name;
+    }
+    if (argument->kind == GIVEN_SCALAR || argument->kind == GIVEN_LOCAL) {
+        json_t *value = scalar_json(argument->scalars);
+        return argument->kind == GIVEN_LOCAL ? one_pair("local_bytes", value) : value;
+    }
+    json_t *array = json_array();
+    for (uint32_t i = 0; i < argument->scalar_count; i++) {
+        json_array_append_new(array, scalar_json(&argument->scalars[i]));
+    }
+    return argument->kind == GIVEN_STRUCT ? one_pair("struct", array) : array;
+}
+
+static void put_kernel(const job *j, const job_kernel *kernel, json_t *object) {
+    put(object, "kernel", json_string(kernel->name));
+    put_expressions(object, "global", kernel->global, kernel->rank);
+    put_expressions(object, "local", kernel->local, kernel->rank);
+    put_expressions(object, "offset", kernel->offset, kernel->rank);
+    json_t *arguments = kernel->positional ? json_array() : json_object();
+    for (uint32_t i = 0; i < kernel->argument_count; i++) {
+        json_t *argument = argument_json(j, &kernel->arguments[i]);
+        if (kernel->positional) {
+            json_array_append_new(arguments, argument);
+        } else {
+            put(arguments, kernel->arguments[i].name, argument);
+        }
+    }
+    put(object, "args", arguments);
+    put_flag(object, "independent", kernel->independent);
+}
+
+static json_t *assignments_json(const job *j, const job_stage *stage) {
+    json_t *object = json_object();
+    for (uint32_t i = 0; i < stage->set.count; i++) {
+        put_expression(object, j->vars[stage->set.items[i].var].name, stage->set.items[i].value);
+    }
+    return object;
+}
+
+static void put_own_keys(const job *j, const job_stage *stage, json_t *object) {
+    const char *key = stage_kind_word(stage->kind);
+    switch (stage->kind) {
+    case STAGE_KERNEL: put_kernel(j, &stage->kernel, object); break;
+    case STAGE_SWAP: put(object, key, names_json(j, stage->swap.items, stage->swap.count)); break;
+    case STAGE_COPY:
+        put(object, key, name_json(j, stage->copy.from));
+        put(object, "to", name_json(j, stage->copy.to));
+        break;
+    case STAGE_FILL:
+        put(object, key, name_json(j, stage->fill.buffer));
+        put_expressions(object, "value", stage->fill.values,
+                        j->buffers[stage->fill.buffer].type.lanes);
+        break;
+    case STAGE_REDUCE:
+        put(object, key, names_json(j, (uint32_t[]){stage->reduce.from, stage->reduce.other}, 2));
+        put(object, "op", json_string(reduce_op_word(stage->reduce.how.op)));
+        put(object, "to", name_json(j, stage->reduce.to));
+        break;
+    case STAGE_SET: put(object, key, assignments_json(j, stage)); break;
+    case STAGE_READ:
+        put(object, key, input_json(&stage->read.input));
+        put(object, "to", name_json(j, stage->read.to));
+        put_flag(object, "wrap", stage->read.wrap);
+        break;
+    case STAGE_REPEAT:
+        put_expression(object, key, stage->repeat.times);
+        if (stage->repeat.counter != NULL) {
+            put(object, "as", json_string(stage->repeat.counter));
+        }
+        put(object, "do", stages_json(j, stage->repeat.body));
+        break;
+    default: put_expression(object, key, stage->condition); break;
+    }
+}
+
+static json_t *stages_json(const job *j, stage_list list) {
+    json_t *array = json_array();
+    for (uint32_t i = 0; i < list.count; i++) {
+        json_t *object = json_object();
+        put_own_keys(j, &list.stages[i], object);
+        put_expression(object, "when", list.stages[i].when);
+        if (list.stages[i].every != 1) {
+            put(object, "every", count_json(list.stages[i].every));
+        }
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
+/* Outputs ------------------------------------------------------------------------------------ */
+
+static void put_schedule(const job_output *output, json_t *object) {
+    if (output->spec.every > 0) {
+        put(object, "every", count_json(output->spec.every));
+        put(object, "from", count_json(output->spec.from));
+    }
+    if (output->at_count > 0) {
+        put(object, "at", counts_json(output->at, output->at_count));
+    }
+    put_expression(object, "when", output->when);
+    put_flag(object, "last", output->last);
+}
+
+static json_t *output_json(const job *j, const job_output *output) {
+    const output_spec *spec = &output->spec;
+    json_t *object = output->buffer != NO_INDEX
+                         ? one_pair("buffer", name_json(j, output->buffer))
+                         : one_pair("var", json_string(j->vars[output->var].name));
+    put_schedule(output, object);
+    if (output->slice != NULL) {
+        put(object, "slice", text_json(output->slice));
+    }
+    if (output->how.op != REDUCE_NONE) {
+        put(object, "reduce", json_string(reduce_op_word(output->how.op)));
+    }
+    put(object, "format", json_string(output_format_word(spec->format)));
+    put(object, "frame_type", json_string(scalar_name(spec->scalar)));
+    put(object, "frame_shape", counts_json(spec->shape.extent, spec->shape.rank));
+    if (spec->format == FORMAT_PNG) {
+        put(object, "colormap", json_string(colormap_word(spec->colormap)));
+    }
+    if (spec->has_range) {
+        put(object, "range", json_pack("[ff]", spec->low, spec->high));
+    }
+    return object;
+}
+
+/* The job ------------------------------------------------------------------------------------ */
+
+static void put_source(const job *j, json_t *object) {
+    json_t *paths = json_array();
+    for (uint32_t i = 0; i < j->source_count; i++) {
+        if (j->sources[i].path != NULL) {
+            json_array_append_new(paths, text_json(j->sources[i].path));
+        } else {
+            put(object, "code", text_json(j->sources[i].code));
+        }
+    }
+    put(object, "source", paths);
+    json_t *folders = json_array();
+    for (uint32_t i = 0; i < j->include_folder_count; i++) {
+        json_array_append_new(folders, text_json(j->include_folders[i]));
+    }
+    put(object, "include", folders);
+    json_t *defines = json_object();
+    for (uint32_t i = 0; i < j->define_count; i++) {
+        put(defines, j->defines[i].name, text_json(j->defines[i].text));
+    }
+    put(object, "defines", defines);
+    put(object, "options", text_json(j->options));
+}
+
+json_t *job_to_json(const job *j) {
+    json_t *object = one_pair("name", text_json(j->name));
+    put_source(j, object);
+    put(object, "params", values_json(j->params, j->param_count));
+    put(object, "vars", values_json(j->vars, j->var_count));
+    json_t *buffers = json_object();
+    for (uint32_t i = 0; i < j->buffer_count; i++) {
+        put(buffers, j->buffers[i].name, buffer_json(&j->buffers[i]));
+    }
+    put(object, "buffers", buffers);
+    put(object, "steps", count_json(j->steps));
+    for (job_section section = 0; section < SECTION_COUNT; section++) {
+        put(object, section_word(section), stages_json(j, j->sections[section]));
+    }
+    json_t *outputs = json_object();
+    for (uint32_t i = 0; i < j->output_count; i++) {
+        put(outputs, j->outputs[i].spec.name, output_json(j, &j->outputs[i]));
+    }
+    put(object, "outputs", outputs);
+    return object;
+}

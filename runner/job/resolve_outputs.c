@@ -1,0 +1,244 @@
+/* What a job writes: of which buffer or var, when, which part, and in what format. */
+#include "job/resolver.h"
+
+#include "base/checked.h"
+#include "base/text.h"
+#include "job/settings.h"
+#include "job/view.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* What ---------------------------------------------------------------------------------------- */
+
+static bool refuse_scratch(resolver *r, uint32_t buffer, source_place place) {
+    return r->buffers[buffer].start != START_SCRATCH
+           || fail_at(r->err, place,
+                      "\"%s\" is scratch, so it is gone when a step ends; an output cannot use it",
+                      r->buffers[buffer].name);
+}
+
+static bool read_subject(resolver *r, const node *key, const fields *f, job_output *out) {
+    const node *name = f->alternative != KEY_COUNT ? f->at[f->alternative] : key;
+    name_kind found = job_name_meaning(r->job, NULL, name->text).kind;
+    out->buffer = out->var = NO_INDEX;
+    if (f->alternative == KEY_VAR || (name == key && found == NAME_VAR)) {
+        return read_name(r, name, NAME_VAR, &out->var);
+    }
+    if (name == key && found == NAME_UNKNOWN) {
+        suggestion s = {.word = name->text};
+        name_table_offer(&r->names->table, &s);
+        error_set_at(r->err, name->place, "no buffer or var has this name");
+        if (!suggestion_append(&s, r->err)) {
+            error_append(r->err, "; say what to write with \"buffer\" or \"var\"");
+        }
+        return false;
+    }
+    return read_name(r, name, NAME_BUFFER, &out->buffer)
+           && refuse_scratch(r, out->buffer, name->place);
+}
+
+static scalar_type result_type(reduce_op op, scalar_type source) {
+    bool is_integer = !scalar_is_real(source);
+    switch (op) {
+    case REDUCE_SUM: return is_integer ? SCALAR_LONG : SCALAR_DOUBLE;
+    case REDUCE_MEAN:
+    case REDUCE_NORM2: return SCALAR_DOUBLE;
+    /* Each signed type has its unsigned one behind it. */
+    case REDUCE_ABSMAX: return is_integer && scalar_is_signed(source) ? source + 1 : source;
+    default: return source;
+    }
+}
+
+static bool read_axes(resolver *r, const node *list, int64_t rank, uint32_t *axes) {
+    *axes = list == NULL ? UINT32_MAX : 0;
+    for (uint32_t i = 0; i < node_item_count(list); i++) {
+        const node *item = node_item(list, i);
+        int64_t axis = 0;
+        if (!read_integer(r, item, &axis)) {
+            return false;
+        }
+        if (axis >= rank || axis < -rank) {
+            return fail_at(r->err, item->place,
+                           "there is no axis %" PRId64 ": after any slice there %s %" PRId64
+                           ", counted from 0",
+                           axis, rank == 1 ? "is" : "are", rank);
+        }
+        *axes |= 1U << (axis < 0 ? axis + rank : axis);
+    }
+    return true;
+}
+
+static const char *slice_text(const node *slice, arena *a) {
+    text joined = {.arena = a};
+    for (uint32_t i = 0; i < node_item_count(slice); i++) {
+        text_printf(&joined, "%s%s", i > 0 ? ", " : "", node_item(slice, i)->text);
+    }
+    return text_string(&joined);
+}
+
+static bool read_extract(resolver *r, const fields *f, job_output *out) {
+    const job_buffer *b = &r->buffers[out->buffer];
+    const node *slice = f->at[KEY_SLICE];
+    bool is_reduced = f->at[KEY_REDUCE] != NULL;
+    view part = view_of_buffer(b, out->spec.format == FORMAT_RAW && slice == NULL && !is_reduced);
+    if (slice != NULL && !resolve_slice(r, slice, &part)) {
+        return false;
+    }
+    out->slice = slice != NULL ? slice_text(slice, r->arena) : NULL;
+    if (!is_reduced) {
+        out->how = (extract){REDUCE_NONE, b->type.scalar, b->type.scalar, .kept = part};
+        return true;
+    }
+    reduce_op op = REDUCE_SUM + fields_choice(f, KEY_REDUCE);
+    uint32_t axes = 0;
+    return read_axes(r, f->at[KEY_AXIS], part.shape.rank, &axes)
+           && (extract_reduction(&part, axes, op, b->type.scalar, result_type(op, b->type.scalar),
+                                 &out->how, r->err)
+               || fail_near(r->err, f->at[KEY_REDUCE]->place));
+}
+
+static bool read_frame(resolver *r, const fields *f, job_output *out) {
+    output_spec *spec = &out->spec;
+    const node *cut = f->at[KEY_SLICE] != NULL ? f->at[KEY_SLICE] : f->at[KEY_REDUCE];
+    if (out->buffer != NO_INDEX) {
+        if (!read_extract(r, f, out)) {
+            return false;
+        }
+        spec->scalar = out->how.result;
+        spec->shape = out->how.kept.shape;
+    } else if (cut != NULL) {
+        return fail_at(r->err, cut->place, "a var is one number, so it cannot be cut or reduced");
+    } else {
+        spec->scalar = r->job->vars[out->var].value.is_real ? SCALAR_DOUBLE : SCALAR_LONG;
+    }
+    spec->frame_bytes = capped_mul(shape_count(&spec->shape), scalar_bytes(spec->scalar));
+    return true;
+}
+
+/* When ---------------------------------------------------------------------------------------- */
+
+static int compare_steps(const void *a, const void *b) {
+    uint64_t x = *(const uint64_t *)a;
+    uint64_t y = *(const uint64_t *)b;
+    return (x > y) - (x < y);
+}
+
+static bool read_at(resolver *r, const node *list, job_output *out) {
+    if (list == NULL) {
+        return true;
+    }
+    uint32_t count = node_item_count(list);
+    uint64_t *steps = ARENA_ARRAY(r->arena, uint64_t, count);
+    for (uint32_t i = 0; i < count; i++) {
+        if (!read_count(r, node_item(list, i), 0, &steps[i])) {
+            return false;
+        }
+    }
+    qsort(steps, count, sizeof *steps, compare_steps);
+    for (uint32_t i = 0; i < count; i++) {
+        if (i == 0 || steps[i] != steps[out->at_count - 1]) {
+            steps[out->at_count++] = steps[i];
+        }
+    }
+    out->at = steps;
+    return count > 0 || fail_at(r->err, list->place, "\"at\" needs a step or more");
+}
+
+static bool read_when(resolver *r, const node *n, job_output *out) {
+    bool ok = read_expression(r, n, RUNNING, &out->when);
+    for (uint32_t i = 0; ok && out->when != NULL && i < out->when->length; i++) {
+        const instruction *at = &out->when->code[i];
+        ok = at->opcode != READ_ELEMENT || refuse_scratch(r, at->buffer->index, n->place);
+    }
+    return ok;
+}
+
+static bool read_schedule(resolver *r, const fields *f, job_output *out) {
+    output_spec *spec = &out->spec;
+    if (!read_count(r, f->at[KEY_EVERY], 1, &spec->every)) {
+        return false;
+    }
+    spec->from = spec->every;
+    if (!read_count(r, f->at[KEY_FROM], 0, &spec->from) || !read_at(r, f->at[KEY_AT], out)
+        || !read_when(r, f->at[KEY_WHEN], out) || !read_flag(f->at[KEY_LAST], &out->last, r->err)) {
+        return false;
+    }
+    spec->lists_steps = out->at_count > 0 || out->when != NULL || out->last;
+    spec->framed = spec->lists_steps || spec->every > 0;
+    return true;
+}
+
+/* Pictures ------------------------------------------------------------------------------------ */
+
+static bool read_picture(resolver *r, const fields *f, output_spec *spec) {
+    const node *range = f->at[KEY_RANGE];
+    if (spec->format != FORMAT_PNG) {
+        const node *stray = range != NULL ? range : f->at[KEY_COLORMAP];
+        return stray == NULL
+               || fail_at(r->err, stray->place, "\"%s\" goes only with format: png",
+                          range != NULL ? "range" : "colormap");
+    }
+    const shape *s = &spec->shape;
+    bool has_colours = s->rank == 3 && (s->extent[2] == 3 || s->extent[2] == 4);
+    if ((s->rank != 2 && !has_colours) || shape_count(s) == 0) {
+        return fail_at(r->err, f->at[KEY_FORMAT]->place,
+                       "a picture needs two axes, or a third of 3 or 4 colours, and this is %s; "
+                       "cut it with \"slice\", or with \"reduce\" and \"axis\"",
+                       array_name((element_type){spec->scalar, 1}, s).text);
+    }
+    spec->colormap = (output_colormap)min_u64(fields_choice(f, KEY_COLORMAP), COLORMAP_GREY);
+    spec->has_range = range != NULL;
+    number ends[2] = {0};
+    if (range != NULL && !read_two_numbers(r, range, "[low, high]", ends)) {
+        return false;
+    }
+    spec->low = number_as_real(ends[0]);
+    spec->high = number_as_real(ends[1]);
+    return range == NULL || spec->low < spec->high
+           || fail_at(r->err, range->place, "in [low, high], low must be less than high");
+}
+
+/* The whole ----------------------------------------------------------------------------------- */
+
+/* No two outputs' files, and none of the runner's own, may have one name. */
+static bool check_output_name(resolver *r, const node *key, output_format format) {
+    const char *suffix = strrchr(key->text, '.');
+    if (suffix != NULL && (format == FORMAT_PNG || strcmp(suffix, ".steps") == 0)) {
+        return fail_at(r->err, key->place, "%s, which could clash with another file",
+                       format == FORMAT_PNG
+                           ? "the folder of its pictures would have a dot in its name"
+                           : "the name ends in \".steps\"");
+    }
+    return true;
+}
+
+static bool read_output(resolver *r, const node *key, const node *map, job_output *out) {
+    fields f;
+    if (!fields_read(map, GROUP_OUTPUT, &f, r->err)) {
+        return false;
+    }
+    out->place = key->place;
+    out->spec.name = key->text;
+    out->spec.format = fields_choice(&f, KEY_FORMAT);
+    return check_output_name(r, key, out->spec.format) && read_subject(r, key, &f, out)
+           && read_frame(r, &f, out) && read_schedule(r, &f, out)
+           && read_picture(r, &f, &out->spec);
+}
+
+bool resolve_outputs(resolver *r) {
+    const node *map = r->written.at[KEY_OUTPUTS];
+    r->job->output_count = node_count(map);
+    job_output *outputs = ARENA_ARRAY(r->arena, job_output, r->job->output_count);
+    r->job->outputs = outputs;
+    for (uint32_t i = 0; i < r->job->output_count; i++) {
+        const node *key = node_key(map, i);
+        if (!check_file_name(key, "an output", r->err)) {
+            return false;
+        }
+        if (!read_output(r, key, node_value(map, i), &outputs[i])) {
+            return fail_within(r->err, "output \"%s\"", key->text);
+        }
+    }
+    return true;
+}

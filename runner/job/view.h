@@ -1,0 +1,12 @@
+/* Views of a buffer, and the extracts that are made of them. */
+#pragma once
+
+#include "job/job.h"
+
+/* All of a buffer. A vector's lanes are the last axis; `with_padding` gives a three-vector four. */
+view view_of_buffer(const job_buffer *b, bool with_padding);
+
+/* Reduces along the axes whose bits are set, and keeps the others. Fails, with no place, where the
+ * reduction of nothing has no value. */
+MUST_USE bool extract_reduction(const view *of, uint32_t axes, reduce_op op, scalar_type source,
+                                scalar_type result, extract *out, error *err);

@@ -44,11 +44,9 @@ target_link_options(runner PUBLIC ${sanitizer_flags})
 target_link_libraries(runner PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 include(runner/program/kernels/embed.cmake)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/runner/cli/main.c)
-  add_executable(clrunner runner/cli/main.c)
-  target_link_libraries(clrunner PRIVATE runner)
-  install(TARGETS clrunner)
-endif()
+add_executable(clrunner runner/cli/main.c)
+target_link_libraries(clrunner PRIVATE runner)
+install(TARGETS clrunner)
 
 add_subdirectory(config)
 

@@ -12,11 +12,12 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/jobs ${PROJECT_BINARY_DIR}/examples SYMBO
 file(GLOB schemas CONFIGURE_DEPENDS *.schema.json)
 install(FILES ${schemas} clrunner.yaml DESTINATION ${shared})
 install(FILES ../README.md ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
-install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
-install(FILES clrunner.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 OPTIONAL)
+install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+configure_file(clrunner.1.in clrunner.1 @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/clrunner.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES completions/clrunner.bash RENAME clrunner
-        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions OPTIONAL)
-install(FILES completions/_clrunner DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions OPTIONAL)
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES completions/_clrunner DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 
 # Units. They name the program without a path, so the same files serve /usr and /usr/local.
 

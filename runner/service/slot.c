@@ -205,8 +205,6 @@ static void start_worker(slot *s) {
                              .kept_descriptor = s->lock.descriptor,
                              .spare_stdout = boss->options->keep_stdout};
     s->killed = KILLED_NOT;
-    s->has_started = false;
-    s->mirrored_bytes = 0;
     s->meter = (status_meter){0};
     error err;
     if (!events_start_child(&boss->loop, &s->worker, &request, &err)) {
@@ -289,7 +287,7 @@ static void recover(slot *s) {
 
 static uint64_t counted_bytes(const slot *s, uint64_t worker_bytes) {
     footprint f = s->reserved;
-    return resident_memory_of(0).now_bytes + capped_sub(worker_bytes, s->mirrored_bytes)
+    return resident_memory_of(0).now_bytes + worker_bytes
            + (f.device_bytes - f.shared_bytes);
 }
 
@@ -321,25 +319,19 @@ static void kill_worker(slot *s, kill_reason reason) {
 }
 
 uint64_t slot_excess_bytes(const slot *s) {
-    return capped_sub(s->worker_bytes, footprint_ram_bytes(s->reserved) + s->mirrored_bytes);
+    return capped_sub(s->worker_bytes, footprint_ram_bytes(s->reserved));
 }
 
 void slot_kill_for_memory(slot *s, uint64_t spare_bytes) {
     if (s->killed == KILLED_NOT) {
-        s->allowed_bytes = footprint_ram_bytes(s->reserved) + s->mirrored_bytes + spare_bytes;
+        s->allowed_bytes = footprint_ram_bytes(s->reserved) + spare_bytes;
         kill_worker(s, KILLED_FOR_MEMORY);
     }
 }
 
 static void sample_memory(slot *s) {
-    bool was_starting = !s->has_started;
-    s->has_started = s->worker.link->phase != PHASE_STARTING;
     s->worker_bytes =
         resident_memory_of(s->worker.pid).now_bytes + child_programs_bytes(&s->worker);
-    if (was_starting) { /* they are counted already, under the device */
-        s->mirrored_bytes = min_u64(s->reserved.device_bytes - s->reserved.shared_bytes,
-                                    capped_sub(s->worker_bytes, s->job->plan.layout.driver_bytes));
-    }
     s->status.memory_bytes = counted_bytes(s, s->worker_bytes);
     s->status.peak_memory_bytes = max_u64(s->status.peak_memory_bytes, s->status.memory_bytes);
 }

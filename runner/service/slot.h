@@ -23,8 +23,6 @@ typedef struct {
     uint32_t deaths; /* since the last progress */
 
     uint64_t worker_bytes;
-    uint64_t mirrored_bytes; /* a discrete device's buffers that its driver keeps in RAM too */
-    bool has_started;        /* the worker has been seen with all its memory */
     kill_reason killed;
     uint64_t allowed_bytes; /* what it was killed for passing */
     uint64_t sample_due_ns;

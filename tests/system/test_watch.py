@@ -1,0 +1,158 @@
+"""--watch, on a job file and on a folder of them."""
+
+import os
+import re
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from congruential import CODE, ENDLESS, expected, job, visible_files
+from harness import KIB, resident_bytes
+
+WORKER = "clrunner-worker"
+
+
+def watch_folder(clrunner, *arguments, **options):
+    (clrunner.folder / "inbox").mkdir(exist_ok=True)
+    process = clrunner.start("--watch", "inbox", "--out", "results", *arguments, **options)
+    process.wait_for("watching inbox")
+    return process
+
+
+def drop(clrunner, name, *jobs):
+    return clrunner.write(f"inbox/{name}", {"jobs": list(jobs)})
+
+
+def await_done(process, name, step=10):
+    process.wait_for(f'job "{name}": done at step {step}\\b')
+
+
+def stop(process, status):
+    process.send(signal.SIGTERM)
+    return process.finish(status)
+
+
+def wakeups(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return sum(map(int, re.findall(r"ctxt_switches:\s*(\d+)", status)))
+
+
+def test_files_with_equal_job_names_get_their_own_folders(clrunner):
+    drop(clrunner, "early.yaml", job(steps=3))
+    process = watch_folder(clrunner)
+    drop(clrunner, "late.yml", job(steps=4))
+    drop(clrunner, "deep/jobs.yaml", job(steps=5))
+    drop(clrunner, ".hidden.yaml", job())
+    for label, steps in [("early", 3), ("late", 4), ("deep", 5)]:
+        await_done(process, f"{label}/walk", steps)
+        assert np.array_equal(clrunner.load(f"{label}/walk/x.npy"), expected(steps))
+    assert [one["state"] for one in clrunner.status("inbox", "--out", "results")] == ["done"] * 3
+    drop(clrunner, "early.yml", job(steps=30))
+    process.wait_for(r"early\.yml.*would share the folder")
+    assert "hidden" not in stop(process, 0).stderr
+
+
+def test_a_watched_file_is_extended_and_added_to_but_never_overwritten(clrunner):
+    clrunner.jobs(job())
+    process = clrunner.start("--watch", "jobs.yaml")
+    await_done(process, "walk")
+    clrunner.jobs(job(steps=25))
+    await_done(process, "walk", 25)
+    before = visible_files(clrunner.folder / "results/walk")
+    clrunner.jobs(job(steps=25, params={"c": 2, "k": 0}), job("added"))
+    await_done(process, "added")
+    assert re.search(r'param "c".*left alone', process.stderr, re.DOTALL)
+    assert visible_files(clrunner.folder / "results/walk") == before
+    assert np.array_equal(clrunner.load("walk/x.npy"), expected(25))
+
+    (clrunner.folder / "results/walk").rename(clrunner.folder / "old")
+    process.send(signal.SIGHUP)
+    process.wait_until(lambda: process.stderr.count("done at step 25") == 2, "a fresh run")
+    assert np.array_equal(clrunner.load("walk/x.npy"), expected(25, c=2))
+    stop(process, 0)
+
+
+def test_broken_and_changed_files_are_reported_and_disturb_nothing(clrunner):
+    path = drop(clrunner, "long.yaml", job(steps=ENDLESS, checkpoint="100ms"))
+    whole = path.read_text()
+    process = watch_folder(clrunner)
+    (worker,) = process.wait_until(lambda: process.pids(WORKER), "a worker")
+    process.wait_until(
+        lambda: clrunner.status("inbox", "--out", "results")[0]["checkpoint_step"], "a checkpoint"
+    )
+    path.write_text(whole[: len(whole) // 2])
+    process.wait_for(r"long\.yaml:\d+")
+    drop(clrunner, "other.yaml", job(stpes=3))
+    process.wait_for(r'other\.yaml:\d+.*"stpes"')
+    drop(clrunner, "long.yaml", job(steps=ENDLESS, params={"c": 2, "k": 0}))
+    process.wait_for("left alone")
+    process.send(signal.SIGHUP)
+    process.wait_for("reading inbox again")
+    assert process.pids(WORKER) == [worker]
+    assert "stopped with a checkpoint" in stop(process, 75).stderr
+
+
+def test_a_kernel_that_comes_after_its_job_file_is_noticed(clrunner):
+    needy = job(source="late.cl")
+    del needy["code"]
+    drop(clrunner, "needy.yaml", needy)
+    process = watch_folder(clrunner)
+    process.wait_for(r"late\.cl")
+    clrunner.write("inbox/late.cl", CODE)
+    await_done(process, "needy/walk")
+
+
+def test_a_removed_files_job_stops_with_a_checkpoint(clrunner):
+    path = drop(clrunner, "a.yaml", job(steps=ENDLESS))
+    drop(clrunner, "b.yaml", job())
+    process = watch_folder(clrunner)
+    process.wait_until(lambda: clrunner.status("inbox", "--out", "results")[0]["step"], "steps")
+    path.unlink()
+    await_done(process, "b/walk")
+    assert 'job "a/walk": stopped with a checkpoint' in stop(process, 0).stderr
+
+
+@pytest.mark.pocl
+def test_a_device_that_comes_late_is_waited_for(clrunner, tmp_path):
+    (tmp_path / "vendors").mkdir()
+    drop(clrunner, "a.yaml", job())
+    process = watch_folder(clrunner, env={"OCL_ICD_VENDORS": tmp_path / "vendors"})
+    process.wait_for("will be tried again")
+    clrunner.write("vendors/pocl.icd", Path("/etc/OpenCL/vendors/pocl.icd").read_bytes())
+    await_done(process, "a/walk")
+
+
+def test_watch_refuses_restart_and_a_path_that_is_not_there(clrunner):
+    clrunner.jobs(job())
+    assert "--restart" in clrunner.run("--watch", "jobs.yaml", "--restart", status=2).stderr
+    assert "nowhere" in clrunner.run("--watch", "nowhere", status=2).stderr
+
+
+@pytest.mark.memory
+def test_many_small_jobs_leave_the_supervisor_flat_and_idle(clrunner, slow):
+    settled, total = (100, 1000) if slow else (10, 40)
+    process = watch_folder(clrunner)
+
+    def run_files(first, end):
+        for i in range(first, end):
+            drop(clrunner, f"{i:04}.yaml", job(params={"c": i, "k": 0}))
+            if i % 10 == 9:
+                process.wait_until(lambda i=i: process.stderr.count("done at") > i, "ten jobs")
+        return resident_bytes(process.pid), len(os.listdir(f"/proc/{process.pid}/fd"))
+
+    early_bytes, early_descriptors = run_files(0, settled)
+    late_bytes, late_descriptors = run_files(settled, total)
+    print(f"supervisor: {early_bytes} B after {settled} jobs, {late_bytes} B after {total}")
+    assert late_bytes - early_bytes < 768 * KIB
+    assert late_descriptors == early_descriptors
+    assert np.array_equal(clrunner.load(f"{total - 1:04}/walk/x.npy"), expected(10, c=total - 1))
+
+    def sleeps_through_a_second():
+        before = wakeups(process.pid)
+        time.sleep(1.1)
+        return wakeups(process.pid) == before
+
+    process.wait_until(sleeps_through_a_second, "an idle second", timeout=30)
+    stop(process, 0)

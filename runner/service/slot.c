@@ -33,6 +33,14 @@ static void write_status(slot *s) {
     s->status_due_ns = clock_now_ns() + STATUS_INTERVAL_NS;
 }
 
+static void write_report(slot *s, uint64_t run_ns) {
+    error err;
+    if (!report_write(s->job, &s->status, run_ns, &err)) {
+        log_warning(supervisor_of(s)->log, "%s: %s", s->job->subject, err.message);
+    }
+    s->has_recorded = true;
+}
+
 static void take_stored_figures(slot *s) {
     const folder_state *stored = &s->job->stored;
     s->status.step = stored->step;
@@ -98,14 +106,15 @@ bool slot_open(queue *q, prepared *p, uint64_t growth_bytes, slot **out, error *
     bool opened = lock_take(p->folder, &s->lock, NULL, err) && claim_folder(p, &finished, err);
     if (opened && !finished) {
         begin_status(s);
-        opened = report_write(p, &s->status, 0, err);
+        s->has_recorded = p->stored.stage == STORED_NOTHING;
+        opened = !s->has_recorded || report_write(p, &s->status, 0, err);
     }
     *out = opened && !finished ? s : NULL;
     if (*out == NULL) {
         lock_release(&s->lock);
         return opened || fail_within(err, "%s", p->subject);
     }
-    write_status(s);
+    s->status_due_ns = s->has_recorded ? 0 : s->began_ns + STATUS_INTERVAL_NS;
     announce(s);
     return true;
 }
@@ -122,10 +131,10 @@ static void end(slot *s, job_state state, exit_status outcome) {
     s->status.activity = NULL;
     s->status.memory_bytes = s->status.left_ns = 0;
     s->status.steps_per_second = 0;
-    if (!report_write(p, &s->status, clock_now_ns() - s->began_ns, &err)) {
-        log_warning(p->supervisor->log, "%s: %s", p->subject, err.message);
+    if (s->has_recorded || outcome != EXIT_BAD_INPUT) {
+        write_report(s, clock_now_ns() - s->began_ns);
+        write_status(s);
     }
-    write_status(s);
     lock_release(&s->lock);
     s->outcome = outcome;
     s->is_over = true;
@@ -287,14 +296,14 @@ static void recover(slot *s) {
 
 static uint64_t counted_bytes(const slot *s, uint64_t worker_bytes) {
     footprint f = s->reserved;
-    return resident_memory_of(0).now_bytes + worker_bytes
-           + (f.device_bytes - f.shared_bytes);
+    return resident_memory_of(0).now_bytes + worker_bytes + (f.device_bytes - f.shared_bytes);
 }
 
 static void take_end_of_worker(slot *s) {
     child *worker = &s->worker;
     s->status.peak_memory_bytes =
         max_u64(s->status.peak_memory_bytes, counted_bytes(s, worker->peak_bytes));
+    s->has_recorded |= worker->link->phase != PHASE_STARTING;
     engine_report report;
     if (worker->state == CHILD_SUCCEEDED && worker->reply.length == sizeof report) {
         take_report(s, memcpy(&report, worker->reply.bytes, sizeof report));
@@ -399,6 +408,10 @@ uint64_t slot_tend(slot *s, uint64_t now_ns) {
     }
     if (s->worker.state == CHILD_RUNNING) {
         watch_worker(s, now_ns);
+    }
+    if (!s->has_recorded && s->worker.link != NULL && s->worker.link->phase != PHASE_STARTING) {
+        write_report(s, 0);
+        s->status_due_ns = 0;
     }
     if (now_ns >= s->status_due_ns) {
         write_status(s);

@@ -27,6 +27,9 @@ typedef struct {
     uint64_t allowed_bytes; /* what it was killed for passing */
     uint64_t sample_due_ns;
 
+    /* Stored results may prove damaged once the worker reads them, and then stay as they are. So
+     * over them job.json waits until the worker has started, and the status at most a second. */
+    bool has_recorded;
     job_status status;
     status_meter meter;
     uint64_t status_due_ns;

@@ -116,7 +116,7 @@ def test_the_tarball_finds_its_own_examples_wherever_it_is_put(tarball_prefix, t
 def test_the_debian_package_is_complete(deb, unpacked):
     files = {str(path.relative_to(unpacked)) for path in unpacked.rglob("*") if path.is_file()}
     examples = (path.relative_to(ROOT / "jobs") for path in ROOT.glob("jobs/*/jobs.yaml"))
-    assert files >= {
+    expected = {
         "etc/clrunner/clrunner.yaml",
         "usr/lib/systemd/system/clrunner.service",
         "usr/lib/systemd/system/clrunner.slice",
@@ -131,6 +131,7 @@ def test_the_debian_package_is_complete(deb, unpacked):
         "usr/share/zsh/vendor-completions/_clrunner",
         *(f"usr/share/clrunner/examples/{path}" for path in examples),
     }
+    assert expected - files == set()
     # What a package owns goes when it is removed.
     assert not (unpacked / "var").exists()
     assert not list(unpacked.rglob("results"))

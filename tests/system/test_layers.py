@@ -35,7 +35,8 @@ def faults(sources):
         for bracket, name in names:
             used = name.partition("/")[0]
             reached |= libraries.get(name, set())
-            is_ours = bracket == '"' or used in MAY_USE
+            is_kernel_text = name.endswith(".cl.inc")
+            is_ours = used in MAY_USE or (bracket == '"' and not is_kernel_text)
             if is_ours and (".." in name or used not in {layer, "base", *MAY_USE[layer]}):
                 yield f"{path} includes {name}"
         yield from (f"{path} reaches {each}" for each in reached if HOME_OF_LIBRARY[each] != layer)

@@ -1,6 +1,25 @@
 /* Builds programs, and makes, describes and feeds their kernels. */
 #include "device/opencl.h"
 
+#include <string.h>
+
+/* PoCL renames OpenCL's built-in functions with macros, which also catch a kernel or an argument
+ * that shares a name with one, such as `step` or `length`. */
+#define RENAMED "_cl_"
+
+/* Takes the mark off each name of a list with ';' between them. */
+static void restore_names(char *names) {
+    char *to = names;
+    bool at_start = true;
+    for (const char *from = names; *from != '\0'; at_start = (*to++ = *from++) == ';') {
+        if (at_start && strncmp(from, RENAMED, strlen(RENAMED)) == 0
+            && from[strlen(RENAMED)] != '\0') {
+            from += strlen(RENAMED);
+        }
+    }
+    *to = '\0';
+}
+
 static const char *build_log(device *d, cl_program program) {
     size_t size = 0;
     if (clGetProgramBuildInfo(program, d->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size) != CL_SUCCESS) {
@@ -44,6 +63,7 @@ bool device_kernel_names(device *d, device_program *program, const char **names,
     if (code == CL_SUCCESS && count > 0) {
         char *list = ARENA_ARRAY(d->arena, char, size + 1);
         code = clGetProgramInfo(handle, CL_PROGRAM_KERNEL_NAMES, size, list, NULL);
+        restore_names(list);
         *names = list;
     }
     return device_check(d, code, "clGetProgramInfo", err);
@@ -53,6 +73,10 @@ bool device_kernel_create(device *d, device_program *program, const char *name, 
                           error *err) {
     cl_int code = CL_SUCCESS;
     cl_kernel kernel = clCreateKernel((cl_program)program, name, &code);
+    if (code == CL_INVALID_KERNEL_NAME) {
+        kernel =
+            clCreateKernel((cl_program)program, arena_printf(d->arena, RENAMED "%s", name), &code);
+    }
     if (!device_check(d, code, "clCreateKernel", err)) {
         return fail_within(err, "kernel %s", name);
     }
@@ -104,7 +128,9 @@ static bool ask_argument_text(device *d, device_kernel *kernel, uint32_t index,
     }
     char *answer = ARENA_ARRAY(d->arena, char, size + 1);
     *out = answer;
-    return ask_argument(d, kernel, index, what, size, answer, err);
+    bool ok = ask_argument(d, kernel, index, what, size, answer, err);
+    restore_names(answer);
+    return ok;
 }
 
 static address_space space_of(cl_kernel_arg_address_qualifier qualifier) {

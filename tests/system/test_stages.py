@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 
 CODE = """
-kernel void mix(global uint *a, uint k) { size_t i = get_global_id(0); a[i] = a[i] * 31 + k + i; }
+kernel void stir(global uint *a, uint k) { size_t i = get_global_id(0); a[i] = a[i] * 31 + k + i; }
 kernel void halve(global float *r) { r[0] *= 0.5f; }
 kernel void mark(global uint *a) { a[get_global_id(0)] += 1; }
 """
 N = 8
 
 
-def mix(a, k):
+def stir(a, k):
     return a * np.uint32(31) + np.uint32(k) + np.arange(len(a), dtype=np.uint32)
 
 
 def launch(k, a="a", **more):
-    return {"kernel": "mix", "global": N, "args": [a, k], **more}
+    return {"kernel": "stir", "global": N, "args": [a, k], **more}
 
 
 def job(**keys):
@@ -46,7 +46,7 @@ def test_step_is_the_steps_completed_in_each_section(clrunner, steps):
     run(clrunner, steps=steps, setup=[stage], loop=[stage], finish=[stage])
     a = first("a")
     for step in [0, *range(steps), steps]:
-        a = mix(a, step + 100)
+        a = stir(a, step + 100)
     assert_holds(clrunner, a=a)
 
 
@@ -54,7 +54,7 @@ def test_swap_of_three_rotates_the_names(clrunner):
     run(clrunner, steps=8, loop=[launch("step"), {"swap": ["a", "b", "c"]}])
     a, b, c = map(first, "abc")
     for step in range(8):
-        a, b, c = b, c, mix(a, step)
+        a, b, c = b, c, stir(a, step)
     assert_holds(clrunner, a=a, b=b, c=c)
 
 
@@ -68,10 +68,10 @@ def test_copy_and_fill_obey_when_and_every(clrunner):
     run(clrunner, steps=15, loop=loop)
     a, b, c = map(first, "abc")
     for step in range(15):
-        a = mix(a, 1)
+        a = stir(a, 1)
         b = a if (step + 1) % 4 == 0 else b
         c = np.full(N, step * 2, np.uint32) if step % 5 == 1 else c
-        c = mix(c, 7) if (step + 1) % 3 == 0 and step > 4 else c
+        c = stir(c, 7) if (step + 1) % 3 == 0 and step > 4 else c
     assert_holds(clrunner, a=a, b=b, c=c)
 
 
@@ -98,7 +98,7 @@ def test_set_goes_in_written_order(clrunner):
     x, y, t, a, xs = 1, 0, 0.0, first("a"), []
     for _ in range(20):
         x, y, t = x + y, x, t + 0.1
-        a = mix(a, x)
+        a = stir(a, x)
         xs.append(x)
     assert_holds(clrunner, a=a, x=xs, t=t)
 
@@ -116,8 +116,8 @@ def test_break_leaves_the_innermost_repeat_only(clrunner):
     for step in range(3):
         for k in range(2 + step):
             for m in range(min(9, k + step + 1)):
-                a = mix(a, 10 * k + m)
-            b = mix(b, 5)
+                a = stir(a, 10 * k + m)
+            b = stir(b, 5)
     assert_holds(clrunner, a=a, b=b)
 
 
@@ -127,7 +127,7 @@ def test_stop_finishes_its_step_its_frames_and_finish(clrunner):
     run(clrunner, steps=1e9, loop=loop, finish=[launch("step")], outputs=outputs)
     a = first("a")
     for step in range(8):  # 2 ** -7 is the first below 0.01
-        a = mix(a, step)
+        a = stir(a, step)
     assert_holds(clrunner, a=a, r=0.5 ** np.arange(1, 8).reshape(7, 1))
 
 
@@ -136,8 +136,8 @@ def test_an_element_is_read_after_the_stages_before_it(clrunner):
     run(clrunner, steps=6, loop=loop)
     a, b, c = map(first, "abc")
     for _ in range(6):
-        a, b = b, mix(a, b[3] % 1000)
-        c = mix(c, b[3] % 7 + a[0] % 5)
+        a, b = b, stir(a, b[3] % 1000)
+        c = stir(c, b[3] % 7 + a[0] % 5)
     assert_holds(clrunner, a=a, b=b, c=c)
 
 
@@ -178,3 +178,19 @@ def test_conditions_that_read_no_buffer_do_not_break_a_batch(clrunner):
     clrunner.run("jobs.yaml", preload=count)
     assert count.worker["launches"] == 40_000
     assert count.worker["markers"] < 40_000 / 50
+
+
+def test_arguments_may_share_names_with_built_in_functions(clrunner):
+    code = (
+        "kernel void rotate_by(global uint *a, uint step, uint length) { a[0] += step * length; }"
+    )
+    loop = [{"kernel": "rotate_by", "global": 1, "args": {"step": "step"}}]
+    run(clrunner, code=code, params={"length": 10}, steps=4, loop=loop)
+    assert clrunner.load("j/a.npy")[0] == 60
+
+
+@pytest.mark.pocl
+def test_a_kernel_may_be_called_step(clrunner):
+    code = "kernel void step(global uint *a) { a[0] += 2; }"
+    run(clrunner, code=code, steps=4, loop=[{"kernel": "step", "global": 1}])
+    assert clrunner.load("j/a.npy")[0] == 8

@@ -2,7 +2,7 @@ budget: 512MiB
 jobs:
   - name: dense
     source: dense.cl
-    params: {calls: 20, batch: 256, width: 128, wide: 4 * width}
+    params: {calls: 20, batch: 64, width: 96, wide: 4 * width}
     buffers:
       x:      {type: float, shape: [batch, width], random: {normal: [0, 1], seed: 1}}
       w_in:   {type: float, shape: [width, wide], random: {normal: [0, width ** -0.5], seed: 2}}

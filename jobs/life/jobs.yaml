@@ -1,8 +1,8 @@
 budget: 512MiB
 
 x-grid: &grid
-  cells:      {type: uchar, shape: [n, n]}
-  cells_next: {type: uchar, shape: [n, n]}
+  cells:      {type: uchar, shape: [n + 2, n + 2]}
+  cells_next: {type: uchar, shape: [n + 2, n + 2]}
 
 x-life: &life
   source: life.cl
@@ -11,11 +11,11 @@ x-life: &life
       global: pattern
       args: {rows: "dim(pattern, 0)", columns: "dim(pattern, 1)"}
   loop:
-    - {kernel: generation, global: cells}
+    - {kernel: generation, global: [n, n]}
     - swap: [cells, cells_next]
   outputs:
     population: {buffer: cells, reduce: sum, every: 1, from: 0, format: csv}
-    cells: {format: png, range: [0, 1]}
+    cells: {slice: "1:-1, 1:-1", format: png, range: [0, 1]}
 
 jobs:
   - <<: *life

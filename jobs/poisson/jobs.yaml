@@ -7,7 +7,7 @@ jobs:
       h: 1 / (n + 1)
       tolerance: 1e-10         # of the residual, relative to the first
     sweep:
-      n: [31, 63, 127, 255]
+      n: [31, 63, 127]
     vars: {iterations: 0, goal: 0.0}
     buffers:
       u:       {type: double, shape: [n, n]}

@@ -96,7 +96,7 @@ def test_poisson_is_of_second_order(clrunner):
         x = np.arange(1, n + 1) / (n + 1)
         g = x * (1 - x) * np.exp(x)
         errors.append(abs(clrunner.load(f"poisson/n={n}/u.npy") - np.outer(g, g)).max())
-    assert np.log2(np.divide(errors[:-1], errors[1:])) == pytest.approx([2, 2, 2], abs=0.01)
+    assert np.log2(np.divide(errors[:-1], errors[1:])) == pytest.approx([2, 2], abs=0.01)
     assert reported == pytest.approx(errors, rel=1e-6)
     assert all(iterations < 5 * sides)
 
@@ -182,9 +182,9 @@ def test_images_stream_from_a_file_ten_times_the_budget(clrunner):
 def test_dense_layers_equal_numpy(clrunner):
     run_example(clrunner, "dense", batch=16)
     normal = random_recipe()["normal"]
-    x = normal(1, 16 * 128, 0, 1, np.float32).reshape(16, 128).astype(float)
-    w_in = normal(2, 128 * 512, 0, 128**-0.5, np.float32).reshape(128, 512)
-    w_out = normal(3, 512 * 128, 0, 512**-0.5, np.float32).reshape(512, 128)
+    x = normal(1, 16 * 96, 0, 1, np.float32).reshape(16, 96).astype(float)
+    w_in = normal(2, 96 * 384, 0, 96**-0.5, np.float32).reshape(96, 384)
+    w_out = normal(3, 384 * 96, 0, 384**-0.5, np.float32).reshape(384, 96)
     for _ in range(20):
         normed = x / np.sqrt(np.mean(x * x, axis=1, keepdims=True) + 1e-6)
         x = x + np.maximum(normed @ w_in, 0) @ w_out

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 
 #include "base/checked.h"
+#include "base/file.h"
 #include "base/units.h"
 #include "cli/json_list.h"
 #include "cli/table.h"
@@ -71,10 +72,10 @@ static void describe_totals(const service_job *one, text *out) {
 
 static void describe(const service_job *one, text *out) {
     const plan *p = one->plan;
-    text_printf(out, "%s: %s, %s step%s on %s\n", one->job->name, verdict_name(one),
+    text_printf(out, "%s: %s, %s step%s on %s\n", one->name, verdict_name(one),
                 format_count(one->job->steps).text, plural(one->job->steps), one->device->name);
     plan_list_items(p, 0, out);
-    text_add(out, out->length > 0 && out->bytes[out->length - 1] == '\n' ? "\n" : "\n\n");
+    text_add(out, out->bytes[out->length - 1] == '\n' ? "\n" : "\n\n");
     describe_totals(one, out);
     for (uint32_t i = 0; i < p->remark_count; i++) {
         add_lines(p->remarks[i], i == 0 ? "\n  - " : "  - ", out);
@@ -105,7 +106,7 @@ static json_t *plan_to_json(const service_job *one) {
         "bytes", json_size(p->deciding.bytes),
         "needed_bytes", json_size(p->needed_bytes));
     return json_pack("{so,sb,so,so,so,so,so,so,so,so,sb,so,so,so,so}",
-        "name", json_safe_string(one->job->name),
+        "name", json_safe_string(one->name),
         "admitted", one->not_admitted == NULL,
         "total_bytes", json_size(p->total_bytes),
         "device_bytes", json_size(p->device_bytes),
@@ -172,7 +173,7 @@ static void begin_sweep(sweep_report *s, const char *name) {
 static void add_point(sweep_report *s, const service_job *one, const text *description) {
     const plan *p = one->plan;
     if (s->points++ < LISTED_POINTS) {
-        table_pair(&s->rows, one->job->name + strlen(s->name) + 1, "%s", verdict_name(one));
+        table_pair(&s->rows, path_name(one->name), "%s", verdict_name(one));
         table_cell(&s->rows, "%s", format_bytes(p->total_bytes).text);
         table_cell(&s->rows, "%s", format_bytes(p->disk_bytes).text);
     }
@@ -191,11 +192,12 @@ static void add_point(sweep_report *s, const service_job *one, const text *descr
 
 static void visit_for_text(void *context, const service_job *one) {
     planner *p = context;
-    const job_sweep *sweep = p->call->line->verbose ? NULL : one->file->entries[one->entry].sweep;
-    if (p->sweep.name != NULL && (sweep == NULL || strcmp(sweep->name, p->sweep.name) != 0)) {
+    arena scratch = {0};
+    bool is_summed = one->file->entries[one->entry].sweep != NULL && !p->call->line->verbose;
+    const char *sweep = is_summed ? path_folder(&scratch, one->name) : NULL;
+    if (p->sweep.name != NULL && (sweep == NULL || strcmp(sweep, p->sweep.name) != 0)) {
         end_sweep(p);
     }
-    arena scratch = {0};
     text description = {.arena = &scratch};
     describe(one, &description);
     /* Where the plan goes to a file, the log still says why the exit status is not 0. */
@@ -208,7 +210,7 @@ static void visit_for_text(void *context, const service_job *one) {
         print_paragraph(p, &description);
     } else {
         if (p->sweep.name == NULL) {
-            begin_sweep(&p->sweep, sweep->name);
+            begin_sweep(&p->sweep, sweep);
         }
         add_point(&p->sweep, one, &description);
     }

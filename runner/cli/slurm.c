@@ -236,6 +236,12 @@ static void explain(const gathering *g, const slurm_request *request, size_t scr
 }
 
 exit_status command_slurm(const invocation *call) {
+    error err;
+    if (file_exists(path_format("%s/.", call->service.path).text)) {
+        error_set(&err, ERROR_INPUT, "%s is a folder; `slurm` takes one job file",
+                  call->service.path);
+        return command_failure(call, &err);
+    }
     slurm_options options = call->line->slurm;
     options.driver_bytes = options.driver_bytes > 0 ? options.driver_bytes : DEFAULT_DRIVER_BYTES;
     service_options service = call->service;
@@ -251,7 +257,6 @@ exit_status command_slurm(const invocation *call) {
     slurm_request request = {.title = arena_copy(call->arena, first, strcspn(first, "/")),
                              .words = call->line->for_tasks,
                              .options = &options};
-    error err;
     if (!choose_grace(&g, &options, &err) || !locate(call, &request, &err)) {
         return command_failure(call, &err);
     }

@@ -29,7 +29,7 @@ static void gather(void *context, const service_job *one) {
     gathering *g = context;
     arena scratch = {0};
     job_status status = status_read(one->results, one->job->name, one->job->steps, &scratch);
-    status.name = arena_string(g->arena, one->job->name);
+    status.name = arena_string(g->arena, one->name);
     const char **strings[] = {&status.activity, &status.device, &status.reason, &status.host};
     for (size_t i = 0; i < COUNT_OF(strings); i++) {
         *strings[i] = kept(*strings[i], g->arena);

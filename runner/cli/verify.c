@@ -48,17 +48,17 @@ static void verify(void *context, const service_job *one) {
     error err;
     bool checked = folder_verify(one->folder, v->call->service.log, &report, &err);
     if (!checked) {
-        error_add_context(&err, "job \"%s\"", one->job->name);
+        error_add_context(&err, "job \"%s\"", one->name);
         v->status = exit_status_combine(v->status, command_failure(v->call, &err));
     } else if (report.damaged_files > 0) {
         v->status = exit_status_combine(v->status, EXIT_BAD_INPUT);
     }
     if (v->call->line->json) {
-        json_list_add(&v->list, report_to_json(one->job->name, checked, &report));
+        json_list_add(&v->list, report_to_json(one->name, checked, &report));
     } else if (checked) {
         arena scratch = {0};
         text line = {.arena = &scratch};
-        describe(one->job->name, &report, &line);
+        describe(one->name, &report, &line);
         console_print(v->call->console, text_string(&line));
         arena_free(&scratch);
     }

@@ -276,7 +276,11 @@ static void write_summaries(queue *q, bool final) {
 void queue_note_end(queue *q, uint32_t entry, const job_status *status, exit_status outcome) {
     q->running--;
     settle(q, entry, status, outcome);
+}
+
+uint64_t queue_tend(queue *q) {
     write_summaries(q, false);
+    return summary_due_ns(q->summary);
 }
 
 void queue_put_back(queue *q, uint32_t entry) {

@@ -46,6 +46,9 @@ void queue_note_start(queue *q, uint32_t entry);
 void queue_note_end(queue *q, uint32_t entry, const job_status *status, exit_status outcome);
 void queue_put_back(queue *q, uint32_t entry);
 
+/* Keeps its sweeps' summaries fresh, and gives the time when it must be called again. */
+uint64_t queue_tend(queue *q);
+
 /* No more of its jobs will be started. */
 void queue_supersede(queue *q);
 

@@ -148,6 +148,9 @@ static void run_to_the_end(scheduler *s) {
     while (s->crew.count > 0 || (!is_stopping(s) && (is_watching(s) || s->queues != NULL))) {
         uint64_t due_ns = NEVER_NS;
         bool was_busy = take_turn(s, &due_ns);
+        for (queue *q = s->queues; q != NULL; q = q->next) {
+            due_ns = min_u64(due_ns, queue_tend(q));
+        }
         events_wait(&s->supervisor.loop, was_busy ? 0 : due_ns);
     }
     close_files(s);

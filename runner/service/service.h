@@ -53,7 +53,7 @@ typedef struct {
     const char *results; /* the folder of all the file's jobs */
     const char *folder;  /* this job's */
     const job *job;
-    const char *label; /* the file's name in a folder of them, or NULL */
+    const char *name; /* as it is shown: in a folder of job files, behind its file's label */
     /* The rest is for `service_plan` alone. */
     const device_facts *device;
     const plan *plan;          /* a lower bound, unless `built` is there */

@@ -232,7 +232,7 @@ static bool flush_sweep(summary *s, touched_sweep *touched, bool final, error *e
 
 bool summary_flush(summary *s, bool final, error *err) {
     uint64_t began_ns = clock_now_ns();
-    if (!final && began_ns < s->due_ns) {
+    if (!final && began_ns < summary_due_ns(s)) {
         return true;
     }
     bool ok = true;
@@ -241,6 +241,15 @@ bool summary_flush(summary *s, bool final, error *err) {
             ok = flush_sweep(s, &s->touched[i], final, err) && ok;
         }
     }
-    s->due_ns = began_ns + (clock_now_ns() - began_ns) * TIME_SHARE;
+    s->due_ns = began_ns + max_u64((clock_now_ns() - began_ns) * TIME_SHARE, STATUS_INTERVAL_NS);
     return ok;
+}
+
+uint64_t summary_due_ns(const summary *s) {
+    for (uint32_t i = 0; i < s->touched_count; i++) {
+        if (s->touched[i].has_notes) {
+            return s->due_ns;
+        }
+    }
+    return UINT64_MAX;
 }

@@ -16,6 +16,9 @@ summary *summary_open(job_file *jobs, const data_prober *prober, const char *res
 void summary_note(summary *s, uint32_t entry);
 
 /* Writes the summaries that have noted rows. Unless `final`, it does nothing where writing would
- * take more than a hundredth of the time, or would wait for another runner; so call it after every
- * note, and with `final` once at the end. */
+ * take more than a hundredth of the time, or would wait for another runner; so call it when it is
+ * due, and with `final` once at the end. */
 MUST_USE bool summary_flush(summary *s, bool final, error *err);
+
+/* When a flush will write the notes that were put off; UINT64_MAX if there are none. */
+uint64_t summary_due_ns(const summary *s);

@@ -28,7 +28,7 @@ static service_job job_of(const prepared *p) {
                          .results = p->workload->results,
                          .folder = p->folder,
                          .job = p->job,
-                         .label = p->workload->label};
+                         .name = p->name};
 }
 
 static bool list_one(void *context, prepared *p, error *err) {

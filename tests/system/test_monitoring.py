@@ -247,3 +247,13 @@ def test_systemd_hears_of_each_phase_in_order(clrunner):
     once = [kind for kind in dict.fromkeys(kinds) if kind not in ("STATUS", "WATCHDOG")]
     assert once == ["READY", "STOPPING", "EXTEND_TIMEOUT_USEC"]
     assert kinds.count("READY") == kinds.count("STOPPING") == 1
+
+
+def test_status_takes_a_watched_folder(clrunner):
+    for name in ("a.yaml", "b/jobs.yaml"):
+        clrunner.write(f"inbox/{name}", {"jobs": [lcg.job()]})
+    run = clrunner.start("--watch", "inbox", "--out=out")
+    run.wait_until(lambda: all(j["state"] == "done" for j in clrunner.status("inbox", "--out=out")))
+    verified = clrunner.run("verify", "inbox", "--out=out", "--json").json["jobs"]
+    assert [(job["name"], job["sound"]) for job in verified] == [("a/walk", True), ("b/walk", True)]
+    assert "takes one job file" in clrunner.run("slurm", "inbox", status=2).stderr

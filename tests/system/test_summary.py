@@ -84,3 +84,10 @@ def test_ten_times_the_points_cost_about_ten_times_as_much(clrunner, command):
         assert [j["name"] for j in result.json["jobs"]] == [f"walk/c={c + 1}" for c in range(count)]
     assert costs[10_000] < 30 * costs[1000] + 0.5
     assert len(clrunner.run(command, "jobs.yaml").stdout.splitlines()) < 40
+
+
+def test_the_summary_keeps_up_while_a_later_point_runs(clrunner):
+    clrunner.jobs(lcg.job(steps=f"{lcg.ENDLESS} if c == 3 else 10", sweep={"c": [1, 2, 3]}))
+    run = clrunner.start("jobs.yaml")
+    path = clrunner.folder / "results/walk/summary.csv"
+    run.wait_until(lambda: path.exists() and path.read_text().count(",done,") == 2)

@@ -32,12 +32,16 @@ expr_scope variants_scope(const job *j, arena *a) {
                         .read_scalar = read_one};
 }
 
+static bool has_offset(const launch_range *range) {
+    return (range->offset[0] | range->offset[1] | range->offset[2]) != 0;
+}
+
 static void add(collector *c, const job_stage *stage, const launch_range *range) {
     digest key =
         digest_add_u64(digest_add_string((digest){0}, stage->kernel.name), range->has_local);
     key = digest_add(key, range->global, sizeof range->global);
     key = digest_add(key, range->local, sizeof range->local);
-    key = digest_add_u64(key, (range->offset[0] | range->offset[1] | range->offset[2]) != 0);
+    key = digest_add_u64(key, has_offset(range));
     *ARENA_PUSH(c->arena, c->list.items, c->list.count) =
         (launch_variant){key, stage->id, *range, range_uses(&stage->kernel) != 0};
 }
@@ -88,10 +92,10 @@ static bool guess_range(collector *c, const job_stage *stage, launch_range *rang
         .rank = given->rank, .has_local = true, .global = {1, 1, 1}, .local = {1, 1, 1}};
     for (uint32_t axis = 0; axis < given->rank; axis++) {
         bool has_local = given->local[axis] != NULL;
-        bool has_offset = given->offset[axis] != NULL;
+        bool is_offset = given->offset[axis] != NULL;
         if ((has_local
              && !expr_eval_count(given->local[axis], &c->scope, &range->local[axis], &ignored))
-            || (has_offset
+            || (is_offset
                 && !expr_eval_count(given->offset[axis], &c->scope, &range->offset[axis], &ignored))
             || range->local[axis] == 0) {
             return false;
@@ -121,9 +125,19 @@ static void add_stage(collector *c, const job_stage *stage) {
     }
 }
 
+static int generality(const launch_range *range) {
+    uint64_t longest = max_u64(range->global[0], max_u64(range->global[1], range->global[2]));
+    return (longest >= LARGE_GRID_ITEMS) + has_offset(range);
+}
+
+/* Special variants come first: a driver that has loaded a general one uses it for them too, and
+ * leaves them for a worker to compile. */
 static int by_key(const void *left, const void *right) {
     const launch_variant *a = left;
     const launch_variant *b = right;
+    if (generality(&a->range) != generality(&b->range)) {
+        return generality(&a->range) - generality(&b->range);
+    }
     if (a->key.low != b->key.low) {
         return a->key.low < b->key.low ? -1 : 1;
     }

@@ -35,6 +35,19 @@ static void remark_on_waits(const job *j, remark_list *remarks) {
     }
 }
 
+static void remark_on_changing_ranges(const job *j, remark_list *remarks) {
+    for (uint32_t id = 0; id < j->stage_count; id++) {
+        const job_stage *stage = j->stages[id];
+        if (stage->kind == STAGE_KERNEL && stage->kernel.local[0] == NULL
+            && expr_uses(stage->kernel.global[0]) != 0) {
+            remark(remarks, arena_printf(remarks->arena,
+                                         "%s has a `global` that changes; on a CPU it is fast only "
+                                         "at multiples of 64, which round_up(n, 64) gives",
+                                         stage->label));
+        }
+    }
+}
+
 static void add_remarks(const plan_request *request, arena *a, plan *p) {
     remark_list remarks = {.arena = a};
     if (p->scratch_saved_bytes > 0 && request->mentions != NULL) {
@@ -42,6 +55,9 @@ static void add_remarks(const plan_request *request, arena *a, plan *p) {
                                       format_bytes(p->scratch_saved_bytes).text));
     }
     remark_on_waits(p->job, &remarks);
+    if (request->device->kind == DEVICE_KIND_CPU) {
+        remark_on_changing_ranges(p->job, &remarks);
+    }
     if (request->device->has_watchdog) {
         remark(&remarks, "this GPU drives a display, whose watchdog ends any one launch that takes "
                          "more than a few seconds");

@@ -132,11 +132,13 @@ def test_staging_shrinks_to_fit_and_the_job_stays_inside(clrunner):
 
 
 def test_a_range_that_changes_is_compiled_before_the_run(clrunner):
-    clrunner.cold_cache()
-    keys = job(MIB, 3000, loop=[{"kernel": "count", "global": "step * 37"}], outputs={"a": {}})
+    cache = clrunner.cold_cache()
+    keys = job(MIB, 130, loop=[{"kernel": "count", "global": "step * 999"}], outputs={"a": {}})
     clrunner.jobs(keys)
     (planned,) = clrunner.plan()
+    compiled = sorted(cache.rglob("*.so"))
     result = clrunner.run("jobs.yaml", measure=True)
+    assert sorted(cache.rglob("*.so")) == compiled
     assert result.peak_bytes_with(WORKER) <= planned["total_bytes"]
-    expected = np.maximum(0, 2999 - np.arange(MIB // 8) // 37)
+    expected = np.maximum(0, 129 - np.arange(MIB // 8) // 999)
     assert np.array_equal(clrunner.load("j/a.npy"), expected)

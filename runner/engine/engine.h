@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "plan/plan.h"
-#include "program/binding.h"
+#include "program/form.h"
 
 #include <stdatomic.h>
 
@@ -41,6 +41,7 @@ typedef struct {
     const device_facts *device;
     const program_source *source;
     const program_binding *binding;
+    const form_choice *forms; /* NULL for plain launches */
     /* The file that a buffer or `read` stage takes: a path of the job's, or an earlier job's
      * output. By buffer and by stage id; NULL for the others. */
     const char *const *buffer_paths;

@@ -44,7 +44,8 @@ static bool take_frame(engine *e, uint32_t index, error *err) {
     }
     e->frames[index].after = e->step + 1;
     if (output->buffer != NO_INDEX) {
-        return take_buffer(e, index, &room, err);
+        return profile_enter(e, PROFILE_OUTPUT, index, 1, err) && take_buffer(e, index, &room, err)
+               && profile_leave(e, err);
     }
     take_var(e, index, &room);
     return true;

@@ -43,9 +43,15 @@ static bool set_argument(launcher *l, uint32_t index, device_memory *const *memo
 
 bool launcher_launch(launcher *l, device *d, device_memory *const *memory, const expr_scope *scope,
                      error *err) {
-    if ((!l->primed || l->range_changes)
-        && !range_evaluate(l->stage, l->bound, device_facts_of(d), scope, &l->range, err)) {
-        return false;
+    if (l->wrapped != NULL) {
+        wrapped_order order = {.memory = memory, .scope = scope, .steps = 1};
+        return wrapped_launch(l->wrapped, d, &order, err);
+    }
+    if (!l->primed || l->range_changes) {
+        if (!range_evaluate(l->stage, l->bound, device_facts_of(d), scope, &l->range, err)) {
+            return false;
+        }
+        form_choose_local(l->choice, l->stage, &l->range);
     }
     if (range_is_empty(&l->range)) {
         return true;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/wrapped.h"
 
 typedef struct {
     const job_stage *stage;
@@ -12,6 +13,8 @@ typedef struct {
     launch_range range;
     bool primed; /* constant arguments, and the range, have been set once */
     bool range_changes;
+    const form_choice *choice; /* may give it another `local` */
+    wrapped *wrapped;          /* launched in its place, or NULL */
 } launcher;
 
 /* Builds the job's source, and gives a launcher for each stage id; only kernel stages' are used. */

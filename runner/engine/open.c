@@ -24,6 +24,7 @@ bool engine_build(engine *e, const engine_job *what, const engine_order *order, 
     }
     batch_begin(&e->batch, e->device, e->link);
     return launchers_open(what, e->device, &e->arena, &e->launchers, err)
+           && forms_apply(e, what->forms, err)
            && builtins_open(e->job, e->device, &e->arena, &e->builtins, err);
 }
 
@@ -39,6 +40,7 @@ static void allocate_host_state(engine *e) {
         e->vars[i] = j->vars[i].value;
     }
     checkpoint_prepare(e);
+    profile_open(e);
 }
 
 bool engine_allocate(engine *e, error *err) {

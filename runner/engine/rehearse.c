@@ -85,6 +85,11 @@ static bool launch_all(engine *e, index_list skipped, error *err) {
     }
     e->link->variant = 0;
     batch_pause_watch(&e->batch);
+    for (wrapped *w = e->wrapped; w != NULL; w = w->next) {
+        if (!wrapped_warm(w, e->device, &e->arena, err)) {
+            return false;
+        }
+    }
     return builtins_warm(e->builtins, err) && device_drain(e->device, err);
 }
 

@@ -26,6 +26,8 @@ struct block_ring {
     const job *job;
     const plan_layout *layout;
     results *store;
+    piece_observer *see;
+    void *see_context;
     ring_slot *slots;
     uint64_t sealed;  /* blocks so far; the next slot is the one that fills */
     uint64_t shipped; /* of those, how many went to the writer */
@@ -64,6 +66,11 @@ void ring_attach(block_ring *ring, results *store) {
     ring->store = store;
 }
 
+void ring_divert(block_ring *ring, piece_observer *see, void *context) {
+    ring->see = see;
+    ring->see_context = context;
+}
+
 /* How far into the block the device has written. */
 static uint64_t filled_bytes(const block_ring *ring, const ring_slot *slot) {
     uint64_t end = 0;
@@ -100,6 +107,9 @@ static bool ship_oldest(block_ring *ring, error *err) {
         return false;
     }
     uint32_t count = list_pieces(ring, slot);
+    for (uint32_t i = 0; ring->see != NULL && i < count; i++) {
+        ring->see(ring->see_context, &slot->pieces[i]);
+    }
     if (ring->store != NULL) {
         slot->ticket = results_submit(ring->store, slot->pieces, count);
     }

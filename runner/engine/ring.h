@@ -14,6 +14,10 @@ MUST_USE bool ring_open(batcher *batch, const job *j, const plan_layout *layout,
 /* Where full blocks go. Until it is given, they are dropped. */
 void ring_attach(block_ring *ring, results *store);
 
+/* Shows each piece of a full block to `see`, until it is NULL again. */
+typedef void piece_observer(void *context, const frame_piece *piece);
+void ring_divert(block_ring *ring, piece_observer *see, void *context);
+
 /* What is left of an output's region in the block being filled. */
 typedef struct {
     device_memory *memory;

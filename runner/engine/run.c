@@ -140,6 +140,7 @@ static bool run(engine *e, engine_report *report, error *err) {
     report->launches = device_launch_count(e->device);
     report->transfers = ring_transfer_count(e->ring);
     report->disk_wait_ns = ring_disk_wait_ns(e->ring);
+    profile_report(e, report);
     return ok;
 }
 

@@ -159,7 +159,10 @@ static bool run_stage(engine *e, const job_stage *stage, error *err) {
         e->has_run[stage->id] = true;
         pace_restart(&e->pace);
     }
-    if (!(e->careful ? perform_carefully(e, stage, err) : perform(e, stage, err))) {
+    bool is_timed = e->profile != NULL && stage->kind != STAGE_SWAP;
+    if ((is_timed && !profile_enter(e, PROFILE_STAGE, stage->id, 1, err))
+        || !(e->careful ? perform_carefully(e, stage, err) : perform(e, stage, err))
+        || (is_timed && !profile_leave(e, err))) {
         error_add_place(err, err->kind == ERROR_DEVICE ? (source_place){0} : stage->place);
         return fail_within(err, "%s", stage->label);
     }

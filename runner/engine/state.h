@@ -26,6 +26,9 @@ typedef struct {
     uint32_t *buffers, *vars, *outputs;
 } stored_order;
 
+typedef struct fusion fusion;
+typedef struct profile profile;
+
 typedef struct {
     const engine_job *what;
     const engine_order *order;
@@ -37,6 +40,9 @@ typedef struct {
     device *device;
     builtins *builtins;
     launcher *launchers;    /* by stage id */
+    wrapped *wrapped;       /* every generated kernel that has been built, the newest first */
+    fusion *fusion;         /* NULL unless steps are fused */
+    profile *profile;       /* NULL without --profile */
     feed *feeds;            /* by stage id */
     device_memory **memory; /* by buffer: what each name holds now */
     device_memory **pools;
@@ -108,6 +114,23 @@ MUST_USE bool steps_keep_pace(engine *e, error *err); /* ends the batch, if it i
  * memory has grown. It always runs one step. */
 MUST_USE bool steps_advance(engine *e, uint64_t until, error *err);
 MUST_USE bool steps_finish(engine *e, error *err); /* last frames, `finish`, single arrays */
+
+/* fused.c */
+form_subject forms_subject(const engine_job *what);
+/* Builds the forms and uses them from now on; NULL goes back to plain launches. */
+MUST_USE bool forms_apply(engine *e, const form_choice *choice, error *err);
+/* The step up to which one launch of this much work could go; `e->step` if none can. */
+uint64_t fused_reach(const engine *e, uint64_t until, uint64_t work);
+/* Enqueues steps up to `end` at most, and at least one, with the frames that it gathers. */
+MUST_USE bool fused_launch(engine *e, uint64_t end, error *err);
+
+/* profile.c. `enter` and `leave` bracket `runs` runs of a part, and do not nest. */
+typedef enum { PROFILE_STAGE, PROFILE_OUTPUT, PROFILE_FUSED } profile_part;
+void profile_open(engine *e);
+MUST_USE bool profile_enter(engine *e, profile_part part, uint32_t index, uint64_t runs,
+                            error *err);
+MUST_USE bool profile_leave(engine *e, error *err);
+void profile_report(const engine *e, const engine_report *report);
 
 /* checkpoint.c */
 uint64_t checkpoint_state_bytes(const job *j);

@@ -1,6 +1,7 @@
 /* The hot loop: steps, cut into batches. */
 #include "engine/state.h"
 
+#include "base/checked.h"
 #include "base/clock.h"
 #include "base/resident.h"
 
@@ -48,6 +49,14 @@ static bool run_step(engine *e, error *err) {
         return false;
     }
     steps_stand_at(e, e->step + 1);
+    return true;
+}
+
+static bool run_some_steps(engine *e, uint64_t until, error *err) {
+    uint64_t reach = fused_reach(e, until, max_u64(1, capped_sub(e->pace.work, unpaced_work(e))));
+    if (!(reach > e->step ? fused_launch(e, reach, err) : run_step(e, err))) {
+        return false;
+    }
     /* A slow step is waited for, so that a stop does not have to sit through the next as well. */
     return frames_take_due(e, err)
            && (e->pace.cautious && unpaced_work(e) > 0 ? take_pace(e, err)
@@ -62,7 +71,7 @@ static bool is_interrupted(const engine *e) {
 bool steps_advance(engine *e, uint64_t until, error *err) {
     e->link->phase = PHASE_LOOP;
     do {
-        if (!run_step(e, err)) {
+        if (!run_some_steps(e, until, err)) {
             return false;
         }
     } while (e->step < until && !is_interrupted(e));

@@ -1,6 +1,7 @@
 #include "engine/variants.h"
 
 #include "base/checked.h"
+#include "engine/tuning.h"
 #include "program/builtin.h"
 #include "program/range.h"
 
@@ -116,6 +117,7 @@ static void add_stage(collector *c, const job_stage *stage) {
     bool known = range_evaluate(stage, &c->what->binding->kernels[stage->id], c->what->device,
                                 &c->scope, &range, &ignored)
                  && !range_is_empty(&range);
+    form_choose_local(c->what->forms, stage, &range);
     if (!is_cpu) { /* a GPU compiles once, and must never be sent out of bounds on a guess */
         if (known) {
             add(c, stage, &range);
@@ -171,6 +173,11 @@ digest engine_variants_key(const engine_job *what) {
     digest key = builtins_key(what->job, what->device);
     for (uint32_t i = 0; i < variants.count; i++) {
         key = digest_add(key, &variants.items[i].key, sizeof(digest));
+    }
+    if (what->forms != NULL) {
+        digest loop = tuning_key(what, FORM_PLAIN);
+        key = digest_add(key, &loop, sizeof loop);
+        key = digest_add(key, what->forms->forms, what->forms->count * sizeof(form_shape));
     }
     arena_free(&scratch);
     return key;

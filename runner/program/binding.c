@@ -236,6 +236,7 @@ static bool bind_kernel(const binder *b, const job_stage *stage, bound_kernel *o
         return fail_unknown_kernel(b, given, err);
     }
     out->observes_group = scan_observes_group(b->scan, given->name);
+    out->has_loop = scan_kernel(b->scan, given->name).words[TRAIT_LOOP] != NULL;
     return check_kernel(b, given, out->signature, err) && check_given(given, out->signature, err)
            && bind_arguments(b, stage, out, err) && check_range(b, stage, out, err);
 }

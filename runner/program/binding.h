@@ -25,6 +25,7 @@ typedef struct {
     const bound_argument *arguments;
     /* It may see how work-items are grouped: local memory, barriers or group built-ins. */
     bool observes_group;
+    bool has_loop; /* so its length does not bound its time */
 } bound_kernel;
 
 typedef struct {

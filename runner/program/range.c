@@ -41,8 +41,10 @@ static uint64_t largest_divisor(uint64_t value, uint64_t most) {
     return divisor;
 }
 
-/* Whole rows first, since neighbours along x share cache lines and vector lanes. */
-static void fill_group(launch_range *range, const device_facts *facts, uint64_t items) {
+/* Neighbours along x share cache lines and vector lanes. */
+void range_fill_group(launch_range *range, const bound_kernel *kernel, const device_facts *facts,
+                      uint64_t items) {
+    items = clamp_u64(items, 1, group_limit(kernel, facts));
     for (uint32_t axis = 0; axis < range->rank; axis++) {
         range->local[axis] =
             largest_divisor(range->global[axis], min_u64(items, facts->max_group_extent[axis]));
@@ -75,10 +77,10 @@ void range_choose_local(const job_kernel *given, const bound_kernel *kernel,
         range->local[0] =
             changing_width(range->global[0], min_u64(most, facts->max_group_extent[0]));
     } else if (kernel->observes_group) {
-        fill_group(range, facts, min_u64(most, OBSERVED_GROUP_ITEMS));
+        range_fill_group(range, kernel, facts, OBSERVED_GROUP_ITEMS);
     } else {
         uint64_t share = product(range->global) / facts->compute_units / CPU_GROUPS_PER_CORE;
-        fill_group(range, facts, min_u64(most, max_u64(share, CPU_LEAST_GROUP_ITEMS)));
+        range_fill_group(range, kernel, facts, max_u64(share, CPU_LEAST_GROUP_ITEMS));
     }
 }
 

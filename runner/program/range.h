@@ -24,6 +24,10 @@ bool range_is_empty(const launch_range *range);
 void range_choose_local(const job_kernel *given, const bound_kernel *kernel,
                         const device_facts *facts, launch_range *range);
 
+/* Sets the largest `local` of up to `items` that divides `range->global`, whole rows first. */
+void range_fill_group(launch_range *range, const bound_kernel *kernel, const device_facts *facts,
+                      uint64_t items);
+
 /* A driver may compile anew for each `local`, so a `global` that changes while the job runs gets
  * one of these few widths along x: the first that divides it. */
 #define RANGE_CHANGING_WIDTHS                                                                      \

@@ -29,15 +29,13 @@ static const char *const trait_patterns[TRAIT_COUNT] = {
 /* No built-in word is longer, and matching a pattern takes more than linear time. */
 #define LONGEST_WORD 64
 
-static void give_own_trait(reach_name *name) {
-    if (strlen(name->spelling) > LONGEST_WORD) {
-        return;
+trait reach_own_trait(const char *spelling) {
+    trait t = strlen(spelling) > LONGEST_WORD ? TRAIT_COUNT : 0;
+    while (t < TRAIT_COUNT
+           && !(trait_patterns[t] && fnmatch(trait_patterns[t], spelling, FNM_EXTMATCH) == 0)) {
+        t++;
     }
-    for (trait t = 0; t < TRAIT_COUNT; t++) {
-        if (trait_patterns[t] && fnmatch(trait_patterns[t], name->spelling, FNM_EXTMATCH) == 0) {
-            name->macro.reach.words[t] = name->spelling;
-        }
-    }
+    return t;
 }
 
 /* The names form a trie over their hashes, two bits a level. */
@@ -59,7 +57,10 @@ reach_name *reach_name_add(reach_graph *graph, const char *spelling) {
     if (!*slot) {
         *slot = ARENA_NEW(graph->arena, reach_name);
         (*slot)->spelling = arena_string(graph->arena, spelling);
-        give_own_trait(*slot);
+        trait own = reach_own_trait(spelling);
+        if (own != TRAIT_COUNT) {
+            reach_give(&(*slot)->macro, own, (*slot)->spelling);
+        }
     }
     return *slot;
 }

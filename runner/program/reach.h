@@ -16,12 +16,12 @@ typedef enum {
 
 typedef struct {
     const char *words[TRAIT_COUNT]; /* one that gives each trait, or NULL */
-} reach;
+} reach_words;
 
 typedef struct reach_link reach_link;
 
 typedef struct reach_node {
-    reach reach;
+    reach_words reach;
     bool defined;
     bool marked;
     reach_link *uses, *users;
@@ -40,6 +40,9 @@ typedef struct {
     arena *arena;
     reach_name *names;
 } reach_graph;
+
+/* The trait of a built-in word; TRAIT_COUNT for any other name. */
+trait reach_own_trait(const char *spelling);
 
 /* A built-in word starts out with its trait, in `macro`. */
 reach_name *reach_name_add(reach_graph *graph, const char *spelling);

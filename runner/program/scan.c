@@ -158,7 +158,7 @@ static void read_directive(reader *r) {
 }
 
 static void read_head_name(declaration *d, reach_name *name, token t, token next) {
-    const reach *expansion = &name->macro.reach;
+    const reach_words *expansion = &name->macro.reach;
     d->unclear |= expansion->words[TRAIT_STATEMENTS] || expansion->words[TRAIT_HIDDEN];
     d->is_type |= token_is(t, "typedef");
     d->is_data |= d->is_type;
@@ -277,14 +277,14 @@ static reach_node *function_node(const source_scan *scan, const char *spelling) 
     return name && name->function.defined && !scan->tangled ? &name->function : NULL;
 }
 
-const reach *scan_function(const source_scan *scan, const char *name) {
+const reach_words *scan_function(const source_scan *scan, const char *name) {
     const reach_node *node = function_node(scan, name);
     return node ? &node->reach : NULL;
 }
 
-reach scan_kernel(const source_scan *scan, const char *name) {
-    const reach *own = scan_function(scan, name);
-    reach found = own ? *own : scan->everything.reach;
+reach_words scan_kernel(const source_scan *scan, const char *name) {
+    const reach_words *own = scan_function(scan, name);
+    reach_words found = own ? *own : scan->everything.reach;
     for (trait t = 0; t < TRAIT_COUNT; t++) {
         found.words[t] = found.words[t] ? found.words[t] : scan->shared.reach.words[t];
     }
@@ -292,7 +292,7 @@ reach scan_kernel(const source_scan *scan, const char *name) {
 }
 
 bool scan_observes_group(const source_scan *scan, const char *name) {
-    reach found = scan_kernel(scan, name);
+    reach_words found = scan_kernel(scan, name);
     return found.words[TRAIT_GROUP] || found.words[TRAIT_HIDDEN];
 }
 

@@ -11,7 +11,7 @@ typedef struct source_scan source_scan;
 /* `options` are the compiler's, for their -D. The scan points into `source`. */
 source_scan *scan_source(const char *source, const char *options, arena *a);
 
-reach scan_kernel(const source_scan *scan, const char *name);
+reach_words scan_kernel(const source_scan *scan, const char *name);
 
 /* Whether the kernel may see how its work-items are grouped. */
 bool scan_observes_group(const source_scan *scan, const char *name);
@@ -28,7 +28,7 @@ typedef struct {
 const scanned_function *scan_functions(const source_scan *scan, uint32_t *count);
 
 /* What a call of this name reaches by itself; NULL unless it is one of those functions. */
-const reach *scan_function(const source_scan *scan, const char *name);
+const reach_words *scan_function(const source_scan *scan, const char *name);
 
 /* Marks all that the kernel may call, for `scan_is_called`. Marks add up. */
 void scan_mark_calls(source_scan *scan, const char *kernel);

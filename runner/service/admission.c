@@ -1,6 +1,7 @@
 #include "service/admission.h"
 
 #include "service/builder.h"
+#include "service/tune.h"
 
 static bool starts_afresh(const prepared *p) {
     return p->supervisor->options->restart && !p->record->restarted
@@ -57,18 +58,23 @@ bool admission_review(prepared *p, bool *finished, error *err) {
     return *finished || check_failure_mark(p, err);
 }
 
-bool admission_decide(prepared *p, const device_facts *facts, bool to_run, error *err) {
+bool admission_decide(prepared *p, const device_facts *facts, admission_purpose purpose,
+                      error *err) {
     const driver_share *allowance = p->supervisor->options->allowance;
     prepare_estimate(p, facts);
     if (!plan_admit(&p->plan, err) || !prepare_inputs(p, err)
-        || (to_run && !check_folder(p, err))) {
+        || (purpose != ADMIT_TO_PLAN && !check_folder(p, err))) {
         return false;
     }
     if (allowance != NULL) {
         p->driver = *allowance;
         prepare_plan(p);
-    } else if (!builder_build(p, err)) {
+    } else if (!builder_build(p, err) || (purpose != ADMIT_TO_CHECK && !tune_job(p, err))) {
         return false;
+    }
+    p->record->remeasure = false;
+    if (purpose == ADMIT_TO_PLAN) {
+        tune_add_remarks(p);
     }
     return plan_admit(&p->plan, err);
 }

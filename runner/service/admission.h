@@ -9,8 +9,15 @@
  * (both set `blames_results`), and with ERROR_JOB if the job has failed and stays so. */
 MUST_USE bool admission_review(prepared *p, bool *finished, error *err);
 
-/* Arithmetic first, then the inputs, the build and the real plan. `to_run` adds the identity. */
-MUST_USE bool admission_decide(prepared *p, const device_facts *facts, bool to_run, error *err);
+typedef enum {
+    ADMIT_TO_PLAN,  /* tunes the job */
+    ADMIT_TO_CHECK, /* takes its identity */
+    ADMIT_TO_START, /* does both */
+} admission_purpose;
+
+/* Arithmetic first, then the inputs, the build and the real plan. */
+MUST_USE bool admission_decide(prepared *p, const device_facts *facts, admission_purpose purpose,
+                               error *err);
 
 /* The devices that the job may run on, the best first. */
 MUST_USE bool admission_devices(prepared *p, device_matches *out, error *err);

@@ -291,9 +291,5 @@ bool builder_build(prepared *p, error *err) {
         return fail_within(err, "%s%s", p->subject, err->kind == ERROR_REFUSED ? " refused" : "");
     }
     p->what.binding = &p->binding;
-    if (!builder_measure(p, err)) {
-        return false;
-    }
-    p->record->remeasure = false;
-    return true;
+    return builder_measure(p, err);
 }

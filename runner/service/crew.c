@@ -111,7 +111,7 @@ static bool place_on_device(const crew *c, prepared *p, bool *must_wait, error *
         if (*must_wait) {
             return true;
         }
-        if (admission_decide(p, facts, true, err)) {
+        if (admission_decide(p, facts, ADMIT_TO_START, err)) {
             devices_announce(s, facts, admission_device_wish(p));
             return true;
         }

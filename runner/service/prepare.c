@@ -230,6 +230,7 @@ void prepare_estimate(prepared *p, const device_facts *facts) {
     const workload *w = p->workload;
     p->device = *facts;
     p->what.binding = NULL;
+    p->what.forms = NULL;
     uint64_t stored_bytes = file_exists(p->folder) ? folder_disk_bytes(p->folder, &p->stored) : 0;
     p->limits = supervisor_limits(s, &p->job->budget, facts, w->results, stored_bytes, &p->arena);
     p->shared_limits = supervisor_limits(s, &w->file->budget, NULL, NULL, 0, &p->arena);

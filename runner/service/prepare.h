@@ -2,6 +2,7 @@
  * on disk but the cache. They come in the order in which they stand here. */
 #pragma once
 
+#include "engine/tuning.h"
 #include "service/workload.h"
 #include "store/folder.h"
 
@@ -38,6 +39,7 @@ typedef struct {
     engine_job what;
     program_binding binding;
     driver_share driver;
+    tuning tuning;
     uint64_t signatures_build_bytes;
 } prepared;
 

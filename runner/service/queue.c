@@ -139,11 +139,11 @@ static bool check_producer(prepared *p, error *err) {
 static bool check_selected(queue *q, prepared *p, error *err) {
     bool finished = false;
     device_matches matches;
-    bool may_run =
-        review(p, &finished, err)
-        && (finished
-            || (admission_devices(p, &matches, err)
-                && admission_decide(p, &p->supervisor->devices[matches.indices[0]], true, err)));
+    bool may_run = review(p, &finished, err)
+                   && (finished
+                       || (admission_devices(p, &matches, err)
+                           && admission_decide(p, &p->supervisor->devices[matches.indices[0]],
+                                               ADMIT_TO_CHECK, err)));
     if (finished) {
         queue_settle_done(q, p);
     } else if (may_run) {

@@ -64,7 +64,7 @@ static bool plan_one(void *context, prepared *p, error *err) {
     if (file_exists(p->folder) && !folder_inspect(p->folder, &p->arena, &p->stored, err)) {
         p->stored = (folder_state){0};
     }
-    bool admitted = admission_decide(p, &facts, false, err);
+    bool admitted = admission_decide(p, &facts, ADMIT_TO_PLAN, err);
     if (!admitted && p->plan.verdict == VERDICT_ADMITTED) {
         return false;
     }

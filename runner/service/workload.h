@@ -20,7 +20,8 @@ typedef struct {
     bool restarted;
     bool remeasure; /* the cached findings proved wrong */
     bool remeasured;
-    digest product; /* what its outputs are: its identity and its steps */
+    bool told_dependent; /* that its `independent` is false */
+    digest product;      /* what its outputs are: its identity and its steps */
 } entry_record;
 
 /* A loaded source, which the neighbours in a sweep share. */

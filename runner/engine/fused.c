@@ -1,0 +1,202 @@
+/* Puts the chosen forms in place, and advances many steps in one launch. Such a launch ends where
+ * the host is needed: at a checkpoint, before a stage with `every`, at a frame that it cannot
+ * gather, and when the batch is long enough. So all of those fall where they would without it. */
+#include "engine/state.h"
+
+#include "base/checked.h"
+
+#include <string.h>
+
+struct fusion {
+    wrapped *kernel;
+    uint32_t steps_per_work; /* how many steps weigh as much in a batch as one launch */
+    uint32_t *takes_from;    /* by buffer: whose memory one step's swaps give it */
+    device_memory **before;  /* by buffer */
+    bool *gathered;          /* by output */
+    gathering *frames;       /* by output */
+};
+
+form_subject forms_subject(const engine_job *what) {
+    return (form_subject){what->job, what->device, what->source, what->binding};
+}
+
+static uint32_t *step_permutation(const job *j, arena *a) {
+    uint32_t *from = ARENA_ARRAY(a, uint32_t, j->buffer_count);
+    for (uint32_t i = 0; i < j->buffer_count; i++) {
+        from[i] = i;
+    }
+    const stage_list *loop = &j->sections[SECTION_LOOP];
+    for (const job_stage *stage = loop->stages; stage < loop->stages + loop->count; stage++) {
+        for (uint32_t i = 1;
+             stage->kind == STAGE_SWAP && form_fuses_stage(stage) && i < stage->swap.count; i++) {
+            uint32_t held = from[stage->swap.items[i - 1]];
+            from[stage->swap.items[i - 1]] = from[stage->swap.items[i]];
+            from[stage->swap.items[i]] = held;
+        }
+    }
+    return from;
+}
+
+static fusion *open_fusion(engine *e, wrapped *kernel, uint32_t steps_per_work) {
+    const job *j = e->job;
+    fusion *f = ARENA_NEW(&e->arena, fusion);
+    *f = (fusion){
+        .kernel = kernel,
+        .steps_per_work = (uint32_t)max_u64(1, steps_per_work),
+        .takes_from = step_permutation(j, &e->arena),
+        .before = ARENA_ARRAY(&e->arena, device_memory *, j->buffer_count),
+        .gathered = ARENA_ARRAY(&e->arena, bool, j->output_count),
+        .frames = ARENA_ARRAY(&e->arena, gathering, j->output_count),
+    };
+    for (uint32_t i = 0; i < j->output_count; i++) {
+        f->gathered[i] = kernel->form.kind == FORM_GROUP && form_gathers(j, i);
+    }
+    return f;
+}
+
+bool forms_apply(engine *e, const form_choice *choice, error *err) {
+    form_subject subject = forms_subject(e->what);
+    e->fusion = NULL;
+    for (uint32_t id = 0; id < e->job->stage_count; id++) {
+        e->launchers[id].choice = choice;
+        e->launchers[id].wrapped = NULL;
+        e->launchers[id].primed = false;
+    }
+    for (uint32_t i = 0; choice != NULL && i < choice->count; i++) {
+        const form_shape *chosen = &choice->forms[i];
+        wrapped *kernel = NULL;
+        if (chosen->kind != FORM_LOCAL
+            && !wrapped_open(&e->wrapped, &subject, chosen, e->device, &e->arena, &kernel, err)) {
+            return false;
+        }
+        if (form_fuses(chosen->kind)) {
+            e->fusion = open_fusion(e, kernel, choice->steps_per_work);
+        } else {
+            e->launchers[chosen->stage].wrapped = kernel;
+        }
+    }
+    return true;
+}
+
+/* How far a launch may go ---------------------------------------------------------------------- */
+
+/* The step before which the host has to run one itself, or `until`. */
+static uint64_t next_host_step(const engine *e, uint64_t until) {
+    const stage_list *loop = &e->job->sections[SECTION_LOOP];
+    until = min_u64(until, e->fusion->kernel->wrapper.step_limit);
+    if (e->step < e->order->careful_until) {
+        until = min_u64(until, e->order->careful_from);
+    }
+    for (uint32_t i = 0; i < loop->count; i++) {
+        if (!form_fuses_stage(&loop->stages[i])) {
+            until = min_u64(until, round_up(e->step + 1, loop->stages[i].every) - 1);
+        }
+    }
+    return max_u64(until, e->step);
+}
+
+uint64_t fused_reach(const engine *e, uint64_t until, uint64_t work) {
+    if (e->fusion == NULL) {
+        return e->step;
+    }
+    uint64_t steps = min_u64(capped_mul(work, e->fusion->steps_per_work), INT32_MAX);
+    uint64_t end = next_host_step(e, min_u64(until, e->step + steps));
+    for (uint32_t i = 0; i < e->job->output_count; i++) {
+        end = e->fusion->gathered[i] ? end : min_u64(end, e->frames[i].next);
+    }
+    return end;
+}
+
+/* Frames ------------------------------------------------------------------------------------- */
+
+static bool is_due(const engine *e, uint32_t output, uint64_t end) {
+    return e->fusion->gathered[output] && e->frames[output].next <= end;
+}
+
+/* Ends the launch before a frame that has no room. Where not even one fits whole, the launch ends
+ * at that frame, and the host takes it in pieces. */
+static void fit_frames(engine *e, uint32_t output, const ring_room *room, uint64_t *end) {
+    const output_spec *spec = &e->job->outputs[output].spec;
+    uint64_t first = e->frames[output].next;
+    uint64_t fitting = room->bytes / spec->frame_bytes;
+    fitting = spec->lists_steps ? min_u64(fitting, room->step_slots) : fitting;
+    if (fitting == 0) {
+        *end = min_u64(*end, first);
+        return;
+    }
+    *end = min_u64(*end, capped_add(first, capped_mul(fitting, spec->every)) - 1);
+    e->fusion->frames[output] = (gathering){room->offset_bytes, first - e->step};
+}
+
+/* Finding room may move on to the next block, so all have theirs before any is measured. */
+static bool find_rooms(engine *e, uint64_t *end, device_memory **target, error *err) {
+    ring_room room = {0};
+    for (uint32_t i = 0; i < e->job->output_count; i++) {
+        e->fusion->frames[i] = (gathering){0, INT64_MAX};
+        if (is_due(e, i, *end) && !ring_find_room(e->ring, i, &room, err)) {
+            return false;
+        }
+    }
+    for (uint32_t i = 0; i < e->job->output_count; i++) {
+        if (is_due(e, i, *end)) {
+            if (!ring_find_room(e->ring, i, &room, err)) {
+                return false;
+            }
+            fit_frames(e, i, &room, end);
+        }
+    }
+    *target = room.memory;
+    return true;
+}
+
+static void take_gathered(engine *e, uint32_t output, uint64_t end) {
+    const output_spec *spec = &e->job->outputs[output].spec;
+    frame_clock *clock = &e->frames[output];
+    uint64_t count = (end - clock->next) / spec->every + 1;
+    ring_take_bytes(e->ring, output, count * spec->frame_bytes);
+    for (uint64_t k = 0; spec->lists_steps && k < count; k++) {
+        ring_list_step(e->ring, output, clock->next + k * spec->every);
+    }
+    clock->after = clock->next + (count - 1) * spec->every + 1;
+    clock->next = output_next_frame(&e->job->outputs[output], end + 1);
+}
+
+/* The launch --------------------------------------------------------------------------------- */
+
+static void follow_swaps(engine *e, uint64_t steps) {
+    const fusion *f = e->fusion;
+    memcpy(f->before, e->memory, e->job->buffer_count * sizeof(device_memory *));
+    for (uint32_t i = 0; i < e->job->buffer_count; i++) {
+        uint32_t period = 1, from = i;
+        for (uint32_t k = f->takes_from[i]; k != i; k = f->takes_from[k]) {
+            period++;
+        }
+        for (uint64_t turns = steps % period; turns > 0; turns--) {
+            from = f->takes_from[from];
+        }
+        e->memory[i] = f->before[from];
+    }
+}
+
+bool fused_launch(engine *e, uint64_t end, error *err) {
+    fusion *f = e->fusion;
+    wrapped_order order = {.memory = e->memory, .scope = &e->scope, .frames = f->frames};
+    if (!find_rooms(e, &end, &order.block, err)) {
+        return false;
+    }
+    order.steps = (uint32_t)(end - e->step);
+    atomic_store_explicit(&e->link->enqueued_step, end, memory_order_relaxed);
+    if (!profile_enter(e, PROFILE_FUSED, 0, order.steps, err)
+        || !wrapped_launch(f->kernel, e->device, &order, err) || !profile_leave(e, err)) {
+        return false;
+    }
+    for (uint32_t i = 0; i < e->job->output_count; i++) {
+        if (f->frames[i].after_steps <= order.steps) {
+            take_gathered(e, i, end);
+        }
+    }
+    follow_swaps(e, order.steps);
+    e->idle_work += divide_up(order.steps, f->steps_per_work) - 1;
+    steps_stand_at(e, end);
+    return true;
+}

@@ -1,0 +1,82 @@
+/* What the tuner has learnt of a job, and how much more time it may spend on it.
+ *
+ * 1. A form is kept only if its bytes equal those of plain launches in two trials: from the real
+ *    first state, and from a disturbed one at the job's last steps.
+ * 2. A job that is expected to take less than TUNING_LEAST_JOB_NS is not tuned. A longer one tries
+ *    its most promising form.
+ * 3. Further trials take their time from 5% of the job's, and from half of what the best form so
+ *    far saves. A longer run of the same job goes on where a shorter one stopped. */
+#pragma once
+
+#include "base/text.h"
+#include "engine/engine.h"
+
+#define TUNING_LEAST_JOB_NS (2 * SECOND_NS)
+
+/* In rising order of interest; a form has the highest that any of its shapes met. */
+typedef enum {
+    TRIAL_NONE,
+    TRIAL_POINTLESS, /* a step takes far longer than the launches that the form would save */
+    TRIAL_UNBUILT,
+    TRIAL_LOST, /* it crashed, hung or failed on the device */
+    TRIAL_DIFFERS,
+    TRIAL_DEPENDENT, /* it differs only with several steps in a launch: `independent` is false */
+    TRIAL_EQUAL,
+} trial_verdict;
+
+typedef enum {
+    HALT_NONE,
+    HALT_COMPLETE,
+    HALT_UNCHECKABLE, /* plain launches crashed or hung on the disturbed state */
+    HALT_SLOW_START,  /* loading, `setup` and the first steps took too long */
+    /* These may be different with other data or another budget, so they are not worth keeping. */
+    HALT_ENDS_EARLY,
+    HALT_FAILS,
+    HALT_NO_INPUT,
+    HALT_NO_ROOM,
+    HALT_UNFIT, /* the job is not admitted with the chosen forms */
+} tuning_halt;
+
+typedef enum { DOING_PLAIN, DOING_DISTURBED, DOING_CANDIDATE } tuner_activity;
+
+/* Holds no pointer. Starts as zeros but for `forced`. */
+typedef struct {
+    form_kind forced; /* take the first sound shape of this form, at any cost; or FORM_PLAIN */
+    tuning_halt halt;
+    uint32_t next_candidate;
+    uint32_t trial_count;
+    trial_verdict verdicts[FORM_COUNT];
+    form_choice fused, staged; /* the best of each sort */
+    uint64_t plain_step_ps;    /* 0 until it is measured */
+    uint64_t spent_ns;
+    uint64_t next_cost_ns;
+    uint64_t build_bytes; /* for the service: what tuning took */
+    /* So that a tuner that dies leaves word of what it was doing. */
+    tuner_activity activity;
+    form_kind trying;
+    uint64_t busy_since_ns;
+} tuning;
+
+/* A rough guess of the job's time by arithmetic alone, on the high side. */
+uint64_t tuning_guess_ns(const engine_job *what);
+
+/* Equal for jobs of one source that can share a tuning. */
+digest tuning_key(const engine_job *what, form_kind forced);
+
+/* Whether the job would gain from running the tuner now. */
+bool tuning_is_due(const tuning *t, const engine_job *what);
+
+/* Whether rules 2 and 3 allow another trial, once plain launches have been timed. */
+bool tuning_may_try(const tuning *t, uint64_t steps);
+
+/* Runs trials while they are due, and notes each outcome in `t` at once. It opens the device and
+ * holds all that `layout` plans, so it belongs in a builder. A trial that hangs ends the process
+ * with SIGKILL. After that, a crash or a failure, call `tuning_note_loss`. */
+MUST_USE bool engine_tune(const engine_job *what, const plan *layout, tuning *t, error *err);
+void tuning_note_loss(tuning *t, bool hung);
+
+/* What the job should run with; NULL for plain launches. */
+const form_choice *tuning_choice(const tuning *t, uint64_t steps);
+
+/* Lines for `plan`: what runs, and why each other form does not. */
+void tuning_describe(const tuning *t, const engine_job *what, text *out);

@@ -1,0 +1,75 @@
+#include "engine/wrapped.h"
+
+#include <string.h>
+
+bool wrapped_open(wrapped **list, const form_subject *subject, const form_shape *chosen, device *d,
+                  arena *a, wrapped **out, error *err) {
+    for (*out = *list; *out != NULL; *out = (*out)->next) {
+        if (memcmp(&(*out)->form, chosen, sizeof *chosen) == 0) {
+            return true;
+        }
+    }
+    wrapped *w = ARENA_NEW(a, wrapped);
+    *w = (wrapped){.form = *chosen, .next = *list};
+    wrapper_generate(subject, chosen, a, &w->wrapper);
+    device_program *program = NULL;
+    const char *log = "";
+    const char *options = arena_printf(a, "%s -w", subject->source->options);
+    if (!device_build(d, w->wrapper.source, options, &program, &log, err)) {
+        error_append(err, "\n%s", log);
+        return false;
+    }
+    *list = *out = w;
+    return device_kernel_create(d, program, WRAPPER_KERNEL, &w->kernel, err);
+}
+
+static bool set_word(const wrapped *w, uint32_t index, uint64_t value, error *err) {
+    return device_set_value(w->kernel, index, &value, sizeof value, err);
+}
+
+static bool set_input(const wrapped *w, uint32_t index, const wrapped_order *order, error *err) {
+    const wrapper_input *in = &w->wrapper.inputs[index];
+    switch (in->kind) {
+    case INPUT_BUFFER: return device_set_memory(w->kernel, index, order->memory[in->index], err);
+    case INPUT_BLOCK: return device_set_memory(w->kernel, index, order->block, err);
+    case INPUT_FIRST_STEP: return set_word(w, index, (uint64_t)order->scope->step, err);
+    case INPUT_FRAME_AT: return set_word(w, index, order->frames[in->index].offset_bytes, err);
+    case INPUT_FRAME_AFTER: return set_word(w, index, order->frames[in->index].after_steps, err);
+    case INPUT_STEP_COUNT:
+        return device_set_value(w->kernel, index, &order->steps, sizeof order->steps, err);
+    default:
+        return (w->primed && in->value->uses == 0)
+               || bound_argument_set(in->value, order->scope, w->kernel, index, err);
+    }
+}
+
+bool wrapped_launch(wrapped *w, device *d, const wrapped_order *order, error *err) {
+    for (uint32_t i = 0; i < w->wrapper.input_count; i++) {
+        if (!set_input(w, i, order, err)) {
+            return false;
+        }
+    }
+    w->primed = true;
+    return device_launch(d, w->kernel, &w->wrapper.range, err);
+}
+
+static bool set_blank(const wrapped *w, uint32_t index, arena *a, error *err) {
+    const wrapper_input *in = &w->wrapper.inputs[index];
+    if (in->kind == INPUT_BUFFER || in->kind == INPUT_BLOCK) {
+        return device_set_memory(w->kernel, index, NULL, err);
+    }
+    uint64_t size_bytes = in->kind == INPUT_VALUE        ? in->value->size_bytes
+                          : in->kind == INPUT_STEP_COUNT ? sizeof(uint32_t)
+                                                         : sizeof(uint64_t);
+    return device_set_value(w->kernel, index, arena_alloc(a, size_bytes, 1), size_bytes, err);
+}
+
+bool wrapped_warm(wrapped *w, device *d, arena *a, error *err) {
+    for (uint32_t i = 0; i < w->wrapper.input_count; i++) {
+        if (!set_blank(w, i, a, err)) {
+            return false;
+        }
+    }
+    w->primed = false;
+    return device_launch(d, w->kernel, &w->wrapper.range, err);
+}

@@ -1,0 +1,36 @@
+/* A generated kernel, built and ready to launch. */
+#pragma once
+
+#include "program/wrapper.h"
+
+typedef struct wrapped {
+    form_shape form;
+    wrapper wrapper;
+    device_kernel *kernel;
+    bool primed; /* constant values have been set */
+    struct wrapped *next;
+} wrapped;
+
+/* Where a fused launch puts an output's frames. */
+typedef struct {
+    uint64_t offset_bytes;
+    uint64_t after_steps; /* INT64_MAX for no frame */
+} gathering;
+
+typedef struct {
+    device_memory *const *memory; /* by buffer */
+    const expr_scope *scope;
+    uint32_t steps; /* 1 for FORM_WRAPPER. With 0 the kernel touches no memory. */
+    device_memory *block;
+    const gathering *frames; /* by output */
+} wrapped_order;
+
+/* Finds the form in the list, or builds it and adds it there. */
+MUST_USE bool wrapped_open(wrapped **list, const form_subject *subject, const form_shape *chosen,
+                           device *d, arena *a, wrapped **out, error *err);
+
+/* Allocates nothing. */
+MUST_USE bool wrapped_launch(wrapped *w, device *d, const wrapped_order *order, error *err);
+
+/* Launches it for no steps, so that the driver compiles what it has left until then. */
+MUST_USE bool wrapped_warm(wrapped *w, device *d, arena *a, error *err);

@@ -351,16 +351,18 @@ bool file_make_folders(const char *path, error *err) {
     if (make_folder(path)) {
         return true;
     }
-    path_text part = path_format("%s", path);
-    for (char *at = part.text + 1; errno == ENOENT && (at = strchr(at, '/')) != NULL; at++) {
+    if (errno != ENOENT || path[0] == '\0') {
+        return fail_errno(err, ERROR_SYSTEM, "cannot make the folder %s", path);
+    }
+    path_text part = path_format("%s/", path);
+    for (char *at = part.text + 1; (at = strchr(at, '/')) != NULL; at++) {
         *at = '\0';
         if (!make_folder(part.text)) {
             return fail_errno(err, ERROR_SYSTEM, "cannot make the folder %s", part.text);
         }
         *at = '/';
-        errno = ENOENT;
     }
-    return make_folder(path) || fail_errno(err, ERROR_SYSTEM, "cannot make the folder %s", path);
+    return true;
 }
 
 bool file_sync_folder(const char *folder, error *err) {

@@ -1,5 +1,6 @@
 #include "store/claim.h"
 
+#include "base/checked.h"
 #include "store/layout.h"
 
 #include <stdlib.h>
@@ -7,7 +8,7 @@
 
 #define MOST_CHANGES_NAMED 12
 #define SMALLEST_PART_BYTES 16
-#define SHORTEST_DIGEST 16
+#define LONGEST_VALUE_SHOWN 120
 
 static uint64_t encode(const folder_request *request, void *bytes) {
     record_writer w = record_begin(bytes, RECORD_CLAIM);
@@ -30,10 +31,10 @@ bool claim_write(const folder_request *request, arena *a, error *err) {
                         encode(request, bytes), FILE_DURABLE, err);
 }
 
-bool claim_read(const char *folder, const char *name, arena *a, claim *out, error *err) {
+bool claim_read(const char *path, arena *a, claim *out, error *err) {
     *out = (claim){0};
     record *r = &out->source;
-    if (!record_read(layout_hidden(folder, name).text, RECORD_CLAIM, a, r, err)) {
+    if (!record_read(path, RECORD_CLAIM, a, r, err)) {
         return false;
     }
     identity *id = &out->identity;
@@ -69,11 +70,23 @@ static const identity_part *sorted(const identity *id, arena *a) {
     return parts;
 }
 
-/* A digest tells the reader nothing. */
-static bool is_opaque(const char *value) {
+/* How much of a value is for people: a digest at its end tells them nothing. */
+static int readable_length(const char *value) {
     size_t length = strlen(value);
-    return length >= SHORTEST_DIGEST && strspn(value, "0123456789abcdef") == length
-           && strspn(value, "0123456789") < length;
+    size_t digits = sizeof(digest_text) - 1;
+    if (length >= digits && strspn(value + length - digits, "0123456789abcdef") == digits) {
+        length = capped_sub(length, digits + 1);
+    }
+    return (int)min_u64(length, LONGEST_VALUE_SHOWN);
+}
+
+static void append_values(const char *before, const char *now, error *err) {
+    int before_length = readable_length(before);
+    int now_length = readable_length(now);
+    bool look_alike = before_length == now_length && memcmp(before, now, (size_t)now_length) == 0;
+    if (before_length > 0 && now_length > 0 && !look_alike) {
+        error_append(err, " from %.*s to %.*s", before_length, before, now_length, now);
+    }
 }
 
 /* `order` is above 0 for a part that only `now` has, and below 0 for one that only `before` has. */
@@ -83,12 +96,9 @@ static void append_change(const identity_part *before, const identity_part *now,
         error_append(err, "\n  %s is new", now->name);
     } else if (order < 0) {
         error_append(err, "\n  %s is gone", before->name);
-    } else if (is_opaque(before->value) || is_opaque(now->value)) {
-        error_append(err, "\n  %s changed", now->name);
     } else {
-        error_append(err, "\n  %s changed from %.150s to %.150s", now->name,
-                     before->value[0] != '\0' ? before->value : "nothing",
-                     now->value[0] != '\0' ? now->value : "nothing");
+        error_append(err, "\n  %s changed", now->name);
+        append_values(before->value, now->value, err);
     }
 }
 

@@ -12,8 +12,7 @@ typedef struct {
     record source;
 } claim;
 
-/* `name` is LAYOUT_CLAIM or LAYOUT_DISCARDING. */
-MUST_USE bool claim_read(const char *folder, const char *name, arena *a, claim *out, error *err);
+MUST_USE bool claim_read(const char *path, arena *a, claim *out, error *err);
 
 MUST_USE bool claim_write(const folder_request *request, arena *a, error *err);
 

@@ -164,7 +164,7 @@ uint64_t folder_disk_bytes(const char *folder, const folder_state *state) {
     arena a = {0};
     claim stored;
     error ignored;
-    if (claim_read(folder, LAYOUT_CLAIM, &a, &stored, &ignored)
+    if (claim_read(layout_hidden(folder, LAYOUT_CLAIM).text, &a, &stored, &ignored)
         && file_list(layout_hidden_folder(folder).text, add_hidden_size, &sum, &ignored)) {
         for (uint32_t i = 0; i < stored.output_count; i++) {
             for (track t = 0; t < layout_track_count(&stored.outputs[i]); t++) {

@@ -123,7 +123,7 @@ static bool check_no_results(const folder_request *request, const claim *stored,
  * outputs is this one's. */
 static bool read_or_guess(const folder_request *request, const char *name, arena *a, claim *out,
                           error *err) {
-    if (claim_read(request->folder, name, a, out, err)) {
+    if (claim_read(layout_hidden(request->folder, name).text, a, out, err)) {
         return true;
     }
     out->outputs = request->outputs;
@@ -153,7 +153,7 @@ static bool check(const folder_request *request, arena *a, owner *found, error *
         *found = OWNER_NONE;
         return check_nothing_foreign(request, NULL, err);
     }
-    if (!claim_read(request->folder, LAYOUT_CLAIM, a, &stored, err)) {
+    if (!claim_read(layout_hidden(request->folder, LAYOUT_CLAIM).text, a, &stored, err)) {
         if (record_is_damaged(&stored.source, err)) {
             error_append(err,
                          "\n  Without it nothing shows whose results these are." RESTART_ADVICE);

@@ -95,7 +95,8 @@ static bool verify_output(verifier *v, const output_progress *output, error *err
 
 static bool verify_claim(verifier *v, error *err) {
     claim stored;
-    bool is_sound = claim_read(v->folder, LAYOUT_CLAIM, &v->arena, &stored, err);
+    bool is_sound =
+        claim_read(layout_hidden(v->folder, LAYOUT_CLAIM).text, &v->arena, &stored, err);
     return count(v, is_sound, stored.source.is_newer, stored.source.size_bytes, err);
 }
 

@@ -3,10 +3,14 @@
  * checksum as it is; otherwise the checksum is mended, so that the fields behind it are reached. */
 #include "../unit/store_fixture.h"
 
+#include "store/claim.h"
+#include "store/progress.h"
+
+#include <sys/mman.h>
 #include <unistd.h>
 #include <xxhash.h>
 
-enum { LENGTH_AT = 16, ENVELOPE_BYTES = 40, KEEP_CHECKSUM = 0x80 };
+enum { LENGTH_AT = 16, ENVELOPE_BYTES = 40, KEEP_CHECKSUM = 0x80, SAMPLE = 256 };
 
 /* Nothing here needs to outlive a power cut, and syncs would take most of the time. */
 int fsync(int fd) {
@@ -50,26 +54,50 @@ static void use_folder(toy *job, arena *a) {
     must(folder_discard(&request, &err) || err.kind == ERROR_INPUT);
 }
 
+static void try_in_folder(const char *name, const void *bytes, size_t size, arena *a) {
+    error err;
+    path_text root = scratch_folder();
+    toy job = {.folder = path_join(a, root.text, "job"), .steps = 2, .every = 1};
+    const char *neighbour = path_join(a, root.text, "stack.npy");
+    must(toy_run(&job, &err) && file_replace(neighbour, "", 0, FILE_QUICK, &err)
+         && file_replace(folder_note_path(job.folder, name).text, bytes, size, FILE_QUICK, &err));
+    use_folder(&job, a);
+    must(file_exists(neighbour));
+    remove_tree(root.text);
+}
+
+/* A folder takes a hundred times as long as parsing, and all that fails to parse is treated alike:
+ * so of those inputs only a sample gets one. */
+static bool is_worth_a_folder(const void *bytes, size_t size, arena *a) {
+    error err;
+    file memory = {"memory", memfd_create("record", MFD_CLOEXEC), true};
+    path_text path = path_format("/proc/self/fd/%d", memory.descriptor);
+    must(file_write_at(&memory, bytes, size, 0, &err));
+    stored_progress progress;
+    claim owner;
+    record newest;
+    bool parses = progress_read(path.text, RECORD_CHECKPOINT, a, &progress, &err)
+                  || progress_read(path.text, RECORD_DONE, a, &progress, &err)
+                  || claim_read(path.text, a, &owner, &err)
+                  || (record_read(path.text, RECORD_NEWEST, a, &newest, &err)
+                      && newest.left_bytes == sizeof(uint64_t));
+    file_close(&memory);
+    return parses || XXH3_64bits(bytes, size) % SAMPLE == 0;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const char *const records[] = {"checkpoint.2", "done", "claim", "newest", "discarding"};
     if (size == 0) {
         return 0;
     }
     arena a = {0};
-    error err;
-    path_text root = scratch_folder();
-    toy job = {.folder = path_join(&a, root.text, "job"), .steps = 2, .every = 1};
-    const char *neighbour = path_join(&a, root.text, "stack.npy");
     unsigned char *bytes = (unsigned char *)arena_copy(&a, data + 1, size - 1);
     if ((data[0] & KEEP_CHECKSUM) == 0) {
         mend_checksum(bytes, size - 1);
     }
-    path_text record = folder_note_path(job.folder, records[data[0] % COUNT_OF(records)]);
-    must(toy_run(&job, &err) && file_replace(neighbour, "", 0, FILE_QUICK, &err)
-         && file_replace(record.text, bytes, size - 1, FILE_QUICK, &err));
-    use_folder(&job, &a);
-    must(file_exists(neighbour));
-    remove_tree(root.text);
+    if (is_worth_a_folder(bytes, size - 1, &a)) {
+        try_in_folder(records[data[0] % COUNT_OF(records)], bytes, size - 1, &a);
+    }
     arena_free(&a);
     return 0;
 }

@@ -12,15 +12,13 @@
 
 #include <cmocka.h>
 
-static decimal_powers powers;
-
 typedef struct {
     char text[DECIMAL_MAX_BYTES + 1];
 } spelt;
 
-static spelt spell(double value) {
+static spelt spell(const decimal_powers *powers, double value) {
     spelt s = {""};
-    decimal_put_real(s.text, value, &powers);
+    decimal_put_real(s.text, value, powers);
     return s;
 }
 
@@ -33,11 +31,11 @@ static int count_digits(const char *text) {
     return (int)(end - first) - (memchr(first, '.', (size_t)(end - first)) != NULL);
 }
 
-static void check_exact_and_shortest(double value) {
+static void check_exact_and_shortest(const decimal_powers *powers, double value) {
     if (!isfinite(value) || value == 0) {
         return;
     }
-    spelt s = spell(value);
+    spelt s = spell(powers, value);
     char fewer[40];
     int digits = count_digits(s.text);
     snprintf(fewer, sizeof fewer, "%.*e", digits - 2, value);
@@ -47,7 +45,6 @@ static void check_exact_and_shortest(double value) {
 }
 
 static void reals_are_spelt_as_python_spells_them(void **state) {
-    (void)state;
     static const struct {
         double value;
         const char *text;
@@ -70,22 +67,20 @@ static void reals_are_spelt_as_python_spells_them(void **state) {
         {NAN, "nan"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        assert_string_equal(spell(cases[i].value).text, cases[i].text);
+        assert_string_equal(spell(*state, cases[i].value).text, cases[i].text);
     }
 }
 
 static void every_power_of_two_and_its_neighbours_read_back(void **state) {
-    (void)state;
     for (int exponent = -1074; exponent < 1024; exponent++) {
         double value = ldexp(1, exponent);
-        check_exact_and_shortest(value);
-        check_exact_and_shortest(nextafter(value, 0));
-        check_exact_and_shortest(nextafter(value, INFINITY));
+        check_exact_and_shortest(*state, value);
+        check_exact_and_shortest(*state, nextafter(value, 0));
+        check_exact_and_shortest(*state, nextafter(value, INFINITY));
     }
 }
 
 static void random_reals_read_back(void **state) {
-    (void)state;
     digest random = {0};
     for (int i = 0; i < 50000; i++) {
         random = digest_add_u64(random, 1);
@@ -93,9 +88,9 @@ static void random_reals_read_back(void **state) {
         float narrow = 0;
         memcpy(&wide, &random.low, sizeof wide);
         memcpy(&narrow, &random.high, sizeof narrow);
-        check_exact_and_shortest(wide);
-        check_exact_and_shortest(narrow);
-        check_exact_and_shortest((double)(random.high >> 44) / 1000);
+        check_exact_and_shortest(*state, wide);
+        check_exact_and_shortest(*state, narrow);
+        check_exact_and_shortest(*state, (double)(random.high >> 44) / 1000);
     }
 }
 
@@ -113,13 +108,19 @@ static void integers_reach_both_ends(void **state) {
     assert_string_equal(text, "18446744073709551615");
 }
 
-int main(void) {
+static int set_up(void **state) {
+    static decimal_powers powers;
     decimal_powers_compute(&powers);
+    *state = &powers;
+    return 0;
+}
+
+int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reals_are_spelt_as_python_spells_them),
         cmocka_unit_test(every_power_of_two_and_its_neighbours_read_back),
         cmocka_unit_test(random_reals_read_back),
         cmocka_unit_test(integers_reach_both_ends),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, set_up, NULL);
 }

@@ -1,6 +1,5 @@
 """Faults of the disk, through tests/preload/disk.c, and what a power cut would leave of a run."""
 
-import errno
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +19,7 @@ class Call:
     data: bytes  # what was written, or a new name
 
     def __str__(self):
-        return f"{self.name} {self.path}" + (f": {errno.errorcode[self.error]}" * bool(self.error))
+        return f"{self.name} {self.path}" + (f": {os.strerror(self.error)}" if self.error else "")
 
 
 class Disk(Preload):

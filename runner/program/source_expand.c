@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-/* A file without a guard may include itself, as a template does; deeper than this it is a cycle. */
+/* A file without a guard may include itself, as a template does. Deeper than this it is a cycle,
+ * unless that passes through a guarded file, which will end it. */
 enum { MOST_OPEN_COPIES = 2 };
 
 /* One branch of an #if, for as long as the expansion is within it. */
@@ -16,8 +17,14 @@ typedef struct {
     uint64_t serial;
 } branch;
 
+/* How many copies of a file have been opened since the innermost guarded file was. */
 typedef struct {
-    uint32_t open_copies;
+    uint32_t count;
+    uint32_t guarded_depth;
+} open_copies;
+
+typedef struct {
+    open_copies copies;
     bool is_included;
     branch included_in;
 } file_state;
@@ -32,6 +39,7 @@ typedef struct {
     uint64_t last_serial;
     uint64_t branch_depth;
     uint32_t file_depth;
+    uint32_t guarded_depth;
     uint32_t expansions;
 } expander;
 
@@ -59,11 +67,15 @@ static void follow_branches(expander *x, const source_file *f, const source_dire
     }
 }
 
+static bool is_guarded(const source_file *f) {
+    return f->guard != NULL || f->is_always_once;
+}
+
 static bool is_certainly_included(const expander *x, const source_file *f) {
     const file_state *state = &x->states[f->index];
     branch b = state->included_in;
-    return (f->guard != NULL || f->is_always_once) && state->is_included
-           && b.depth <= x->branch_depth && x->serials[b.depth] == b.serial;
+    return is_guarded(f) && state->is_included && b.depth <= x->branch_depth
+           && x->serials[b.depth] == b.serial;
 }
 
 /* Text --------------------------------------------------------------------------------------- */
@@ -87,8 +99,13 @@ static void resume_after(expander *x, const source_file *f, const source_directi
 
 /* Includes ----------------------------------------------------------------------------------- */
 
+static uint32_t count_open_copies(const expander *x, const source_file *f) {
+    open_copies copies = x->states[f->index].copies;
+    return copies.guarded_depth == x->guarded_depth ? copies.count : 0;
+}
+
 static const char *problem_with(const expander *x, const source_directive *d) {
-    if (x->states[d->target->index].open_copies >= MOST_OPEN_COPIES) {
+    if (count_open_copies(x, d->target) >= MOST_OPEN_COPIES) {
         return arena_printf(x->arena, "%s includes itself without end; put #pragma once at its top",
                             d->target->path);
     }
@@ -107,7 +124,7 @@ static bool expand_include(expander *x, const source_file *f, const source_direc
     if (++x->expansions > LIMIT_INCLUDES) {
         return fail_at(err, source_file_place(f, d->opening.start, x->arena),
                        "the kernel source expands to more than the limit of %s includes; give "
-                       "its headers #pragma once",
+                       "its headers #pragma once, and include them outside any #if",
                        format_count(LIMIT_INCLUDES).text);
     }
     const char *problem = d->target != NULL ? problem_with(x, d) : d->problem;
@@ -176,13 +193,16 @@ static bool expand_file(expander *x, const source_file *f, error *err) {
         enter_branch(x);
     }
     mark_line(x, f, 1);
-    state->open_copies++;
+    open_copies outer = state->copies;
+    state->copies = (open_copies){count_open_copies(x, f) + 1, x->guarded_depth};
+    x->guarded_depth += is_guarded(f);
     x->file_depth++;
     if (!check_size(x, f, f->length, err) || !expand_body(x, f, err)) {
         return false;
     }
     x->file_depth--;
-    state->open_copies--;
+    x->guarded_depth -= is_guarded(f);
+    state->copies = outer;
     x->branch_depth -= may_be_skipped;
     text_add(&x->out, f->has_once ? "#endif\n" : "");
     return check_size(x, f, 0, err);

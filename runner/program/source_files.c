@@ -183,9 +183,9 @@ static bool included_name(const char *written, arena *a, const char **name, erro
 
 static bool fail_not_found(const loader *l, const source_file *from, const char *written,
                            const char *name, error *err) {
-    error_set(err, ERROR_INPUT, "cannot find \"%s\" in %s", name, from->folder);
+    error_set(err, ERROR_INPUT, "cannot find \"%s\" beside %s", name, from->path);
     for (uint32_t i = 0; i < l->folder_count; i++) {
-        error_append(err, "%s%s", i + 1 < l->folder_count ? ", " : " or ", l->folders[i]);
+        error_append(err, "%s%s", i == 0 ? " or in " : ", ", l->folders[i]);
     }
     if (written[0] == '<') {
         error_append(err, "; OpenCL C has no standard headers, and its functions need none");

@@ -34,8 +34,8 @@ kernel void reverse(global float *out, constant float *table, local float *share
     out[i] = shared[get_local_size(0) - 1 - i];
 }
 kernel void bits(global uint *out, global const uint4 *in) { vstore4(in[0], 0, out); }
-kernel void named(global float *trace, float gain, float t, int k, long now) {
-    trace[now * 3 + k] = gain * t + k;
+kernel void mix(global float *trace, float gain, float t, int length, long step) {
+    trace[step * 3 + length] = gain * t + length;
 }
 kernel void scale(global float *u, float factor, int n) { u[get_global_id(0)] *= factor * n; }
 kernel __attribute__((reqd_work_group_size(4, 1, 1))) void fours(global float *u) {
@@ -93,7 +93,7 @@ def passed(module_clrunner):
             "steps": 4,
             "loop": [
                 {"set": {"t": "t + 10"}},
-                {"repeat": 3, "as": "k", "do": [launch("named", {"now": "step"})]},
+                {"repeat": 3, "as": "length", "do": [launch("mix", {"step": "step"})]},
             ],
             "outputs": {name: {} for name in outputs},
         }
@@ -120,6 +120,7 @@ def test_every_kind_of_argument_arrives(passed, name, expected):
 
 
 def test_buffers_params_vars_and_counters_bind_by_name(passed):
+    """The kernel and two of its arguments have the names of OpenCL's functions."""
     np.testing.assert_allclose(passed["trace"], np.arange(1, 5)[:, None] + np.arange(3), rtol=1e-6)
 
 

@@ -99,13 +99,14 @@ def test_headers_that_all_include_each_other_are_expanded_once(clrunner):
     assert value_of(clrunner, files) == sum(range(count))
 
 
-def random_headers(rng, family, count=5):
-    """Each live line adds a term that holds its own line number."""
+def random_headers(rng, family, count=4):
+    """Each live line adds a term that holds its own line number. Cycles are of guarded files."""
+    kinds = rng.choices(["plain", "once", "guard", "guard"], k=count)
 
     def lines(index, guarded, depth):
         for _ in range(rng.randint(2, 4)):
             pick = rng.random()
-            later = range(0 if guarded else index + 1, count)
+            later = [i for i in range(count) if i > index or (guarded and kinds[i] != "plain")]
             if pick < 0.4 and later:
                 yield f'#include "{family}_{rng.choice(later)}.h"'
             elif pick < 0.7 and depth < 2:
@@ -119,10 +120,11 @@ def random_headers(rng, family, count=5):
 
     for index in range(count):
         guard = f"G{family}_{index}"
-        head, tail = rng.choice(
-            [("", ""), (f"#pragma once\n// {guard}\n", "")]
-            + [(f"#ifndef {guard}\n#define {guard}\n", "\n#endif")] * 2
-        )
+        head, tail = {
+            "plain": ("", ""),
+            "once": (f"#pragma once\n// {guard}\n", ""),
+            "guard": (f"#ifndef {guard}\n#define {guard}\n", "\n#endif"),
+        }[kinds[index]]
         yield f"{family}_{index}.h", head + "\n".join(lines(index, bool(head), 0)) + tail + "\n"
 
 
@@ -203,7 +205,7 @@ BOMB = {f"h{i}.h": f'#include "h{i + 1}.h"\n' * 2 for i in range(40)} | {"h40.h"
 
 ERRORS = {
     "plain": ({"k.cl": BAD}, "k.cl:2:10: ", "missing", "    2 |   u[0] = missing;"),
-    "in a header": ({"k.cl": '\n#include "sub/a b.h"', "sub/a b.h": BAD}, "sub/a b.h:2:10: "),
+    "in a header": ({"k.cl": '//\n#include "sub/a b.h"', "sub/a b.h": BAD}, "sub/a b.h:2:10: "),
     "behind a skipped include": (
         {"k.cl": '#if 0\n#include "a.h"\n#endif\n' + BAD, "a.h": "\n" * 9},
         "k.cl:5:10: ",
@@ -212,7 +214,7 @@ ERRORS = {
     "in a macro": ({"k.cl": "#define M missing\n" + BAD.replace("missing", "M")}, "k.cl:3:10: "),
     "several": ({"k.cl": BAD + BAD.replace(" k(", " j(")}, "k.cl:2:10: ", "k.cl:5:10: "),
     "a dash": ({"k.cl": BAD.replace("missing", "2 \u2013 1")}, "k.cl:2:", "needs a plain -"),
-    "no header": ({"k.cl": '\n#include "none.h"\n'}, "k.cl:2:10: ", 'cannot find "none.h"'),
+    "no header": ({"k.cl": '//\n#include "none.h"\n'}, "k.cl:2:10: ", 'cannot find "none.h"'),
     "no header in a true branch": (
         {"k.cl": '#if 1\n#include "none.h"\n#endif\n' + BAD},
         "k.cl:2:10: ",
@@ -221,15 +223,15 @@ ERRORS = {
     "a C header": ({"k.cl": "#include <math.h>\n"}, "k.cl:1:10: ", "no standard headers"),
     "curly quotes": ({"k.cl": "#include \u201ca.h\u201d\n", "a.h": ""}, "k.cl:1:10: ", "curly"),
     "a cycle": ({"k.cl": '#include "a.h"\n', "a.h": '#include "k.cl"\n'}, "includes itself"),
-    "an open comment": ({"k.cl": '#include "a.h"\n/* */', "a.h": "\n /* x"}, "a.h:2:2: ", "closed"),
-    "an open #if": ({"k.cl": "\n#if 1\n" + BAD}, "k.cl:2:1: ", "no #endif"),
+    "an open comment": ({"k.cl": '#include "a.h"\n/* */', "a.h": "//\n /* x"}, "a.h:2:2: ", "closed"),
+    "an open #if": ({"k.cl": "//\n#if 1\n" + BAD}, "k.cl:2:1: ", "no #endif"),
     "a stray #endif": ({"k.cl": "#endif\n"}, "k.cl:1:1: ", "no #if"),
     "not text": ({"k.cl": b"\x7fELF\2\1\1\0\0\0"}, "k.cl"),
     "no file": ({}, "jobs.yaml:", "k.cl"),
     "empty": ({"k.cl": ""}, "the source has no kernels"),
     "too deep": ({"k.cl": '#include "h0.h"\n', **CHAIN}, "limit of 64"),
     "too many": ({"k.cl": '#include "h0.h"\n', **BOMB}, "limit of 10,000"),
-    "too large": ({"k.cl": '#include "a.h"\n' * 70, "a.h": " " * 2**20}, "limit of 64 MiB"),
+    "too large": ({"k.cl": '#include "a.h"\n' * 70, "a.h": "//" * 2**19}, "limit of 64 MiB"),
 }
 
 

@@ -23,8 +23,10 @@ FOREIGN = re.compile(
 )
 SANITIZER_REPORT = r"(ERROR|WARNING): \w+Sanitizer|\.[ch]:\d+:\d+: runtime error:"
 SANITIZER_OPTIONS = {
-    # A kernel's wild write has to end its worker as it does without a sanitizer.
-    "ASAN_OPTIONS": "verify_asan_link_order=0:handle_segv=0:handle_sigbus=0:use_sigaltstack=0",
+    # A kernel's wild write has to end its worker as it does without a sanitizer, and a large
+    # quarantine of freed memory would look like a leaking driver.
+    "ASAN_OPTIONS": "verify_asan_link_order=0:handle_segv=0:handle_sigbus=0:use_sigaltstack=0"
+    ":quarantine_size_mb=1:malloc_context_size=8",
     "LSAN_OPTIONS": f"suppressions={ROOT}/tests/system/harness/leaks.supp:print_suppressions=0",
     "UBSAN_OPTIONS": "print_stacktrace=1",
     "TSAN_OPTIONS": f"suppressions={ROOT}/tests/system/harness/races.supp:handle_segv=0",

@@ -20,8 +20,7 @@ bool launchers_open(const engine_job *what, device *d, arena *a, launcher **out,
         };
         /* The builder has shown the compiler's warnings already. */
         if ((program == NULL && !program_source_build(what->source, d, NULL, &program, err))
-            || !device_kernel_create(d, program, bound->signature->driver_name,
-                                     &launchers[id].kernel, err)) {
+            || !device_kernel_create(d, program, stage->kernel.name, &launchers[id].kernel, err)) {
             return false;
         }
     }

@@ -4,15 +4,6 @@
 
 #include <string.h>
 
-/* PoCL renames OpenCL's functions with macros, and so any kernel or argument that is called
- * `step` or `length`. */
-static const char *written_name(const program_source *source, const char *reported, arena *a) {
-    static const char prefix[] = "_cl_";
-    bool is_renamed = strncmp(reported, prefix, strlen(prefix)) == 0
-                      && !program_source_mentions(source, reported);
-    return arena_string(a, reported + (is_renamed ? strlen(prefix) : 0));
-}
-
 /* Drivers give a pointer's type with a star, and some with spaces around it. */
 static const char *bare_type_name(const char *spelt, arena *a, bool *is_pointer) {
     size_t length = strlen(spelt);
@@ -41,11 +32,10 @@ static declared_kind kind_of(const device_argument_facts *facts, bool is_pointer
 }
 
 /* A type that is not one of OpenCL's own stands as a struct until it has been probed. */
-static declared_argument declare(const program_source *source, const device_argument_facts *facts,
-                                 arena *a) {
+static declared_argument declare(const device_argument_facts *facts, arena *a) {
     bool is_pointer = false;
     declared_argument declared = {
-        .name = written_name(source, facts->name, a),
+        .name = arena_string(a, facts->name),
         .type_name = bare_type_name(facts->type_name, a, &is_pointer),
         .space = facts->space,
         .is_const = facts->is_const,
@@ -60,10 +50,10 @@ static declared_argument declare(const program_source *source, const device_argu
     return declared;
 }
 
-static bool learn_kernel(const program_source *source, device *d, device_program *program, arena *a,
-                         kernel_signature *signature, type_questions *questions, error *err) {
+static bool learn_kernel(device *d, device_program *program, arena *a, kernel_signature *signature,
+                         type_questions *questions, error *err) {
     device_kernel *kernel = NULL;
-    if (!device_kernel_create(d, program, signature->driver_name, &kernel, err)
+    if (!device_kernel_create(d, program, signature->name, &kernel, err)
         || !device_kernel_describe(d, kernel, &signature->facts, err)) {
         return false;
     }
@@ -75,7 +65,7 @@ static bool learn_kernel(const program_source *source, device *d, device_program
         if (!device_argument_describe(d, kernel, i, &facts, err)) {
             return false;
         }
-        arguments[i] = declare(source, &facts, a);
+        arguments[i] = declare(&facts, a);
         type_questions_add(questions, &arguments[i], a);
     }
     return true;
@@ -98,9 +88,8 @@ bool program_signatures_learn(const program_source *source, device *d, const log
     while (*names != '\0') {
         size_t length = strcspn(names, ";");
         kernel_signature *signature = ARENA_PUSH(a, kernels, out->count);
-        signature->driver_name = arena_copy(a, names, length);
-        signature->name = written_name(source, signature->driver_name, a);
-        if (!learn_kernel(source, d, program, a, signature, &questions, err)) {
+        signature->name = arena_copy(a, names, length);
+        if (!learn_kernel(d, program, a, signature, &questions, err)) {
             return false;
         }
         names += length + strspn(names + length, ";");

@@ -23,7 +23,6 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const char *driver_name; /* to create it by; a driver may have renamed it */
     device_kernel_facts facts;
     const declared_argument *arguments;
 } kernel_signature;

@@ -13,9 +13,9 @@ const char *program_signatures_encode(const program_signatures *signatures, aren
         const kernel_signature *kernel = &signatures->kernels[k];
         const device_kernel_facts *f = &kernel->facts;
         text_printf(
-            &t, "%" PRIu32 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s %s\n",
+            &t, "%" PRIu32 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s\n",
             f->argument_count, f->max_group_items, f->required_group[0], f->required_group[1],
-            f->required_group[2], f->local_memory_bytes, kernel->name, kernel->driver_name);
+            f->required_group[2], f->local_memory_bytes, kernel->name);
         for (uint32_t i = 0; i < f->argument_count; i++) {
             const declared_argument *d = &kernel->arguments[i];
             text_printf(&t, "%d %d %d %d %d %" PRIu32 " %" PRIu64 " %s %s\n", d->kind, d->space,
@@ -67,8 +67,7 @@ static void take_kernel(const char **at, arena *a, kernel_signature *kernel) {
         f->required_group[axis] = take_number(at, UINT64_MAX);
     }
     f->local_memory_bytes = take_number(at, UINT64_MAX);
-    kernel->name = take_name(at, " ", a);
-    kernel->driver_name = take_name(at, "\n", a);
+    kernel->name = take_name(at, "\n", a);
     declared_argument *arguments = ARENA_ARRAY(a, declared_argument, f->argument_count);
     for (uint32_t i = 0; i < f->argument_count; i++) {
         take_argument(at, a, &arguments[i]);

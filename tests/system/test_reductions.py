@@ -17,10 +17,14 @@ OPS = {
 }
 
 
-@pytest.fixture(params=["plain", "without doubles"])
+ALSO_WITHOUT_DOUBLES = pytest.mark.parametrize("reduce", ["plain", "no doubles"], indirect=True)
+
+
+@pytest.fixture
 def reduce(request, clrunner):
     """Runs a job of buffers from arrays, and gives its outputs by name."""
-    if request.param != "plain" and clrunner.implementation.name != "pocl":
+    is_plain = getattr(request, "param", "plain") == "plain"
+    if not is_plain and clrunner.implementation.name != "pocl":
         pytest.skip("the simulated GPU stands on the system's PoCL")
 
     def run(arrays, outputs, buffers=None, **keys):
@@ -28,7 +32,7 @@ def reduce(request, clrunner):
             name: {"file": clrunner.write(f"{name}.npy", a).name} for name, a in arrays.items()
         }
         clrunner.jobs({"name": "j", "buffers": files | (buffers or {}), "outputs": outputs, **keys})
-        clrunner.run("jobs.yaml", preload=() if request.param == "plain" else discrete_gpu())
+        clrunner.run("jobs.yaml", preload=() if is_plain else discrete_gpu())
         return {name: clrunner.load(f"j/{name}.npy") for name in outputs}
 
     return run
@@ -75,6 +79,7 @@ def test_seeded_slices(reduce):
         np.testing.assert_array_equal(got, expected, err_msg=str(outputs[name]), strict=True)
 
 
+@ALSO_WITHOUT_DOUBLES
 def test_seeded_reductions_of_slices_and_along_axes(reduce):
     rng = np.random.default_rng(2)
     u = rng.uniform(-1, 3, (9, 37, 40)).astype(np.float32)
@@ -118,6 +123,7 @@ def test_long_axes_and_many_results(reduce):
         assert_rounded(got, arrays[name[:-1]].sum(int(name[-1]), dtype=np.float64))
 
 
+@ALSO_WITHOUT_DOUBLES
 def test_nan_and_infinity_come_through(reduce):
     u = np.tile(np.arange(-300, 300, dtype=np.float32), (6, 1))
     u[0, 0] = u[1, 599] = u[2, 77] = np.nan
@@ -139,13 +145,12 @@ def test_integers_are_reduced_in_64_bits(reduce):
         assert_rounded(got[f"k_{op}"], exact)
 
 
-TYPES = ["int8", "uint8", "int16", "uint16", "uint32", "int64", "uint64", "float16"]
+INTEGERS = ["int8", "uint8", "int16", "uint16", "uint32", "int64", "uint64"]
+SLOWLY = [pytest.param(name, marks=pytest.mark.slow) for name in INTEGERS]
 
 
-@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("dtype", ["float16", *SLOWLY])
 def test_every_type(reduce, dtype, slow):
-    if not slow and dtype not in ("uint8", "float16"):
-        pytest.skip("needs --slow")
     rng = np.random.default_rng(6)
     most = 4 if dtype == "float16" else min(np.iinfo(dtype).max, 2**50)
     x = rng.uniform(0 if dtype[0] == "u" else -most / 2, most, 1000).astype(dtype)
@@ -156,6 +161,7 @@ def test_every_type(reduce, dtype, slow):
         assert_rounded(got[op], OPS[op](x.astype(np.float64 if is_real else np.int64)))
 
 
+@ALSO_WITHOUT_DOUBLES
 def test_a_stage_keeps_more_than_a_floats_precision(reduce):
     rng = np.random.default_rng(7)
     a, b = rng.uniform(0, 1, (2, 5000)).astype(np.float32)

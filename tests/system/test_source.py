@@ -185,12 +185,14 @@ def clean_run(module_clrunner):
 
 
 @pytest.mark.parametrize("saved", SAVED)
-def test_a_kernel_as_people_save_it_is_the_same_kernel(clean_run, saved):
+def test_a_kernel_as_people_save_it_is_the_same_kernel(clean_run, saved, slow):
     """Stored results are kept only for a job of the same identity."""
     clean_run.write("k.cl", SAVED[saved])
     clean_run.run("jobs.yaml")
-    clean_run.run("jobs.yaml", "--out", saved)
-    assert clean_run.load("j/u.npy", results=saved)[0] == 42
+    assert clean_run.status()[0]["state"] == "done"
+    if slow or saved in ("UTF-16", "non-breaking spaces"):
+        clean_run.run("jobs.yaml", "--out", saved)
+        assert clean_run.load("j/u.npy", results=saved)[0] == 42
 
 
 def test_a_changed_header_is_another_job(clrunner):

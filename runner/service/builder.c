@@ -4,7 +4,6 @@
 #include "base/units.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define PASS_TIMEOUT_NS (3600 * SECOND_NS)
@@ -23,9 +22,7 @@ typedef struct {
 
 digest builder_device_key(const prepared *p) {
     const device_facts *d = &p->device;
-    const char *driver_cache = getenv("POCL_CACHE_DIR");
-    digest key = digest_add_string((digest){0}, driver_cache != NULL ? driver_cache : "");
-    key = digest_add_string(digest_add_string(key, d->name), d->platform);
+    digest key = digest_add_string(digest_add_string((digest){0}, d->name), d->platform);
     key = digest_add_string(key, d->driver);
     uint64_t traits[] = {d->kind,          d->max_group_items,    d->local_memory_bytes,
                          d->compute_units, d->shares_host_memory, d->has_double,
@@ -34,8 +31,8 @@ digest builder_device_key(const prepared *p) {
 }
 
 static digest key_for(const prepared *p, const char *finding) {
-    const digest *source = &p->what.source->build_key;
-    return digest_add(digest_add_string(builder_device_key(p), finding), source, sizeof *source);
+    digest parts[] = {builder_device_key(p), p->what.source->build_key, p->driver_cache_key};
+    return digest_add_string(digest_of(parts, sizeof parts), finding);
 }
 
 /* Passes ------------------------------------------------------------------------------------- */
@@ -279,6 +276,7 @@ bool builder_measure(prepared *p, error *err) {
 }
 
 bool builder_build(prepared *p, error *err) {
+    p->driver_cache_key = supervisor_driver_cache_key(p->supervisor);
     program_signatures *signatures = ARENA_NEW(&p->arena, program_signatures);
     if (!learn_signatures(p, signatures, err)) {
         return false;

@@ -147,9 +147,9 @@ static bool start(crew *c, queue *q, prepared *p, offer_answer *answer) {
         *answer = must_wait ? OFFER_PUT_OFF : OFFER_NO_ROOM;
         return false;
     }
+    uint32_t other_slots = (uint32_t)capped_sub(slot_limit(c), c->count + 1);
     uint64_t growth_bytes =
-        min_u64(p->plan.spare_ram_bytes,
-                share_growth_bytes(spare_bytes, own, slot_limit(c) - c->count - 1));
+        min_u64(p->plan.spare_ram_bytes, share_growth_bytes(spare_bytes, own, other_slots));
     slot *s = NULL;
     if (!slot_open(q, p, growth_bytes, &s, &err)) {
         queue_settle_failure(q, p, &err);

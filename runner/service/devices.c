@@ -22,7 +22,8 @@ static bool list_in_child(const void *order, const child_scope *scope, error *er
 }
 
 bool devices_list(supervisor *s, error *err) {
-    if (s->device_count == 0 && !s->listing_failed) {
+    if (!s->has_listed) {
+        s->has_listed = true;
         if (s->devices == NULL) {
             s->devices = ARENA_ARRAY(&s->arena, device_facts, LIMIT_DEVICES);
         }
@@ -46,8 +47,7 @@ bool devices_list(supervisor *s, error *err) {
 }
 
 void devices_forget(supervisor *s) {
-    s->device_count = 0;
-    s->listing_failed = false;
+    s->has_listed = false;
     s->named_devices = 0;
 }
 

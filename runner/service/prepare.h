@@ -40,6 +40,7 @@ typedef struct {
     program_binding binding;
     driver_share driver;
     tuning tuning;
+    digest driver_cache_key;
     uint64_t signatures_build_bytes;
 } prepared;
 

@@ -304,6 +304,9 @@ static void take_end_of_worker(slot *s) {
     s->status.peak_memory_bytes =
         max_u64(s->status.peak_memory_bytes, counted_bytes(s, worker->peak_bytes));
     s->has_recorded |= worker->link->phase != PHASE_STARTING;
+    if (worker->link->step > worker->link->first_step) {
+        s->job->record->remeasured = false;
+    }
     engine_report report;
     if (worker->state == CHILD_SUCCEEDED && worker->reply.length == sizeof report) {
         take_report(s, memcpy(&report, worker->reply.bytes, sizeof report));

@@ -5,7 +5,9 @@
 #include "base/file.h"
 #include "base/resident.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 /* What the supervisor touches after it has started: libraries' pages, and buffers for files. Its
@@ -40,6 +42,7 @@ static bool open_cache(supervisor *s, error *err) {
         driver_cache = path_join(&s->arena, folder, "pocl");
         setenv("POCL_CACHE_DIR", driver_cache, 1);
     }
+    s->driver_cache = driver_cache;
     check_driver_cache(s, driver_cache);
     return true;
 }
@@ -61,6 +64,22 @@ void supervisor_close(supervisor *s, bool unblock_signals) {
     cache_close(&s->cache);
     arena_free(&s->memory_arena);
     arena_free(&s->arena);
+}
+
+/* An empty file among the driver's own is lost when they are, and is made again with a new time. */
+digest supervisor_driver_cache_key(const supervisor *s) {
+    path_text path = path_format("%s/clrunner-stamp", s->driver_cache);
+    struct stat facts = {0};
+    file stamp = {0};
+    error unwritable;
+    if (stat(path.text, &facts) != 0 && file_make_folders(s->driver_cache, &unwritable)
+        && file_open(&stamp, path.text, O_WRONLY | O_CREAT | O_NOFOLLOW, &unwritable)) {
+        fstat(stamp.descriptor, &facts);
+        file_close(&stamp);
+    }
+    digest key = digest_add_string((digest){0}, s->driver_cache);
+    key = digest_add_u64(key, (uint64_t)facts.st_mtim.tv_sec);
+    return digest_add_u64(key, (uint64_t)facts.st_mtim.tv_nsec);
 }
 
 static void read_memory(supervisor *s) {

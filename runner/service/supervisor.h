@@ -12,11 +12,13 @@ typedef struct {
     arena arena;
     service_config config; /* the options', until it is read again */
     cache cache;
+    const char *driver_cache;
     bool has_children; /* otherwise nothing below is used, and nothing is written to the cache */
     event_loop loop;
 
     device_facts *devices;
-    uint32_t device_count; /* 0 until they are listed */
+    uint32_t device_count; /* as last listed */
+    bool has_listed;
     bool listing_failed;
     error listing_failure;
     uint64_t named_devices; /* a bit for each that the log has named */
@@ -43,6 +45,9 @@ typedef struct {
 MUST_USE bool supervisor_open(supervisor *s, const service_options *options, bool has_children,
                               error *err);
 void supervisor_close(supervisor *s, bool unblock_signals);
+
+/* Changes when the driver's cache of compiled kernels is moved, emptied or deleted. */
+digest supervisor_driver_cache_key(const supervisor *s);
 
 /* The limits on `own` budget now; their texts are in `a`. `results` and `device` may be NULL. */
 machine_limits supervisor_limits(supervisor *s, const budget *own, const device_facts *facts,

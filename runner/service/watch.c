@@ -31,6 +31,7 @@ static void scan_by(watcher *w, uint64_t due_ns) {
 static void make_due(watched_file *f) {
     f->is_due = true;
     f->was_glanced = false;
+    f->may_be_mended = false;
     f->retry_ns = NEVER_NS;
 }
 
@@ -131,9 +132,8 @@ static void take_listed(watcher *w, survey *s, const listed_file *listed,
         carry_over(s, known != NULL ? *known : (watched_file){.retry_ns = NEVER_NS}, listed);
     f->missing_since_ns = 0;
     digest stamp = digest_add_u64(now.stamp, listed->rival != NULL);
-    bool may_be_mended = f->outcome == EXIT_BAD_INPUT || f->outcome == EXIT_JOB_FAILED;
     if (digest_equal(stamp, f->stamp)) {
-        if (w->neighbours_changed && may_be_mended) {
+        if (w->neighbours_changed && f->may_be_mended) {
             make_due(f);
         }
     } else if (now.age_ns < SETTLE_NS) {
@@ -255,7 +255,7 @@ void watch_conclude(watcher *w, const char *path, exit_status outcome) {
         if (strcmp(f->listed.path, path) != 0) {
             continue;
         }
-        f->outcome = outcome;
+        f->may_be_mended |= outcome == EXIT_BAD_INPUT || outcome == EXIT_JOB_FAILED;
         if (outcome == EXIT_TRY_AGAIN && !f->is_due && !w->supervisor->loop.stopping) {
             uint64_t wait_ns = min_u64(FIRST_RETRY_NS << min_u64(f->tries++, 10), LAST_RETRY_NS);
             f->retry_ns = clock_now_ns() + wait_ns;

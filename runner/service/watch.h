@@ -10,7 +10,7 @@ typedef struct {
     bool is_due;      /* it is new or changed, or worth another try */
     bool was_glanced; /* since it became due; for the scheduler to set */
     digest stamp;
-    exit_status outcome;
+    bool may_be_mended; /* by a change to a kernel or a data file beside it */
     uint32_t tries;
     uint64_t retry_ns;
     uint64_t missing_since_ns;

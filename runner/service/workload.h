@@ -18,8 +18,8 @@ typedef struct {
     bool is_needed;   /* a selected job reads its output, directly or through others */
     bool has_product; /* its identity is known */
     bool restarted;
-    bool remeasure; /* the cached findings proved wrong */
-    bool remeasured;
+    bool remeasure;      /* the cached findings proved wrong */
+    bool remeasured;     /* and no step has been made since */
     bool told_dependent; /* that its `independent` is false */
     digest product;      /* what its outputs are: its identity and its steps */
 } entry_record;

@@ -85,7 +85,8 @@ def test_a_reader_waits_for_its_producer_and_others_pass_it(clrunner):
 def test_every_job_of_an_interrupted_run_resumes_to_the_same_bytes(clrunner, ending):
     outputs = {"x": {}, "frames": {"buffer": "x", "every": 997}}
     interval = "100ms" if ending == "kill" else "1h"
-    clrunner.jobs(job(steps=ENDLESS, sweep={"c": [1, 2]}, outputs=outputs, checkpoint=interval))
+    long = job(steps=10**9, sweep={"c": [1, 2]}, outputs=outputs, checkpoint=interval, fuse="off")
+    clrunner.jobs(long)
     process = clrunner.start("jobs.yaml", "--parallel", "2")
     progress = "checkpoint_step" if ending == "kill" else "step"
     process.wait_until(lambda: all(one[progress] for one in clrunner.status()), "progress")

@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import shutil
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -177,11 +179,17 @@ def test_a_sweep_compiles_once_and_a_cache_hit_starts_no_builder(clrunner, slow)
 @pytest.mark.pocl
 @pytest.mark.memory
 def test_an_emptied_driver_cache_is_filled_by_a_builder(clrunner):
-    cache = clrunner.cold_cache()
+    folder = clrunner.cold_cache() / "clrunner/pocl"
     clrunner.jobs(job())
     clrunner.plan()
-    (cache / "clrunner/pocl").rename(cache / "away")
-    assert "building again" in clrunner.run("jobs.yaml").stderr
+    shutil.rmtree(folder)
+    said = clrunner.run("jobs.yaml").stderr
+    assert "building its kernels" in said
+    assert "building again" not in said
+
+    for subfolder in filter(Path.is_dir, list(folder.iterdir())):  # which only a worker can notice
+        shutil.rmtree(subfolder)
+    assert "building again" in clrunner.run("jobs.yaml", "--restart").stderr
     assert np.array_equal(clrunner.load("walk/x.npy"), expected(10))
 
 

@@ -151,10 +151,10 @@ static void end_sweep(planner *p) {
     if (s->points <= LISTED_POINTS) {
         table_write(&s->rows, &out);
     }
-    text_printf(&out, "  The %s itemised below; --verbose itemises every point.\n",
-                s->admitted == s->points ? "largest is"
-                : s->admitted > 0        ? "largest and the first that does not fit are"
-                                         : "first is");
+    text_printf(&out, "  Below: the %s. --verbose itemises all.\n",
+                s->admitted == s->points ? "largest"
+                : s->admitted > 0        ? "largest, and the first that does not fit"
+                                         : "first");
     print_paragraph(p, &out);
     print_paragraph(p, &s->largest);
     print_paragraph(p, &s->refused);

@@ -7,10 +7,13 @@
 
 #include <string.h>
 
+#define MINUTE_NS (60 * SECOND_NS)
+#define CENTURY_NS (MINUTE_NS * 60 * 24 * 36525)
+
 /* In the order in which they are shown. */
 typedef enum { FIELD_STEP, FIELD_RATE, FIELD_LEFT, FIELD_MEMORY, FIELD_COUNT } field;
 
-enum { GAP = 2, PERCENT_COLUMNS = 5, LEAST_NAME = 12, LEAST_BAR = 6, MOST_BAR = 40 };
+enum { GAP = 2, PERCENT_COLUMNS = 5, LEAST_NAME = 20, LEAST_BAR = 6, MOST_BAR = 40 };
 
 static double fraction_done(const job_status *status) {
     return status->step >= status->steps ? 1 : (double)status->step / (double)status->steps;
@@ -45,7 +48,11 @@ const char *progress_rate(const job_status *status, arena *a) {
 }
 
 const char *progress_left(const job_status *status, arena *a) {
-    uint64_t left_ns = round_up(status->left_ns, SECOND_NS);
+    if (status->left_ns > CENTURY_NS) { /* the figure itself ends at about three */
+        return "100+ years";
+    }
+    uint64_t unit_ns = status->left_ns > 3 * MINUTE_NS ? MINUTE_NS : SECOND_NS;
+    uint64_t left_ns = round_up(status->left_ns, unit_ns);
     return left_ns == 0 ? "" : arena_string(a, format_duration(left_ns).text);
 }
 
@@ -152,6 +159,25 @@ static void squeeze(layout *l, size_t columns) {
     }
 }
 
+/* Points of one sweep may differ only in the middle of their names, so where those must be cut,
+ * what they all begin with goes first. */
+static void drop_common_start(line_parts *parts, uint32_t count, size_t width, arena *a) {
+    size_t common = count > 1 ? strlen(parts[0].name) : 0;
+    bool all_fit = true;
+    for (uint32_t i = 0; i < count; i++) {
+        all_fit &= display_width(parts[i].name) <= width;
+        while (strncmp(parts[i].name, parts[0].name, common) != 0) {
+            common--;
+        }
+    }
+    while (common > 0 && strchr("/,", parts[0].name[common - 1]) == NULL) {
+        common--;
+    }
+    for (uint32_t i = 0; !all_fit && common > 0 && i < count; i++) {
+        parts[i].name = arena_printf(a, "..%s", parts[i].name + common);
+    }
+}
+
 static void add_bar(double fraction, size_t width, progress_style style, text *out) {
     size_t full = (size_t)(fraction * (double)width);
     bool lines = style.has_unicode;
@@ -190,6 +216,7 @@ const char *const *progress_lines(const job_status *jobs, uint32_t count, progre
     }
     layout l = measure(jobs, parts, count, terse);
     squeeze(&l, style.columns);
+    drop_common_start(parts, count, l.name, a);
     const char **lines = ARENA_ARRAY(a, const char *, count);
     for (uint32_t i = 0; i < count; i++) {
         lines[i] = line_of(&jobs[i], &parts[i], &l, style, a);

@@ -198,7 +198,8 @@ static bool locate(const invocation *call, slurm_request *request, error *err) {
 static bool asks_for_gpus(const slurm_options *options) {
     for (uint32_t i = 0; i < options->directives.count; i++) {
         const char *line = options->directives.items[i];
-        if (strstr(line, "--gpus") || strstr(line, "gpu:") || strncmp(line, "-G", 2) == 0) {
+        bool is_gres = strstr(line, "--gres") != NULL && strstr(line, "gpu") != NULL;
+        if (is_gres || strstr(line, "--gpus") != NULL || strncmp(line, "-G", 2) == 0) {
             return true;
         }
     }

@@ -79,9 +79,12 @@ static void add_totals(const gathering *g, uint64_t hidden, text *out) {
 static void add_reasons(const gathering *g, bool all, text *out) {
     uint32_t shown = 0;
     for (uint64_t i = 0; i < g->count && (all || shown < MOST_REASONS); i++) {
-        if (g->jobs[i].reason != NULL) {
-            text_printf(out, "\n%s\n", g->jobs[i].reason);
-            shown++;
+        const char *reason = g->jobs[i].reason;
+        if (reason != NULL) {
+            /* The rest of a refusal is a plan. */
+            bool is_whole = all || g->jobs[i].state != STATE_REFUSED;
+            text_add(out, shown++ == 0 || is_whole ? "\n" : "");
+            text_printf(out, "%.*s\n", (int)strcspn(reason, is_whole ? "" : "\n"), reason);
         }
     }
 }

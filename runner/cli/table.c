@@ -50,7 +50,7 @@ void display_fit(const char *string, size_t width, text *out) {
         const char *dots = width > 2 ? ".." : "";
         size_t room = width - strlen(dots);
         const char *rest = string;
-        size_t head = advance(&rest, room / 3);
+        size_t head = advance(&rest, room / 2);
         text_printf(out, "%.*s%s", (int)(rest - string), string, dots);
         (void)advance(&rest, used - room);
         if (display_width(rest) > room - head) {

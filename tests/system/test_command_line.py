@@ -261,3 +261,13 @@ def test_zsh_completes_from_the_tables(options):
     assert re.findall(r"^([a-z]+):", offered(""), re.MULTILINE) == COMMANDS
     for name in COMMANDS:
         assert long_options(offered(name, "--")) == options[name]
+
+
+def test_troubleshooting_quotes_messages_that_exist():
+    sources = "".join(path.read_text() for path in ROOT.glob("runner/**/*.c"))
+    messages = re.sub(r'"\s+"', "", sources).replace('\\"', '"')
+    page = (ROOT / "docs" / "troubleshooting.md").read_text()
+    cells = re.findall(r"^\| (`.*?`) \|", page, re.MULTILINE)
+    pieces = [piece.strip(' ",') for cell in cells for piece in re.split("[`…]", cell)]
+    assert len(cells) > 20
+    assert [piece for piece in pieces if piece not in messages] == []

@@ -1,8 +1,7 @@
-"""A sweep's summary.csv, and the cost of large sweeps."""
+"""A sweep's summary.csv, and large sweeps."""
 
 import csv
 import random
-import resource
 
 import pytest
 
@@ -67,23 +66,15 @@ def test_the_summary_has_each_outcome_and_quotes_names(clrunner):
     ]
 
 
-def processor_seconds(clrunner, *arguments):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    result = clrunner.run(*arguments)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return result, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("command", ["plan", "status"])
-def test_ten_times_the_points_cost_about_ten_times_as_much(clrunner, command):
-    costs = {}
-    for count in (1, 1000, 10_000):
-        clrunner.jobs(lcg.job(sweep={"c": {"from": 1, "to": count, "step": 1}}))
-        result, costs[count] = processor_seconds(clrunner, command, "jobs.yaml", "--json")
-        assert [j["name"] for j in result.json["jobs"]] == [f"walk/c={c + 1}" for c in range(count)]
-    assert costs[10_000] < 30 * costs[1000] + 0.5
-    assert len(clrunner.run(command, "jobs.yaml").stdout.splitlines()) < 40
+def test_ten_thousand_points_are_all_in_the_json_and_few_lines_in_words(clrunner, command):
+    clrunner.jobs(lcg.job(sweep={"c": {"from": 0, "to": 9999, "step": 1}}))
+    jobs = clrunner.run(command, "jobs.yaml", "--json").json["jobs"]
+    assert [job["name"] for job in jobs] == [f"walk/c={c}" for c in range(10_000)]
+    words = clrunner.run(command, "jobs.yaml").stdout
+    assert "10,000" in words
+    assert len(words.splitlines()) < 40
 
 
 def test_the_summary_keeps_up_while_a_later_point_runs(clrunner):

@@ -77,11 +77,23 @@ static void lines_fit_every_width(void **state) {
     assert_int_equal(display_width(jobs[2].name), 1);
 }
 
+static void cut_names_still_differ(void **state) {
+    (void)state;
+    const job_status jobs[] = {{.name = "lid-driven-cavity/reynolds=100,lid=0.1,n=1024"},
+                               {.name = "lid-driven-cavity/reynolds=100,lid=0.2,n=1024"}};
+    arena a = {0};
+    const char *const *lines = progress_lines(jobs, 2, (progress_style){.columns = 79}, &a);
+    assert_non_null(strstr(lines[0], "lid=0.1"));
+    assert_non_null(strstr(lines[1], "lid=0.2"));
+    arena_free(&a);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_rate_ignores_the_start_and_follows_a_change),
         cmocka_unit_test(slow_steps_have_a_steady_rate),
         cmocka_unit_test(lines_fit_every_width),
+        cmocka_unit_test(cut_names_still_differ),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

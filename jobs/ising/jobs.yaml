@@ -7,7 +7,7 @@ jobs:
       n: 128                   # even
       settle: 1000             # steps before the first sample
     sweep:
-      T: {from: 1.8, to: 2.8, step: 0.2}
+      T: {from: 1.7, to: 2.9, step: 0.3}
     vars: {samples: 0, magnetisation: 0.0}
     buffers:
       spin:  {type: int, shape: [n, n], fill: 1}
@@ -28,4 +28,4 @@ jobs:
         when: step >= settle and (step + 1) % 10 == 0
     outputs:
       magnetisation:
-      spin: {format: png, range: [-1, 1], colormap: diverging}
+      spin: {format: png, range: [-1.5, 1.5]}

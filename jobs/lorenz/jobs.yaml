@@ -4,7 +4,7 @@ jobs:
     source: lorenz.cl
     params: {n: 65536, sigma: 10, rho: 28, beta: 8 / 3, dt: 0.01, pixels: 256}
     buffers:
-      x: {type: float, shape: n, init: 1 + 0.001 * i0 / n}
+      x: {type: float, shape: n, init: 1 + i0 / n}
       y: {type: float, shape: n, fill: 1}
       z: {type: float, shape: n, fill: 1}
       density: {type: uint, shape: [pixels, pixels]}

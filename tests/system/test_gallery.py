@@ -47,7 +47,7 @@ def test_lorenz_equals_numpy(clrunner):
         return np.array([10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z])
 
     run_example(clrunner, "lorenz", n=256, steps=600)
-    p, dt = np.array([1 + 0.001 * np.arange(256) / 256, np.ones(256), np.ones(256)]), 0.01
+    p, dt = np.array([1 + np.arange(256) / 256, np.ones(256), np.ones(256)]), 0.01
     frames = np.stack([clrunner.load(f"lorenz/{name}.npy") for name in "xyz"], axis=1)
     assert len(frames) == 3
     for frame in frames:
@@ -81,7 +81,7 @@ def test_cavity_converges_to_ghia_ghia_and_shin(clrunner):
 def test_ising_has_onsager_and_yangs_magnetisation(clrunner):
     run_example(clrunner, "ising", n=64)
     temperature, magnetisation = summary(clrunner, "ising", "T", "magnetisation")
-    assert temperature.tolist() == [1.8, 2.0, 2.2, 2.4, 2.6, 2.8]
+    assert temperature.tolist() == [1.7, 2.0, 2.3, 2.6, 2.9]
     exact = (1 - np.sinh(2 / temperature[:2]) ** -4) ** (1 / 8)
     assert magnetisation[:2] == pytest.approx(exact, abs=0.01)
     assert magnetisation[-1] < 0.1

@@ -297,13 +297,16 @@ static path_text temporary_beside(const char *path) {
 }
 
 bool file_is_leftover(const char *name, const char *target_name) {
-    size_t length = strlen(target_name);
-    if (name[0] != '.' || strncmp(name + 1, target_name, length) != 0 || name[length + 1] != '.') {
+    size_t ending = strlen("..tmp") + TEMPORARY_DIGITS;
+    if (name[0] != '.' || strlen(name) <= 1 + ending) {
         return false;
     }
-    const char *tag = name + length + 2;
-    return strspn(tag, "0123456789abcdef") == TEMPORARY_DIGITS
-           && strcmp(tag + TEMPORARY_DIGITS, ".tmp") == 0;
+    size_t length = strlen(name) - 1 - ending;
+    const char *tag = name + 1 + length;
+    return tag[0] == '.' && strspn(tag + 1, "0123456789abcdef") == TEMPORARY_DIGITS
+           && strcmp(tag + 1 + TEMPORARY_DIGITS, ".tmp") == 0
+           && (target_name == NULL
+               || (strlen(target_name) == length && memcmp(name + 1, target_name, length) == 0));
 }
 
 bool file_replace(const char *path, const void *bytes, uint64_t size_bytes,
@@ -370,7 +373,7 @@ bool file_sync_folder(const char *folder, error *err) {
     /* EINVAL: this file system does not sync folders. */
     bool ok = file_open(&f, folder, O_RDONLY | O_DIRECTORY, err)
               && (fsync(f.descriptor) == 0 || errno == EINVAL
-                  || fail_errno(err, ERROR_SYSTEM, "cannot sync %s", folder));
+                  || fail_errno(err, ERROR_SYSTEM, "cannot sync the folder %s", folder));
     file_close(&f);
     return ok;
 }

@@ -112,7 +112,8 @@ typedef enum { FILE_QUICK, FILE_DURABLE } file_durability;
 MUST_USE bool file_replace(const char *path, const void *bytes, uint64_t size_bytes,
                            file_durability durability, error *err);
 
-/* Whether `name` is what an interrupted `file_replace` of `target_name` leaves behind. */
+/* Whether `name` is what an interrupted `file_replace` of `target_name`, or with NULL of any file,
+ * leaves behind. */
 bool file_is_leftover(const char *name, const char *target_name);
 
 /* These three are durable once the folder is synced. To remove what is absent is no failure, and a

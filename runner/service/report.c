@@ -90,7 +90,8 @@ bool report_write(const prepared *p, const job_status *status, uint64_t run_ns, 
     }
     size_t length = strlen(dumped);
     dumped[length] = '\n';
-    bool written = file_replace(path.text, dumped, length + 1, FILE_DURABLE, err);
+    bool written =
+        file_replace(path.text, dumped, length + 1, begins ? FILE_QUICK : FILE_DURABLE, err);
     free(dumped);
     return written;
 }

@@ -103,9 +103,7 @@ static bool remove_unless_kept(void *context, const char *name, error *err) {
     uint64_t generation = 0;
     bool goes = layout_checkpoint_generation(name, &generation)
                     ? generation != k->newest && generation != k->older
-                    : strcmp(name, LAYOUT_CHECKPOINT_DRAFT) == 0
-                          || file_is_leftover(name, LAYOUT_NEWEST)
-                          || file_is_leftover(name, LAYOUT_DONE);
+                    : strcmp(name, LAYOUT_CHECKPOINT_DRAFT) == 0;
     return !goes || file_remove(layout_hidden(k->folder, name).text, err);
 }
 

@@ -5,7 +5,9 @@
 #include <xxhash.h>
 
 #define READ_BYTES (64 * KIB)
-#define CACHED_BYTES (16 * MIB)
+/* This much may stay in the page cache, since a resume reads the state again at once. */
+#define CACHED_BYTES GIB
+#define DROP_BYTES (16 * MIB)
 
 static uint64_t chain_chunk(uint64_t chain, const void *bytes, uint64_t size_bytes) {
     uint64_t pair[] = {htole64(chain), htole64(XXH3_64bits(bytes, size_bytes))};
@@ -61,8 +63,8 @@ bool checksum_check_file(const file *f, uint64_t offset, uint64_t size_bytes, ui
             return false;
         }
         checksum_add(&sum, piece, piece_bytes);
-        if (sum.size_bytes % CACHED_BYTES == 0) {
-            file_drop_pages(f, sum.size_bytes - CACHED_BYTES, CACHED_BYTES);
+        if (sum.size_bytes > CACHED_BYTES && sum.size_bytes % DROP_BYTES == 0) {
+            file_drop_pages(f, sum.size_bytes - DROP_BYTES, DROP_BYTES);
         }
     }
     return expect_value(&sum, value, f, err);

@@ -212,10 +212,22 @@ static bool remove_outputs(const char *folder, const claim *stored, error *err) 
     return true;
 }
 
-static bool remove_if_report(void *context, const char *name, error *err) {
-    const char *const *folder = context;
-    return (strcmp(name, LAYOUT_REPORT) != 0 && !file_is_leftover(name, LAYOUT_REPORT))
-           || remove_unless_folder(path_format("%s/%s", *folder, name).text, err);
+typedef struct {
+    const char *folder;
+    const char *target_name;
+} leftovers;
+
+static bool remove_if_leftover(void *context, const char *name, error *err) {
+    const leftovers *l = context;
+    return !file_is_leftover(name, l->target_name)
+           || file_remove(path_format("%s/%s", l->folder, name).text, err);
+}
+
+/* The temporary files of a runner that was killed. */
+static bool remove_leftovers(const char *folder, error *err) {
+    path_text hidden = layout_hidden_folder(folder);
+    return file_list(folder, remove_if_leftover, &(leftovers){folder, LAYOUT_REPORT}, err)
+           && file_list(hidden.text, remove_if_leftover, &(leftovers){hidden.text, NULL}, err);
 }
 
 static bool remove_hidden(void *context, const char *name, error *err) {
@@ -241,8 +253,8 @@ static bool discard(const folder_request *request, arena *a, error *err) {
            && check_nothing_foreign(request, &stored, err)
            && (has_begun || begin_discarding(folder, err)) && file_sync_folder(hidden.text, err)
            && remove_outputs(folder, &stored, err)
-           && file_list(folder, remove_if_report, &folder, err) && file_sync_folder(folder, err)
-           && file_list(hidden.text, remove_hidden, &folder, err)
+           && remove_unless_folder(folder_report_path(folder).text, err)
+           && file_sync_folder(folder, err) && file_list(hidden.text, remove_hidden, &folder, err)
            && file_sync_folder(hidden.text, err)
            && file_remove(layout_hidden(folder, LAYOUT_DISCARDING).text, err)
            && file_sync_folder(hidden.text, err);
@@ -303,7 +315,8 @@ static bool take_over(const folder_request *request, owner found, arena *a, erro
 bool folder_claim(const folder_request *request, error *err) {
     arena a = {0};
     owner found = OWNER_NONE;
-    bool ok = check(request, &a, &found, err) && take_over(request, found, &a, err);
+    bool ok = check(request, &a, &found, err) && remove_leftovers(request->folder, err)
+              && take_over(request, found, &a, err);
     arena_free(&a);
     return ok;
 }

@@ -72,15 +72,20 @@ class Bench:
         path.write_text(text)
         return path
 
-    def call(self, command, env=None):
-        """Runs a command with the benchmark's caches, and returns what it printed."""
+    def start(self, command, env=None):
+        """Starts a command with the benchmark's caches, and with pipes for what it prints."""
         caches = {"XDG_CACHE_HOME": str(self.cache), "POCL_CACHE_DIR": str(self.cache / "pocl")}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         words = [str(word) for word in command]
-        env = os.environ | caches | (env or {})
-        done = subprocess.run(words, env=env, capture_output=True, text=True, check=False)
-        if done.returncode != 0:
-            raise BenchError(f"{' '.join(words)} ended with {done.returncode}:\n{done.stderr}")
-        return done.stdout
+        return subprocess.Popen(words, env=os.environ | caches | (env or {}), **pipes)
+
+    def call(self, command, env=None):
+        """Runs a command, and returns what it printed."""
+        with self.start(command, env) as process:
+            printed, log = process.communicate()
+        if process.returncode != 0:
+            raise BenchError(f"{' '.join(process.args)} ended with {process.returncode}:\n{log}")
+        return printed
 
     def time(self, contender):
         """The seconds that one run takes, from start to exit."""

@@ -65,6 +65,8 @@ class Trial:
         try:
             result = self.run(*options)
             check_same(self.folder, self.unbroken(options))
+            if "already" not in result.stderr:
+                assert not [*self.folder.rglob("*.tmp"), *self.folder.rglob("*.part")]
         except AssertionError as error:
             raise AssertionError(f"after {what}: {error}") from error
         return result
@@ -130,7 +132,7 @@ def check_failure(result, calls, what):
     call, later = calls[failed[0]], calls[failed[0] + 1 :]
     if result.status == 1:
         assert "Input/output error" in result.stderr, what
-        assert "results" in result.stderr, what
+        assert "results" in result.stderr or call.path == ".", what
     else:
         is_tidying = call.name in ("mkdir", "remove")
         is_remark = any(word in call.path for word in REMARKS)

@@ -1,4 +1,4 @@
-"""Options, markers and fixtures of the system tests."""
+"""Markers and fixtures of the system tests."""
 
 import contextlib
 
@@ -9,11 +9,6 @@ pytest.register_assert_rewrite("harness")
 from harness import Runner, implementations, runner  # noqa: E402
 
 NOT_UNDER_SANITIZERS = ("memory", "unsanitized")
-
-
-def pytest_addoption(parser):
-    parser.addoption("--opencl", default="pocl", help=implementations.NAMES)
-    parser.addoption("--slow", action="store_true", help="also run the full-size trials")
 
 
 def chosen_implementation(config):

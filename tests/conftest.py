@@ -1,0 +1,6 @@
+"""The system tests' options. pytest finds them here even when it is given no path."""
+
+
+def pytest_addoption(parser):
+    parser.addoption("--opencl", default="pocl", help="see docs/development.md")
+    parser.addoption("--slow", action="store_true", help="also run the full-size trials")

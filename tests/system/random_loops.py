@@ -1,0 +1,131 @@
+"""Seeded small kernels and loops, each of which qualifies for a given form."""
+
+import math
+import random
+
+PRELUDE = """
+typedef struct { int shift; uint mask; } twist;
+#define AXIS(d) ((int)(get_global_id(d) - get_global_offset(d)))
+int place(void);
+int place(void) { return (AXIS(2) * get_global_size(1) + AXIS(1)) * get_global_size(0) + AXIS(0); }
+int beside(int dx, int dy) {
+    int nx = get_global_size(0), ny = get_global_size(1);
+    return (AXIS(2) * ny + (AXIS(1) + ny + dy) % ny) * nx + clamp(AXIS(0) + dx, 0, nx - 1);
+}
+uint mixed(uint x) { return (x ^ (x >> 13)) * 0x9e3779b1u; }
+kernel void unrelated(global int *a, local int *b) { b[0] = a[place()]; barrier(1); a[0] = b[0]; }
+"""
+
+# How a kernel declares an argument, how the job gives it, and how the kernel makes a uint of it.
+EXTRAS = [
+    ("int now", "step", "now"),
+    ("ulong now", "step", "(uint)now * 7"),
+    ("int salt", "salt", "salt"),
+    ("char small", "-3", "small"),
+    ("uint2 pair", ["salt", 9], "pair.x * pair.y"),
+    ("twist t", {"struct": ["int(3)", "uint(salt)"]}, "(t.mask << t.shift)"),
+    ("constant uint *table", "table", "table[i % 5]"),
+    ("int tally", "tally", "tally"),
+]
+POSITIONS = ["get_global_id(0)", "get_global_id(1) * 5", "get_work_dim()", "get_global_size(2)"]
+
+
+class Loop:
+    def __init__(self, form, seed):
+        self.rng = rng = random.Random(f"{form} {seed}")
+        self.name, self.form = f"{form}-{seed}", form
+        self.type = rng.choice(["uint", "uint", "uchar", "ulong", "float", "float4"])
+        lengths = [[32, 48, 96, 1000, 4100], [1, 2, 7, 16, 33], [1, 2, 3]]
+        self.extent = [rng.choice(choices) for choices in lengths[: rng.randint(1, 3)]]
+        if len(self.extent) > 1:
+            self.extent[0] = rng.choice([16, 18, 24, 40])
+        if form != "local" and rng.random() < 0.3:
+            self.extent[0] = rng.choice([1, 2, 3, 17, 67])
+        self.offset = [rng.randint(0, 3) for _ in self.extent] if rng.random() < 0.3 else None
+        self.names = list("abc")[: rng.randint(2, 3)]
+        self.code = PRELUDE
+        self.steps = rng.choice([37, 101, 1009, 4099] if self.items < 500 else [37, 101])
+
+    @property
+    def items(self):
+        return math.prod(self.extent)
+
+    @property
+    def is_real(self):
+        return self.type.startswith("float")
+
+    def formula(self, extras):
+        rng = self.rng
+        reach = 0 if self.form == "item" else 2
+        near = [f"from[beside({rng.randint(-reach, reach)}, {reach // 2})]" for _ in range(2)]
+        whole = " + ".join([rng.choice(POSITIONS), *(use for _, _, use in extras)])
+        if self.is_real:
+            return f"rate * from[i] + 0.3f * {near[0]} - 0.2f * {near[1]} + (mixed({whole}) >> 28)"
+        return f"mixed(from[i] + 3 * {near[0]} + ({near[1]} >> 1) + {whole}) ^ to[i]"
+
+    def kernel(self, source, target, **keys):
+        rng, name = self.rng, f"k{self.code.count('kernel void')}"
+        extras = list({e[0].split()[-1]: e for e in rng.sample(EXTRAS, rng.randint(0, 3))}.values())
+        early = rng.choice(["", "", "if (i % 7 == 3) return;", "if (AXIS(0) == 0) return;"])
+        declared = "".join(f", {declaration}" for declaration, _, _ in extras)
+        self.code += f"""
+{rng.choice(["kernel", "__kernel"])} void {name}(global const {self.type} *from,
+        global {self.type} *to, float rate{declared}) {{
+    int i = place();
+    {early}
+    to[i] = {self.formula(extras)};
+}}"""
+        args = [source, target, "0.37", *(given for _, given, _ in extras)]
+        keys |= {"offset": self.offset} if self.offset else {}
+        keys |= {"independent": True} if self.form == "item" else {}
+        return {"kernel": name, "global": self.extent, "args": args, **keys}
+
+    def stages(self):
+        rng, stages = self.rng, []
+        for _ in range(rng.randint(1, 3)):
+            stages.append(self.kernel(*rng.sample(self.names, 2)))
+            if rng.random() < 0.7:
+                stages.append({"swap": rng.sample(self.names, rng.randint(2, len(self.names)))})
+        if self.form != "item" and rng.random() < 0.3:
+            stages.append(dict(zip(("copy", "to"), rng.sample(self.names, 2), strict=True)))
+        occasional = [
+            lambda: self.kernel("a", "b", every=rng.choice([5, 13])),
+            lambda: {"set": {"tally": "tally + step"}, "every": 11},
+            lambda: {"swap": ["a", "b"], "every": 17},
+            lambda: {"stop": f"step > {self.steps - 25}", "every": 19},
+        ]
+        for make in rng.sample(occasional, rng.choice([0, 0, 1, 2])):
+            stages.insert(rng.randint(0, len(stages)), make())
+        return stages
+
+    def outputs(self):
+        rng = self.rng
+        least = 2 if self.form == "item" else 1
+        series = [
+            {"every": rng.choice([least, 3, 10])},
+            {"every": rng.choice([least, 7]), "from": rng.choice([0, 5]), "last": True},
+            {"every": 4, "slice": f"{self.items // 2}:", "format": "raw"},
+            {"every": 23, "slice": "::2"},
+            {"at": [1, 2, 30]},
+            {"every": 6, "when": "step % 4 == 0"},
+        ]
+        chosen = rng.sample(series, rng.randint(0, 3))
+        framed = {f"f{k}": {"buffer": rng.choice(self.names), **o} for k, o in enumerate(chosen)}
+        return framed | {name: {} for name in self.names}
+
+    def job(self):
+        start = {"uniform": [0, 1 if self.is_real else 200]}
+        field = {"type": self.type, "shape": self.items, "random": start}
+        table = {"type": "uint", "shape": 5, "values": [3, 1, 4, 1, 5]}
+        loop = self.stages()
+        return {
+            "name": self.name,
+            "code": self.code,
+            "params": {"salt": self.rng.randrange(1000)},
+            "vars": {"tally": 0},
+            "buffers": dict.fromkeys(self.names, field) | {"table": table},
+            "steps": self.steps,
+            "checkpoint": self.rng.choice(["auto", f"{self.steps // 3} steps"]),
+            "loop": loop,
+            "outputs": self.outputs(),
+        }

@@ -1,0 +1,122 @@
+"""When the tuner runs, what it leaves behind, and --profile."""
+
+import re
+import signal
+
+import congruential
+import numpy as np
+import pytest
+
+from harness import MIB
+
+pytestmark = pytest.mark.large
+
+LONG = 3_000_001
+
+
+def said(clrunner, *options):
+    return "\n".join(clrunner.plan("jobs.yaml", *options)[0]["remarks"])
+
+
+def test_a_long_job_is_tuned_once_and_a_sweep_shares_it(clrunner):
+    clrunner.jobs(congruential.job(steps=LONG, sweep={"c": [1, 3]}))
+    first, again = clrunner.count(), clrunner.count()
+    result = clrunner.run("jobs.yaml", "--verbose", preload=first)
+    assert result.output.count("of faster forms took") <= 1
+    assert all(worker["launches"] < LONG / 100 for worker in first.workers)
+    for c in (1, 3):
+        assert np.array_equal(clrunner.load(f"walk/c={c}/x.npy"), congruential.expected(LONG, c))
+    clrunner.run("jobs.yaml", "--restart", preload=again)
+    assert [report for report in again.processes if report["builds"]] == again.workers
+    assert "form group runs" in said(clrunner)
+
+
+def test_a_short_job_and_one_that_opts_out_are_not_tuned(clrunner):
+    clrunner.jobs(congruential.job(steps=1000))
+    assert "plain launches run: the job is too short" in said(clrunner)
+    assert "faster forms" not in clrunner.run("jobs.yaml", "--verbose").output
+    assert said(clrunner, "--set", f"steps={LONG}", "--no-tune").endswith("--no-tune")
+    clrunner.jobs(congruential.job(steps=LONG, fuse="off"))
+    assert said(clrunner).endswith("plain launches run: `fuse: off`")
+
+
+def test_a_fused_job_stops_and_resumes_without_its_form(clrunner):
+    clrunner.jobs(congruential.job(steps=congruential.ENDLESS))
+    count = clrunner.count()
+    process = clrunner.start("jobs.yaml", preload=count)
+    process.wait_until(lambda: count.workers and count.worker["launches"] > 30)
+    process.send(signal.SIGTERM)
+    process.finish(75)
+    step = clrunner.status()[0]["step"]
+    assert step > 100 * count.worker["launches"]
+    clrunner.run("jobs.yaml", "--no-tune", "--set", f"steps={step + 5}")
+    assert np.array_equal(clrunner.load("walk/x.npy"), congruential.expected(step + 5))
+
+
+# Each is sound, until it is built as part of a generated kernel.
+SABOTAGE = {
+    "crashed": "((global int *)(size_t)(x[i] & 8))[0] = 1;",
+    "did not build": "no such statement;",
+    "differed": "x[i] += 1;",
+}
+
+
+@pytest.mark.pocl
+@pytest.mark.parametrize("outcome", SABOTAGE)
+def test_a_form_that_goes_wrong_is_only_declined(clrunner, outcome):
+    sabotaged = f"+ c;\n#ifdef clr_inline\n{SABOTAGE[outcome]}\n#endif"
+    code = congruential.CODE.replace("+ c;", sabotaged)
+    loop = [{"kernel": "advance", "global": congruential.ITEMS, "independent": True}]
+    clrunner.jobs(congruential.job(steps=99, code=code, loop=loop, outputs={"x": {}}))
+    assert re.search(f"form item declined: .*{outcome}", said(clrunner, "--form", "item"))
+    clrunner.run("jobs.yaml", "--form", "item")
+    assert np.array_equal(clrunner.load("walk/x.npy"), congruential.expected(99))
+
+
+def test_a_difference_that_the_first_state_hides_is_found(clrunner):
+    code = """
+        kernel void scale(global float *x) {
+        #ifdef clr_inline
+            x[get_global_id(0)] *= 0.5f;
+        #endif
+        }"""
+    buffers = {"x": {"type": "float", "shape": 64}}
+    loop = [{"kernel": "scale", "global": 64}]
+    clrunner.jobs({"name": "j", "code": code, "buffers": buffers, "loop": loop, "steps": 9})
+    assert "form wrapper declined: its bytes differed" in said(clrunner, "--form", "wrapper")
+
+
+@pytest.mark.memory
+def test_trials_stay_inside_the_budget(clrunner):
+    job = congruential.job(steps=LONG, outputs={"x": {}}, checkpoint="off")
+    job["buffers"]["ballast"] = {"type": "uchar", "shape": 200 * MIB}
+    clrunner.jobs(job, budget="400MiB")
+    clrunner.cold_cache()
+    assert "raise the budget's `build`" in said(clrunner)
+    clrunner.jobs(job, budget={"total": "400MiB", "build": "1GiB"})
+    result = clrunner.run("plan", "--json", "jobs.yaml", measure=True)
+    (plan,) = result.json["jobs"]
+    assert "form group runs" in "\n".join(plan["remarks"])
+    assert 200 * MIB < result.peak_bytes <= plan["build_bytes"]
+    assert clrunner.run("jobs.yaml", measure=True).peak_bytes <= plan["total_bytes"]
+
+
+def profile_rows(output):
+    rows = re.findall(r"([\d.]+) s +[\d.]+% +([\d,]*)  (\S.*)", output)
+    return {name: (float(time), int(runs.replace(",", "") or 0)) for time, runs, name in rows}
+
+
+def test_profile_counts_each_part_and_finds_the_slow_one(clrunner):
+    spin = """kernel void spin(global uint *y) {
+        for (int k = 0; k < 3000000; k++) y[0] = y[0] * y[0] + k; }"""
+    job = congruential.job(steps=200, code=congruential.CODE + spin, checkpoint="50 steps")
+    job["buffers"]["y"] = {"type": "uint", "shape": 1}
+    job["loop"].append({"kernel": "spin", "global": 1, "every": 4})
+    job["outputs"] = {"x": {"every": 10}}
+    clrunner.jobs(job)
+    rows = profile_rows(clrunner.run("jobs.yaml", "--profile").output)
+    quick, slow = rows["loop stage 1 (kernel advance)"], rows["loop stage 2 (kernel spin)"]
+    assert (quick[1], slow[1], rows['output "x"'][1], rows["checkpoints"][1]) == (200, 50, 20, 4)
+    assert slow[0] > 0.02
+    assert "waiting for the disk" in rows
+    assert np.array_equal(clrunner.load("walk/x.npy")[-1], congruential.expected(200))

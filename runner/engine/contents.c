@@ -81,32 +81,11 @@ static double value_before(scalar_type type, double value) {
 static bool prepare_real_uniform(const job_random *random, distribution *d) {
     double high = number_as_real(random->b);
     d->scale = high - d->offset;
-    if (!isfinite(d->scale) || d->scale < 0 || !round_to(d->type, high, &high)) {
+    if (!isfinite(d->scale) || !round_to(d->type, high, &high)) {
         return false;
     }
     d->greatest = fmax(value_before(d->type, high), d->offset);
     return true;
-}
-
-static bool whole_bound(number bound, __int128_t *out) {
-    if (bound.is_real && !(fabs(bound.real) <= 0x1p64)) {
-        return false;
-    }
-    *out = bound.is_real ? (__int128_t)ceil(bound.real) : bound.integer;
-    return true;
-}
-
-static bool prepare_integer_uniform(const job_random *random, distribution *d) {
-    __int128_t values = (__int128_t)1 << 8 * scalar_bytes(d->type);
-    __int128_t least = scalar_is_signed(d->type) ? -values / 2 : 0;
-    __int128_t low = 0;
-    __int128_t high = 0;
-    if (!whole_bound(random->a, &low) || !whole_bound(random->b, &high)) {
-        return false;
-    }
-    d->low = (uint64_t)low;
-    d->last = (uint64_t)(high - low - 1);
-    return least <= low && low < high && high <= least + values;
 }
 
 static bool prepare(const job_buffer *buffer, distribution *d) {
@@ -116,14 +95,17 @@ static bool prepare(const job_buffer *buffer, distribution *d) {
                         .real = scalar_is_real(buffer->type.scalar),
                         .offset = number_as_real(random->a),
                         .scale = number_as_real(random->b)};
-    return d->normal
-           || (d->real ? prepare_real_uniform(random, d) : prepare_integer_uniform(random, d));
+    if (!d->real) {
+        d->low = (uint64_t)random->a.integer;
+        d->last = (uint64_t)random->b.integer - d->low - 1;
+    }
+    return d->normal || !d->real || prepare_real_uniform(random, d);
 }
 
 static bool draw(const distribution *d, philox_block block, uint64_t *bits) {
     if (d->normal) {
         double value = d->offset + d->scale * philox_normal(block);
-        return scalar_store(d->type, real_number(d->real ? value : rint(value)), bits);
+        return scalar_store(d->type, real_number(value), bits);
     }
     if (d->real) {
         double value = d->offset + d->scale * philox_uniform(block);

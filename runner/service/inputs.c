@@ -115,6 +115,7 @@ bool inputs_check(supervisor *s, const data_request *request, error *err) {
     digest key = digest_add_string((digest){0}, "soundness");
     key = digest_add_string(key, array_name(request->type, &request->shape).text);
     key = digest_add_u64(key, request->in_pieces);
+    key = digest_add_u64(key, request->least_pieces);
     key = digest_add_u64(key, request->has_frame);
     key = digest_add_u64(key, (uint64_t)request->frame);
     answer none;

@@ -114,12 +114,27 @@ static bool blame_input(const prepared *p, const input_use *use, error *err) {
     return fail_near(err, use->input->place);
 }
 
+/* A file that must run out is better found now than after days. 0 where only the run can tell. */
+static uint64_t certain_reads(const job *j, const job_stage *stage) {
+    if (stage == NULL || stage->read.wrap || stage->section != SECTION_LOOP || stage->when != NULL
+        || stage->parent != NULL) {
+        return 0;
+    }
+    for (uint32_t id = 0; id < j->stage_count; id++) {
+        if (j->stages[id]->kind == STAGE_STOP) {
+            return 0;
+        }
+    }
+    return j->steps / stage->every;
+}
+
 static bool check_input(prepared *p, const input_use *use, error *err) {
     const job_input *input = use->input;
     data_request request = {.path = input_path(p, input),
                             .type = use->buffer->type,
                             .shape = use->buffer->shape,
                             .in_pieces = use->stage != NULL,
+                            .least_pieces = certain_reads(p->job, use->stage),
                             .has_frame = input->has_frame,
                             .frame = input->frame,
                             .written_as = input->path == NULL ? input->spec : NULL};

@@ -12,11 +12,12 @@
 
 typedef struct {
     const char *path;
-    element_type type; /* what the values become */
-    shape shape;       /* of the buffer that they fill */
-    bool in_pieces;    /* the file holds any whole number of buffers; otherwise exactly one */
-    bool has_frame;    /* the file holds frames, and only this one is read */
-    int64_t frame;     /* negative counts from the end */
+    element_type type;     /* what the values become */
+    shape shape;           /* of the buffer that they fill */
+    bool in_pieces;        /* the file holds any whole number of buffers; otherwise exactly one */
+    bool has_frame;        /* the file holds frames, and only this one is read */
+    int64_t frame;         /* negative counts from the end */
+    uint64_t least_pieces; /* with `in_pieces`: how many are sure to be read */
     /* For an earlier job's output, what that job wrote, since `raw` and `csv` do not say. */
     const output_spec *written_as;
 } data_request;

@@ -83,6 +83,16 @@ static bool fail_on_count(const data_request *request, const data_description *f
     return false;
 }
 
+static bool check_pieces(const data_request *request, uint64_t pieces, error *err) {
+    return pieces >= request->least_pieces
+           || fail_in_file(err, request->path,
+                           "the file has %s piece%s of %s, and the job reads %s; lower `steps`, or "
+                           "add `wrap: true` to start over",
+                           format_count(pieces).text, plural(pieces),
+                           array_name(request->type, &request->shape).text,
+                           format_count(request->least_pieces).text);
+}
+
 bool data_fit(const data_request *request, const data_description *found, uint32_t lanes,
               error *err) {
     uint64_t total = shape_count(&found->shape);
@@ -92,8 +102,11 @@ bool data_fit(const data_request *request, const data_description *found, uint32
     if (!counts_agree) {
         return fail_on_count(request, found, piece, err);
     }
-    if (piece == 0 || rows_agree(&found->shape, &request->shape, lanes)) {
+    if (piece == 0) {
         return true;
+    }
+    if (rows_agree(&found->shape, &request->shape, lanes)) {
+        return check_pieces(request, total / piece, err);
     }
     start_message(request, found, err);
     error_append(err, ": their rows differ in length, so values would land in the wrong places. "

@@ -126,3 +126,15 @@ def test_frames_of_an_earlier_job(clrunner, form):
     clrunner.run("jobs.yaml")
     assert clrunner.load("j/early.npy").tolist() == [[1, 10, -1]] * 2
     assert clrunner.load("j/last.npy").tolist() == [[3, 30, -1]] * 2
+
+
+def test_a_file_that_must_run_out_is_refused_before_the_job_starts(clrunner):
+    clrunner.write("rows.npy", np.zeros((3, 4), "i4"))
+    loop = [{"read": "rows.npy", "to": "a", "every": 2}]
+    job = {"name": "j", "code": CODE, "buffers": {"a": {"type": "int", "shape": 4}}, "loop": loop}
+    clrunner.jobs({**job, "steps": 8})
+    assert "3 pieces of int[4], and the job reads 4" in clrunner.run("jobs.yaml", status=2).stderr
+    assert not (clrunner.folder / "results").exists()
+    clrunner.run("jobs.yaml", "--set", "steps=7")
+    clrunner.jobs({**job, "steps": 100, "loop": [*loop, {"stop": "step == 5"}]})
+    clrunner.run("jobs.yaml", "--restart")

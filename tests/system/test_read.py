@@ -41,7 +41,7 @@ def test_each_stage_has_its_own_position(clrunner):
 
 def test_the_end_of_the_file_is_an_error(clrunner):
     clrunner.write("data.npy", pieces(3, 4))
-    clrunner.jobs(job(4, 5, [{"read": "data.npy", "to": "a"}]))
+    clrunner.jobs(job(4, 5, [{"read": "data.npy", "to": "a", "when": "step >= 0"}]))
     result = clrunner.run("jobs.yaml", status=2)
     for words in ("data.npy", "3 pieces", "wrap"):
         assert words in result.stderr

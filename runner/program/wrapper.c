@@ -10,6 +10,8 @@
 
 #include <string.h>
 
+#define MOST_RIM_ROWS 2
+
 typedef struct {
     const form_subject *subject;
     const form_shape *form;
@@ -175,28 +177,70 @@ static void write_calls(writer *w, uint32_t index, uint32_t from, uint32_t count
     }
 }
 
-/* The last piece of a row takes what `width` leaves over. With the ends apart, the compiler can
- * drop the kernel's tests for them from the inside, and vectorise what is left. */
-static void write_row(writer *w, uint32_t index, uint32_t length, uint32_t width) {
+static void open_row_loop(writer *w) {
+    text_add(&w->out, "    for (int clr_x = clr_from; clr_x < clr_to; clr_x++) {\n");
+}
+
+static void close_row_loop(writer *w, uint32_t index) {
+    text_printf(&w->out, "        clr_call_%u(clr_x, clr_y, clr_z, clr_passed);\n    }\n", index);
+}
+
+/* Rows on the rim of the grid get a loop of their own. */
+static void write_rim_rows(writer *w, uint32_t index, const launch_range *items, uint32_t edge) {
+    text test = {.arena = w->out.arena};
+    edge = (uint32_t)min_u64(edge, MOST_RIM_ROWS);
+    for (uint32_t axis = 1; axis < items->rank && edge > 0; axis++) {
+        if (items->global[axis] > 4 * edge) {
+            text_printf(&test, " || clr_%1$c < %2$u || clr_%1$c >= %3$u", "xyz"[axis], edge,
+                        (uint32_t)items -> global[axis] - edge);
+        }
+    }
+    if (test.length > 0) {
+        text_printf(&w->out, "    if (false%s) {\n", text_string(&test));
+        open_row_loop(w);
+        close_row_loop(w, index);
+        text_add(&w->out, "    return;\n    }\n");
+    }
+}
+
+/* What holds inside a row, in the words that kernels use for walls and for periodic neighbours. */
+static void write_inside_facts(writer *w, uint32_t length, uint32_t edge) {
+    text_printf(&w->out, "        clr_assume(clr_x >= %u);\n        clr_assume(clr_x < %u);\n",
+                edge, length - edge);
+    if (edge > 0 && strchr(w->subject->source->text, '%')) {
+        text_printf(&w->out,
+                    "        int clr_left = clr_x - 1, clr_right = clr_x + 1;\n"
+                    "        clr_assume(clr_left == (clr_x + %1$u - 1) %% %1$u);\n"
+                    "        clr_assume(clr_right == (clr_x + 1) %% %1$u);\n",
+                    length);
+    }
+}
+
+/* The last piece of a row takes what `width` leaves over. With the grid's edges apart, the compiler
+ * can drop the kernel's tests for them from the inside, and vectorise what is left. */
+static void write_row(writer *w, uint32_t index, const launch_range *items, uint32_t width) {
+    uint32_t length = (uint32_t)items->global[0], last = length / width - 1;
     uint32_t edge = length >= 2 * w->form->edge && width >= w->form->edge ? w->form->edge : 0;
-    uint32_t last = length / width - 1;
     text_printf(&w->out,
                 "static clr_inline void clr_row_%u(int clr_piece, int clr_y, int clr_z, "
                 "clr_restricted) {\n"
                 "    int clr_from = %s * %u, clr_to = clr_from + %u;\n",
                 index, last > 0 ? "clr_piece" : "0", width, width);
     if (edge > 0 || length % width != 0) {
-        text_printf(&w->out, "    bool clr_ends = clr_from == %u;\n", last * width);
+        text_printf(&w->out,
+                    "    bool clr_ends = clr_from == %u;\n    if (clr_ends) clr_to = %u;\n",
+                    last * width, length);
+    }
+    if (edge > 0) {
+        write_rim_rows(w, index, items, edge);
         text_printf(&w->out, "    if (clr_ends) clr_to = %u;\n", length - edge);
         text_printf(&w->out, "    if (clr_from == 0) {\n        clr_from = %u;\n", edge);
         write_calls(w, index, 0, edge);
         text_add(&w->out, "    }\n");
     }
-    text_printf(&w->out,
-                "    for (int clr_x = clr_from; clr_x < clr_to; clr_x++) {\n"
-                "        clr_assume(clr_x >= %u);\n        clr_assume(clr_x < %u);\n"
-                "        clr_call_%u(clr_x, clr_y, clr_z, clr_passed);\n    }\n",
-                edge, length - edge, index);
+    open_row_loop(w);
+    write_inside_facts(w, length, edge);
+    close_row_loop(w, index);
     if (edge > 0) {
         text_add(&w->out, "    if (clr_ends) {\n");
         write_calls(w, index, length - edge, edge);
@@ -227,7 +271,7 @@ static launch_range range_in_pieces(const writer *w, launch_range items) {
 
 static launch_range write_one_stage(writer *w) {
     launch_range items = range_of(w, w->stages[0]);
-    write_row(w, 0, (uint32_t)items.global[0], w->form->width);
+    write_row(w, 0, &items, w->form->width);
     open_kernel(w);
     text_printf(&w->out, "    if (clr_%u > 0)\n", indexed_input(w, INPUT_STEP_COUNT, 0));
     write_own_row(w, 0);
@@ -266,7 +310,7 @@ static launch_range write_item_steps(writer *w) {
                     w->stage_count + k);
         write_steps(w, depths[k], true);
         text_add(&w->out, "}\n");
-        write_row(w, w->stage_count + k, (uint32_t)items.global[0], w->form->width);
+        write_row(w, w->stage_count + k, &items, w->form->width);
     }
     open_kernel(w);
     for (uint32_t k = 0; k < kinds; k++) {
@@ -348,8 +392,8 @@ static launch_range write_group_steps(writer *w) {
     uint32_t lanes = w->form->local[0];
     for (uint32_t i = 0; i < w->stage_count; i++) {
         if (w->stages[i]->kind == STAGE_KERNEL) {
-            uint32_t length = (uint32_t)range_of(w, w->stages[i]).global[0];
-            write_row(w, i, length, lanes > 1 ? 1 : length);
+            launch_range items = range_of(w, w->stages[i]);
+            write_row(w, i, &items, lanes > 1 ? 1 : (uint32_t)items.global[0]);
         }
     }
     open_kernel(w);

@@ -86,9 +86,10 @@ const char *admission_device_wish(const prepared *p) {
 bool admission_devices(prepared *p, device_matches *out, error *err) {
     supervisor *s = p->supervisor;
     const char *wish = admission_device_wish(p);
-    if (!devices_list(s, err) || !devices_match(s->devices, s->device_count, wish, out, err)) {
+    if (!roster_list(s, err) || !devices_match(s->devices, s->device_count, wish, out, err)) {
         return false;
     }
+    p->assumed_devices = roster_assumption(s);
     devices_announce(s, &s->devices[out->indices[0]], wish);
     return true;
 }

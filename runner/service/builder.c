@@ -265,8 +265,10 @@ bool builder_measure(prepared *p, error *err) {
     findings found = {0};
     if (!cache_find_exact(c, key, &found, sizeof found) || p->record->remeasure) {
         rehearsal r = {.what = &p->what};
-        if (!rehearse(p, &r, err) /* to fill the driver's cache */ || !rehearse(p, &r, err)) {
-            return false;
+        for (int pass = 0; pass < 2; pass++) { /* the first fills the driver's cache */
+            if (!rehearse(p, &r, err)) {
+                return false;
+            }
         }
         found = settle_findings(p, &r);
         cache_keep(c, key, &found, sizeof found);

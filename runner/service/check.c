@@ -21,7 +21,7 @@ static bool find_simulator(checker *c, error *err) {
     if (!oclgrind_choose(err)) {
         return false;
     }
-    if (!devices_list(s, err)
+    if (!roster_list(s, err)
         || !devices_match(s->devices, s->device_count, OCLGRIND_DEVICE, &matches, err)) {
         return err->message[0] != '\0' && fail_within(err, "Oclgrind does not load");
     }

@@ -215,7 +215,7 @@ bool crew_retire(crew *c) {
             continue;
         }
         memmove(&c->slots[i], &c->slots[i + 1], (--c->count - i) * sizeof(slot *));
-        if (s->wants_remeasuring) {
+        if (s->goes_back) {
             queue_put_back(s->queue, s->job->entry);
         } else {
             queue_note_end(s->queue, s->job->entry, &s->status, s->outcome);

@@ -1,55 +1,8 @@
 #include "service/devices.h"
 
-#include "base/units.h"
-#include "device/device.h"
-#include "service/errand.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-#define LISTING_TIMEOUT_NS (120 * SECOND_NS)
-
-static bool list_in_child(const void *order, const child_scope *scope, error *err) {
-    (void)order;
-    device_facts facts[LIMIT_DEVICES];
-    uint32_t count = 0;
-    if (!device_list(facts, &count, err)) {
-        return false;
-    }
-    child_reply(scope, facts, count * sizeof *facts);
-    return true;
-}
-
-bool devices_list(supervisor *s, error *err) {
-    if (!s->has_listed) {
-        s->has_listed = true;
-        if (s->devices == NULL) {
-            s->devices = ARENA_ARRAY(&s->arena, device_facts, LIMIT_DEVICES);
-        }
-        errand listing = {.doing = "listing the devices",
-                          .work = list_in_child,
-                          .timeout_ns = LISTING_TIMEOUT_NS};
-        arena scratch = {0};
-        errand_result result;
-        s->listing_failed = !errand_run(s, &listing, &scratch, &result, &s->listing_failure);
-        if (!s->listing_failed) {
-            s->device_count =
-                (uint32_t)min_u64(LIMIT_DEVICES, result.reply_bytes / sizeof *s->devices);
-            memcpy(s->devices, result.reply, s->device_count * sizeof *s->devices);
-        }
-        arena_free(&scratch);
-    }
-    if (s->listing_failed) {
-        *err = s->listing_failure;
-    }
-    return !s->listing_failed;
-}
-
-void devices_forget(supervisor *s) {
-    s->has_listed = false;
-    s->named_devices = 0;
-}
 
 static bool is_auto(const char *wish) {
     return wish == NULL || strcasecmp(wish, "auto") == 0;

@@ -1,11 +1,7 @@
-/* Which devices there are, and which of them a job's `device` means. */
+/* Which of the devices a job's `device` means. */
 #pragma once
 
-#include "service/supervisor.h"
-
-/* Asks a child once, and then remembers the list or the failure until `devices_forget`. */
-MUST_USE bool devices_list(supervisor *s, error *err);
-void devices_forget(supervisor *s);
+#include "service/roster.h"
 
 /* The best first: a GPU before all else, one with its own memory before one without, then the
  * largest. */

@@ -30,6 +30,7 @@ typedef struct {
     folder_state stored;
     bool blames_results; /* the failure is not the job file's */
 
+    digest assumed_devices; /* as `roster_assumption` gives it */
     device_facts device;
     machine_limits limits;
     machine_limits shared_limits; /* the file's, which jobs side by side share */

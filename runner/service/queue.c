@@ -135,15 +135,18 @@ static bool check_producer(prepared *p, error *err) {
     return true;
 }
 
+static bool try_on_best_device(prepared *p, error *err) {
+    device_matches matches;
+    return admission_devices(p, &matches, err)
+           && admission_decide(p, &p->supervisor->devices[matches.indices[0]], ADMIT_TO_CHECK, err);
+}
+
 /* Fails only where the file is at fault. */
 static bool check_selected(queue *q, prepared *p, error *err) {
     bool finished = false;
-    device_matches matches;
     bool may_run = review(p, &finished, err)
-                   && (finished
-                       || (admission_devices(p, &matches, err)
-                           && admission_decide(p, &p->supervisor->devices[matches.indices[0]],
-                                               ADMIT_TO_CHECK, err)));
+                   && (finished || try_on_best_device(p, err)
+                       || (roster_was_wrong(p->supervisor) && try_on_best_device(p, err)));
     if (finished) {
         queue_settle_done(q, p);
     } else if (may_run) {

@@ -2,6 +2,7 @@
 #include "base/checked.h"
 #include "base/clock.h"
 #include "service/crew.h"
+#include "service/roster.h"
 #include "service/watch.h"
 
 #include <string.h>
@@ -171,6 +172,9 @@ static bool begin(scheduler *s, const service_options *options, error *err) {
     loop->deadline_ns =
         options->max_time_ns > 0 ? capped_add(start_ns, options->max_time_ns) : NEVER_NS;
     if (!options->watch) {
+        if (!options->restart) { /* nothing is deleted on an assumption */
+            roster_assume(&s->supervisor);
+        }
         open_file(s, &(listed_file){.path = options->path});
         return true;
     }

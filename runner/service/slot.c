@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "service/death.h"
 #include "service/report.h"
+#include "service/roster.h"
 
 #include <string.h>
 
@@ -131,7 +132,7 @@ static void end(slot *s, job_state state, exit_status outcome) {
     s->status.activity = NULL;
     s->status.memory_bytes = s->status.left_ns = 0;
     s->status.steps_per_second = 0;
-    if (s->has_recorded || outcome != EXIT_BAD_INPUT) {
+    if (s->has_recorded || (outcome != EXIT_BAD_INPUT && !s->goes_back)) {
         write_report(s, clock_now_ns() - s->began_ns);
         write_status(s);
     }
@@ -184,15 +185,26 @@ static bool end_to_remeasure(slot *s) {
     }
     log_info(p->supervisor->log, "%s: the driver holds more than was measured; building again",
              p->subject);
-    p->record->remeasure = p->record->remeasured = s->wants_remeasuring = true;
+    p->record->remeasure = p->record->remeasured = s->goes_back = true;
     end(s, STATE_STOPPED, EXIT_DONE);
     return true;
 }
 
+static void end_for_other_devices(slot *s) {
+    log_info(supervisor_of(s)->log, "the devices have changed since the last run; choosing again");
+    roster_forget(supervisor_of(s));
+    s->goes_back = true;
+    end(s, STATE_PENDING, EXIT_DONE);
+}
+
 /* Workers ------------------------------------------------------------------------------------ */
 
+/* Gives no report if the job was planned for devices that are not the machine's. */
 static bool work(const void *order, const child_scope *scope, error *err) {
     const slot *s = order;
+    if (!roster_holds(s->job->assumed_devices)) {
+        return true;
+    }
     engine_job what = s->job->what;
     what.log = scope->log;
     what.link = scope->link;
@@ -303,13 +315,18 @@ static void take_end_of_worker(slot *s) {
     child *worker = &s->worker;
     s->status.peak_memory_bytes =
         max_u64(s->status.peak_memory_bytes, counted_bytes(s, worker->peak_bytes));
-    s->has_recorded |= worker->link->phase != PHASE_STARTING;
+    if (worker->link->phase != PHASE_STARTING) {
+        s->has_recorded = true;
+        s->job->assumed_devices = (digest){0};
+    }
     if (worker->link->step > worker->link->first_step) {
         s->job->record->remeasured = false;
     }
     engine_report report;
     if (worker->state == CHILD_SUCCEEDED && worker->reply.length == sizeof report) {
         take_report(s, memcpy(&report, worker->reply.bytes, sizeof report));
+    } else if (worker->state == CHILD_SUCCEEDED) {
+        end_for_other_devices(s);
     } else if (worker->state == CHILD_FAILED && worker->failure.kind != ERROR_DEVICE) {
         end_in_failure(s, &worker->failure);
     } else if (s->killed == KILLED_IN_HASTE) {

@@ -37,7 +37,7 @@ typedef struct {
     uint64_t first_step;
 
     bool is_over;
-    bool wants_remeasuring; /* it is over, and should be prepared again */
+    bool goes_back; /* it is over, and should be prepared again */
     exit_status outcome;
 } slot;
 

@@ -19,6 +19,7 @@ typedef struct {
     device_facts *devices;
     uint32_t device_count; /* as last listed */
     bool has_listed;
+    bool list_is_assumed;
     bool listing_failed;
     error listing_failure;
     uint64_t named_devices; /* a bit for each that the log has named */

@@ -6,7 +6,7 @@
 bool service_devices(const service_options *options, device_facts facts[LIMIT_DEVICES],
                      uint32_t *count, error *err) {
     supervisor s;
-    bool listed = supervisor_open(&s, options, true, err) && devices_list(&s, err);
+    bool listed = supervisor_open(&s, options, true, err) && roster_list(&s, err);
     if (listed) {
         *count = s.device_count;
         memcpy(facts, s.devices, s.device_count * sizeof *facts);

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
-#include "service/devices.h"
 #include "service/inputs.h"
+#include "service/roster.h"
 
 #include <errno.h>
 #include <stdalign.h>
@@ -222,7 +222,7 @@ static void read_again(watcher *w, uint64_t now_ns) {
     for (uint32_t i = 0; i < w->count; i++) {
         w->files[i].stamp = (digest){0};
     }
-    devices_forget(s);
+    roster_forget(s);
     scan_by(w, now_ns);
 }
 
@@ -242,7 +242,7 @@ uint64_t watch_update(watcher *w, uint64_t now_ns) {
     for (uint32_t i = 0; i < w->count; i++) {
         if (now_ns >= w->files[i].retry_ns) {
             make_due(&w->files[i]);
-            devices_forget(w->supervisor);
+            roster_forget(w->supervisor);
         }
         due_ns = min_u64(due_ns, w->files[i].retry_ns);
     }

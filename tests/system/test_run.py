@@ -59,6 +59,30 @@ def test_gpu_never_falls_back_and_auto_says_that_it_does(clrunner):
     assert "there is no GPU" not in said
 
 
+@pytest.mark.pocl
+def test_the_last_runs_devices_are_assumed_but_never_trusted(clrunner, tmp_path):
+    driver = Path("/etc/OpenCL/vendors/pocl.icd").read_bytes()
+    vendor = clrunner.write("vendors/pocl.icd", driver)
+    clrunner.env["OCL_ICD_VENDORS"] = tmp_path / "vendors"
+    count = clrunner.count()
+    clrunner.jobs(job())
+    clrunner.run("jobs.yaml", preload=count)
+    earlier = len(count.processes)
+    clrunner.run("jobs.yaml", "--set", "steps=11", preload=count)
+    assert [one["name"] for one in count.processes[earlier:]] == ["clrunner-worker"]
+
+    vendor.unlink()
+    before = (tmp_path / "results/walk/job.json").read_bytes()
+    result = clrunner.run("jobs.yaml", "--set", "steps=12", preload=count, status=1)
+    assert re.search("devices have changed.*no OpenCL platform", result.stderr, re.DOTALL)
+    assert (tmp_path / "results/walk/job.json").read_bytes() == before
+
+    vendor.write_bytes(driver)
+    clrunner.write("vendors/second.icd", driver)  # so that the loader lists a second device
+    clrunner.run("jobs.yaml", "--set", "steps=12", "--device", "1", preload=count)
+    assert np.array_equal(clrunner.load("walk/x.npy"), expected(12))
+
+
 @pytest.mark.parametrize(
     ("fault", "message"),
     [

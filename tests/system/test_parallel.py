@@ -6,6 +6,7 @@ import signal
 
 import numpy as np
 import pytest
+
 from congruential import ENDLESS, ITEMS, expected, job, reader_of, visible_files
 from harness import GIB, MIB
 

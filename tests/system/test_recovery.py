@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from congruential import CODE, ENDLESS, ITEMS, expected, failing, job
 from harness import GIB, KIB, MIB, fail_launch, leak, wait_until
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from congruential import CODE, ENDLESS, ITEMS, expected, job, reader_of, too_large, visible_files
 from harness import MIB, discrete_gpu, wait_until
 
@@ -149,7 +150,9 @@ def test_job_json_adds_up_the_runs(clrunner):
     assert second["started"] == first["started"] <= second["finished"]
     assert second["run_seconds"] > first["run_seconds"] > 0
     assert second["identity"] == first["identity"]
-    assert second["device"] in [d["name"] for d in clrunner.run("devices", "--json").json["devices"]]
+    assert second["device"] in [
+        d["name"] for d in clrunner.run("devices", "--json").json["devices"]
+    ]
     assert second["peak_memory_bytes"] > MIB
 
 

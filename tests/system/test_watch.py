@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from congruential import CODE, ENDLESS, expected, job, visible_files
 from harness import KIB, resident_bytes
 

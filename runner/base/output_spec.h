@@ -5,6 +5,13 @@
 
 typedef enum { FORMAT_NPY, FORMAT_RAW, FORMAT_CSV, FORMAT_PNG } output_format;
 
+/* As in the job file; also the ending of the file's name. */
+static inline const char *output_format_name(output_format format) {
+    static const char *const names[] = {
+        [FORMAT_NPY] = "npy", [FORMAT_RAW] = "raw", [FORMAT_CSV] = "csv", [FORMAT_PNG] = "png"};
+    return names[format];
+}
+
 /* Perceptual from dark to light, diverging from blue through white to red, and grey. */
 typedef enum { COLORMAP_SEQUENTIAL, COLORMAP_DIVERGING, COLORMAP_GREY } output_colormap;
 

@@ -35,7 +35,7 @@ typedef struct {
     const char *job;         /* that job's full name */
     uint32_t entry;          /* and its index among the file's entries */
     const char *output;      /* the output's name */
-    const output_spec *spec; /* and what its file looks like; never `png` */
+    const output_spec *spec; /* and what its file looks like: `npy` or `raw` */
     bool has_frame;          /* otherwise the whole file */
     int64_t frame;           /* negative counts from the end */
     source_place place;

@@ -171,7 +171,7 @@ static digest stage_digest(const job *j, const job_stage *stage) {
 static digest output_digest(const job *j, const job_output *output) {
     const output_spec *spec = &output->spec;
     summer s = {.job = j};
-    add_word(&s, output_format_word(spec->format));
+    add_word(&s, output_format_name(spec->format));
     add_word(&s, output->buffer != NO_INDEX ? j->buffers[output->buffer].name
                                             : j->vars[output->var].name);
     add_word(&s, reduce_op_word(output->how.op));

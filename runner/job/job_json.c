@@ -273,7 +273,7 @@ static json_t *output_json(const job *j, const job_output *output) {
     if (output->how.op != REDUCE_NONE) {
         put(object, "reduce", json_string(reduce_op_word(output->how.op)));
     }
-    put(object, "format", json_string(output_format_word(spec->format)));
+    put(object, "format", json_string(output_format_name(spec->format)));
     put(object, "frame_type", json_string(scalar_name(spec->scalar)));
     put(object, "frame_shape", counts_json(spec->shape.extent, spec->shape.rank));
     if (spec->format == FORMAT_PNG) {

@@ -34,11 +34,11 @@ static bool resolve_link(resolver *r, const fields *f, job_input *out) {
     out->output = f->at[KEY_OUTPUT]->text;
     const known_output *output = output_of(r, out);
     out->spec = &output->spec;
-    if (output->spec.format == FORMAT_PNG) {
+    if (output->spec.format != FORMAT_NPY && output->spec.format != FORMAT_RAW) {
         return fail_at(r->err, f->at[KEY_OUTPUT]->place,
-                       "output \"%s\" of job \"%s\" is pictures, which cannot be read back; give "
-                       "that job an npy output too",
-                       out->output, out->job);
+                       "output \"%s\" of job \"%s\" is %s, and only npy and raw can be read back; "
+                       "give that job an npy output too",
+                       out->output, out->job, output_format_name(output->spec.format));
     }
     return !out->has_frame || check_frame(r, output, f->at[KEY_FRAME], out);
 }

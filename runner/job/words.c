@@ -20,11 +20,6 @@ const char *buffer_start_word(buffer_start start) {
     return start == START_ZEROS ? "zeros" : key_spec_of(KEY_BUFFER_FILL + start - START_FILL)->name;
 }
 
-const char *output_format_word(output_format format) {
-    static const char *const words[] = {"npy", "raw", "csv", "png"};
-    return words[format];
-}
-
 const char *colormap_word(output_colormap colormap) {
     static const char *const words[] = {"sequential", "diverging", "grey"};
     return words[colormap];

@@ -7,5 +7,4 @@ const char *stage_kind_word(stage_kind kind);
 const char *section_word(job_section section);
 const char *reduce_op_word(reduce_op op);
 const char *buffer_start_word(buffer_start start);
-const char *output_format_word(output_format format);
 const char *colormap_word(output_colormap colormap);

@@ -7,17 +7,11 @@
 
 #define CHECKPOINT_PREFIX "checkpoint."
 
-const char *layout_format_name(output_format format) {
-    static const char *const names[] = {
-        [FORMAT_NPY] = "npy", [FORMAT_RAW] = "raw", [FORMAT_CSV] = "csv", [FORMAT_PNG] = "png"};
-    return names[format];
-}
-
 static const char *track_ending(const output_spec *output, track which) {
     if (which == TRACK_STEPS) {
         return "steps.npy";
     }
-    return output->format == FORMAT_PNG ? "index" : layout_format_name(output->format);
+    return output->format == FORMAT_PNG ? "index" : output_format_name(output->format);
 }
 
 static bool is_index(const output_spec *output, track which) {

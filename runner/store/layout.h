@@ -23,7 +23,6 @@ static inline uint32_t layout_track_count(const output_spec *output) {
     return output->lists_steps ? TRACK_COUNT : 1;
 }
 
-const char *layout_format_name(output_format format); /* "npy" */
 
 path_text layout_hidden_folder(const char *folder);
 path_text layout_hidden(const char *folder, const char *name);

@@ -49,7 +49,7 @@ void record_put_string(record_writer *w, const char *string) {
 
 void record_put_output(record_writer *w, const output_spec *output) {
     record_put_string(w, output->name);
-    record_put_string(w, layout_format_name(output->format));
+    record_put_string(w, output_format_name(output->format));
     record_put_string(w, scalar_name(output->scalar));
     record_put_u64(w, (output->framed ? FLAG_FRAMED : 0U)
                           | (output->lists_steps ? FLAG_LISTS_STEPS : 0U));
@@ -164,7 +164,7 @@ const char *record_get_string(record *r) {
 static output_format get_format(record *r) {
     const char *name = record_get_string(r);
     for (output_format format = FORMAT_NPY; format <= FORMAT_PNG; format++) {
-        if (strcmp(name, layout_format_name(format)) == 0) {
+        if (strcmp(name, output_format_name(format)) == 0) {
             return format;
         }
     }

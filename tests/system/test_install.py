@@ -123,7 +123,7 @@ def test_the_debian_package_is_complete(deb, unpacked):
         "usr/lib/systemd/system/clrunner@.service",
         "usr/lib/sysusers.d/clrunner.conf",
         "usr/share/bash-completion/completions/clrunner",
-        "usr/share/clrunner/jobs.schema.json",
+        "usr/share/clrunner/clrunner.schema.json",
         "usr/share/doc/clrunner/copyright",
         "usr/share/doc/clrunner/docs/administration.md",
         "usr/share/man/man1/clrunner.1.gz",

@@ -1,0 +1,96 @@
+"""Which points a sweep has and what they are called; --set and --only."""
+
+import pytest
+
+GRID = {"alpha": {"from": 0.1, "to": 0.3, "step": 0.1}, "n": [64, 8]}
+POINTS = [f"heat/alpha={alpha},n={n}" for alpha in (0.1, 0.2, 0.3) for n in (64, 8)]
+
+
+def names(clrunner, *options):
+    return [job["name"] for job in clrunner.status("jobs.yaml", *options)]
+
+
+def writes(value, name="heat", **keys):
+    buffers = {"u": {"type": "float", "shape": 1, "fill": value}}
+    return {"name": name, "buffers": buffers, "outputs": {"u": {}}, **keys}
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ({"from": 0.1, "to": 0.3, "step": 0.1}, "0.1 0.2 0.3"),
+        ({"from": 1, "to": 3}, "1 2 3"),
+        ({"from": 0, "to": 10, "step": 4}, "0 4 8"),
+        ({"from": 1, "to": -1, "step": -0.5}, "1.0 0.5 0.0 -0.5 -1.0"),
+        ({"from": "1e-7", "to": "3e-7", "step": "1e-7"}, "1e-07 2e-07 3e-07"),
+        ({"from": 2, "to": 2}, "2"),
+        ({"from": 2**62, "to": 2**62 + 1}, f"{2**62} {2**62 + 1}"),
+        (["2 ** 4", "1e-3", "0.50", "2.0", "1_000"], "16 0.001 0.5 2.0 1000"),
+    ],
+)
+def test_values_count_in_decimal_and_have_one_spelling(clrunner, values, expected):
+    clrunner.jobs({"name": "s", "sweep": {"x": values}})
+    assert names(clrunner) == [f"s/x={value}" for value in expected.split()]
+
+
+def test_a_range_keeps_an_end_that_rounding_would_lose(clrunner):
+    ranges = [{"from": 0, "to": "2 * pi", "step": f"2 * pi / {n}"} for n in range(1, 21)]
+    clrunner.jobs(*({"name": f"s{i}", "sweep": {"x": r}} for i, r in enumerate(ranges)))
+    assert len(names(clrunner)) == sum(range(2, 22))
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("", [*POINTS, "other"]),
+        ("--only heat", POINTS),
+        ("--only heat/ --set alpha=1/5", POINTS[2:4]),
+        ("--set alpha=0.2 --set n=8.0", [POINTS[3], "other"]),
+        ("--set alpha=0.2 --set alpha=0.3 --only heat", POINTS[4:]),
+        (f"--only other --only {POINTS[1]}", [POINTS[1], "other"]),
+        ("--only other --set n=5", ["other"]),
+    ],
+)
+def test_only_and_set_choose_points(clrunner, options, expected):
+    clrunner.jobs({"name": "heat", "sweep": GRID}, {"name": "other", "params": {"n": 1}})
+    assert names(clrunner, *options.split()) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--only haet", 'did you mean "heat"?'),
+        ("--only zzz", "it has heat"),
+        ("--set alhpa=1", 'did you mean "alpha"?'),
+        ("--set alpha=0.25", "none has that value"),
+        ("--set t=1", "give it a param's value"),
+        ("--set k", "NAME=VALUE"),
+        ("--set k=1,5", "--set k=1,5: "),
+        ("--set steps=0.5", "not a whole number"),
+    ],
+)
+def test_a_bad_choice_is_named(clrunner, options, words):
+    clrunner.jobs({"name": "heat", "sweep": GRID, "params": {"k": 1}, "vars": {"t": 0}})
+    assert words in clrunner.run("jobs.yaml", *options.split(), status=2).stderr
+
+
+def test_derived_params_follow_the_point_and_set(clrunner):
+    params = {"k": 1, "n": 5, "m": "100 * k + 10 * n + a"}
+    clrunner.jobs(writes("m", params=params, sweep=[{"n": 2, "a": 3}, {"a": 4}]))
+    clrunner.run("jobs.yaml", "--set", "k=3 + 4")
+    assert clrunner.load("heat/n=2,a=3/u.npy") == 723
+    assert clrunner.load("heat/a=4/u.npy") == 754
+
+
+def test_steps_can_be_set_and_swept(clrunner):
+    clrunner.jobs({"name": "a", "steps": 5}, {"name": "b", "sweep": {"steps": [7, 9]}})
+    assert [job["steps"] for job in clrunner.status("jobs.yaml")] == [5, 7, 9]
+    assert [job["steps"] for job in clrunner.status("jobs.yaml", "--set", "steps=9")] == [9, 9]
+
+
+def test_a_sweep_reads_from_the_point_with_its_own_values(clrunner):
+    reader = writes(0, "after", sweep={"b": [0], "a": [2, 1]})
+    reader["buffers"] = {"u": {"file": {"job": "heat", "output": "u"}}}
+    clrunner.jobs(writes("10 * a", sweep={"a": [1, 2]}), reader)
+    clrunner.run("jobs.yaml")
+    assert [clrunner.load(f"after/b=0,a={a}/u.npy") for a in (1, 2)] == [10, 20]

@@ -87,6 +87,14 @@ static bool count_nodes(reader *r, uint64_t count, uint32_t height) {
 
 /* Scalars ------------------------------------------------------------------------------------ */
 
+static size_t count_characters(const char *text) {
+    size_t count = 0;
+    for (; *text != '\0'; text++) {
+        count += ((unsigned char)*text & 0xC0) != 0x80;
+    }
+    return count;
+}
+
 static bool has_open_parenthesis(const char *text) {
     int open = 0;
     for (; *text != '\0'; text++) {
@@ -117,9 +125,9 @@ static bool read_scalar(reader *r, node *n) {
     n->count = (uint32_t)length;
     n->is_block = style == YAML_LITERAL_SCALAR_STYLE || style == YAML_FOLDED_SCALAR_STYLE;
     n->is_quoted = style != YAML_PLAIN_SCALAR_STYLE && !n->is_block;
-    n->is_verbatim =
-        event->start_mark.line == event->end_mark.line
-        && event->end_mark.column - event->start_mark.column == length + (n->is_quoted ? 2 : 0);
+    n->is_verbatim = event->start_mark.line == event->end_mark.line
+                     && event->end_mark.column - event->start_mark.column
+                            == count_characters(n->text) + (n->is_quoted ? 2 : 0);
     if (strlen(n->text) != length) {
         return fail_at(r->err, n->place, "this text holds a NUL character");
     }

@@ -8,8 +8,9 @@
 
 enum { NEXT_LINE = 0x85, LINE_SEPARATOR = 0x2028, PARAGRAPH_SEPARATOR = 0x2029 };
 
-/* Writes the character at `from` as the parser should see it. Gives the bytes that it took. */
-static size_t copy_plainly(const char *from, size_t left, char **to) {
+/* Writes the character at `from` as the parser should see it, and gives the bytes that it took.
+ * An invisible character is dropped, unless it may join the letters of another script. */
+static size_t copy_plainly(const char *from, size_t left, bool follows_ascii, char **to) {
     uint32_t character = 0;
     size_t length = encoding_next(ENCODING_UTF8, from, left, &character);
     lookalike imitation = lookalike_of(character);
@@ -17,7 +18,7 @@ static size_t copy_plainly(const char *from, size_t left, char **to) {
         *(*to)++ = '\n';
     } else if (imitation.name != NULL && imitation.plain == ' ') {
         *(*to)++ = ' ';
-    } else if (imitation.name == NULL || imitation.plain != '\0') {
+    } else if (imitation.name == NULL || imitation.plain != '\0' || !follows_ascii) {
         *to = mempcpy(*to, from, length);
     }
     return length;
@@ -36,7 +37,8 @@ static void make_plain(const char *decoded, size_t length, arena *a, document_te
     char *to = start;
     for (size_t at = idle_tabs(decoded); at < length;) {
         if ((unsigned char)decoded[at] >= 0x80) {
-            at += copy_plainly(decoded + at, length - at, &to);
+            bool follows_ascii = to == start || (unsigned char)to[-1] < 0x80;
+            at += copy_plainly(decoded + at, length - at, follows_ascii, &to);
         } else if ((*to++ = decoded[at++]) == '\n') {
             at += idle_tabs(decoded + at);
         }
@@ -116,12 +118,14 @@ static lookalike first_lookalike(const char *line) {
     return found;
 }
 
-/* As in `r[0]`. */
-static bool has_index(const char *line) {
+/* As in `{stop: r[0]}`. The parser looks ahead, so it may fail before it reports the bracket. */
+static bool has_index_in_brackets(const char *line, bool in_brackets) {
     for (const char *at = line; *at != '\n' && *at != '\0'; at++) {
-        if (at[1] == '[' && (isalnum((unsigned char)*at) || *at == '_')) {
+        bool follows_name = at > line && (isalnum((unsigned char)at[-1]) || at[-1] == '_');
+        if (*at == '[' && follows_name && in_brackets) {
             return true;
         }
+        in_brackets = in_brackets || *at == '{' || (*at == '[' && !follows_name);
     }
     return false;
 }
@@ -135,10 +139,12 @@ void document_text_explain(source_place place, bool in_brackets, error *err) {
     lookalike imitation = first_lookalike(line);
     if (memchr(line, '\t', strspn(line, " \t-")) != NULL) {
         error_append(err, "; this line is indented with a tab, and YAML allows only spaces");
+    } else if (strncmp(line, "```", strlen("```")) == 0) {
+        error_append(err, "; delete the lines of ```, which belong to a Markdown page");
     } else if (imitation.name != NULL) {
         error_append(err, "; this line has %s where a plain %c belongs", imitation.name,
                      imitation.plain);
-    } else if (in_brackets && has_index(line)) {
+    } else if (has_index_in_brackets(line, in_brackets)) {
         error_append(err, "; " QUOTING_ADVICE);
     } else if (line_has(line, "slice:") && !line_has(line, "\"")) {
         error_append(err, "; a slice needs quotes, as in slice: \":, 0\"");

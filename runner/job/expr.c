@@ -81,6 +81,7 @@ static uint32_t branch(const instruction *at, number **top) {
 bool expr_run(const instruction *code, uint32_t length, const expr_scope *scope, number *out,
               error *err) {
     number stack[EXPR_STACK_DEPTH];
+    stack[0] = integer_number(0);
     number *top = stack; /* the first free place */
     for (const instruction *at = code; at < code + length; at++) {
         switch (at->opcode) {
@@ -133,7 +134,7 @@ static void name_value(const expr *e, number value, error *err) {
 }
 
 bool expr_eval_count(const expr *e, const expr_scope *scope, uint64_t *out, error *err) {
-    number value;
+    number value = {0};
     int64_t count = 0;
     if (!expr_eval(e, scope, &value, err)) {
         return false;
@@ -156,7 +157,7 @@ bool expr_eval_count(const expr *e, const expr_scope *scope, uint64_t *out, erro
 
 bool expr_eval_scalar(const expr *e, const expr_scope *scope, scalar_type type, void *out,
                       error *err) {
-    number value;
+    number value = {0};
     if (!expr_eval(e, scope, &value, err)) {
         return false;
     }
@@ -214,7 +215,7 @@ static bool read_and_report(void *context, uint32_t buffer, uint64_t position, n
 void expr_append_values(const expr *e, const expr_scope *scope, error *err) {
     value_report report = {e, scope, err, 0};
     error ignored;
-    number value;
+    number value = {0};
     if (scope != NULL && (e->uses & EXPR_USES_BUFFER) != 0) {
         expr_scope watched = *scope;
         watched.read_scalar = read_and_report;

@@ -61,7 +61,8 @@ static bool refuse_token(parser *p, const char *expected) {
     }
     error_set_at(p->err, here(p), "expected %s, found \"%.*s\"", expected, (int)(t->end - t->start),
                  p->text->bytes + t->start);
-    if (sees(p, ",") && t->start > 0 && isdigit((unsigned char)p->text->bytes[t->start - 1])) {
+    if (sees(p, ",") && t->start > 0 && isdigit((unsigned char)p->text->bytes[t->start - 1])
+        && isdigit((unsigned char)p->text->bytes[t->end])) {
         error_append(p->err, "; a number has no comma: write 1000 or 1_000, and 0.5 for a half");
     } else if (sees(p, ",")) {
         error_append(p->err, "; a list is written in brackets: [a, b]");
@@ -386,6 +387,7 @@ static bool parse_binary(parser *p, binding_power loosest, operand *out) {
     if (p->depth++ > LIMIT_EXPRESSION_DEPTH) {
         return refuse_depth(p);
     }
+    *out = (operand){0};
     if (!parse_operand(p, loosest, out)) {
         return false;
     }

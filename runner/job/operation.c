@@ -152,16 +152,16 @@ static bool as_integers(const number *x, int64_t *a, int64_t *b) {
     return number_as_integer(x[0], a) && number_as_integer(x[1], b);
 }
 
-#define BIT_OPERATOR(name, symbol)                                                                 \
+#define BIT_OPERATOR(name, symbol, problem)                                                        \
     static const char *name(number *x) {                                                           \
         int64_t a = 0;                                                                             \
         int64_t b = 0;                                                                             \
-        return as_integers(x, &a, &b) ? give_integer(x, a symbol b) : NOT_WHOLE;                   \
+        return as_integers(x, &a, &b) ? give_integer(x, a symbol b) : (problem);                   \
     }
 
-BIT_OPERATOR(bit_and, &)
-BIT_OPERATOR(bit_or, |)
-BIT_OPERATOR(bit_xor, ^)
+BIT_OPERATOR(bit_and, &, NOT_WHOLE)
+BIT_OPERATOR(bit_or, |, NOT_WHOLE)
+BIT_OPERATOR(bit_xor, ^, "^ is the exclusive or of whole numbers; a power is written **")
 
 static const char *invert(number *x) {
     int64_t a = 0;

@@ -40,7 +40,7 @@ static bool resolve_link(resolver *r, const fields *f, job_input *out) {
                        "give that job an npy output too",
                        out->output, out->job, output_format_name(output->spec.format));
     }
-    return !out->has_frame || check_frame(r, output, f->at[KEY_FRAME], out);
+    return f->at[KEY_FRAME] == NULL || check_frame(r, output, f->at[KEY_FRAME], out);
 }
 
 bool resolve_input(resolver *r, const node *n, job_input *out) {

@@ -55,12 +55,11 @@ static bool layout_from_file(resolver *r, const fields *f, job_buffer *b) {
 
 /* Nested lists give the axes. One flat list gives a vector one value for all its lanes. */
 static bool layout_from_values(resolver *r, const node *values, job_buffer *b) {
-    shape found = {0};
-    for (const node *n = values;
-         n != NULL && n->kind == NODE_LIST && found.rank<SHAPE_MAX_AXES; n = n->count> 0
-             ? n->items[0]
-             : NULL) {
-        found.extent[found.rank++] = n->count;
+    shape found = {1, {values->count}};
+    const node *list = values;
+    while (list->count > 0 && list->items[0]->kind == NODE_LIST && found.rank < SHAPE_MAX_AXES) {
+        list = list->items[0];
+        found.extent[found.rank++] = list->count;
     }
     if (found.rank == 1 && b->type.lanes > 1) {
         return fail_at(r->err, values->place,
@@ -87,7 +86,8 @@ static bool measure(resolver *r, source_place place, job_buffer *b) {
 
 static bool read_layout(resolver *r, const node *map, job_buffer *b) {
     fields f;
-    if (!fields_read(map, GROUP_BUFFER, &f, r->err)) {
+    if (!node_expect(map, NODE_MAP, "a map such as {type: float, shape: [64, 64]}", r->err)
+        || !fields_read(map, GROUP_BUFFER, &f, r->err)) {
         return false;
     }
     const node *type = f.at[KEY_TYPE];

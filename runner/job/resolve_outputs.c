@@ -215,7 +215,8 @@ static bool check_output_name(resolver *r, const node *key, output_format format
 
 static bool read_output(resolver *r, const node *key, const node *map, job_output *out) {
     fields f;
-    if (!fields_read(map, GROUP_OUTPUT, &f, r->err)) {
+    if (!node_expect(map, NODE_MAP | NODE_EMPTY, "nothing, or a map such as {every: 100}", r->err)
+        || !fields_read(map, GROUP_OUTPUT, &f, r->err)) {
         return false;
     }
     out->place = key->place;

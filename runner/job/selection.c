@@ -137,7 +137,7 @@ static bool apply_setting(job_file *jobs, const setting *set, error *err) {
     for (uint32_t i = 0; i < jobs->inside->job_count; i++) {
         const written_job *written = &jobs->inside->jobs[i];
         const job_sweep *s = written->sweep != NULL ? &written->sweep->shown : NULL;
-        bool is_swept = sweep_find_param(s, set->name) != NO_INDEX;
+        bool is_swept = s != NULL && sweep_find_param(s, set->name) != NO_INDEX;
         if (is_swept && !narrow(jobs, s, set, err)) {
             return false;
         }

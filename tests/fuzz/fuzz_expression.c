@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Of the names a to f; `u` is a float3[2, 5]. */
-static const number VALUES[] = {{.integer = 0},      {.integer = 3},     {.integer = INT64_MIN},
+static const number VALUES[] = {{.integer = 0},       {.integer = 3},      {.integer = INT64_MIN},
                                 {true, .real = -2.5}, {true, .real = NAN}, {true, .real = 1e300}};
 enum { STORED_SCALARS = 2 * 5 * 4 };
 

@@ -3,6 +3,7 @@
 import ast
 import json
 import math
+import operator
 import random
 import re
 
@@ -14,18 +15,53 @@ from harness.runner import ROOT
 NAMES = {"zero": 0, "k": 3, "neg": -7, "big": 2**62 + 12345, "x": 0.1, "y": -2.5, "far": 1e300}
 LITERALS = ["0", "1", "2", "5", "63", "1_000", "0xFF", "0.5", "3.0", "1e-3", "2.5e10", "pi"]
 LITERALS += ["9007199254740993", "9007199254740992.0", "9223372036854775807"]
-INFIXES = "+ - * / // % ** << >> & | ^ == != < <= > >= and or + - * / // %".split()
-OF_ONE = "floor ceil sqrt exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh".split()
+INFIXES = [
+    "+",
+    "-",
+    "*",
+    "/",
+    "//",
+    "%",
+    "**",
+    "<<",
+    ">>",
+    "&",
+    "|",
+    "^",
+    "==",
+    "!=",
+    "<",
+    "<=",
+    ">",
+    ">=",
+    "and",
+    "or",
+    "+",
+    "-",
+    "*",
+    "/",
+    "//",
+    "%",
+]
+OF_ONE = [
+    "floor",
+    "ceil",
+    "sqrt",
+    "exp",
+    "log",
+    "log2",
+    "log10",
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "sinh",
+    "cosh",
+    "tanh",
+]
 OF_ONE += ["isfinite", "isnan"]
-FUNCTIONS = {name: (getattr(math, name), 1) for name in OF_ONE} | {
-    "abs": (abs, 1),
-    "round": (round, 1),
-    "min": (min, 2),
-    "max": (max, 3),
-    "atan2": (math.atan2, 2),
-    "pow": (lambda a, b: power(a, b), 2),
-    "round_up": (lambda a, b: round_up(a, b), 2),
-}
 LANES = 16
 
 
@@ -40,9 +76,21 @@ def shift_left(a, b):
 
 
 def round_up(a, unit):
-    if (a | unit) is not None and unit <= 0:  # `|` refuses floats
+    a, unit = operator.index(a), operator.index(unit)
+    if unit <= 0:
         raise ValueError
     return -(-a // unit) * unit
+
+
+FUNCTIONS = {name: (getattr(math, name), 1) for name in OF_ONE} | {
+    "abs": (abs, 1),
+    "round": (round, 1),
+    "min": (min, 2),
+    "max": (max, 3),
+    "atan2": (math.atan2, 2),
+    "pow": (power, 2),
+    "round_up": (round_up, 2),
+}
 
 
 def in_64_bits(value):

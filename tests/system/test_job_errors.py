@@ -53,7 +53,7 @@ SYNTAX = [
     (job('source: "C:§\\kernels"'), "backslash"),
     (job("steps: 1\n§steps: 2"), '"steps" is repeated; it is also on line 4'),
     (job("params: {n: §min(1, 2)}"), "needs quotes"),
-    (stage("{stop: r§[0] > 1}"), "needs quotes"),
+    (stage("{stop: r[0] §> 1}"), "needs quotes"),
     (output("u:\n        slice: [§:, 0]"), "a slice needs quotes"),
     (job("params: {n: 1,§000}"), "a number has no comma"),
     (job("source: §“a.cl”"), "quot"),
@@ -64,6 +64,7 @@ SYNTAX = [
     (job('source: §"a\\0b"'), "NUL"),
     (job("steps: §\x01"), "control characters"),
     ("jobs: []\n§---\njobs: []\n", "second YAML document"),
+    ("§```yaml\njobs: []\n```\n", "Markdown"),
     ("§- name: a\n", "expected a map of keys, found a list"),
 ]
 
@@ -118,8 +119,10 @@ EXPRESSIONS = [
     (param("§2 ** 63"), "overflows"),
     (param("§9223372036854775808"), "overflows"),
     (param("§sqrt(-n)"), "domain"),
+    (param("§0.5 ^ 2"), "a power is written **"),
     (param("§010"), "leading zero"),
     (param("1§,000"), "a number has no comma"),
+    (param("(4§, 4)"), "a list is written in brackets"),
     (param("1 §000"), "Thousands"),
     (param("§0.2f"), 'leave out the "f"'),
     (param("§1.0D+03"), 'exponent is written with "e"'),
@@ -182,6 +185,7 @@ STAGES = [
 
 OUTPUTS = [
     (output("§tpm:"), 'did you mean "tmp"?'),
+    (output("u: §10"), "{every: 100}"),
     (output("§tmp:"), "scratch"),
     (output("u: {when: §'tmp[0, 0]'}"), "scratch"),
     (output("u: {every: §0}"), "at least 1"),

@@ -35,7 +35,9 @@ def test_the_schema_accepts_the_projects_job_files(path):
 def test_an_example_suits_the_schema_and_the_program(clrunner, example):
     VALIDATOR.validate(as_file(example))
     indented = example.replace("\n", "\n    ")
-    clrunner.write("jobs.yaml", example if "jobs:" in example else f"jobs:\n  - name: a\n    {indented}")
+    clrunner.write(
+        "jobs.yaml", example if "jobs:" in example else f"jobs:\n  - name: a\n    {indented}"
+    )
     clrunner.write("plate.npy", np.zeros((4, 4), np.float32))
     clrunner.write("solver.cl", SOLVER)
     assert all(job["admitted"] for job in clrunner.plan())

@@ -53,11 +53,10 @@ VARIANTS = {
     "True": typed("true", "True"),
     "yes": typed("true", "yes"),
     "ON": typed("true", "ON"),
-    "quoted numbers": typed("n: 1000, rate: 0.25", "\"n\": \"1000\", rate: '0.25'"),
+    "quoted numbers": typed("n: 1000, rate: 0.25", '"n": "1000", rate: \'0.25\''),
     "other numbers": typed("n: 1000, rate: 0.25", "n: +1_000, rate: .25E0"),
     "tags": typed("0.25", "!!float 0.25"),
-    "merges": b"x-a: &a {n: 1000, rate: 9}\nx-b: &b {n: 9}\n"
-    + typed("n: 1000,", "<<: [*a, *b],"),
+    "merges": b"x-a: &a {n: 1000, rate: 9}\nx-b: &b {n: 9}\n" + typed("n: 1000,", "<<: [*a, *b],"),
     "home": typed("noyau é/", "~/"),
 }
 
@@ -87,9 +86,17 @@ def test_a_variant_is_the_job_that_is_done_already(finished, variant):
 @pytest.mark.skipif(not LOCALE_SOURCE.exists(), reason="needs the package locales")
 def test_a_locale_with_decimal_commas_changes_nothing(finished):
     folder = finished.scratch().parent
-    subprocess.run(["localedef", "-i", LOCALE_SOURCE, "-f", "ISO-8859-1", folder / "de"], check=True)
+    subprocess.run(
+        ["localedef", "-i", LOCALE_SOURCE, "-f", "ISO-8859-1", folder / "de"], check=True
+    )
     assert "already" in finished.run("jobs.yaml", env={"LOCPATH": folder, "LC_ALL": "de"}).output
 
 
 def test_paths_start_at_the_job_file(finished):
     assert "already" in finished.run("../jobs.yaml", cwd="noyau é").output
+
+
+def test_a_joiner_stays_in_a_name_of_another_script(clrunner):
+    name = "\u0634\u0628\u06cc\u0647\u200c\u0633\u0627\u0632\u06cc"
+    clrunner.jobs({"name": name})
+    assert clrunner.status()[0]["name"] == name

@@ -55,13 +55,13 @@ static void the_lower_budget_holds_part_by_part(void **state) {
 }
 
 static void defines_are_written_as_c(void **state) {
-    const job *j = load_job(*state, "params: {n: 10, a: 0.2}, defines: {A: n // 4, B: a, C: float(a), "
-                                    "D: 2.0, E: float32(n), F: uint(n), G: uchar(n), H: long(1e3), "
-                                    "I: {text: unsigned int}, J: , K: float(1e20), L: -inf}");
-    static const char *const expected[] = {"2",     "0.2",          "0.2f", "2.0",
-                                           "10.0f", "10U",          "((uchar)10)",
-                                           "1000L", "unsigned int", "1",    "1e+20f",
-                                           "(-INFINITY)"};
+    const job *j =
+        load_job(*state, "params: {n: 10, a: 0.2}, defines: {A: n // 4, B: a, C: float(a), "
+                         "D: 2.0, E: float32(n), F: uint(n), G: uchar(n), H: long(1e3), "
+                         "I: {text: unsigned int}, J: , K: float(1e20), L: -inf}");
+    static const char *const expected[] = {
+        "2",           "0.2",   "0.2f",         "2.0", "10.0f",  "10U",
+        "((uchar)10)", "1000L", "unsigned int", "1",   "1e+20f", "(-INFINITY)"};
     assert_int_equal(j->define_count, COUNT_OF(expected));
     for (uint32_t i = 0; i < j->define_count; i++) {
         assert_string_equal(j->defines[i].text, expected[i]);
@@ -69,10 +69,11 @@ static void defines_are_written_as_c(void **state) {
 }
 
 static void a_file_gives_what_a_buffer_leaves_out(void **state) {
-    const job *j = load_job(*state, "params: {n: 'dim(a, 0)'}, buffers: {a: {file: a.npy}, "
-                                    "b: {type: double3, file: a.npy}, c: {file: complex.npy}, "
-                                    "d: {file: {path: a.npy, frame: -1}}, e: {shape: 3 * n, file: a.npy}, "
-                                    "f: {type: int, shape: 7, file: a.bin}}");
+    const job *j =
+        load_job(*state, "params: {n: 'dim(a, 0)'}, buffers: {a: {file: a.npy}, "
+                         "b: {type: double3, file: a.npy}, c: {file: complex.npy}, "
+                         "d: {file: {path: a.npy, frame: -1}}, e: {shape: 3 * n, file: a.npy}, "
+                         "f: {type: int, shape: 7, file: a.bin}}");
     static const char *const expected[] = {"float[5, 3]", "double3[5]", "float2[5]",
                                            "float[3]",    "float[15]",  "int[7]"};
     for (uint32_t i = 0; i < COUNT_OF(expected); i++) {
@@ -113,8 +114,9 @@ static void stages_know_their_place_and_what_they_use(void **state) {
 }
 
 static void a_constant_condition_drops_the_side_that_it_skips(void **state) {
-    const job *j = load_job(*state, "params: {debug: 0}, buffers: {r: {type: int, shape: 1}}, loop: ["
-                                    "{stop: 'debug and r[0]'}, {stop: 'r[0] if debug else step'}]");
+    const job *j =
+        load_job(*state, "params: {debug: 0}, buffers: {r: {type: int, shape: 1}}, loop: ["
+                         "{stop: 'debug and r[0]'}, {stop: 'r[0] if debug else step'}]");
     assert_int_equal(j->stages[0]->uses, 0);
     assert_true(expr_is_bare_step(j->stages[1]->condition));
 }
@@ -159,7 +161,8 @@ static void a_long_chain_of_jobs_is_resolved_once(void **state) {
     enum { LENGTH = 3000 };
     loaded_file *f = *state;
     text yaml = {.arena = &f->arena};
-    text_add(&yaml, "jobs:\n- {name: j0, buffers: {u: {type: float3, file: a.npy}}, outputs: {u: }}\n");
+    text_add(&yaml,
+             "jobs:\n- {name: j0, buffers: {u: {type: float3, file: a.npy}}, outputs: {u: }}\n");
     for (int i = 1; i < LENGTH; i++) {
         text_printf(&yaml,
                     "- {name: j%d, buffers: {u: {file: {job: j%d, output: u, frame: -1}}}, "
@@ -181,9 +184,10 @@ static void an_entrys_digest_follows_only_its_own_text(void **state) {
     const char *first = "jobs: [{name: a, params: {n: 1}}]";
     digest before = digest_of_first(*state, first, NULL);
     assert_true(digest_equal(
-        before, digest_of_first(*state,
-                                "jobs:\n- name: a # here\n  params: {n: '1'}\n- {name: b, params: {m: 1}}",
-                                "m=2")));
+        before,
+        digest_of_first(*state,
+                        "jobs:\n- name: a # here\n  params: {n: '1'}\n- {name: b, params: {m: 1}}",
+                        "m=2")));
     assert_false(digest_equal(before, digest_of_first(*state, first, "n=2")));
     assert_false(
         digest_equal(before, digest_of_first(*state, "jobs: [{name: a, params: {n: 2}}]", NULL)));
@@ -191,10 +195,12 @@ static void an_entrys_digest_follows_only_its_own_text(void **state) {
 
 static void json_has_values_for_constants_and_text_for_the_rest(void **state) {
     json_t *found = job_to_json(load_job(
-        *state, "params: {n: 2 * 3, x: nan}, loop: [{kernel: f, global: n, args: {k: int(step + n)}}]"));
+        *state,
+        "params: {n: 2 * 3, x: nan}, loop: [{kernel: f, global: n, args: {k: int(step + n)}}]"));
     json_t *params = json_loads("{\"n\": 6, \"x\": \"nan\"}", 0, NULL);
     json_t *loop = json_loads(
-        "[{\"kernel\": \"f\", \"global\": [6], \"args\": {\"k\": {\"int\": \"step + n\"}}}]", 0, NULL);
+        "[{\"kernel\": \"f\", \"global\": [6], \"args\": {\"k\": {\"int\": \"step + n\"}}}]", 0,
+        NULL);
     assert_true(json_equal(json_object_get(found, "params"), params));
     assert_true(json_equal(json_object_get(found, "loop"), loop));
     json_decref(found);

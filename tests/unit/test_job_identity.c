@@ -8,9 +8,11 @@ static const char JOB[] =
     "params: {n: 4, alpha: 0.5, end: 10, count: end / alpha, bound: 3},"
     "steps: count * bound, checkpoint: 1s, fuse: auto, budget: 1g, options: -Werror,"
     "defines: {A: 1, B: {text: int}}, vars: {t: 0.0, s: 0},"
-    "buffers: {u: {type: float, shape: [n, n], init: i0 + 1}, v: {type: float, shape: [n, n], fill: 2},"
+    "buffers: {u: {type: float, shape: [n, n], init: i0 + 1}, v: {type: float, shape: [n, n], "
+    "fill: 2},"
     "  r: {type: float, values: [3]}, f: {type: int, shape: 2, file: {path: a.npy, frame: 1}},"
-    "  z: {type: int, shape: 2, random: {uniform: [0, 9], seed: 5}}, w: {type: int, shape: 2, scratch: true},"
+    "  z: {type: int, shape: 2, random: {uniform: [0, 9], seed: 5}}, w: {type: int, shape: 2, "
+    "scratch: true},"
     "  g: {type: float, shape: 2, random: {normal: [0, 1]}}},"
     "setup: [{copy: u, to: v}, {fill: r, value: 6}, {read: b.npy, to: f, wrap: true}],"
     "loop: [{kernel: k, global: u, local: [2, 2], offset: [0, 1], independent: true, every: 7,"
@@ -74,7 +76,8 @@ static void what_decides_no_result_changes_no_part(void **state) {
         {"at: [1, 5]", "at: [5, 1, 1]"},
         {"'1:'", "'-3:n, ...'"},
         {"u: {type: float, shape: [n, n], init: i0 + 1}, v: {type: float, shape: [n, n], fill: 2}",
-         "v: {type: float32, shape: [4, 4], fill: 2.0}, u: {type: float, shape: [n, n], init: i0 + 1}"},
+         "v: {type: float32, shape: [4, 4], fill: 2.0}, u: {type: float, shape: [n, n], init: i0 + "
+         "1}"},
     };
     for (size_t i = 0; i < COUNT_OF(edits); i++) {
         assert_string_equal(changed_by(*state, edits[i][0], edits[i][1]), "");
@@ -124,7 +127,8 @@ static void each_other_change_is_named(void **state) {
 /* The value is what the first version stored. If this fails, no stored run can be resumed. */
 static void the_identity_is_that_of_the_first_version(void **state) {
     identity parts = identity_of(*state, JOB);
-    assert_string_equal(digest_hex(identity_digest(&parts)).text, "2a7122af76516304400b3ea9d0f96dc7");
+    assert_string_equal(digest_hex(identity_digest(&parts)).text,
+                        "2a7122af76516304400b3ea9d0f96dc7");
 }
 
 int main(void) {

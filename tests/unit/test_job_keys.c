@@ -46,9 +46,11 @@ static bool has_word(const char *words, const char *word) {
 static void check_property(json_t *property, const key_spec *spec, arena *a) {
     const char *types = strings_at(property, "type", a);
     assert_int_equal(has_word(types, "null") * NODE_EMPTY + has_word(types, "string") * NODE_TEXT
-                         + has_word(types, "array") * NODE_LIST + has_word(types, "object") * NODE_MAP,
+                         + has_word(types, "array") * NODE_LIST
+                         + has_word(types, "object") * NODE_MAP,
                      spec->kinds);
-    assert_string_equal(strings_at(property, "enum", a), spec->choices != NULL ? spec->choices : "");
+    assert_string_equal(strings_at(property, "enum", a),
+                        spec->choices != NULL ? spec->choices : "");
     assert_string_not_equal(strings_at(property, "description", a), "");
     if (spec->most > 0) {
         const char *bound = (spec->kinds & NODE_LIST) != 0 ? "maxItems" : "maxProperties";
@@ -83,14 +85,15 @@ static void the_schema_says_what_the_table_says(void **state) {
         if (group == GROUP_MACHINE) {
             continue;
         }
-        json_t *definition = group == GROUP_FILE
-                                 ? schema
-                                 : json_object_get(json_object_get(schema, "definitions"), spec->id);
+        json_t *definition =
+            group == GROUP_FILE ? schema
+                                : json_object_get(json_object_get(schema, "definitions"), spec->id);
         json_t *properties = json_object_get(definition, "properties");
         assert_true(json_is_false(json_object_get(definition, "additionalProperties")));
         assert_int_equal(json_object_size(properties), spec->last - spec->first + 1);
         FOR_EACH_KEY(key, group) {
-            check_property(json_object_get(properties, key_spec_of(key)->name), key_spec_of(key), a);
+            check_property(json_object_get(properties, key_spec_of(key)->name), key_spec_of(key),
+                           a);
             check_presence(definition, key_spec_of(key), a);
         }
     }

@@ -250,6 +250,7 @@ static void note_expression(void *context, const expr *e) {
     }
 }
 
+/* Up to its parenthesis, a label also names the stage in a stored identity. */
 static const char *label_of(resolver *r, const char *position, const fields *f) {
     const char *kind = key_spec_of(f->alternative)->name;
     const node *given = f->at[f->alternative];

@@ -23,6 +23,7 @@ def follow(clrunner, page):
     for block in blocks(page):
         if block.saved_as:
             clrunner.write(block.saved_as, block.text)
+        if block.saved_as or block.language == "yaml":
             continue
         done = subprocess.run(
             [*INTERPRETERS[block.language], block.text],

@@ -26,6 +26,10 @@ def drop(clrunner, name, *jobs):
     return clrunner.write(f"inbox/{name}", {"jobs": list(jobs)})
 
 
+def job_with_source(source, **keys):
+    return {key: value for key, value in job(source=source, **keys).items() if key != "code"}
+
+
 def await_done(process, name, step=10):
     process.wait_for(f'job "{name}": done at step {step}\\b')
 
@@ -96,9 +100,7 @@ def test_broken_and_changed_files_are_reported_and_disturb_nothing(clrunner):
 
 
 def test_a_kernel_that_comes_after_its_job_file_is_noticed(clrunner):
-    needy = job(source="late.cl")
-    del needy["code"]
-    drop(clrunner, "needy.yaml", needy)
+    drop(clrunner, "needy.yaml", job_with_source("late.cl"))
     process = watch_folder(clrunner)
     process.wait_for(r"late\.cl")
     clrunner.write("inbox/late.cl", CODE)
@@ -134,11 +136,12 @@ def test_watch_refuses_restart_and_a_path_that_is_not_there(clrunner):
 @pytest.mark.memory
 def test_many_small_jobs_leave_the_supervisor_flat_and_idle(clrunner, slow):
     settled, total = (100, 1000) if slow else (10, 40)
+    clrunner.write("inbox/walk.cl", CODE)
     process = watch_folder(clrunner)
 
     def run_files(first, end):
         for i in range(first, end):
-            drop(clrunner, f"{i:04}.yaml", job(params={"c": i, "k": 0}))
+            drop(clrunner, f"{i:04}.yaml", job_with_source("walk.cl", params={"c": i, "k": 0}))
             if i % 10 == 9:
                 process.wait_until(lambda i=i: process.stderr.count("done at") > i, "ten jobs")
         return resident_bytes(process.pid), len(os.listdir(f"/proc/{process.pid}/fd"))

@@ -46,6 +46,18 @@ uint64_t builder_figure(const prepared *p, uint64_t peak_bytes) {
     return capped_sub(padded_bytes, 2 * p->heap_bytes);
 }
 
+/* The builder was ended, so what it would have taken is not known. */
+static const char *advise_on_building(prepared *p, const plan_limit *cap) {
+    unit_text guess = format_bytes_up(2 * max_u64(LIKELY_BUILD_BYTES, cap->bytes));
+    if (cap->scope != SCOPE_BUILD) {
+        return arena_printf(&p->arena, "Make room for the compiler; try %s.", guess.text);
+    }
+    return arena_printf(&p->arena,
+                        "Try a budget of %s. The compiler's memory is given back before the run, "
+                        "so `budget: {total: ..., build: %s}` raises its cap alone.",
+                        guess.text, guess.text);
+}
+
 static bool refuse_outgrown(prepared *p, error *err) {
     plan_limit cap = {.name = "limit", .bytes = p->limits.build_bytes};
     for (uint32_t i = p->limits.count; i-- > 0;) {
@@ -65,12 +77,8 @@ static bool refuse_outgrown(prepared *p, error *err) {
     if (cap.origin != NULL) {
         error_append(err, " (%s)", cap.origin);
     }
-    if (cap.scope == SCOPE_BUILD) {
-        error_append(err,
-                     "\n  The compiler's memory is given back before the job runs, so it can have "
-                     "a cap of its own:\n  budget: {total: ..., build: %s}",
-                     format_bytes_up(max_u64(2 * LIKELY_BUILD_BYTES, 2 * cap.bytes)).text);
-    }
+    p->plan.advice = advise_on_building(p, &cap);
+    error_append(err, "\n  %s", p->plan.advice);
     return false;
 }
 
@@ -167,10 +175,18 @@ static bool learn_signatures(prepared *p, program_signatures *out, error *err) {
     if (p->job->source_count == 0 || recall_signatures(p, known, size_bytes, out)) {
         return true;
     }
+    /* Jobs that share a faulty source share its error, which is then logged once. */
+    digest faulty = key_for(p, "compile error");
+    if (cache_find_exact(c, faulty, err, sizeof *err)) {
+        return false;
+    }
     log_info(p->supervisor->log, "%s: building its kernels", p->subject);
     errand pass = {.doing = "building the kernels", .work = learn_in_child, .order = &p->what};
     errand_result result;
     if (!builder_pass(p, pass, &result, err)) {
+        if (err->kind == ERROR_INPUT && !p->supervisor->options->watch) {
+            cache_keep_in_memory(c, faulty, err, sizeof *err);
+        }
         return false;
     }
     uint64_t figure = builder_figure(p, result.peak_bytes);
@@ -287,6 +303,8 @@ bool builder_build(prepared *p, error *err) {
                       err)) {
         if (err->kind == ERROR_REFUSED) {
             p->plan.verdict = VERDICT_REFUSED;
+            p->plan.deciding = (plan_limit){0};
+            p->plan.advice = arena_string(&p->arena, err->message);
         }
         return fail_within(err, "%s%s", p->subject, err->kind == ERROR_REFUSED ? " refused" : "");
     }

@@ -1,5 +1,6 @@
 #include "service/death.h"
 
+#include "base/checked.h"
 #include "base/units.h"
 
 /* A wild write may have reached the link too. */
@@ -9,36 +10,41 @@ static const job_stage *known_stage(const slot *s) {
     return stage > 0 && stage <= j->stage_count ? j->stages[stage - 1] : NULL;
 }
 
+/* Steps go by the value that `step` has during them. */
+static void append_steps(const engine_link *link, bool knows_stage, error *err) {
+    uint64_t first = link->step;
+    uint64_t last = max_u64(first, capped_sub(link->enqueued_step, 1));
+    if (knows_stage || last == first) {
+        error_append(err, " at step %s", format_count(last).text);
+    } else {
+        error_append(err, " between steps %s and %s", format_count(first).text,
+                     format_count(last).text);
+    }
+}
+
 static void append_where(const slot *s, error *err) {
     const engine_link *link = s->worker.link;
     const job_stage *stage = known_stage(s);
-    uint64_t first = link->step + 1;
-    uint64_t last = link->enqueued_step;
+    uint32_t phase = link->phase;
     if (stage != NULL) {
         error_append(err, " in %s", stage->label);
+    } else if (phase == PHASE_SETUP || phase == PHASE_FINISH) {
+        error_append(err, " in %s", phase == PHASE_SETUP ? "setup" : "finish");
     }
-    if (link->phase == PHASE_STARTING) {
+    if (phase == PHASE_STARTING) {
         error_append(err, " while it was starting");
-    } else if (link->phase == PHASE_CHECKPOINT && stage == NULL) {
-        error_append(err, " during the checkpoint at step %s", format_count(last).text);
-    } else if (link->phase == PHASE_SETUP || link->phase == PHASE_FINISH) {
-        error_append(err, "%s",
-                     stage != NULL                ? ""
-                     : link->phase == PHASE_SETUP ? " in setup"
-                                                  : " in finish");
-    } else if (stage != NULL || last <= first) {
-        error_append(err, " during step %s", format_count(stage != NULL ? last : first).text);
-    } else {
-        error_append(err, " during steps %s to %s", format_count(first).text,
-                     format_count(last).text);
+    } else if (phase != PHASE_SETUP && phase != PHASE_FINISH) {
+        append_steps(link, stage != NULL, err);
     }
 }
 
 void death_describe(slot *s, error *out) {
     child *worker = &s->worker;
     if (worker->state == CHILD_FAILED) {
-        error_set(out, ERROR_DEVICE, "the device failed");
-    } else if (s->killed == KILLED_FOR_MEMORY) {
+        error_set(out, ERROR_DEVICE, "device error: %s", worker->failure.message); /* says where */
+        return;
+    }
+    if (s->killed == KILLED_FOR_MEMORY) {
         error_set(out, ERROR_DEVICE,
                   "the worker held %s where the budget leaves it %s, and was killed",
                   format_bytes(s->worker_bytes).text, format_bytes(s->allowed_bytes).text);
@@ -49,9 +55,6 @@ void death_describe(slot *s, error *out) {
         error_set(out, ERROR_DEVICE, "the worker %s", child_describe_death(worker));
     }
     append_where(s, out);
-    if (worker->state == CHILD_FAILED) {
-        error_append(out, ": %s", worker->failure.message);
-    }
 }
 
 static void append_advice(const slot *s, error *err) {
@@ -72,7 +75,8 @@ static void append_advice(const slot *s, error *err) {
 
 void death_make_final(const slot *s, error *err) {
     error_append(err, "; that is %d times without progress", DEATHS_THAT_FAIL);
-    if (s->worker.state == CHILD_FAILED && s->worker.link->phase == PHASE_STARTING) {
+    bool is_drivers_doing = s->killed == KILLED_FOR_STALL || s->worker.signal != SIGKILL;
+    if (is_drivers_doing && s->worker.link->phase == PHASE_STARTING) {
         return;
     }
     err->kind = ERROR_JOB;

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from congruential import CODE, ENDLESS, ITEMS, expected, failing, job
-from harness import GIB, KIB, MIB, fail_launch, leak, wait_until
+from harness import GIB, KIB, MIB, discrete_gpu, fail_launch, leak, wait_until
 
 WORKER = "clrunner-worker"
 TROUBLE = """
@@ -139,7 +139,7 @@ def test_a_killed_supervisor_leaves_no_process(clrunner):
 def test_a_wild_pointer_fails_its_job_and_names_the_stage(clrunner):
     clrunner.jobs(troubled("wild", at=456), job("next"))
     said = clrunner.run("jobs.yaml", status=4).stderr
-    assert re.search(r"failed: .*SIGSEGV.* loop stage 2 \(kernel wild\) .*step 457", said)
+    assert re.search(r"failed: .*SIGSEGV.* loop stage 2 \(kernel wild\) .*at step 456", said)
     assert "clrunner check jobs.yaml" in said
     assert [one["state"] for one in clrunner.status()] == ["failed", "done"]
     assert np.array_equal(clrunner.load("next/x.npy"), expected(10))
@@ -175,6 +175,21 @@ def test_a_device_that_is_lost_does_not_fail_the_job(clrunner, tmp_path):
     os.kill(worker, signal.SIGKILL)
     assert "no OpenCL platform" in process.finish(1).stderr
     assert status_of(clrunner)["state"] == "stopped"
+
+
+@pytest.mark.pocl
+def test_a_device_that_has_no_room_for_the_buffers_does_not_fail_the_job(clrunner):
+    clrunner.jobs(
+        job(
+            buffers={
+                "x": {"type": "uint", "shape": ITEMS},
+                "big": {"type": "uchar", "shape": 64 * MIB},
+            }
+        )
+    )
+    clrunner.run("jobs.yaml", status=1, preload=discrete_gpu(free_bytes=32 * MIB))
+    assert status_of(clrunner)["state"] == "stopped"
+    clrunner.run("jobs.yaml", preload=discrete_gpu())
 
 
 def is_suspended(pid):

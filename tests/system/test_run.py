@@ -230,7 +230,7 @@ def test_a_builder_that_outgrows_its_cap_is_ended(clrunner):
     assert re.search(r"refused: building.*more than 110 MiB.*build budget", result.stderr)
     assert len(builders(count)) == 1
     assert set(states(clrunner).values()) == {"refused"}
-    assert [one["admitted"] for one in clrunner.plan(status=3)] == [False] * 3
+    assert "Try a budget of 512 MiB" in clrunner.run("plan", "jobs.yaml", status=3).stdout
 
 
 @pytest.mark.pocl

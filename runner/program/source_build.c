@@ -103,6 +103,35 @@ static void name_lookalike(const char *line, error *err) {
     }
 }
 
+static const char *find_name(name_list names, token t) {
+    for (uint64_t i = 0; i < names.count; i++) {
+        if (token_is(t, names.items[i])) {
+            return names.items[i];
+        }
+    }
+    return NULL;
+}
+
+/* Params and defines are easily taken for each other. */
+static void name_job_value(const program_source_files *files, source_place place, const char *words,
+                           error *err) {
+    const char *at = place.line_text;
+    for (uint32_t column = 1; column < place.column && *at != '\0'; column++) {
+        size_t length = 0;
+        lookalike_at(at, &length);
+        at += length;
+    }
+    lexer l = lexer_start(at, strcspn(at, "\n"));
+    token culprit = lexer_next(&l);
+    const char *define = find_name(files->defines, culprit);
+    const char *param = find_name(files->params, culprit);
+    if (define != NULL) {
+        error_append(err, "; \"%s\" is replaced here, as one of the job's \"defines\"", define);
+    } else if (param != NULL && strstr(words, "undeclared") != NULL) {
+        error_append(err, "; to use the param \"%s\", make it an argument of the kernel", param);
+    }
+}
+
 static void describe(const program_source *source, const diagnostic *d, arena *a, error *err) {
     const source_fault *fault = fault_of(source->files, d);
     source_place place = program_source_place(source, d->mark, d->line, d->column_bytes, a);
@@ -111,6 +140,7 @@ static void describe(const program_source *source, const diagnostic *d, arena *a
     } else if (place.file != NULL) {
         error_set_at(err, place, "%s", d->words);
         name_lookalike(place.line_text, err);
+        name_job_value(source->files, place, d->words, err);
     } else if (strcmp(d->mark, SOURCE_DEFINES_MARK) == 0) {
         error_set_at(err, source->files->job_place, "in the job's \"defines\": %s", d->words);
     } else {

@@ -242,11 +242,6 @@ static int compare_names(const void *left, const void *right) {
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-typedef struct {
-    const char **items;
-    uint64_t count;
-} name_list;
-
 /* A name for each #define and #undef and for each of the job's defines, sorted. */
 static name_list macro_names(const loader *l, arena *a) {
     name_list names = {0};
@@ -295,10 +290,22 @@ static void drop_shared_guards(const loader *l) {
     arena_free(&scratch);
 }
 
+/* A source may outlive the job that it was loaded for. */
+static void copy_names(const job *j, arena *a, program_source_files *out) {
+    for (uint32_t i = 0; i < j->param_count; i++) {
+        *ARENA_PUSH(a, out->params.items, out->params.count) = arena_string(a, j->params[i].name);
+    }
+    for (uint32_t i = 0; i < j->define_count; i++) {
+        *ARENA_PUSH(a, out->defines.items, out->defines.count) =
+            arena_string(a, j->defines[i].name);
+    }
+}
+
 bool source_files_load(const job *j, arena *a, program_source_files *out, error *err) {
     *out = (program_source_files){.job_place = j->place,
                                   .roots = ARENA_ARRAY(a, source_file *, j->source_count)};
     loader l = {.job = j, .arena = a, .out = out};
+    copy_names(j, a, out);
     take_folders(&l);
     for (uint32_t i = 0; i < j->source_count; i++) {
         if (!open_root(&l, &j->sources[i], &out->roots[i], err)) {

@@ -18,9 +18,15 @@ typedef struct {
 /* What the compiler calls the lines that hold the job's `defines`. */
 #define SOURCE_DEFINES_MARK "<defines>"
 
+typedef struct {
+    const char **items;
+    uint64_t count;
+} name_list;
+
 struct program_source_files {
     source_place job_place;
-    source_file **files; /* each once, the job's own first */
+    name_list params, defines; /* the job's, to explain an error by */
+    source_file **files;       /* each once, the job's own first */
     uint32_t count;
     source_file **roots; /* by the job's sources */
     const char *options; /* the job's, less its -I folders */

@@ -12,7 +12,7 @@
 #define TRIAL_STEPS 3
 #define TRIAL_NS (30 * SECOND_NS)
 /* The simulator takes some seconds over a launch of this size. */
-#define MOST_LAUNCH_ITEMS (512 * 512)
+#define MOST_LAUNCH_ITEMS (256 * 256)
 
 typedef struct {
     const trial_order *order;
@@ -126,8 +126,10 @@ static bool performed(void *context, const job_stage *stage, uint64_t step,
     bool ok = take_reports(t, stage, step, memory, &scratch, err);
     arena_free(&scratch);
     if (ok && t->cut_short == NULL && clock_now_ns() > t->deadline_ns) {
-        t->cut_short = arena_printf(t->scope->arena, "The check ended after %s, in %s.",
-                                    format_duration(TRIAL_NS).text, stage->label);
+        t->cut_short = arena_printf(
+            t->scope->arena,
+            "The check ended after %s, at step %s, in %s.\n  A smaller size gets further.",
+            format_duration(TRIAL_NS).text, format_count(step).text, stage->label);
     }
     return ok && (t->cut_short == NULL || fail(err, ERROR_JOB, "%s", t->cut_short));
 }
@@ -159,11 +161,12 @@ static void conclude(const trial *t, uint64_t steps_done) {
     const job *j = t->what.job;
     text words = {.arena = t->scope->arena};
     uint32_t count = t->faults.count;
-    text_printf(&words, "%s: %s fault%s in %s step%s\n", j->name,
-                count > 0 ? format_count(count).text : "no", plural(count),
-                format_count(steps_done).text, plural(steps_done));
+    text_printf(&words, "%s: %s fault%s ", j->name, count > 0 ? format_count(count).text : "no",
+                plural(count));
     if (t->cut_short != NULL) {
-        text_printf(&words, "  %s\n", t->cut_short);
+        text_printf(&words, "so far\n  %s\n", t->cut_short);
+    } else {
+        text_printf(&words, "in %s step%s\n", format_count(steps_done).text, plural(steps_done));
     }
     if (t->mode.is_quick) {
         text_add(&words,

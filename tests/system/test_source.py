@@ -266,6 +266,13 @@ def test_an_error_in_inline_code_is_at_the_job_files_line(clrunner):
     assert "    7 |         u[0] = missing;\n      |                ^" in said
 
 
+def test_params_and_defines_that_are_taken_for_each_other(clrunner):
+    files = {"k.cl": "kernel void k(global int *u) { u[0] = n; }\nkernel void j(int N) {}"}
+    said = complaint_about(clrunner, files, params={"n": 1}, defines={"N": "n"})
+    assert 'to use the param "n", make it an argument' in said
+    assert '"N" is replaced here' in said
+
+
 @pytest.mark.pocl
 def test_a_bad_option_is_named(clrunner):
     files = {"k.cl": "#define VALUE 1\n" + KERNEL}

@@ -10,7 +10,8 @@ static void CL_CALLBACK note_complaint(const char *words, const void *details, s
     (void)details;
     (void)detail_bytes;
     device *d = context;
-    if (words != NULL && !atomic_flag_test_and_set(&d->complaint_busy)) {
+    /* Oclgrind 21.10 passes no context. */
+    if (d != NULL && words != NULL && !atomic_flag_test_and_set(&d->complaint_busy)) {
         snprintf(d->complaint, sizeof d->complaint, "%s", words);
         atomic_flag_clear(&d->complaint_busy);
     }

@@ -110,6 +110,11 @@ def test_a_sweep_is_checked_at_its_ends(clrunner):
     assert re.findall(r"^j/(.*) in", said, re.M) == ["shift=0: no faults", "shift=2: 1 fault"]
 
 
+def test_a_compile_error_is_bad_input_as_anywhere(clrunner):
+    clrunner.write("bad.cl", "kernel void k(global float *u) { u[0] = missing; }")
+    assert "bad.cl:1:41: " in check(clrunner, {"kernel": "k"}, source="bad.cl", status=2).stderr
+
+
 def test_without_oclgrind_it_says_what_to_install(clrunner):
     result = check(clrunner, {"kernel": "sound"}, status=1, env={"PATH": clrunner.folder})
     assert "apt install oclgrind" in result.stderr

@@ -61,3 +61,14 @@ def test_an_example_runs_at_full_size_as_its_readme_says(clrunner, name):
 def test_the_gallery_lists_every_example():
     page = (ROOT / "docs/gallery.md").read_text()
     assert [name for name in EXAMPLES if f"(../jobs/{name})" not in page] == []
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/budget.md"])
+def test_the_job_files_of_a_page_are_admitted_beside_the_heat_example(clrunner, page):
+    example = clrunner.example("heat").read_text()
+    texts = [block.text for block in blocks(page) if block.language == "yaml"]
+    assert texts
+    for text in texts:
+        jobs = "" if "jobs:" in text else example[example.index("jobs:") :]
+        clrunner.write("jobs.yaml", text + jobs)
+        assert all(job["admitted"] for job in clrunner.plan("jobs.yaml", "--no-tune"))

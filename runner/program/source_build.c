@@ -80,6 +80,36 @@ static bool next_diagnostic(const char **at, bool is_error, arena *a, diagnostic
     return false;
 }
 
+/* Some compilers, Oclgrind's among them, ignore #line. They count the lines of the whole text, and
+ * give it a name of their own. */
+static bool counts_whole_text(const program_source *source, const diagnostic *d, arena *a) {
+    static const char *const names[] = {"input.cl", "<kernel>", "<source>", "<program source>"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(d->mark, names[i]) == 0) {
+            return program_source_place(source, d->mark, d->line, 0, a).file == NULL;
+        }
+    }
+    return false;
+}
+
+static diagnostic obey_line_marks(const char *whole_text, diagnostic d, arena *a) {
+    diagnostic marked = d;
+    lexer l = lexer_start(whole_text, strlen(whole_text));
+    for (token t = lexer_next(&l); t.kind != TOKEN_END && t.line < d.line; t = lexer_next(&l)) {
+        lexer ahead = l;
+        if (t.kind != TOKEN_DIRECTIVE || !token_is(lexer_next(&ahead), "line")) {
+            continue;
+        }
+        token line = lexer_next(&ahead);
+        token mark = lexer_next(&ahead);
+        if (line.kind == TOKEN_NUMBER && mark.kind == TOKEN_STRING && mark.length >= 2) {
+            marked.line = (uint32_t)strtoul(line.start, NULL, 10) + (d.line - t.line - 1);
+            marked.mark = arena_copy(a, mark.start + 1, mark.length - 2);
+        }
+    }
+    return marked;
+}
+
 /* Saying it ---------------------------------------------------------------------------------- */
 
 static const source_fault *fault_of(const program_source_files *files, const diagnostic *d) {
@@ -132,19 +162,21 @@ static void name_job_value(const program_source_files *files, source_place place
     }
 }
 
-static void describe(const program_source *source, const diagnostic *d, arena *a, error *err) {
-    const source_fault *fault = fault_of(source->files, d);
-    source_place place = program_source_place(source, d->mark, d->line, d->column_bytes, a);
+static void describe(const program_source *source, const diagnostic *said, arena *a, error *err) {
+    diagnostic d =
+        counts_whole_text(source, said, a) ? obey_line_marks(source->text, *said, a) : *said;
+    const source_fault *fault = fault_of(source->files, &d);
+    source_place place = program_source_place(source, d.mark, d.line, d.column_bytes, a);
     if (fault != NULL) {
         error_set_at(err, source_file_place(fault->file, fault->at, a), "%s", fault->problem);
     } else if (place.file != NULL) {
-        error_set_at(err, place, "%s", d->words);
+        error_set_at(err, place, "%s", d.words);
         name_lookalike(place.line_text, err);
-        name_job_value(source->files, place, d->words, err);
-    } else if (strcmp(d->mark, SOURCE_DEFINES_MARK) == 0) {
-        error_set_at(err, source->files->job_place, "in the job's \"defines\": %s", d->words);
+        name_job_value(source->files, place, d.words, err);
+    } else if (strcmp(d.mark, SOURCE_DEFINES_MARK) == 0) {
+        error_set_at(err, source->files->job_place, "in the job's \"defines\": %s", d.words);
     } else {
-        error_set_at(err, (source_place){d->mark, NULL, d->line, d->column_bytes}, "%s", d->words);
+        error_set_at(err, (source_place){d.mark, NULL, d.line, d.column_bytes}, "%s", d.words);
     }
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from congruential import ENDLESS, ITEMS, expected, job, reader_of, visible_files
-from harness import GIB, MIB
+from harness import GIB, KIB, MIB, leak
 
 WORKER = "clrunner-worker"
 TWO_DEVICES = {"POCL_DEVICES": "basic basic"}
@@ -45,7 +45,7 @@ def test_a_sweep_over_two_devices_equals_the_one_in_sequence(clrunner):
 
 @pytest.mark.pocl
 def test_auto_gives_each_device_one_job(clrunner):
-    clrunner.jobs(job("a", device=0), job("b", device=0), job("c"), job("d"))
+    clrunner.jobs(job("a", 50000, device=0, fuse="off"), job("b", device=0), job("c"), job("d"))
     result = clrunner.run("jobs.yaml", "--parallel", "auto", env=TWO_DEVICES)
     assert most_at_once(result) == 2
     order = events(result)
@@ -72,6 +72,16 @@ def test_small_jobs_do_not_pass_a_large_one_that_waits(clrunner):
     result = clrunner.run("jobs.yaml", "--parallel", "4", "--budget", large["total_bytes"] + MIB)
     assert events(result)[:4] == [("+", "first"), ("-", "first"), ("+", "large"), ("-", "large")]
     assert events(result)[4:6] == [("+", "a"), ("+", "b")]
+
+
+@pytest.mark.memory
+def test_jobs_that_leak_side_by_side_stay_inside_the_one_budget(clrunner):
+    clrunner.jobs(job(steps=2000, fuse="off", sweep={"c": [1, 2]}), budget="300MiB")
+    result = clrunner.run("jobs.yaml", "--parallel", "2", preload=leak(64 * KIB), measure=True)
+    assert most_at_once(result) == 2
+    assert result.peak_bytes <= 300 * MIB
+    assert all(one["replacements"] >= 2 for one in clrunner.status())
+    assert np.array_equal(clrunner.load("walk/c=2/x.npy"), expected(2000, c=2))
 
 
 def test_a_reader_waits_for_its_producer_and_others_pass_it(clrunner):

@@ -110,11 +110,14 @@ def test_a_kernel_that_comes_after_its_job_file_is_noticed(clrunner):
 def test_a_removed_files_job_stops_with_a_checkpoint(clrunner):
     path = drop(clrunner, "a.yaml", job(steps=ENDLESS))
     drop(clrunner, "b.yaml", job())
-    process = watch_folder(clrunner)
+    metrics = clrunner.folder / "inbox/jobs.prom"
+    process = watch_folder(clrunner, "--metrics", metrics)
     process.wait_until(lambda: clrunner.status("inbox", "--out", "results")[0]["step"], "steps")
     path.unlink()
     await_done(process, "b/walk")
     assert 'job "a/walk": stopped with a checkpoint' in stop(process, 0).stderr
+    assert '"b/walk"' in metrics.read_text()
+    assert '"a/walk"' not in metrics.read_text()
 
 
 @pytest.mark.pocl

@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "base/clock.h"
 #include "engine/trial.h"
+#include "program/folding.h"
 
 #include <signal.h>
 
@@ -35,6 +36,7 @@ typedef struct {
     uint64_t compared_steps;
     digest from_real, from_disturbed;
     uint64_t references_ns;
+    uint8_t *veils; /* by stage id, then for fused forms: 0 until known, else 1 + `veiled` */
 } tuner;
 
 static void allow(const tuner *u, uint64_t duration_ns) {
@@ -179,7 +181,6 @@ static bool explain_difference(tuner *u, const form_shape *candidate, trial_verd
 static bool judge(tuner *u, const form_shape *candidate, form_choice *choice,
                   trial_verdict *verdict, error *err) {
     engine *e = &u->engine;
-    allow(u, COMPILE_DEADLINE_NS);
     if (!forms_apply(e, choice, err)) {
         log_detail(e->what->log, "the %s form does not build: %s", form_name(candidate->kind),
                    err->message);
@@ -219,6 +220,19 @@ static void keep_if_faster(tuner *u, form_choice *rival, form_choice *choice) {
     }
 }
 
+static uint32_t needs_veil(tuner *u, const form_shape *candidate) {
+    engine *e = &u->engine;
+    uint8_t *known =
+        &u->veils[form_fuses(candidate->kind) ? e->job->stage_count : candidate->stage];
+    if (*known == 0) {
+        form_subject subject = forms_subject(e->what);
+        wrapper unveiled;
+        wrapper_generate(&subject, candidate, &e->arena, &unveiled);
+        *known = 1 + folding_may_reach_reals(unveiled.source, subject.source->options, e->device);
+    }
+    return *known - 1U;
+}
+
 static bool try_candidate(tuner *u, const form_shape *candidate, error *err) {
     tuning *t = u->tuning;
     form_choice *rival = rival_of(t, candidate), choice = *rival;
@@ -229,14 +243,17 @@ static bool try_candidate(tuner *u, const form_shape *candidate, error *err) {
     t->activity = DOING_CANDIDATE;
     t->trying = candidate->kind;
     t->trial_count++;
+    allow(u, COMPILE_DEADLINE_NS);
+    choice.forms[at].veiled = candidate->kind != FORM_LOCAL && needs_veil(u, candidate);
     trial_verdict verdict = TRIAL_NONE;
     if (!judge(u, candidate, &choice, &verdict, err)) {
         return false;
     }
     log_detail(u->engine.what->log,
-               "tried the %s form (stage %u, width %u, edge %u, depth %u, local %u×%u×%u): %s",
+               "tried the %s form (stage %u, width %u, edge %u, depth %u, local %u×%u×%u%s): %s",
                form_name(candidate->kind), candidate->stage + 1, candidate->width, candidate->edge,
                candidate->depth, candidate->local[0], candidate->local[1], candidate->local[2],
+               choice.forms[at].veiled ? ", veiled" : "",
                verdict == TRIAL_EQUAL
                    ? arena_printf(&u->engine.arena, "%.4g µs a step, against %.4g",
                                   (double)choice.step_ps / 1e6, (double)t->plain_step_ps / 1e6)
@@ -257,6 +274,7 @@ static bool try_candidates(tuner *u, error *err) {
     const source_scan *scan = scan_source(subject.source->text, subject.source->options, &e->arena);
     form_shape candidates[FORM_MOST_CANDIDATES];
     uint32_t count = form_candidates(&subject, scan, &e->arena, candidates);
+    u->veils = ARENA_ARRAY(&e->arena, uint8_t, e->job->stage_count + 1);
     /* The references' own time is spent, so the first trial after them is not asked about. */
     for (bool first = true; t->next_candidate < count;) {
         const form_shape *candidate = &candidates[t->next_candidate];

@@ -35,6 +35,8 @@ static bool set_input(const wrapped *w, uint32_t index, const wrapped_order *ord
     case INPUT_FIRST_STEP: return set_word(w, index, (uint64_t)order->scope->step, err);
     case INPUT_FRAME_AT: return set_word(w, index, order->frames[in->index].offset_bytes, err);
     case INPUT_FRAME_AFTER: return set_word(w, index, order->frames[in->index].after_steps, err);
+    case INPUT_ZERO:
+        return device_set_value(w->kernel, index, &(uint32_t){0}, sizeof(uint32_t), err);
     case INPUT_STEP_COUNT:
         return device_set_value(w->kernel, index, &order->steps, sizeof order->steps, err);
     default:
@@ -58,9 +60,10 @@ static bool set_blank(const wrapped *w, uint32_t index, arena *a, error *err) {
     if (in->kind == INPUT_BUFFER || in->kind == INPUT_BLOCK) {
         return device_set_memory(w->kernel, index, NULL, err);
     }
-    uint64_t size_bytes = in->kind == INPUT_VALUE        ? in->value->size_bytes
-                          : in->kind == INPUT_STEP_COUNT ? sizeof(uint32_t)
-                                                         : sizeof(uint64_t);
+    bool is_int = in->kind == INPUT_STEP_COUNT || in->kind == INPUT_ZERO;
+    uint64_t size_bytes = in->kind == INPUT_VALUE ? in->value->size_bytes
+                          : is_int                ? sizeof(uint32_t)
+                                                  : sizeof(uint64_t);
     return device_set_value(w->kernel, index, arena_alloc(a, size_bytes, 1), size_bytes, err);
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     uint32_t width;    /* items along x for each work-item; FORM_GROUP: whole rows, so unused */
     uint32_t edge;     /* items at each end of a row that are compiled apart from its inside */
     uint32_t depth;    /* FORM_ITEM: steps that an item takes before its neighbour's turn */
+    uint32_t veiled;   /* 1 hides the values of integers from the compiler: see folding.h */
     uint32_t local[3]; /* zeros leave it to the driver */
 } form_shape;
 

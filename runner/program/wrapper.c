@@ -62,6 +62,7 @@ static const char *input_type(const writer *w, const wrapper_input *in) {
     switch (in->kind) {
     case INPUT_BUFFER: return in->constant ? "constant void *" : "global void *";
     case INPUT_BLOCK: return "global uchar *";
+    case INPUT_ZERO:
     case INPUT_STEP_COUNT: return "int ";
     case INPUT_FRAME_AT: return "ulong ";
     case INPUT_VALUE: break;
@@ -113,6 +114,14 @@ static uint64_t steps_that_fit(scalar_type type) {
     return UINT64_C(1) << (scalar_is_real(type) || bits > 53 ? 53 : bits);
 }
 
+/* What to add to a constant integer. Veiled constants still compare with each other, so tests such
+ * as x == n - 1 fold, but nothing that is computed from one is a constant. */
+static const char *veil(writer *w) {
+    return w->form->veiled
+               ? arena_printf(w->out.arena, " + clr_%u", indexed_input(w, INPUT_ZERO, 0))
+               : "";
+}
+
 static void write_argument(writer *w, const bound_argument *argument) {
     const declared_argument *declared = argument->declared;
     int64_t value = 0;
@@ -120,7 +129,7 @@ static void write_argument(writer *w, const bound_argument *argument) {
         wrapper_input in = {INPUT_BUFFER, argument->buffer, declared->space == SPACE_CONSTANT, 0};
         text_printf(&w->out, "clr_%u", input(w, in));
     } else if (wrapper_bakes(argument, &value)) {
-        text_printf(&w->out, "%" PRId64 "L", value);
+        text_printf(&w->out, "%" PRId64 "%s", value, veil(w));
     } else if (form_fuses(w->form->kind) && form_passes_step(argument)) {
         w->step_limit = min_u64(w->step_limit, steps_that_fit(declared->type.scalar));
         text_printf(&w->out, "clr_%u", indexed_input(w, INPUT_FIRST_STEP, 0));
@@ -141,10 +150,11 @@ static void write_call(writer *w, uint32_t index) {
     if (takes_item) {
         launch_range r = range_of(w, stage);
         text_printf(&w->out,
-                    "(clr_item){clr_x + %1$u, clr_y + %2$u, clr_z + %3$u, %4$u, %5$u, %6$u, "
-                    "%1$u, %2$u, %3$u, %7$u}",
+                    "(clr_item){clr_x + %1$u%8$s, clr_y + %2$u%8$s, clr_z + %3$u%8$s, "
+                    "%4$u%8$s, %5$u%8$s, %6$u%8$s, %1$u%8$s, %2$u%8$s, %3$u%8$s, %7$u}",
                     (uint32_t)r.offset[0], (uint32_t)r.offset[1], (uint32_t)r.offset[2],
-                    (uint32_t)r.global[0], (uint32_t)r.global[1], (uint32_t)r.global[2], r.rank);
+                    (uint32_t)r.global[0], (uint32_t)r.global[1], (uint32_t)r.global[2], r.rank,
+                    veil(w));
     }
     for (uint32_t i = 0; i < kernel->signature->facts.argument_count; i++) {
         text_add(&w->out, i > 0 || takes_item ? ", " : "");
@@ -207,7 +217,9 @@ static void write_rim_rows(writer *w, uint32_t index, const launch_range *items,
 static void write_inside_facts(writer *w, uint32_t length, uint32_t edge) {
     text_printf(&w->out, "        clr_assume(clr_x >= %u);\n        clr_assume(clr_x < %u);\n",
                 edge, length - edge);
-    if (edge > 0 && strchr(w->subject->source->text, '%')) {
+    if (w->form->veiled) {
+        text_printf(&w->out, "        clr_assume(clr_x%s >= %u);\n", veil(w), edge);
+    } else if (edge > 0 && strchr(w->subject->source->text, '%')) {
         text_printf(&w->out,
                     "        int clr_left = clr_x - 1, clr_right = clr_x + 1;\n"
                     "        clr_assume(clr_left == (clr_x + %1$u - 1) %% %1$u);\n"

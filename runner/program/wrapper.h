@@ -10,6 +10,7 @@ typedef enum {
     INPUT_VALUE,
     INPUT_FIRST_STEP,  /* a long */
     INPUT_STEP_COUNT,  /* an int */
+    INPUT_ZERO,        /* an int that the compiler does not know to be 0 */
     INPUT_BLOCK,       /* the staging block that frames go to */
     INPUT_FRAME_AT,    /* a ulong: the offset in that block of an output's next frame */
     INPUT_FRAME_AFTER, /* a long: how many of the launch's steps come before that frame */

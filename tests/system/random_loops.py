@@ -60,7 +60,8 @@ class Loop:
         near = [f"from[beside({rng.randint(-reach, reach)}, {reach // 2})]" for _ in range(2)]
         whole = " + ".join([rng.choice(POSITIONS), *(use for _, _, use in extras)])
         if self.is_real:
-            return f"rate * from[i] + 0.3f * {near[0]} - 0.2f * {near[1]} + (mixed({whole}) >> 28)"
+            noise = rng.choice([f"(mixed({whole}) >> 28)", f"1e-9f * mixed({whole}) + 0.01f * i"])
+            return f"rate * from[i] + 0.3f * {near[0]} - 0.2f * {near[1]} + {noise}"
         return f"mixed(from[i] + 3 * {near[0]} + ({near[1]} >> 1) + {whole}) ^ to[i]"
 
     def kernel(self, source, target, **keys):

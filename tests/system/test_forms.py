@@ -175,3 +175,25 @@ def test_a_step_that_outgrows_its_argument_fails_as_it_would_unfused(clrunner):
     clrunner.jobs(hazard("j", code=code, loop=loop, steps=300))
     assert "form item runs" in remarks(clrunner, "--form", "item")["j"]
     assert "at step 256" in clrunner.run("jobs.yaml", "--form", "item", status=2).output
+
+
+@pytest.mark.parametrize(
+    ("real", "spacing"),
+    [
+        ("float", "1.0f / n"),
+        pytest.param("float", "1 / (real)n", marks=pytest.mark.slow),
+        pytest.param("double", "1.0 / n", marks=[pytest.mark.slow, pytest.mark.doubles]),
+    ],
+)
+def test_constants_do_not_change_rounding_in_a_branch_that_no_trial_takes(clrunner, real, spacing):
+    """With n a constant, the compiler would round h * 0.7 before it subtracts."""
+    code = f"""
+        typedef {real} real;
+        kernel void late(global real *u, int n, int now) {{
+            real h = {spacing};
+            if (now == 100000) u[get_global_id(0)] = h * 0.7f - u[get_global_id(0)];
+        }}"""
+    buffers = {"u": {"type": real, "shape": 256, "random": {"uniform": [0.008, 0.01]}}}
+    loop = [{"kernel": "late", "global": 256, "args": ["u", 77, "step"]}]
+    job = hazard("j", code=code, buffers=buffers, loop=loop, steps=200_000)
+    assert compare_with_plain(clrunner, job, "group")

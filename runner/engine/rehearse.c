@@ -76,14 +76,17 @@ static bool launch_all(engine *e, index_list skipped, error *err) {
     variant_list variants = variants_list(e->what, &e->arena);
     e->scope = variants_scope(e->job, &e->arena);
     e->memory = ARENA_ARRAY(&e->arena, device_memory *, e->job->buffer_count);
-    for (uint32_t i = 0; i < variants.count; i++) {
+    /* A kernel that overruns a buffer may have its effect only after the last launch. That stretch
+     * counts as one more variant, and to skip it skips them all. */
+    bool skips_all = is_listed(skipped, variants.count);
+    for (uint32_t i = 0; !skips_all && i < variants.count; i++) {
         e->link->variant = i + 1;
         batch_resume_watch(&e->batch);
         if (!is_listed(skipped, i) && !launch_once(e, &variants.items[i], err)) {
             return false;
         }
     }
-    e->link->variant = 0;
+    e->link->variant = skips_all ? 0 : variants.count + 1;
     batch_pause_watch(&e->batch);
     for (wrapped *w = e->wrapped; w != NULL; w = w->next) {
         if (!wrapped_warm(w, e->device, &e->arena, err)) {

@@ -229,7 +229,7 @@ static bool may_skip(const rehearsal *r, const errand_result *result, const erro
             return false;
         }
     }
-    bool lacks_linker = result->signal == SIGABRT && strstr(err->message, "link") != NULL;
+    bool lacks_linker = result->signal == SIGABRT && strstr(err->message, "linking") != NULL;
     return result->variant != 0 && !lacks_linker && (result->died || err->kind == ERROR_DEVICE);
 }
 

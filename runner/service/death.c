@@ -57,8 +57,20 @@ void death_describe(slot *s, error *out) {
     append_where(s, out);
 }
 
-static void append_advice(const slot *s, error *err) {
-    const char *path = s->job->workload->file->path;
+bool death_may_be_the_kernels(const slot *s) {
+    return s->killed != KILLED_FOR_MEMORY && s->worker.link->phase != PHASE_STARTING
+           && (s->worker.signal != SIGKILL || s->killed == KILLED_FOR_STALL);
+}
+
+const char *death_hint(slot *s) {
+    return !death_may_be_the_kernels(s)
+               ? ""
+               : arena_printf(&s->worker.arena,
+                              "\n  `clrunner check %s` looks for accesses outside a buffer.",
+                              s->job->workload->file->path);
+}
+
+static void append_advice(slot *s, error *err) {
     if (s->killed == KILLED_FOR_MEMORY) {
         error_append(err, "\n  Raise the budget%s.",
                      s->job->job->checkpoint == CHECKPOINT_OFF
@@ -67,13 +79,12 @@ static void append_advice(const slot *s, error *err) {
     } else if (s->killed == KILLED_FOR_STALL) {
         error_append(err, "\n  Look for a loop that never ends or, if one launch needs that long, "
                           "raise stall_timeout.");
-    } else if (s->worker.signal != SIGKILL) {
-        error_append(err, "\n  `clrunner check %s` looks for accesses outside a buffer.", path);
     }
+    error_append(err, "%s", death_hint(s));
     error_append(err, "\n  It stays failed until it changes or --retry is given.");
 }
 
-void death_make_final(const slot *s, error *err) {
+void death_make_final(slot *s, error *err) {
     error_append(err, "; that is %d times without progress", DEATHS_THAT_FAIL);
     bool is_drivers_doing = s->killed == KILLED_FOR_STALL || s->worker.signal != SIGKILL;
     if (is_drivers_doing && s->worker.link->phase == PHASE_STARTING) {

@@ -277,8 +277,7 @@ static void take_report(slot *s, const engine_report *report) {
 /* The next worker takes the steps in question one stage at a time, to find the stage at fault. */
 static void suspect_steps(slot *s) {
     const engine_link *link = s->worker.link;
-    if (s->killed != KILLED_FOR_MEMORY && link->phase != PHASE_STARTING
-        && (s->worker.signal != SIGKILL || s->killed == KILLED_FOR_STALL)) {
+    if (death_may_be_the_kernels(s)) {
         s->order.careful_from = link->step;
         s->order.careful_until = capped_add(max_u64(link->step, link->enqueued_step), 1);
     }
@@ -299,9 +298,13 @@ static void recover(slot *s) {
         return;
     }
     uint64_t pause_ns = FIRST_BACK_OFF_NS << s->deaths;
-    log_warning(supervisor_of(s)->log, "%s: %s%s%s", s->job->subject, err.message,
-                must_stop(s) ? "" : "; a fresh worker goes on in ",
-                must_stop(s) ? "" : format_duration(pause_ns).text);
+    if (!must_stop(s)) {
+        error_append(&err, "; a fresh worker goes on in %s", format_duration(pause_ns).text);
+    }
+    /* The job may yet finish, and its user should still know. */
+    bool is_first = s->order.careful_until == 0;
+    log_warning(supervisor_of(s)->log, "%s: %s%s", s->job->subject, err.message,
+                is_first ? death_hint(s) : "");
     suspect_steps(s);
     replace_after(s, pause_ns);
 }

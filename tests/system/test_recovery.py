@@ -146,6 +146,15 @@ def test_a_wild_pointer_fails_its_job_and_names_the_stage(clrunner):
 
 
 @pytest.mark.pocl
+@pytest.mark.unsanitized
+@pytest.mark.slow
+def test_a_kernel_that_wrecks_the_drivers_heap_is_blamed_and_not_the_machine(clrunner):
+    code = "kernel void advance(global uint *x) { for (int i = 0; i < 20000; i++) x[i] = ~0u; }"
+    clrunner.jobs(job(code=code, stall_timeout="500ms", checkpoint="off", fuse="off"))
+    assert "clrunner check" in clrunner.run("jobs.yaml", status=4).stderr
+
+
+@pytest.mark.pocl
 def test_an_endless_kernel_fails_its_job_after_the_stall_timeout(clrunner):
     clrunner.jobs(troubled("endless", at=3, stall_timeout="500ms"), job("next"))
     said = clrunner.run("jobs.yaml", status=4).stderr

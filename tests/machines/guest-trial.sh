@@ -59,10 +59,13 @@ has_results() {
 }
 
 install_start_stop_start() {
-    dpkg --install /trial/clrunner_*.deb
+    dpkg --install /trial/clrunner_*.deb >/dev/null
     expect "the user's groups" "$(id -nG clrunner)" 'render'
     expect "systemd-analyze verify" "$(systemd-analyze verify --man=no clrunner.service $unit 2>&1)" '^$'
     variant /etc/clrunner/jobs/trial/jobs.yaml ''
+    mkdir /etc/systemd/system/$unit.d
+    printf '[Service]\nEnvironment="OPTIONS=--no-tune --metrics %s"\n' $results/trial.prom \
+        >/etc/systemd/system/$unit.d/options.conf
     systemctl enable $unit
     touch /trial/installed
     sync
@@ -77,6 +80,7 @@ install_start_stop_start() {
     expect "the stop's result" "$(property $unit Result)" '^success$'
     expect "the stop's exit status" "$(property $unit ExecMainStatus)" '^75$'
     expect "the state" "$(status state)" '^stopped$'
+    expect "the metrics that a drop-in asked for" "$(<$results/trial.prom)" 'clrunner_[a-z_]+\{'
 
     local stopped_at
     stopped_at=$(status step)

@@ -59,7 +59,9 @@ def test_a_sound_job_has_no_faults(clrunner):
 def test_a_write_past_the_end_names_the_buffer_as_it_is_called_after_a_swap(clrunner):
     stage = {"kernel": "past", "args": {"shift": "min(step, 1)"}}
     said = check(clrunner, {"kernel": "sound"}, stage, SWAP).stdout
-    assert re.match(r"k\.cl:6:\d+: loop stage 2 \(kernel past\), step 1: work-item \(7,0,0\) ", said)
+    assert re.match(
+        r"k\.cl:6:\d+: loop stage 2 \(kernel past\), step 1: work-item \(7,0,0\) ", said
+    )
     assert 'writes outside buffer "v" (float[8]), at element 8 of 8\n' in said
     assert "    6 |     v[get_global_id(0) + shift] = 1;\n" in said
     assert said.endswith("j: 1 fault in 3 steps\n")

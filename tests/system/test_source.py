@@ -225,7 +225,11 @@ ERRORS = {
     "a C header": ({"k.cl": "#include <math.h>\n"}, "k.cl:1:10: ", "no standard headers"),
     "curly quotes": ({"k.cl": "#include \u201ca.h\u201d\n", "a.h": ""}, "k.cl:1:10: ", "curly"),
     "a cycle": ({"k.cl": '#include "a.h"\n', "a.h": '#include "k.cl"\n'}, "includes itself"),
-    "an open comment": ({"k.cl": '#include "a.h"\n/* */', "a.h": "//\n /* x"}, "a.h:2:2: ", "closed"),
+    "an open comment": (
+        {"k.cl": '#include "a.h"\n/* */', "a.h": "//\n /* x"},
+        "a.h:2:2: ",
+        "closed",
+    ),
     "an open #if": ({"k.cl": "//\n#if 1\n" + BAD}, "k.cl:2:1: ", "no #endif"),
     "a stray #endif": ({"k.cl": "#endif\n"}, "k.cl:1:1: ", "no #if"),
     "not text": ({"k.cl": b"\x7fELF\2\1\1\0\0\0"}, "k.cl"),

@@ -279,7 +279,7 @@ static bool try_candidates(tuner *u, error *err) {
     for (bool first = true; t->next_candidate < count;) {
         const form_shape *candidate = &candidates[t->next_candidate];
         bool wanted = is_worth_trying(u, candidate);
-        if (wanted && !first && !tuning_may_try(t, e->job->steps)) {
+        if (wanted && !first && !tuning_may_try(t, e->job)) {
             return true;
         }
         t->next_candidate++;
@@ -303,7 +303,7 @@ bool engine_tune(const engine_job *what, const plan *layout, tuning *t, error *e
     t->activity = DOING_PLAIN;
     book_time(t);
     bool ok = probe(&u, what, &order, err);
-    if (ok && t->halt == HALT_NONE && (is_resumed || tuning_may_try(t, what->job->steps))) {
+    if (ok && t->halt == HALT_NONE && (is_resumed || tuning_may_try(t, what->job))) {
         ok = take_references(&u, err) && try_candidates(&u, err);
     }
     if (ok) {

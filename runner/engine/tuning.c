@@ -11,6 +11,8 @@
 #define GUESSED_LOOP_TURNS 20
 
 #define TUNING_SHARE 20
+/* `steps` is only a bound for a job with a `stop`, and people leave it generous. */
+#define STOPPING_SHARE 10
 /* The steps that the first trial and its references take, and the time they may always have. */
 #define FIRST_TRIAL_STEPS 32
 #define FIRST_TRIAL_NS (500 * MILLISECOND_NS)
@@ -18,6 +20,15 @@
 #define PROGRAM_LOAD_NS (40 * MILLISECOND_NS)
 
 /* Guessing ----------------------------------------------------------------------------------- */
+
+static uint64_t expected_steps(const job *j) {
+    for (uint32_t id = 0; id < j->stage_count; id++) {
+        if (j->stages[id]->kind == STAGE_STOP) {
+            return j->steps / STOPPING_SHARE;
+        }
+    }
+    return j->steps;
+}
 
 static uint64_t guess_runs(const job_stage *stage, uint64_t steps) {
     uint64_t runs = steps / stage->every;
@@ -51,12 +62,12 @@ static uint64_t guess_launch_ns(const engine_job *what, const job_stage *stage) 
 
 uint64_t tuning_guess_ns(const engine_job *what) {
     const job *j = what->job;
-    uint64_t total_ns = 0;
+    uint64_t total_ns = 0, steps = expected_steps(j);
     for (uint32_t id = 0; id < j->stage_count; id++) {
         const job_stage *stage = j->stages[id];
         if (stage->section == SECTION_LOOP && stage->kind == STAGE_KERNEL) {
             total_ns = capped_add(
-                total_ns, capped_mul(guess_runs(stage, j->steps), guess_launch_ns(what, stage)));
+                total_ns, capped_mul(guess_runs(stage, steps), guess_launch_ns(what, stage)));
         }
     }
     return total_ns;
@@ -134,7 +145,8 @@ static const form_choice *best_choice(const tuning *t) {
     return t->staged.count > 0 ? &t->staged : NULL;
 }
 
-bool tuning_may_try(const tuning *t, uint64_t steps) {
+bool tuning_may_try(const tuning *t, const job *j) {
+    uint64_t steps = expected_steps(j);
     uint64_t plain_ns = total_ns(t->plain_step_ps, steps);
     if (t->halt != HALT_NONE || t->forced != FORM_PLAIN) {
         return t->halt == HALT_NONE;
@@ -166,7 +178,7 @@ static bool has_candidates(const engine_job *what, form_kind forced) {
 
 bool tuning_is_due(const tuning *t, const engine_job *what) {
     if (t->plain_step_ps != 0) {
-        return tuning_may_try(t, what->job->steps);
+        return tuning_may_try(t, what->job);
     }
     bool is_long =
         t->forced != FORM_PLAIN

@@ -67,7 +67,7 @@ digest tuning_key(const engine_job *what, form_kind forced);
 bool tuning_is_due(const tuning *t, const engine_job *what);
 
 /* Whether rules 2 and 3 allow another trial, once plain launches have been timed. */
-bool tuning_may_try(const tuning *t, uint64_t steps);
+bool tuning_may_try(const tuning *t, const job *j);
 
 /* Runs trials while they are due, and notes each outcome in `t` at once. It opens the device and
  * holds all that `layout` plans, so it belongs in a builder. A trial that hangs ends the process

@@ -77,6 +77,7 @@ void tuning_describe(const tuning *t, const engine_job *what, text *out) {
     } else {
         tuning_halt halt =
             t->halt == HALT_NONE && t->forced != FORM_PLAIN ? HALT_COMPLETE : t->halt;
+        halt = halt == HALT_NONE && t->trial_count > 0 ? HALT_COMPLETE : halt;
         text_printf(out, "plain launches run: %s\n",
                     is_open ? halt_words[halt] : "the loop allows no other form");
     }

@@ -171,6 +171,7 @@ typedef struct {
     arena *arena;
     buffer_use *uses;
     const job_stage *first_kernel;
+    const job_stage *unmarked; /* the first without `independent` */
     uint32_t stage_count, scratch_count;
     uint64_t argument_bytes;
 } loop_survey;
@@ -216,13 +217,7 @@ static const char *argument_obstacle(loop_survey *s, const job_stage *stage,
     return NULL;
 }
 
-static const char *item_obstacle(const loop_survey *s, const job_stage *stage) {
-    if (!stage->kernel.independent) {
-        return arena_printf(s->arena,
-                            "%s is not marked; if no work-item touches an element that another "
-                            "writes, add `independent: true`",
-                            stage->label);
-    }
+static const char *range_obstacle(const loop_survey *s, const job_stage *stage) {
     launch_range first, own;
     bool same = form_range(s->subject, s->first_kernel, &first)
                 && form_range(s->subject, stage, &own)
@@ -240,7 +235,21 @@ static const char *kernel_obstacle(loop_survey *s, const job_stage *stage) {
     for (uint32_t i = 0; !why && i < argument_count(kernel); i++) {
         why = argument_obstacle(s, stage, &kernel->arguments[i]);
     }
-    return why || s->kind != FORM_ITEM ? why : item_obstacle(s, stage);
+    if (!why && s->kind == FORM_ITEM && !stage->kernel.independent && !s->unmarked) {
+        s->unmarked = stage;
+    }
+    return why || s->kind != FORM_ITEM ? why : range_obstacle(s, stage);
+}
+
+static const char *host_hint(stage_kind kind) {
+    switch (kind) {
+    case STAGE_COPY: return "; a `swap` would do";
+    case STAGE_FILL: return "; let a kernel write the values";
+    case STAGE_SET: return "; let the kernel compute the value from `step`";
+    case STAGE_REPEAT: return "; write a short one out, stage by stage";
+    case STAGE_READ: return "";
+    default: return "; with `every`, the steps between could be fused";
+    }
 }
 
 static const char *fused_stage_obstacle(loop_survey *s, const job_stage *stage) {
@@ -262,11 +271,8 @@ static const char *fused_stage_obstacle(loop_survey *s, const job_stage *stage) 
         note_buffer(s, stage->copy.to, true);
         return NULL;
     }
-    const char *hint = stage->kind == STAGE_COPY ? "a `swap` would do"
-                       : stage->kind == STAGE_SET
-                           ? "let the kernel compute the value from `step`"
-                           : "with `every`, the steps between could be fused";
-    return arena_printf(s->arena, "%s needs the host at every step; %s", stage->label, hint);
+    return arena_printf(s->arena, "%s needs the host at every step%s", stage->label,
+                        host_hint(stage->kind));
 }
 
 static const char *buffers_obstacle(const loop_survey *s) {
@@ -316,8 +322,14 @@ static const char *loop_obstacle(loop_survey *s) {
     if (s->stage_count > MOST_FUSED_STAGES || s->argument_bytes > MOST_FUSED_ARGUMENT_BYTES) {
         return "the loop has more stages or arguments than one kernel can hold";
     }
-    why = buffers_obstacle(s);
-    return why ? why : outputs_obstacle(s);
+    if ((why = buffers_obstacle(s)) || (why = outputs_obstacle(s)) || !s->unmarked) {
+        return why;
+    }
+    /* This comes last, so that nobody is asked for a promise that would not be enough. */
+    return arena_printf(s->arena,
+                        "%s is not marked; if no work-item touches an element that another "
+                        "writes, add `independent: true`",
+                        s->unmarked->label);
 }
 
 const char *form_obstacle(const form_subject *subject, const source_scan *scan, form_kind kind,

@@ -106,7 +106,7 @@ static void define_inputs(const writer *w, text *out) {
 
 static launch_range range_of(const writer *w, const job_stage *stage) {
     launch_range range;
-    return form_range(w->subject, stage, &range) ? range : (launch_range){0};
+    return form_range(w->subject, stage, &range) ? range : (launch_range){.global = {1, 1, 1}};
 }
 
 static uint64_t steps_that_fit(scalar_type type) {

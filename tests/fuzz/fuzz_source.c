@@ -2,7 +2,7 @@
  * the input into the files m.cl, a.h, b.h and c.h. */
 #include "base/file.h"
 #include "program/lexer.h"
-#include "program/scan.h"
+#include "program/rewrite.h"
 #include "program/signature.h"
 
 #include <stdlib.h>
@@ -57,6 +57,7 @@ static void scan(const char *source, arena *a) {
         scan_mark_calls(found, functions[i].name);
         (void)scan_observes_group(found, functions[i].name);
     }
+    rewrite_source(found, source, &(text){.arena = a});
 }
 
 static void expand(const char *bytes, size_t size, arena *a) {

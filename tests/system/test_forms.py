@@ -5,10 +5,10 @@ import re
 
 import numpy as np
 import pytest
-from random_loops import Loop
 
 from harness import MIB, discrete_gpu
 from harness.trials import check_same, churning, kill_trial, stirred, stirring
+from random_loops import Loop
 
 pytestmark = pytest.mark.large
 

@@ -3,10 +3,10 @@
 import re
 import signal
 
-import congruential
 import numpy as np
 import pytest
 
+import congruential
 from harness import MIB
 
 pytestmark = pytest.mark.large

@@ -16,8 +16,8 @@ def time_cold(bench, contender):
 
 
 def cold_start(bench):
-    for work in Work("heat", 16, 1), Work("heat", 16, 2_000_000), Work("heat", 1024, 10_000):
-        work = work.scaled(bench.scale)
+    for n, steps in (16, 1), (16, 2_000_000), (1024, 10_000):
+        work = Work("heat", n, steps).scaled(bench.scale)
         times = [time_cold(bench, each) for each in (work.clrunner(bench), work.c_loop(bench))]
         yield Row(f"{work}, empty caches", "C loop, empty caches", *times)
 

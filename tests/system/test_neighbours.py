@@ -1,0 +1,67 @@
+"""A job leaves the page cache and the idle cores to others."""
+
+import ctypes
+import mmap
+import os
+import time
+from pathlib import Path
+
+import congruential
+import numpy as np
+import pytest
+
+from harness import MIB, discrete_gpu
+
+pytestmark = [pytest.mark.large, pytest.mark.unsanitized]
+
+
+def cached_bytes(path):
+    mapped = np.memmap(path, mode="r")
+    pages = np.zeros(-(-mapped.size // mmap.PAGESIZE), np.uint8)
+    where, result = ctypes.c_void_p(mapped.ctypes.data), ctypes.c_void_p(pages.ctypes.data)
+    assert ctypes.CDLL(None).mincore(where, ctypes.c_size_t(mapped.size), result) == 0
+    return int((pages & 1).sum()) * mmap.PAGESIZE
+
+
+def drops_pages(folder):
+    with (folder / "probe").open("wb", buffering=0) as file:
+        file.write(bytes(MIB))
+        os.fsync(file.fileno())
+        assert cached_bytes(folder / "probe") > 0
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return cached_bytes(folder / "probe") == 0
+
+
+def test_frames_do_not_pile_up_in_the_page_cache(clrunner):
+    if not drops_pages(clrunner.folder):
+        pytest.skip("this file system lives in memory")
+    job = congruential.job(steps=10_000, outputs={"x": {"every": 1, "format": "raw"}})
+    job["buffers"]["x"] = {"type": "uint", "shape": MIB // 4}
+    clrunner.jobs(job)
+    path = clrunner.folder / "results" / "walk" / "x.raw"
+    process = clrunner.start("jobs.yaml", "--no-tune")
+    process.wait_until(lambda: path.exists() and path.stat().st_size > 160 * MIB)
+    process.kill_tree()
+    assert cached_bytes(path) < 64 * MIB
+    path.unlink()
+
+
+def main_thread_s(pid):
+    fields = Path(f"/proc/{pid}/task/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+@pytest.mark.pocl
+@pytest.mark.parametrize("preload", [[], [discrete_gpu()]], ids=["cpu", "gpu"])
+def test_waiting_for_the_device_does_not_spin(clrunner, preload):
+    code = """kernel void advance(global uint *x, uint c) {
+        for (ulong k = 0; k < (ulong)x[0] << 40; k++) x[1] = x[1] * x[1] + c; }"""
+    job = congruential.job(code=code, params={"c": 1, "k": 1}, outputs={"x": {}})
+    clrunner.jobs(job)
+    count = clrunner.count()
+    env = {"POCL_DEVICES": "pthread"}
+    process = clrunner.start("jobs.yaml", preload=[count, *preload], env=env)
+    process.wait_until(lambda: count.workers and count.worker["launches"] > 0)
+    before_s = main_thread_s(count.worker["pid"])
+    time.sleep(1)
+    assert main_thread_s(count.worker["pid"]) - before_s < 0.05

@@ -11,7 +11,7 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/jobs ${PROJECT_BINARY_DIR}/examples SYMBO
 
 file(GLOB schemas CONFIGURE_DEPENDS *.schema.json)
 install(FILES ${schemas} clrunner.yaml DESTINATION ${shared})
-install(FILES ../README.md ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+install(FILES ../README.md ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 configure_file(clrunner.1.in clrunner.1 @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/clrunner.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -23,7 +23,6 @@ static inline uint32_t layout_track_count(const output_spec *output) {
     return output->lists_steps ? TRACK_COUNT : 1;
 }
 
-
 path_text layout_hidden_folder(const char *folder);
 path_text layout_hidden(const char *folder, const char *name);
 path_text layout_track(const char *folder, const output_spec *output, track which);

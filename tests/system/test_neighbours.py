@@ -6,10 +6,10 @@ import os
 import time
 from pathlib import Path
 
-import congruential
 import numpy as np
 import pytest
 
+import congruential
 from harness import MIB, discrete_gpu
 
 pytestmark = [pytest.mark.large, pytest.mark.unsanitized]

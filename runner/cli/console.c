@@ -149,8 +149,6 @@ void console_open(console *c) {
         .is_journal = writes_to_journal(),
         .has_colour = is_terminal && variable("NO_COLOR")[0] == '\0',
         .has_unicode = speaks_utf8(),
-        .began_ns = clock_now_ns(),
-        .report_due_ns = clock_now_ns() + FIRST_REPORT_NS,
     };
 }
 
@@ -188,14 +186,18 @@ static void draw_bar(console *c, const job_status *running, uint32_t count, aren
     c->shows_bar = true;
 }
 
+/* Only of jobs that are stepping: the others' phases have lines of their own. */
 static void report(console *c, const job_status *running, uint32_t count, arena *a) {
     uint64_t now_ns = clock_now_ns();
-    if (now_ns < c->report_due_ns) {
-        return;
-    }
-    c->report_due_ns = now_ns + min_u64(now_ns - c->began_ns, RAREST_REPORT_NS);
+    uint64_t due_ns = c->report_due_ns;
     for (uint32_t i = 0; i < count; i++) {
-        log_info(&c->log, "%s", progress_sentence(&running[i], a));
+        if (running[i].activity == NULL && c->began_ns == 0) {
+            c->began_ns = now_ns;
+            c->report_due_ns = due_ns = now_ns + FIRST_REPORT_NS;
+        } else if (running[i].activity == NULL && now_ns >= due_ns) {
+            log_info(&c->log, "%s", progress_sentence(&running[i], a));
+            c->report_due_ns = now_ns + min_u64(now_ns - c->began_ns, RAREST_REPORT_NS);
+        }
     }
 }
 

@@ -11,8 +11,8 @@ typedef struct {
     log_level most;
     bool is_terminal, is_journal;
     bool has_colour, has_unicode;
-    bool shows_bar; /* the cursor stands at the bar's beginning */
-    uint64_t began_ns;
+    bool shows_bar;         /* the cursor stands at the bar's beginning */
+    uint64_t began_ns;      /* when a job was first seen stepping, or 0 */
     uint64_t report_due_ns; /* off a terminal, when progress is next logged */
     int output_errno;       /* of the first result that could not be written */
 } console;

@@ -53,7 +53,8 @@ const char *progress_left(const job_status *status, arena *a) {
     }
     uint64_t unit_ns = status->left_ns > 3 * MINUTE_NS ? MINUTE_NS : SECOND_NS;
     uint64_t left_ns = round_up(status->left_ns, unit_ns);
-    return left_ns == 0 ? "" : arena_string(a, format_duration(left_ns).text);
+    const char *bound = status->may_stop_early ? "at most " : "";
+    return left_ns == 0 ? "" : arena_printf(a, "%s%s", bound, format_duration(left_ns).text);
 }
 
 static const char *memory_with(const job_status *status, const char *between, arena *a) {
@@ -76,8 +77,7 @@ const char *progress_sentence(const job_status *status, arena *a) {
     text_printf(&out, "job \"%s\": step %s of %s (%" PRIu32 "%%)", status->name,
                 format_count(status->step).text, format_count(status->steps).text,
                 progress_percent(status));
-    const char *const parts[][2] = {{status->activity ? status->activity : "", ""},
-                                    {progress_rate(status, a), ""},
+    const char *const parts[][2] = {{progress_rate(status, a), ""},
                                     {progress_left(status, a), " left"},
                                     {progress_memory(status, a), ""}};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {

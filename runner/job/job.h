@@ -308,6 +308,16 @@ typedef struct {
     bool fuse;
 } job;
 
+/* Whether a `stop` may end it before `steps`. */
+static inline bool job_may_stop_early(const job *j) {
+    for (uint32_t id = 0; id < j->stage_count; id++) {
+        if (j->stages[id]->kind == STAGE_STOP) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The argument that a kernel's own argument `name` takes when the stage gives none: the buffer,
  * param, var or enclosing counter of that name. False if there is none. */
 MUST_USE bool job_argument_by_name(const job *j, const job_stage *stage, const char *name, arena *a,

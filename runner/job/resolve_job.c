@@ -137,15 +137,6 @@ static bool resolve_alone(const job_file *jobs, uint32_t entry, const data_probe
 
 /* Earlier entries ---------------------------------------------------------------------------- */
 
-static bool may_stop_early(const job *j) {
-    for (uint32_t i = 0; i < j->stage_count; i++) {
-        if (j->stages[i]->kind == STAGE_STOP) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static element_type element_of(const job *j, const job_output *output) {
     const view *frame = &output->how.kept;
     uint32_t rank = frame->shape.rank;
@@ -160,7 +151,7 @@ static element_type element_of(const job *j, const job_output *output) {
 
 static void remember_outputs(job_file_inside *inside, uint32_t entry, const job *j) {
     known_output *items = ARENA_ARRAY(&inside->arena, known_output, j->output_count);
-    bool stops = may_stop_early(j);
+    bool stops = job_may_stop_early(j);
     for (uint32_t i = 0; i < j->output_count; i++) {
         const job_output *output = &j->outputs[i];
         bool is_scheduled = output->spec.every > 0 || output->at_count > 0;

@@ -143,15 +143,6 @@ static void add_runner(lister *l) {
     add(l, WHERE_HOST, "headroom", l->plan->layout.headroom_bytes, "room to notice a leak in time");
 }
 
-static bool may_stop_early(const job *j) {
-    for (uint32_t id = 0; id < j->stage_count; id++) {
-        if (j->stages[id]->kind == STAGE_STOP) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static void add_output(lister *l, uint32_t index, bool may_stop) {
     static const char *const endings[] = {
         [FORMAT_NPY] = ".npy", [FORMAT_RAW] = ".raw", [FORMAT_CSV] = ".csv", [FORMAT_PNG] = "/"};
@@ -172,7 +163,7 @@ static void add_output(lister *l, uint32_t index, bool may_stop) {
 }
 
 static void add_disk(lister *l) {
-    bool may_stop = may_stop_early(l->job);
+    bool may_stop = job_may_stop_early(l->job);
     l->plan->sure_disk_bytes = 0;
     for (uint32_t i = 0; i < l->job->output_count; i++) {
         add_output(l, i, may_stop);

@@ -120,12 +120,7 @@ static uint64_t certain_reads(const job *j, const job_stage *stage) {
         || stage->parent != NULL) {
         return 0;
     }
-    for (uint32_t id = 0; id < j->stage_count; id++) {
-        if (j->stages[id]->kind == STAGE_STOP) {
-            return 0;
-        }
-    }
-    return j->steps / stage->every;
+    return job_may_stop_early(j) ? 0 : j->steps / stage->every;
 }
 
 static bool check_input(prepared *p, const input_use *use, error *err) {

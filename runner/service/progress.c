@@ -145,7 +145,8 @@ static void tell_systemd(progress *p, const job_status *running, uint32_t count)
     if (running->activity != NULL) {
         text_printf(&line, ", %s", running->activity);
     } else if (running->left_ns > 0) {
-        text_printf(&line, ", %s left", format_duration(running->left_ns).text);
+        text_printf(&line, ", %s%s left", running->may_stop_early ? "at most " : "",
+                    format_duration(running->left_ns).text);
     }
     if (count > 1) {
         text_printf(&line, "; and %" PRIu32 " more", count - 1);

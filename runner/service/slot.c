@@ -76,6 +76,7 @@ static void begin_status(slot *s) {
                              .activity = "starting",
                              .device = p->device.name,
                              .steps = p->job->steps,
+                             .may_stop_early = job_may_stop_early(p->job),
                              .budget_bytes = p->limits.total_bytes,
                              .replacements = earlier.replacements,
                              .holds_for = p->holds_for};

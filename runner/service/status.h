@@ -33,6 +33,7 @@ typedef struct {
     uint64_t steps;
     double steps_per_second;
     uint64_t left_ns;
+    bool may_stop_early; /* so `left_ns` is only a bound */
     uint64_t memory_bytes;
     uint64_t peak_memory_bytes;
     uint64_t budget_bytes;

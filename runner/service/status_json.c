@@ -66,6 +66,8 @@ json_t *status_to_json(const job_status *status) {
     json_object_set_new(object, "steps_per_second", has_rate ? json_real(rate) : json_null());
     json_object_set_new(object, "seconds_left",
                         has_rate ? json_size(divide_up(status->left_ns, SECOND_NS)) : json_null());
+    json_object_set_new(object, "may_stop_early",
+                        has_rate ? json_boolean(status->may_stop_early) : json_null());
     return object;
 }
 
@@ -84,6 +86,7 @@ job_status status_from_json(const json_t *object, arena *a) {
         .name = text_at(object, "name", a),
         .steps_per_second = json_number_value(json_object_get(object, "steps_per_second")),
         .left_ns = capped_mul(count_at(object, "seconds_left"), SECOND_NS),
+        .may_stop_early = json_is_true(json_object_get(object, "may_stop_early")),
     };
     const char *state = text_at(object, "state", a);
     for (job_state known = 0; state != NULL && known < STATE_COUNT; known++) {

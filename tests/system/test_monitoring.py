@@ -32,7 +32,7 @@ def test_status_follows_a_job_through_its_life(clrunner):
     assert not (clrunner.folder / "results").exists()
 
     began = time.time()
-    run = clrunner.start("jobs.yaml", "--metrics", "live.prom")
+    run = clrunner.start("jobs.yaml", "--no-tune", "--metrics", "live.prom")
 
     def stepping():
         job = clrunner.status()[0]
@@ -69,7 +69,7 @@ def test_status_follows_a_job_through_its_life(clrunner):
 
 def test_a_killed_run_does_not_look_alive(clrunner):
     clrunner.jobs(lcg.job(steps=lcg.ENDLESS, checkpoint="50ms"))
-    run = clrunner.start("jobs.yaml")
+    run = clrunner.start("jobs.yaml", "--no-tune")
     run.wait_until(lambda: clrunner.status()[0]["checkpoint_step"])
     run.kill_tree()
     job = clrunner.status()[0]
@@ -124,9 +124,11 @@ def test_the_log_has_levels_and_leaves_standard_output_alone(clrunner):
 
 
 def test_progress_is_logged_off_a_terminal(clrunner):
-    clrunner.jobs(lcg.job(steps=lcg.ENDLESS), budget="2GiB")
-    run = clrunner.start("jobs.yaml")
-    run.wait_for(r'job "walk": step [\d,]+ of [\d,]+ \(0%\), .*steps/s, .* left, .* of 2 GiB\n')
+    loop = [{"kernel": "advance", "global": lcg.ITEMS}, {"stop": "step < 0"}]
+    clrunner.jobs(lcg.job(steps=10**10, loop=loop), budget="2GiB")
+    run = clrunner.start("jobs.yaml", "--no-tune")
+    run.wait_for(r'job "walk": step [\d,]+ of [\d,]+ \(\d+%\), .*/s, at most .* left, .* of 2 GiB')
+    run.wait_until(lambda: "at most" in clrunner.run("status", "jobs.yaml").stdout)
     assert "\x1b" not in run.stderr
     assert "\r" not in run.stderr
 
@@ -182,7 +184,7 @@ def test_the_bar_fits_the_terminal_and_outlives_it(clrunner):
     clrunner.jobs(*(lcg.job(name, lcg.ENDLESS) for name in names), budget="2GiB")
     terminal = Terminal(160)
     env = {"TERM": "xterm", "LC_ALL": "C.UTF-8", "NO_COLOR": None}
-    run = clrunner.start("jobs.yaml", "--parallel=2", stderr=terminal.slave, env=env)
+    run = clrunner.start("jobs.yaml", "--no-tune", "--parallel=2", stderr=terminal.slave, env=env)
     full = r"\S+ +─+ +0% +[\d,]+/1,000,000,000,000,000 +\S+ steps/s .* left +\d+ MiB of 2 GiB"
 
     def shows(pattern, columns):
@@ -207,7 +209,7 @@ def test_the_bar_is_gone_at_the_end(clrunner):
     clrunner.jobs(lcg.job(steps=lcg.ENDLESS))
     terminal = Terminal(80)
     env = {"TERM": "xterm", "LC_ALL": "C", "NO_COLOR": "1"}
-    run = clrunner.start("jobs.yaml", stderr=terminal.slave, env=env)
+    run = clrunner.start("jobs.yaml", "--no-tune", stderr=terminal.slave, env=env)
     run.wait_until(terminal.newest_bar)
     run.send(signal.SIGINT)
     run.wait_until(lambda: terminal.read() and not run.running)
@@ -237,7 +239,9 @@ def test_systemd_hears_of_each_phase_in_order(clrunner):
                     heard.extend(manager.recv(4096).decode().splitlines())
             return heard
 
-        run = clrunner.start("jobs.yaml", env={"NOTIFY_SOCKET": path, "WATCHDOG_USEC": 300_000})
+        run = clrunner.start(
+            "jobs.yaml", "--no-tune", env={"NOTIFY_SOCKET": path, "WATCHDOG_USEC": 300_000}
+        )
         run.wait_until(lambda: listen().count("WATCHDOG=1") >= 3)
         run.wait_until(lambda: any(re.match(r"STATUS=.*walk.*step [1-9]", m) for m in listen()))
         run.send(signal.SIGTERM)

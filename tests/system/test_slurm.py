@@ -203,7 +203,7 @@ def signalled(clrunner, cluster, script, *numbers):
 
 def test_the_time_limit_requeues_and_scancel_does_not(clrunner, cluster):
     clrunner.jobs(lcg.job(steps=lcg.ENDLESS))
-    script = cluster.script()
+    script = cluster.script("--no-tune")
     for _ in range(2):
         signalled(clrunner, cluster, script, signal.SIGUSR1)
     assert cluster.requeued == ["requeue 42_0"] * 2

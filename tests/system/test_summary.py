@@ -26,7 +26,7 @@ def test_the_summary_is_the_same_in_any_order_and_all_at_once(clrunner):
     first, *others = (f"--only=walk/c={c},k={k}" for c, k in random.Random(1).sample(points, 6))
     clrunner.run("jobs.yaml", first)
     assert sorted(row[2] for row in rows_of(clrunner)[1:]) == ["done"] + ["pending"] * 5
-    for run in [clrunner.start("jobs.yaml", only) for only in others]:
+    for run in [clrunner.start("jobs.yaml", "--no-tune", only) for only in others]:
         run.finish()
     assert rows_of(clrunner) == wanted
 
@@ -79,6 +79,6 @@ def test_ten_thousand_points_are_all_in_the_json_and_few_lines_in_words(clrunner
 
 def test_the_summary_keeps_up_while_a_later_point_runs(clrunner):
     clrunner.jobs(lcg.job(steps=f"{lcg.ENDLESS} if c == 3 else 10", sweep={"c": [1, 2, 3]}))
-    run = clrunner.start("jobs.yaml")
+    run = clrunner.start("jobs.yaml", "--no-tune")
     path = clrunner.folder / "results/walk/summary.csv"
     run.wait_until(lambda: path.exists() and path.read_text().count(",done,") == 2)

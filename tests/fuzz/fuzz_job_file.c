@@ -20,7 +20,7 @@ static bool probe(void *context, const char *path, probed_data *out, error *err)
     (void)context;
     size_t length = strlen(path);
     *out = (probed_data){.scalar = (scalar_type)(length % SCALAR_TYPE_COUNT),
-                         .shape.rank = length % (SHAPE_MAX_AXES + 1)};
+                         .shape.rank = (uint32_t)(length % (SHAPE_MAX_AXES + 1))};
     for (uint32_t axis = 0; axis < out->shape.rank; axis++) {
         out->shape.extent[axis] = (unsigned char)path[axis] % 5;
     }

@@ -184,9 +184,12 @@ static bool launch(builtins *b, uint32_t variant, const builtin_order *pass, uin
            && device_launch(b->device, kernel, &range, err);
 }
 
-/* A driver may compile once for small grids and once for large ones. */
+/* PoCL compiles once for grids of fewer work-items than this, and once for the rest. */
+#define LARGE_GRID_ITEMS 65536
+
 bool builtins_warm(builtins *b, error *err) {
     const builtin_order no_tasks = {.lanes = 1, .tile = 1};
+    uint64_t large_groups = LARGE_GRID_ITEMS / builtin_group_items(b->facts);
     device_memory *blank = NULL;
     if (b->variants.count == 0) {
         return true;
@@ -197,7 +200,8 @@ bool builtins_warm(builtins *b, error *err) {
     for (uint32_t i = 0; i < b->variants.count; i++) {
         if (!set_memories(b, i, &(extract_order){.from = blank, .to = blank}, err)
             || !launch(b, i, &no_tasks, 1, err)
-            || !launch(b, i, &no_tasks, BUILTIN_MAX_GROUPS, err)) {
+            || (large_groups <= BUILTIN_MAX_GROUPS
+                && !launch(b, i, &no_tasks, large_groups, err))) {
             return false;
         }
     }

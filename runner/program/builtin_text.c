@@ -55,12 +55,7 @@ static const char *term_of(builtin_variant v, total_kind total) {
         return total == TOTAL_WIDE ? "wide_multiply(VALUE(from, at), VALUE(other, at))"
                                    : "(TOTAL)((ulong)VALUE(from, at) * (ulong)VALUE(other, at))";
     case REDUCE_ABSMAX:
-        if (total == TOTAL_REAL) {
-            return "fabs(VALUE(from, at))";
-        }
-        return scalar_is_signed(v.source)
-                   ? "(LOAD(from, at) < 0 ? -VALUE(from, at) : VALUE(from, at))"
-                   : "VALUE(from, at)";
+        return total == TOTAL_REAL ? "fabs(VALUE(from, at))" : "(TOTAL)abs(LOAD(from, at))";
     default: return "VALUE(from, at)";
     }
 }

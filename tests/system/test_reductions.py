@@ -24,8 +24,8 @@ ALSO_WITHOUT_DOUBLES = pytest.mark.parametrize("reduce", ["plain", "no doubles"]
 def reduce(request, clrunner):
     """Runs a job of buffers from arrays, and gives its outputs by name."""
     is_plain = getattr(request, "param", "plain") == "plain"
-    if not is_plain and clrunner.implementation.name != "pocl":
-        pytest.skip("the simulated GPU stands on the system's PoCL")
+    if not is_plain and clrunner.implementation.name not in ("pocl", "oclgrind"):
+        pytest.skip("the simulated GPU stands on the system's PoCL, or on Oclgrind to find races")
 
     def run(arrays, outputs, buffers=None, **keys):
         files = {
@@ -65,6 +65,7 @@ def cut(array, text):
     return array[eval(f"np.s_[{text}]")]
 
 
+@ALSO_WITHOUT_DOUBLES
 def test_seeded_slices(reduce):
     rng = np.random.default_rng(1)
     shapes = {"uint8": (301,), "int16": (9, 31), "float32": (7, 6, 23), "int64": (4, 5, 3, 6)}
@@ -164,7 +165,7 @@ def test_every_type(reduce, dtype, slow):
 @ALSO_WITHOUT_DOUBLES
 def test_a_stage_keeps_more_than_a_floats_precision(reduce):
     rng = np.random.default_rng(7)
-    a, b = rng.uniform(0, 1, (2, 5000)).astype(np.float32)
+    a, b = rng.uniform(0, 1, (2, 70_000)).astype(np.float32)
     k = np.array([2**62, 1, 2**9, 0], dtype=np.int64)
     stages = {
         "total": {"reduce": "a", "op": "sum"},

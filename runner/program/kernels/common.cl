@@ -92,7 +92,8 @@ wide wide_from_ulong(ulong x) {
 }
 
 wide wide_from_long(long x) {
-    return x < 0 ? -wide_from_ulong(-(ulong)x) : wide_from_ulong((ulong)x);
+    wide size = wide_from_ulong(abs(x));
+    return x < 0 ? -size : size;
 }
 
 wide wide_multiply(wide a, wide b) {
@@ -135,7 +136,7 @@ ulong double_bits_from_ulong(ulong x) {
 }
 
 ulong double_bits_from_long(long x) {
-    return double_bits(x < 0, x < 0 ? -(ulong)x : (ulong)x, 0);
+    return double_bits(x < 0, abs(x), 0);
 }
 
 ulong double_bits_from_wide(wide x) {
@@ -145,7 +146,7 @@ ulong double_bits_from_wide(wide x) {
     int exponent = 0;
     long upper = (long)(frexp(x.x, &exponent) * 0x1p62f);
     long whole = upper + (long)ldexp(x.y, 62 - exponent);
-    return double_bits(signbit(x.x), (ulong)(whole < 0 ? -whole : whole), exponent - 62);
+    return double_bits(signbit(x.x), abs(whole), exponent - 62);
 }
 
 ulong double_bits_from_real(float x) {

@@ -40,21 +40,26 @@ static bool take_duration(const char *written, void *member, arena *a, error *er
            && (*(uint64_t *)member > 0 || fail(err, ERROR_INPUT, "the time must be above 0"));
 }
 
-static bool take_count(const char *written, void *member, arena *a, error *err) {
-    (void)a;
+static bool take_up_to(uint64_t most, const char *written, void *member, error *err) {
     uint64_t count = strtoull(written, NULL, 10);
-    if (written[strspn(written, DIGITS)] != '\0' || count == 0 || count > LIMIT_SWEEP_POINTS) {
+    if (written[strspn(written, DIGITS)] != '\0' || count == 0 || count > most) {
         return fail(err, ERROR_INPUT, "\"%s\" is not a whole number from 1 to %s", written,
-                    format_count(LIMIT_SWEEP_POINTS).text);
+                    format_count(most).text);
     }
     *(uint32_t *)member = (uint32_t)count;
     return true;
 }
 
+static bool take_count(const char *written, void *member, arena *a, error *err) {
+    (void)a;
+    return take_up_to(LIMIT_SWEEP_POINTS, written, member, err);
+}
+
 static bool take_parallel(const char *written, void *member, arena *a, error *err) {
+    (void)a;
     if (strcmp(written, "auto") == 0) {
         *(uint32_t *)member = PARALLEL_AUTO;
-    } else if (!take_count(written, member, a, err)) {
+    } else if (!take_up_to(LIMIT_PARALLEL, written, member, err)) {
         error_append(err, ", or \"auto\"");
         return false;
     }

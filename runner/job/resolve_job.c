@@ -25,19 +25,24 @@ static bool read_device_and_budget(resolver *r) {
         if (above.origin != NULL
             && (own->parts[part].origin == NULL || above.bytes < own->parts[part].bytes)) {
             own->parts[part] = above;
+        } else if (above.origin != NULL) { /* so that nobody raises the wrong one */
+            own->parts[part].origin =
+                arena_printf(r->arena, "%s, the job's own", own->parts[part].origin);
         }
     }
     return true;
 }
 
-/* A sweep of `steps` changes a param of that name, and --set then only chooses among its points. */
+/* Without the key, a param called `steps` is the count. A sweep of `steps` changes that param, and
+ * --set then only chooses among its points. */
 static bool read_steps(resolver *r) {
     bool is_swept = sweep_find_param(r->jobs->entries[r->entry].sweep, "steps") != NO_INDEX;
     const setting *set = is_swept ? NULL : setting_find(r->jobs, "steps");
     const node param = {.place = r->job->place, .text = "steps", .count = 5, .kind = NODE_TEXT};
-    const node *written = r->written.at[KEY_STEPS] != NULL ? r->written.at[KEY_STEPS]
-                          : is_swept                       ? &param
-                                                           : NULL;
+    const node *written = r->written.at[KEY_STEPS];
+    if (written == NULL && (is_swept || node_find(r->written.at[KEY_PARAMS], "steps") != NULL)) {
+        written = &param;
+    }
     r->job->steps = 1;
     r->reader = READER_STEPS;
     /* What is written is read in any case, so that --set leaves the same params to `steps`. */

@@ -34,7 +34,8 @@ static bool check_failure_mark(prepared *p, error *err) {
         return true;
     }
     return fail(err, ERROR_JOB,
-                "%s has failed before, and is not run until it changes or --retry is given:\n  %s",
+                "%s has failed before, and is not run until it changes or --retry is given:\n  %s\n"
+                "  A change to what decides its results also needs --restart.",
                 p->subject, recorded.reason != NULL ? recorded.reason : "the cause is not known");
 }
 

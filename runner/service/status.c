@@ -137,6 +137,7 @@ static job_status at_rest(const job_status *recorded, const folder_state *stored
         status.state = STATE_DONE;
     } else if (stored->stage != STORED_NOTHING || recorded->state == STATE_STOPPED) {
         status.state = STATE_STOPPED;
+        status.reason = recorded->reason;
     }
     if (stored->stage == STORED_STOPPED || stored->extendable) {
         status.checkpoint_step = stored->step;

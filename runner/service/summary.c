@@ -81,6 +81,15 @@ static void add_name(const char *name, text *out) {
     text_add(out, quoted ? "\"" : "");
 }
 
+/* A reader of tables keeps only one of two columns that share a name. */
+static const char *output_column(const rewriting *r, const char *name) {
+    bool is_taken = strcmp(name, "state") == 0;
+    for (uint32_t i = 0; i < r->sweep->param_count; i++) {
+        is_taken |= strcmp(name, r->sweep->params[i]) == 0;
+    }
+    return is_taken ? arena_printf(r->arena, "%s (output)", name) : name;
+}
+
 /* The first point that resolves names the columns, so every runner finds the same. */
 static void add_header(rewriting *r) {
     const job *j = NULL;
@@ -102,7 +111,7 @@ static void add_header(rewriting *r) {
         if (output->format != FORMAT_PNG && shape_count(&output->shape) == 1) {
             *ARENA_PUSH(r->arena, r->outputs, r->output_count) = output->name;
             text_add(&r->table, ",");
-            add_name(output->name, &r->table);
+            add_name(output_column(r, output->name), &r->table);
         }
     }
     text_add(&r->table, "\n");

@@ -59,6 +59,7 @@ def test_version_is_the_projects(clrunner):
         ("jobs.yaml --budget biuld=1GiB", 'did you mean "build"?'),
         ("jobs.yaml --max-time soon", "--max-time: "),
         ("jobs.yaml --parallel 0", "whole number"),
+        ("jobs.yaml --parallel 257", "from 1 to 256"),
         ("jobs.yaml --parallel -1", "whole number"),
         ("jobs.yaml --parallel 99999999999999999999", "whole number"),
         ("jobs.yaml --form fast", "local, wrapper, group and item"),

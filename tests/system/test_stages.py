@@ -162,6 +162,7 @@ def test_a_changing_range_and_a_zero_that_skips_the_launch(clrunner):
 def test_a_value_that_stops_fitting_names_its_step(clrunner):
     result = run(clrunner, status=2, steps=9, loop=[launch("3 - step")])
     assert "step 4" in result.stderr
+    assert "step 4" in clrunner.status()[0]["reason"]
     assert "jobs.yaml:" in result.stderr
 
 

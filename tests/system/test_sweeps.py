@@ -88,6 +88,19 @@ def test_steps_can_be_set_and_swept(clrunner):
     assert [job["steps"] for job in clrunner.status("jobs.yaml", "--set", "steps=9")] == [9, 9]
 
 
+def test_a_param_called_steps_is_the_count_where_none_is_given(clrunner):
+    clrunner.jobs({"name": "a", "params": {"steps": 5}})
+    assert clrunner.status()[0]["steps"] == 5
+
+
+def test_the_summary_tells_an_output_from_a_param_of_its_name(clrunner):
+    outputs = {name: {"buffer": "u"} for name in ("x", "state", "u")}
+    clrunner.jobs(writes("2 * x", params={"x": 0}, sweep={"x": [3]}, outputs=outputs))
+    clrunner.run("jobs.yaml")
+    table = (clrunner.folder / "results/heat/summary.csv").read_text().splitlines()
+    assert table == ["x,state,x (output),state (output),u", "3,done,6.0,6.0,6.0"]
+
+
 def test_a_sweep_reads_from_the_point_with_its_own_values(clrunner):
     reader = writes(0, "after", sweep={"b": [0], "a": [2, 1]})
     reader["buffers"] = {"u": {"file": {"job": "heat", "output": "u"}}}

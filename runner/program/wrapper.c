@@ -151,7 +151,7 @@ static void write_call(writer *w, uint32_t index) {
         launch_range r = range_of(w, stage);
         text_printf(&w->out,
                     "(clr_item){clr_x + %1$u%8$s, clr_y + %2$u%8$s, clr_z + %3$u%8$s, "
-                    "%4$u%8$s, %5$u%8$s, %6$u%8$s, %1$u%8$s, %2$u%8$s, %3$u%8$s, %7$u}",
+                    "%4$u%8$s, %5$u%8$s, %6$u%8$s, %1$u%8$s, %2$u%8$s, %3$u%8$s, %7$u%8$s}",
                     (uint32_t)r.offset[0], (uint32_t)r.offset[1], (uint32_t)r.offset[2],
                     (uint32_t)r.global[0], (uint32_t)r.global[1], (uint32_t)r.global[2], r.rank,
                     veil(w));

@@ -126,8 +126,9 @@ bool folder_is_finished(const char *folder, const folder_state *state, uint64_t 
     }
     return state->stage != STORED_DONE || *finished || state->extendable
            || fail(err, ERROR_INPUT,
-                   "the results in %s are done at step %s, and cannot be extended to %s: they were "
-                   "made with \"checkpoint: off\"\n  Add --restart to delete them and start again.",
+                   "the results in %s are done at step %s, and cannot be extended to %s: they have "
+                   "no checkpoint, as with \"checkpoint: off\"\n  Add --restart to delete them and "
+                   "start again.",
                    folder, format_count(state->step).text, format_count(steps).text);
 }
 

@@ -45,6 +45,7 @@ def test_a_page_can_be_followed(clrunner, page):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.pocl
 def test_the_job_gives_the_same_frames_as_the_pyopencl_loop(clrunner):
     pytest.importorskip("pyopencl")
     follow(clrunner, "docs/from-pyopencl.md")

@@ -45,5 +45,6 @@ def choose(name):
     return Implementation(
         re.sub(r"\W+", "-", str(path)).strip("-"),
         {"OCL_ICD_VENDORS": str(path)},
-        skips=() if "pocl" in path.name else ("pocl",),
+        # The tests' fixed budgets are sized for PoCL's share of memory.
+        skips=() if "pocl" in path.name else ("memory", "pocl"),
     )

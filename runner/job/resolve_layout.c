@@ -19,7 +19,7 @@ static bool take_shape(resolver *r, shape found, source_place place, job_buffer 
     if (b->type.lanes > 1) {
         if (found.rank == 0 || found.extent[found.rank - 1] != b->type.lanes) {
             return fail_at(r->err, place,
-                           "this holds %s, and for a %s its last axis must be %" PRIu32
+                           "this has the shape of a %s, and for a %s its last axis must be %" PRIu32
                            "; change \"type\", or give \"shape\"",
                            array_name((element_type){b->type.scalar, 1}, &found).text,
                            element_name(b->type).text, b->type.lanes);

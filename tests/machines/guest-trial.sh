@@ -14,15 +14,15 @@ fail() {
 
 expect() {
     [[ $2 =~ $3 ]] || fail "$1 is \"$2\", which does not match $3"
-    echo "ok: $1: ${BASH_REMATCH[0]}"
+    echo "$SECONDS s: ok: $1: ${BASH_REMATCH[0]}"
 }
 
 wait_until() {
-    local deadline=$((SECONDS + 3000))
+    local deadline=$((SECONDS + 300))
     until "$@"; do
         ((SECONDS < deadline)) || fail "waited in vain for: $*"
         ! systemctl --quiet is-failed "$unit" || fail "$unit failed"
-        sleep 1
+        sleep 0.3
     done
 }
 
@@ -127,6 +127,9 @@ watch_a_folder() {
 
 run_the_user_unit() {
     useradd --create-home student
+    mkdir /home/student/.cache # with the kernels, which take long to build in emulation
+    cp -r /var/cache/clrunner /home/student/.cache/
+    chown -R student: /home/student/.cache
     local manager=(systemctl --user --machine=student@)
     loginctl enable-linger student
     wait_until has_property "user@$(id -u student).service" SubState running

@@ -1,35 +1,16 @@
 """A job leaves the page cache and the idle cores to others."""
 
-import ctypes
-import mmap
 import os
 import time
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import congruential
 from harness import MIB, discrete_gpu
+from harness.page_cache import cached_bytes, drops_pages
 
 pytestmark = [pytest.mark.large, pytest.mark.unsanitized]
-
-
-def cached_bytes(path):
-    mapped = np.memmap(path, mode="r")
-    pages = np.zeros(-(-mapped.size // mmap.PAGESIZE), np.uint8)
-    where, result = ctypes.c_void_p(mapped.ctypes.data), ctypes.c_void_p(pages.ctypes.data)
-    assert ctypes.CDLL(None).mincore(where, ctypes.c_size_t(mapped.size), result) == 0
-    return int((pages & 1).sum()) * mmap.PAGESIZE
-
-
-def drops_pages(folder):
-    with (folder / "probe").open("wb", buffering=0) as file:
-        file.write(bytes(MIB))
-        os.fsync(file.fileno())
-        assert cached_bytes(folder / "probe") > 0
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    return cached_bytes(folder / "probe") == 0
 
 
 def test_frames_do_not_pile_up_in_the_page_cache(clrunner):

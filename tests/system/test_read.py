@@ -1,13 +1,12 @@
 """`read`: a file's pieces, in order, through the read-ahead blocks."""
 
-import ctypes
-import mmap
 import os
 
 import numpy as np
 import pytest
 
 from harness import discrete_gpu
+from harness.page_cache import cached_bytes, drops_pages
 
 
 def job(shape, steps, loop):
@@ -33,18 +32,11 @@ def test_pieces_wrap_around_a_file_of_many_blocks(clrunner, path, count, items):
     assert np.array_equal(clrunner.load("j/a.npy"), data[np.arange(steps) % count])
 
 
-def cached_share(path):
-    """How much of the file is in the page cache."""
-    mapped = np.memmap(path, mode="r")
-    pages = np.zeros(-(-mapped.size // mmap.PAGESIZE), np.uint8)
-    size = ctypes.c_size_t(mapped.size)
-    assert ctypes.CDLL(None).mincore(mapped.ctypes, size, pages.ctypes) == 0
-    return np.mean(pages & 1)
-
-
 @pytest.mark.large
 @pytest.mark.parametrize("path", [[], [discrete_gpu()]], ids=["mapped", "pinned"])
 def test_a_large_file_that_is_not_cached_goes_around_the_cache(clrunner, path):
+    if not drops_pages(clrunner.folder):
+        pytest.skip("this file system lives in memory")
     data = pieces(171, 100_003)
     file = clrunner.write("data.npy", data)
     keys = job(100_003, len(data), [{"read": "data.npy", "to": "a"}])
@@ -53,10 +45,9 @@ def test_a_large_file_that_is_not_cached_goes_around_the_cache(clrunner, path):
     with file.open("rb") as opened:
         os.fsync(opened.fileno())
         os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    was_dropped = cached_share(file) == 0
     clrunner.run("jobs.yaml", preload=path)
     assert np.array_equal(clrunner.load("j/a.npy"), data)
-    assert cached_share(file) < 0.2 or not was_dropped
+    assert cached_bytes(file) < data.nbytes / 5
 
 
 def test_each_stage_has_its_own_position(clrunner):

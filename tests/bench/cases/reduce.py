@@ -16,6 +16,7 @@ jobs:
       u: {{file: u.npy}}
       total: {{type: float, shape: 1}}
     steps: {sums}
+    checkpoint: off
     loop:
       - {{reduce: u, op: sum, to: total}}
     outputs:

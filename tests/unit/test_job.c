@@ -43,8 +43,11 @@ static void the_lower_budget_holds_part_by_part(void **state) {
               "jobs: [{name: j, device: gpu, budget: {total: 1000, disk: 20, build: 5}}]",
               &overrides);
     const job *j = resolve_entry(*state, 0);
-    const budget_cap expected[] = {
-        {900, "--budget"}, {0, NULL}, {70, "jobs.yaml:1"}, {20, "jobs.yaml:2"}, {5, "jobs.yaml:2"}};
+    const budget_cap expected[] = {{900, "--budget"},
+                                   {0, NULL},
+                                   {70, "jobs.yaml:1"},
+                                   {20, "jobs.yaml:2, the job's own"},
+                                   {5, "jobs.yaml:2"}};
     for (int part = 0; part < BUDGET_PART_COUNT; part++) {
         budget_cap cap = j->budget.parts[part];
         assert_int_equal(cap.bytes, expected[part].bytes);

@@ -40,7 +40,7 @@ def growth(bench):
         (small_s, small_mib), (large_s, large_mib) = (
             measure(bench, work.scaled(bench.scale)) for work in works
         )
-        work = f"Ten times the {what}: {works[1]}; {large_mib:.0f} MiB"
+        work = f"Ten times the {what}: {works[1].scaled(bench.scale)}; {large_mib:.0f} MiB"
         yield Row(work, f"ten runs of a tenth; {small_mib:.0f} MiB", large_s, 10 * small_s)
 
 

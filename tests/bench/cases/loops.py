@@ -43,6 +43,13 @@ def one_step(bench):
     yield Row(str(work), "C loop", *times, 0.5)
 
 
+def large_frames(bench):
+    work = Work("heat", 1024, 6000, 50).scaled(bench.scale)
+    bench.time(work.clrunner(bench))
+    times = bench.race(work.clrunner(bench), work.c_loop(bench), warm=False)
+    yield Row(str(work), "C loop", *times, 0.95)
+
+
 def untuned(bench):
     """Plain launches alone, which is what a kernel that no form suits gets."""
     for n, steps, every in (16, 400_000, 0), (16, 150_000, 1), (1024, 4000, 0), (1024, 4000, 50):
@@ -59,6 +66,7 @@ CASES = {
     "lorenz-small": partial(against_loops, Work("lorenz", 256, 2_000_000), 15),
     "lorenz-large": partial(against_loops, Work("lorenz", 4_000_000, 4000), 2.5),
     "heat-large": partial(against_loops, Work("heat", 1024, 10_000), 1.2),
+    "heat-large-frames": large_frames,
     "one-step": one_step,
     "untuned": untuned,
 }

@@ -123,7 +123,7 @@ def test_no_frames_gives_an_empty_first_axis(clrunner):
 @pytest.mark.large
 @pytest.mark.unsanitized
 def test_a_block_that_is_slow_to_fill_reaches_the_file(clrunner):
-    clrunner.jobs(job(24, 1e15, {"a": {"at": [5]}}, checkpoint="off"))
+    clrunner.jobs(job(24, 1e15, {"a": {"at": [5]}}, checkpoint="off", fuse="off"))
     running = clrunner.start("jobs.yaml")
     file = clrunner.folder / "results/j/a.npy"
     running.wait_until(lambda: file.exists() and len(np.load(file)) == 1, "the frame")

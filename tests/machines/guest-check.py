@@ -6,7 +6,7 @@ import numpy as np
 
 x = np.arange(131072, dtype=np.uint32)
 frames = []
-for step in range(30000):
+for step in range(18000):
     x = (x ^ (x >> np.uint32(15))) * np.uint32(1664525) + np.uint32(step)
     if (step + 1) % 700 == 0:
         frames.append(x)

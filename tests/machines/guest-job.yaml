@@ -9,7 +9,7 @@ jobs:
     params: {n: 131072}
     buffers:
       x: {type: uint, shape: n, init: i0}
-    steps: 30000
+    steps: 18000
     checkpoint: 1000 steps
     loop:
       - {kernel: advance, global: n, args: [x, step]}

@@ -108,17 +108,17 @@ resume_at_boot_and_after_a_kill() {
 
 refuse_what_the_slice_cannot_hold() {
     systemctl set-property --runtime clrunner.slice MemoryMax=400M
-    variant /etc/clrunner/jobs/large/jobs.yaml 's/n: 131072/n: 110000000/'
+    variant /etc/clrunner/jobs/large/jobs.yaml 's/n: 131072/n: 110000000/; 1i budget: 1GiB'
     systemctl start clrunner@large.service || true
     wait_until has_property clrunner@large.service ActiveState failed
     expect "the refusal's exit status" "$(property clrunner@large.service ExecMainStatus)" '^3$'
-    expect "the refusal, as an error" "$(log --priority=err)" 'refused.*400 MiB.*clrunner.slice.*'
+    expect "the refusal, as an error" "$(log --priority=err)" 'refused.*400 MiB.*clrunner.slice/memory.max'
     systemctl set-property --runtime clrunner.slice MemoryMax=80%
 }
 
 watch_a_folder() {
     systemctl start clrunner.service
-    variant /etc/clrunner/watch/dropped.yaml 's/steps: 30000/steps: 700/'
+    variant /etc/clrunner/watch/dropped.yaml 's/steps: 18000/steps: 700/'
     wait_until has_results /var/lib/clrunner/watch
     systemctl reload clrunner.service
     sleep 3
@@ -130,11 +130,13 @@ run_the_user_unit() {
     mkdir /home/student/.cache # with the kernels, which take long to build in emulation
     cp -r /var/cache/clrunner /home/student/.cache/
     chown -R student: /home/student/.cache
-    local manager=(systemctl --user --machine=student@)
+    local id
+    id=$(id -u student)
+    local manager=(runuser -u student -- env "XDG_RUNTIME_DIR=/run/user/$id" systemctl --user)
     loginctl enable-linger student
-    wait_until has_property "user@$(id -u student).service" SubState running
+    wait_until has_property "user@$id.service" SubState running
     "${manager[@]}" start clrunner.service
-    variant /home/student/clrunner/watch/own.yaml 's/steps: 30000/steps: 700/'
+    variant /home/student/clrunner/watch/own.yaml 's/steps: 18000/steps: 700/'
     wait_until has_results /home/student/clrunner/results
     "${manager[@]}" stop clrunner.service
     expect "the user unit's result" "$("${manager[@]}" show -P Result clrunner.service)" '^success$'

@@ -12,7 +12,7 @@
 /* A block lists one step, or one var's frame, for each of this many of its bytes. */
 #define BLOCK_BYTES_PER_SLOT 128
 
-#define USUAL_BATCH_COMMANDS 4096
+#define USUAL_BATCH_COMMANDS 2048
 #define SMALLEST_BATCH_COMMANDS 512
 /* Two batches are queued at once, and a waiting command takes about 1 KiB of the driver's heap. */
 #define QUEUE_BYTES_PER_COMMAND 2560

@@ -132,6 +132,10 @@ static uint64_t sufficient_bytes(const plan_request *request, const plan *p) {
     return bytes;
 }
 
+static const char *article_for(const plan_limit *limit) {
+    return strncmp(limit->name, "the ", 4) == 0 ? "" : "the ";
+}
+
 static const char *first_way_out(const plan_request *request, const plan *p, arena *a) {
     const plan_limit *limit = &p->deciding;
     unit_text enough = format_bytes_up(sufficient_bytes(request, p));
@@ -152,8 +156,26 @@ static const char *first_way_out(const plan_request *request, const plan *p, are
                             format_bytes(request->device->memory_bytes).text);
     }
     bool is_measured = request->driver != NULL || sufficient_bytes(request, p) == p->needed_bytes;
-    return arena_printf(a, "Raise %s%s to %s%s", strncmp(limit->name, "the ", 4) == 0 ? "" : "the ",
-                        limit->name, is_measured ? "" : "about ", enough.text);
+    return arena_printf(a, "Raise %s%s to %s%s", article_for(limit), limit->name,
+                        is_measured ? "" : "about ", enough.text);
+}
+
+/* So that nobody raises one limit only to meet the next. */
+static const char *other_limits_passed(const plan_request *request, const plan *p, arena *a) {
+    text lines = {.arena = a};
+    for (uint32_t i = 0; i < request->limit_count; i++) {
+        const plan_limit *limit = &request->limits[i];
+        if (limit->name != p->deciding.name && !limit->passing && limit->scope != SCOPE_BUILD
+            && verdict_need(p, limit) > limit->bytes) {
+            text_printf(&lines, "\n  It is also over %s%s, %s", article_for(limit), limit->name,
+                        format_bytes(limit->bytes).text);
+            if (limit->origin != NULL) {
+                text_printf(&lines, " (%s)", limit->origin);
+            }
+            text_add(&lines, ".");
+        }
+    }
+    return text_string(&lines);
 }
 
 static const char *advise(const plan_request *request, const plan *p, arena *a) {
@@ -164,8 +186,8 @@ static const char *advise(const plan_request *request, const plan *p, arena *a) 
     } else if (limit->scope != SCOPE_BUILD && limit->scope != SCOPE_HOST) {
         second = shrink_advice(p, sufficient_bytes(request, p) - limit->bytes, a);
     }
-    return arena_printf(a, "%s%s%s.", first_way_out(request, p, a), second ? ", or " : "",
-                        second ? second : "");
+    return arena_printf(a, "%s%s%s.%s", first_way_out(request, p, a), second ? ", or " : "",
+                        second ? second : "", other_limits_passed(request, p, a));
 }
 
 static void check_largest_buffer(const plan_request *request, arena *a, plan *p) {

@@ -86,6 +86,13 @@ def test_each_part_of_a_budget_refuses_by_itself(clrunner, part, words):
     assert not list(clrunner.folder.rglob("*.npy"))
 
 
+def test_a_refusal_names_every_limit_in_the_way(clrunner):
+    clrunner.jobs(job(outputs={"u": {}}), budget={"device": "300KiB", "disk": "200KiB"})
+    said = clrunner.run("jobs.yaml", status=3).stderr
+    assert "device budget is 300 KiB" in said
+    assert "also over the disk budget, 200 KiB" in said
+
+
 def test_a_buffer_past_the_devices_largest_is_named(clrunner):
     keys = job()
     keys["buffers"]["u"]["shape"] = [70_000, 1024]

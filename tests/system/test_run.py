@@ -65,6 +65,7 @@ def test_the_last_runs_devices_are_assumed_but_never_trusted(clrunner, tmp_path)
     driver = Path("/etc/OpenCL/vendors/pocl.icd").read_bytes()
     vendor = clrunner.write("vendors/pocl.icd", driver)
     clrunner.env["OCL_ICD_VENDORS"] = tmp_path / "vendors"
+    clrunner.env["XDG_CACHE_HOME"] = clrunner.scratch()  # a cache holds only one list
     count = clrunner.count()
     clrunner.jobs(job())
     clrunner.run("jobs.yaml", preload=count)

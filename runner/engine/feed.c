@@ -22,7 +22,6 @@ bool feed_open(batcher *batch, const engine_job *what, const job_stage *stage,
     data_request request = input_request(&stage->read.input, out->path, out->buffer);
     request.in_pieces = true;
     bool ok = data_reader_open(&request, a, &out->reader, err);
-    out->spare_bytes = ok ? data_reader_prepare_stream(out->reader, stage->read.wrap) : 0;
     for (uint32_t i = 0; ok && i < layout->read_block_count; i++) {
         ok = block_create(batch, layout->read_block_bytes, &out->blocks[i], err);
     }
@@ -35,7 +34,7 @@ static block *current_block(const feed *f) {
 
 static bool refill(batcher *batch, feed *f, error *err) {
     uint64_t size = element_bytes(f->buffer->type);
-    uint64_t count = (f->layout->read_block_bytes - f->spare_bytes) / size;
+    uint64_t count = f->layout->read_block_bytes / size;
     if (count >= f->buffer->count) {
         count = round_down(count, f->buffer->count);
     }
@@ -44,17 +43,16 @@ static bool refill(batcher *batch, feed *f, error *err) {
     f->turn++;
     block *b = current_block(f);
     /* Ending the batch sets the device to work for as long as the file is read. */
-    if (!batch_end(batch, err) || !block_borrow(batch, b, f->spare_bytes + count * size, err)) {
+    if (!batch_end(batch, err) || !block_borrow(batch, b, count * size, err)) {
         return false;
     }
     batch_pause_watch(batch);
-    bool ok = in_sequence || data_reader_seek(f->reader, f->position, err);
-    f->held_shift_bytes = data_reader_shift(f->reader, b->host);
-    ok = ok && data_reader_read(f->reader, (char *)b->host + f->held_shift_bytes, count, err);
+    bool ok = (in_sequence || data_reader_seek(f->reader, f->position, err))
+              && data_reader_read(f->reader, b->host, count, err);
     batch_resume_watch(batch);
     f->held_first = f->position;
     f->held_count = count;
-    return ok && block_send(batch, b, f->held_shift_bytes + count * size, err);
+    return ok && block_send(batch, b, count * size, err);
 }
 
 static bool pass_the_end(feed *f, error *err) {
@@ -84,8 +82,8 @@ bool feed_next(batcher *batch, feed *f, device_memory *to, error *err) {
         uint64_t skipped = f->position - f->held_first;
         uint64_t count = min_u64(f->buffer->count - done, f->held_count - skipped);
         block *b = current_block(f);
-        if (!device_copy(batch->device, b->memory, f->held_shift_bytes + skipped * size, to,
-                         done * size, count * size, err)) {
+        if (!device_copy(batch->device, b->memory, skipped * size, to, done * size, count * size,
+                         err)) {
             return false;
         }
         b->last_batch = batch->open;

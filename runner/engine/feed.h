@@ -16,8 +16,6 @@ typedef struct {
     uint64_t position;   /* the next element that the stage takes; checkpoints keep it */
     uint64_t held_first; /* the elements in the current block */
     uint64_t held_count;
-    uint64_t held_shift_bytes; /* where in the block they begin */
-    uint64_t spare_bytes;      /* of each block, for that */
 } feed;
 
 /* How a buffer's or a `read` stage's input is asked of the store. */

@@ -40,15 +40,14 @@ static uint64_t wanted_block_bytes(const job *j) {
     return min_u64(largest_bytes, USUAL_BLOCK_BYTES);
 }
 
+/* Each refill waits twice for a driver that is busy with kernels, so read blocks are large. */
 static uint64_t wanted_read_block_bytes(const job *j) {
-    uint64_t bytes = 0;
     for (uint32_t id = 0; id < j->stage_count; id++) {
         if (j->stages[id]->kind == STAGE_READ) {
-            uint64_t piece_bytes = j->buffers[j->stages[id]->read.to].bytes;
-            bytes = max_u64(bytes, clamp_u64(piece_bytes, USUAL_BLOCK_BYTES, LARGEST_BLOCK_BYTES));
+            return LARGEST_BLOCK_BYTES;
         }
     }
-    return bytes;
+    return 0;
 }
 
 static uint64_t squeezed(uint64_t wanted_bytes, uint32_t squeeze, const device_facts *device) {

@@ -243,25 +243,6 @@ bool data_reader_seek(data_reader *reader, uint64_t element, error *err) {
     return true;
 }
 
-static uint64_t plain_offset(const data_reader *reader) {
-    return reader->array == NULL || reader->file_lanes == 3
-               ? UINT64_MAX
-               : array_plain_offset(reader->array,
-                                    reader->first_scalar + reader->next * reader->file_lanes);
-}
-
-uint64_t data_reader_prepare_stream(data_reader *reader, bool again) {
-    if (plain_offset(reader) != UINT64_MAX) {
-        data_file_consider_direct(&reader->input, again);
-    }
-    return reader->input.is_direct ? DATA_PAGE_BYTES : 0;
-}
-
-uint64_t data_reader_shift(const data_reader *reader, const void *memory) {
-    return reader->input.is_direct ? (plain_offset(reader) - (uintptr_t)memory) % DATA_PAGE_BYTES
-                                   : 0;
-}
-
 /* From the back, so that it can be done in place. */
 static void pad_three_vectors(uint8_t *elements, uint64_t count, uint64_t lane_bytes) {
     for (uint64_t i = count; i-- > 0;) {

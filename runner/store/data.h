@@ -58,11 +58,5 @@ uint64_t data_reader_count(const data_reader *reader);
 MUST_USE bool data_reader_seek(data_reader *reader, uint64_t element, error *err);
 MUST_USE bool data_reader_read(data_reader *reader, void *out, uint64_t elements, error *err);
 
-/* For a caller that streams the whole file, perhaps `again` and again: how many spare bytes it
- * should keep in its memory, so that it can put each read where `data_reader_shift` says. That lets
- * the disk write there itself. 0 where it would not help. */
-uint64_t data_reader_prepare_stream(data_reader *reader, bool again);
-uint64_t data_reader_shift(const data_reader *reader, const void *memory);
-
 /* Takes NULL. */
 void data_reader_close(data_reader *reader);

@@ -64,11 +64,6 @@ array_reader *array_reader_new(const data_file *input, const array_layout *layou
     return r;
 }
 
-uint64_t array_plain_offset(const array_reader *r, uint64_t scalar) {
-    bool is_plain = !r->transposed && !r->layout.big_endian && r->layout.scalar == r->to;
-    return is_plain ? r->layout.start_bytes + scalar * r->from_bytes : UINT64_MAX;
-}
-
 static bool holds(const held_range *held, uint64_t scalar) {
     return scalar - held->first < held->count;
 }

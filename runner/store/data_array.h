@@ -23,8 +23,5 @@ array_reader *array_reader_new(const data_file *input, const array_layout *layou
 
 MUST_USE bool array_read(array_reader *r, uint64_t first, uint64_t count, void *out, error *err);
 
-/* Where that scalar lies in the file, if scalars are read as they lie; otherwise UINT64_MAX. */
-uint64_t array_plain_offset(const array_reader *r, uint64_t scalar);
-
 /* Fails if a value in that range does not fit. Reads nothing where every value must. */
 MUST_USE bool array_check(array_reader *r, uint64_t first, uint64_t count, error *err);

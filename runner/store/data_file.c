@@ -3,14 +3,9 @@
 #include "base/checked.h"
 
 #include <fcntl.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #define ADVICE_BYTES (8 * MIB)
-#define LEAST_DIRECT_FILE_BYTES (64 * MIB)
-#define LEAST_DIRECT_READ_BYTES MIB
-#define CACHE_SAMPLES 16
 
 /* A file that takes less of RAM than this may stay cached, for `wrap` and for the next job. */
 enum { HUGE_SHARE_OF_RAM = 8 };
@@ -42,71 +37,8 @@ bool data_file_read(const data_file *input, uint64_t offset, void *out, uint64_t
                || fail_in_file(err, input->path, "the file was cut short while it was being read"));
 }
 
-static bool is_mostly_cached(const data_file *input) {
-    uint64_t page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
-    uint64_t cached = 0;
-    for (uint64_t i = 0; i < CACHE_SAMPLES; i++) {
-        off_t offset = (off_t)round_down(input->size_bytes / CACHE_SAMPLES * i, page_bytes);
-        void *page =
-            mmap(NULL, page_bytes, PROT_READ, MAP_SHARED, input->handle.descriptor, offset);
-        unsigned char resident = 1;
-        if (page != MAP_FAILED) {
-            mincore(page, page_bytes, &resident);
-            munmap(page, page_bytes);
-        }
-        cached += resident & 1;
-    }
-    return cached > CACHE_SAMPLES / 2;
-}
-
-void data_file_consider_direct(data_file *input, bool again) {
-    input->is_direct = input->size_bytes >= LEAST_DIRECT_FILE_BYTES
-                       && (!again || input->spares_cache) && !is_mostly_cached(input);
-}
-
-/* Whole pages go straight to `out`, and the ragged ends through a page of our own. */
-static bool read_pages(int descriptor, uint64_t offset, unsigned char *out, uint64_t size_bytes) {
-    _Alignas(DATA_PAGE_BYTES) unsigned char page[DATA_PAGE_BYTES];
-    while (size_bytes > 0) {
-        uint64_t inside = offset % DATA_PAGE_BYTES;
-        bool is_ragged = inside > 0 || size_bytes < DATA_PAGE_BYTES;
-        ssize_t got = pread(descriptor, is_ragged ? page : out,
-                            is_ragged ? sizeof page : round_down(size_bytes, DATA_PAGE_BYTES),
-                            (off_t)(offset - inside));
-        if (got <= (ssize_t)inside) {
-            return false;
-        }
-        uint64_t taken = min_u64((uint64_t)got - inside, size_bytes);
-        if (is_ragged) {
-            memcpy(out, page + inside, taken);
-        }
-        offset += taken;
-        out += taken;
-        size_bytes -= taken;
-    }
-    return true;
-}
-
-/* Not every file system or memory allows it. The usual way is then tried, and reports any fault. */
-static bool stream_directly(const data_file *input, uint64_t offset, void *out,
-                            uint64_t size_bytes) {
-    int descriptor = input->handle.descriptor;
-    if (!input->is_direct || size_bytes < LEAST_DIRECT_READ_BYTES
-        || ((uintptr_t)out - offset) % DATA_PAGE_BYTES != 0) {
-        return false;
-    }
-    int flags = fcntl(descriptor, F_GETFL);
-    bool ok = fcntl(descriptor, F_SETFL, flags | O_DIRECT) == 0
-              && read_pages(descriptor, offset, out, size_bytes);
-    fcntl(descriptor, F_SETFL, flags);
-    return ok;
-}
-
 bool data_file_stream(const data_file *input, uint64_t offset, void *out, uint64_t size_bytes,
                       error *err) {
-    if (stream_directly(input, offset, out, size_bytes)) {
-        return true;
-    }
     if (!data_file_read(input, offset, out, size_bytes, err)) {
         return false;
     }

@@ -1,12 +1,9 @@
 """`read`: a file's pieces, in order, through the read-ahead blocks."""
 
-import os
-
 import numpy as np
 import pytest
 
 from harness import discrete_gpu
-from harness.page_cache import cached_bytes, drops_pages
 
 
 def job(shape, steps, loop):
@@ -21,7 +18,7 @@ def pieces(count, *shape):
 
 @pytest.mark.large
 @pytest.mark.parametrize("path", [[], [discrete_gpu()]], ids=["mapped", "pinned"])
-@pytest.mark.parametrize(("count", "items"), [(50, 100_003), (2, 4_500_001)], ids=["many", "huge"])
+@pytest.mark.parametrize(("count", "items"), [(130, 100_003), (2, 4_500_001)], ids=["many", "huge"])
 def test_pieces_wrap_around_a_file_of_many_blocks(clrunner, path, count, items):
     data = pieces(count, items)
     clrunner.write("data.npy", data)
@@ -30,24 +27,6 @@ def test_pieces_wrap_around_a_file_of_many_blocks(clrunner, path, count, items):
     clrunner.jobs(keys | {"outputs": {"a": {"every": 1}}})
     clrunner.run("jobs.yaml", preload=path)
     assert np.array_equal(clrunner.load("j/a.npy"), data[np.arange(steps) % count])
-
-
-@pytest.mark.large
-@pytest.mark.parametrize("path", [[], [discrete_gpu()]], ids=["mapped", "pinned"])
-def test_a_large_file_that_is_not_cached_goes_around_the_cache(clrunner, path):
-    if not drops_pages(clrunner.folder):
-        pytest.skip("this file system lives in memory")
-    data = pieces(171, 100_003)
-    file = clrunner.write("data.npy", data)
-    keys = job(100_003, len(data), [{"read": "data.npy", "to": "a"}])
-    clrunner.jobs(keys | {"outputs": {"a": {"every": 1}}})
-    clrunner.run("jobs.yaml", "--set", "steps=1", preload=path)  # which also digests the file
-    with file.open("rb") as opened:
-        os.fsync(opened.fileno())
-        os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    clrunner.run("jobs.yaml", preload=path)
-    assert np.array_equal(clrunner.load("j/a.npy"), data)
-    assert cached_bytes(file) < data.nbytes / 5
 
 
 def test_each_stage_has_its_own_position(clrunner):

@@ -8,6 +8,10 @@
 #include <xxhash.h>
 
 #define ROUND_NS (8 * MILLISECOND_NS)
+/* A fused launch of one step gains nothing, so slow steps are timed in rounds as long as a batch.
+ */
+#define LEAST_FUSED_STEPS 16
+#define LONGEST_ROUND_NS (100 * MILLISECOND_NS)
 #define ROUNDS 3
 #define LONG_TIMING_NS (200 * MILLISECOND_NS)
 #define PIECE_BYTES (256 * KIB)
@@ -210,10 +214,13 @@ bool trial_time(trial *t, uint64_t *step_ps, error *err) {
             break;
         }
         *step_ps = clamp_u64(took_ns * 1000 / (e->step - from), 1, *step_ps);
-        round += took_ns >= ROUND_NS / 2;
+        bool is_shallow = e->fusion != NULL && steps < LEAST_FUSED_STEPS;
+        uint64_t wanted_ns = is_shallow ? LONGEST_ROUND_NS : ROUND_NS;
+        round += took_ns >= wanted_ns / 2;
         all_ns += took_ns;
         round += all_ns > LONG_TIMING_NS;
-        steps = clamp_u64(steps * ROUND_NS / took_ns, steps, 8 * steps);
+        steps = clamp_u64(steps * wanted_ns / took_ns, steps,
+                          is_shallow ? min_u64(8 * steps, LEAST_FUSED_STEPS) : 8 * steps);
     }
     return true;
 }

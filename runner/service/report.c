@@ -11,14 +11,7 @@
 #define REPORT_BYTES (256 * MIB)
 
 static json_t *read_earlier(const char *path) {
-    arena scratch = {0};
-    char *bytes = NULL;
-    uint64_t size_bytes = 0;
-    error absent;
-    json_t *earlier = file_read_all(path, REPORT_BYTES, &scratch, &bytes, &size_bytes, &absent)
-                          ? json_loadb(bytes, size_bytes, 0, NULL)
-                          : NULL;
-    arena_free(&scratch);
+    json_t *earlier = json_from_file(path, REPORT_BYTES);
     return earlier;
 }
 

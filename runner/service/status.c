@@ -102,18 +102,11 @@ static digest digest_from_hex(const char *hex) {
 }
 
 static job_status load(const char *path, const char *name, arena *a) {
-    arena scratch = {0};
-    char *bytes = NULL;
-    uint64_t size_bytes = 0;
-    error ignored;
-    json_t *object = file_read_all(path, STATUS_FILE_BYTES, &scratch, &bytes, &size_bytes, &ignored)
-                         ? json_loadb(bytes, size_bytes, 0, NULL)
-                         : NULL;
+    json_t *object = json_from_file(path, STATUS_FILE_BYTES);
     job_status status = status_from_json(object, a);
     status.name = name;
     status.holds_for = digest_from_hex(json_string_value(json_object_get(object, "holds_for")));
     json_decref(object);
-    arena_free(&scratch);
     return status;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "base/encoding.h"
+#include "base/file.h"
 
 #include <math.h>
 #include <string.h>
@@ -101,4 +102,16 @@ job_status status_from_json(const json_t *object, arena *a) {
         }
     }
     return status;
+}
+
+json_t *json_from_file(const char *path, uint64_t most_bytes) {
+    arena scratch = {0};
+    char *bytes = NULL;
+    uint64_t size_bytes = 0;
+    error ignored;
+    json_t *value = file_read_all(path, most_bytes, &scratch, &bytes, &size_bytes, &ignored)
+                        ? json_loadb(bytes, size_bytes, 0, NULL)
+                        : NULL;
+    arena_free(&scratch);
+    return value;
 }

@@ -16,3 +16,6 @@ json_t *json_safe_string(const char *string);
 
 /* Sizes that overflowed stick at the largest integer. */
 json_t *json_size(uint64_t value);
+
+/* NULL if the file is missing, larger than `most_bytes`, or not JSON. */
+json_t *json_from_file(const char *path, uint64_t most_bytes);

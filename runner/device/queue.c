@@ -1,10 +1,15 @@
 /* The two queues: commands and their marker on one, blocking transfers on the other. */
 #include "device/opencl.h"
 
+#include "base/checked.h"
 #include "base/clock.h"
 
 #define SHORTEST_POLL_NS UINT64_C(20000)
 #define LONGEST_POLL_NS (2 * MILLISECOND_NS)
+
+#define FILL_PIECES 256
+#define LEAST_FILL_BYTES (2 * MIB)
+#define MOST_FILL_BYTES (64 * MIB)
 
 static bool enqueued(device *d, cl_int code, const char *call, error *err) {
     d->command_count++;
@@ -33,11 +38,26 @@ bool device_copy(device *d, device_memory *from, uint64_t from_offset, device_me
     return enqueued(d, code, "clEnqueueCopyBuffer", err);
 }
 
+/* Intel's CPU runtime holds a second copy of all that one command fills. These pieces are few, and
+ * each is well inside a plan's headroom. */
+static uint64_t fill_piece_bytes(const device *d, uint64_t size_bytes) {
+    if (d->facts.kind != DEVICE_KIND_CPU) {
+        return size_bytes;
+    }
+    return clamp_u64(round_up(size_bytes / FILL_PIECES, MIB), LEAST_FILL_BYTES, MOST_FILL_BYTES);
+}
+
 bool device_fill(device *d, device_memory *memory, const void *pattern, uint64_t pattern_bytes,
                  uint64_t size_bytes, error *err) {
-    cl_int code = clEnqueueFillBuffer(d->commands, (cl_mem)memory, pattern, pattern_bytes, 0,
-                                      size_bytes, 0, NULL, NULL);
-    return enqueued(d, code, "clEnqueueFillBuffer", err);
+    uint64_t most = fill_piece_bytes(d, size_bytes);
+    for (uint64_t at = 0; at < size_bytes; at += most) {
+        cl_int code = clEnqueueFillBuffer(d->commands, (cl_mem)memory, pattern, pattern_bytes, at,
+                                          min_u64(most, size_bytes - at), 0, NULL, NULL);
+        if (!enqueued(d, code, "clEnqueueFillBuffer", err)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool device_read_later(device *d, device_memory *memory, uint64_t offset_bytes, uint64_t size_bytes,

@@ -13,7 +13,7 @@ bool fill_memory(device *d, device_memory *memory, const void *element, uint64_t
     for (uint64_t at = 0; element != NULL && at < pattern_bytes; at += element_size_bytes) {
         memcpy(pattern + at, element, element_size_bytes);
     }
-    return size_bytes == 0 || device_fill(d, memory, pattern, pattern_bytes, size_bytes, err);
+    return device_fill(d, memory, pattern, pattern_bytes, size_bytes, err);
 }
 
 bool block_create(batcher *batch, uint64_t size_bytes, block *out, error *err) {

@@ -252,14 +252,9 @@ static bool rehearse(prepared *p, rehearsal *r, error *err) {
     }
 }
 
-/* With large buffers Intel's CPU runtime holds up to 35 MiB that no rehearsal sees. */
-static uint64_t unseen_driver_bytes(const device_facts *d) {
-    return d->kind == DEVICE_KIND_CPU && strstr(d->platform, "Intel") != NULL ? 48 * MIB : 0;
-}
-
 static void plan_with(prepared *p, findings found) {
     p->driver = (driver_share){
-        .driver_bytes = found.driver_bytes + unseen_driver_bytes(&p->device) + p->heap_bytes,
+        .driver_bytes = found.driver_bytes + p->heap_bytes,
         .build_bytes = max_u64(found.build_bytes, p->signatures_build_bytes) + 2 * p->heap_bytes,
     };
     prepare_plan(p);

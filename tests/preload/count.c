@@ -26,6 +26,7 @@
     X(launches)                                                                                    \
     X(copies)                                                                                      \
     X(fills)                                                                                       \
+    X(largest_fill_bytes)                                                                          \
     X(markers)                                                                                     \
     X(finishes)                                                                                    \
     X(reads)                                                                                       \
@@ -207,6 +208,9 @@ cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to, size_
 cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void *pattern,
                            size_t pattern_bytes, size_t offset, size_t bytes, EVENT_PARAMETERS) {
     note_command(AT_fills, event);
+    if (bytes > COUNTER(largest_fill_bytes)) {
+        COUNTER(largest_fill_bytes) = bytes;
+    }
     return NEXT(clEnqueueFillBuffer)(queue, buffer, pattern, pattern_bytes, offset, bytes,
                                      EVENT_ARGUMENTS);
 }

@@ -119,6 +119,21 @@ def test_a_large_state_is_loaded_and_saved_with_no_second_copy(clrunner, slow):
         assert np.array_equal(clrunner.load(f"j/{name}.npy"), start)
 
 
+def test_a_driver_that_copies_what_it_fills_stays_inside_the_headroom(clrunner):
+    items = 5 * MIB + 1
+    loop = [{"kernel": "count", "global": "a"}, {"fill": "b", "value": 9}]
+    keys = job(8 * items, 1, loop=loop, outputs={"a": {}, "b": {}})
+    keys["buffers"]["a"]["fill"] = 6
+    clrunner.jobs(keys)
+    (planned,) = clrunner.plan()
+    (headroom,) = [item["bytes"] for item in planned["items"] if item["name"] == "headroom"]
+    count = clrunner.count()
+    clrunner.run("jobs.yaml", preload=count)
+    assert 0 < count.worker["largest_fill_bytes"] <= headroom / 2
+    assert np.array_equal(clrunner.load("j/a.npy"), np.full(items, 7))
+    assert np.array_equal(clrunner.load("j/b.npy"), np.full(items, 9))
+
+
 def test_staging_shrinks_to_fit_and_the_job_stays_inside(clrunner):
     keys = job(8 * MIB, 12, outputs={"b": {"every": 1}})
     clrunner.jobs(keys)

@@ -45,6 +45,5 @@ def choose(name):
     return Implementation(
         re.sub(r"\W+", "-", str(path)).strip("-"),
         {"OCL_ICD_VENDORS": str(path)},
-        # The tests' fixed budgets are sized for PoCL's share of memory.
-        skips=() if "pocl" in path.name else ("memory", "pocl"),
+        skips=() if "pocl" in path.name else ("pocl",),
     )

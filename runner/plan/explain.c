@@ -2,6 +2,8 @@
 #include "plan/plan.h"
 
 #include "base/units.h"
+#include "plan/advice.h"
+#include "plan/verdict.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -57,6 +59,13 @@ void plan_list_items(const plan *p, uint32_t most, text *out) {
     list_items(p, UINT32_MAX, most, out);
 }
 
+static void say_origin(const plan_limit *limit, text *out) {
+    if (limit->origin != NULL) {
+        text_printf(out, " (%s)", limit->origin);
+    }
+    text_add(out, "\n");
+}
+
 static void say_figures(const plan *p, text *out) {
     static const char *const purposes[] = {[SCOPE_TOTAL] = "",
                                            [SCOPE_DEVICE] = " on the device",
@@ -75,10 +84,7 @@ static void say_figures(const plan *p, text *out) {
         text_printf(out, "needs %s%s%s, %s is %s", p->needed_bytes == UINT64_MAX ? "over " : "",
                     needed.text, purposes[limit->scope], limit->name, allowed.text);
     }
-    if (limit->origin != NULL) {
-        text_printf(out, " (%s)", limit->origin);
-    }
-    text_add(out, "\n");
+    say_origin(limit, out);
 }
 
 static uint32_t places_under(limit_scope scope) {
@@ -92,17 +98,34 @@ static uint32_t places_under(limit_scope scope) {
     }
 }
 
+/* `figures` are whole lines. */
+static bool fail_unadmitted(const plan *p, const char *job_name, const text *figures, error *err) {
+    bool refused = p->verdict == VERDICT_REFUSED;
+    return fail(err, refused ? ERROR_REFUSED : ERROR_SYSTEM, "job \"%s\" %s: %s  %s", job_name,
+                refused ? "refused" : "cannot start now", text_string(figures), p->advice);
+}
+
 bool plan_admit(const plan *p, error *err) {
     if (p->verdict == VERDICT_ADMITTED) {
         return true;
     }
-    bool refused = p->verdict == VERDICT_REFUSED;
     arena scratch = {0};
-    text message = {.arena = &scratch};
-    say_figures(p, &message);
-    list_items(p, places_under(p->deciding.scope), REFUSAL_ITEMS, &message);
-    error_set(err, refused ? ERROR_REFUSED : ERROR_SYSTEM, "job \"%s\" %s: %s  %s", p->job->name,
-              refused ? "refused" : "cannot start now", text_string(&message), p->advice);
+    text figures = {.arena = &scratch};
+    say_figures(p, &figures);
+    list_items(p, places_under(p->deciding.scope), REFUSAL_ITEMS, &figures);
+    fail_unadmitted(p, p->job->name, &figures, err);
     arena_free(&scratch);
     return false;
+}
+
+bool plan_refuse_build(plan *p, const char *job_name, const plan_limit *limits,
+                       uint32_t limit_count, arena *a, error *err) {
+    verdict_on_outgrown_build(limits, limit_count, p);
+    const plan_limit *cap = &p->deciding;
+    p->advice = advice_on_outgrown_build(cap, a);
+    text figures = {.arena = a};
+    text_printf(&figures, "building its kernels needs more than %s, which is %s%s",
+                format_bytes(cap->bytes).text, advice_article(cap), cap->name);
+    say_origin(cap, &figures);
+    return fail_unadmitted(p, job_name, &figures, err);
 }

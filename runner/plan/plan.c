@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include "base/units.h"
+#include "plan/advice.h"
 #include "plan/items.h"
 #include "plan/scratch.h"
 #include "plan/staging.h"
@@ -94,6 +95,9 @@ void plan_make(const plan_request *request, arena *a, plan *out) {
     uint32_t squeeze = choose_squeeze(request, out);
     staging_size(request, squeeze, a, &out->layout);
     items_list(request, squeeze, a, out);
-    verdict_decide(request, a, out);
+    verdict_decide(request, out);
+    if (out->verdict != VERDICT_ADMITTED) {
+        out->advice = advice_on_verdict(request, out, a);
+    }
     add_remarks(request, a, out);
 }

@@ -6,5 +6,14 @@
 /* Whether smaller staging could bring the plan under a limit that it exceeds. */
 bool verdict_wants_squeeze(const plan_request *request, const plan *p);
 
-/* Fills the verdict, the deciding limit, the spare RAM and the advice. */
-void verdict_decide(const plan_request *request, arena *a, plan *p);
+/* Fills the verdict, the deciding limit and the spare RAM. */
+void verdict_decide(const plan_request *request, plan *p);
+
+/* Fills the verdict and the deciding limit, as `plan_refuse_build` says. */
+void verdict_on_outgrown_build(const plan_limit *limits, uint32_t limit_count, plan *p);
+
+/* What the plan takes of a limit. */
+uint64_t verdict_need(const plan *p, const plan_limit *limit);
+
+/* NULL for a job with no buffers. */
+const job_buffer *verdict_largest_buffer(const job *j);

@@ -1,7 +1,6 @@
 #include "service/builder.h"
 
 #include "base/checked.h"
-#include "base/units.h"
 
 #include <signal.h>
 #include <string.h>
@@ -46,40 +45,9 @@ uint64_t builder_figure(const prepared *p, uint64_t peak_bytes) {
     return capped_sub(padded_bytes, 2 * p->heap_bytes);
 }
 
-/* The builder was ended, so what it would have taken is not known. */
-static const char *advise_on_building(prepared *p, const plan_limit *cap) {
-    unit_text guess = format_bytes_up(2 * max_u64(LIKELY_BUILD_BYTES, cap->bytes));
-    if (cap->scope != SCOPE_BUILD) {
-        return arena_printf(&p->arena, "Make room for the compiler; try %s.", guess.text);
-    }
-    return arena_printf(&p->arena,
-                        "Try a budget of %s. The compiler's memory is given back before the run, "
-                        "so `budget: {total: ..., build: %s}` raises its cap alone.",
-                        guess.text, guess.text);
-}
-
 static bool refuse_outgrown(prepared *p, error *err) {
-    plan_limit cap = {.name = "limit", .bytes = p->limits.build_bytes};
-    for (uint32_t i = p->limits.count; i-- > 0;) {
-        const plan_limit *limit = &p->limits.limits[i];
-        if (limit->bytes == cap.bytes
-            && (limit->scope == SCOPE_BUILD || limit->scope == SCOPE_RAM)) {
-            cap = *limit;
-        }
-    }
-    p->plan.verdict = cap.passing ? VERDICT_NOT_NOW : VERDICT_REFUSED;
-    p->plan.deciding = cap;
-    p->plan.build_bytes = p->plan.needed_bytes = round_up(cap.bytes + 1, BUILD_UNIT_BYTES);
-    error_set(err, cap.passing ? ERROR_SYSTEM : ERROR_REFUSED,
-              "%s %s: building its kernels needs more than %s, which is %s%s", p->subject,
-              cap.passing ? "cannot run now" : "refused", format_bytes(cap.bytes).text,
-              strncmp(cap.name, "the ", 4) == 0 || cap.passing ? "" : "the ", cap.name);
-    if (cap.origin != NULL) {
-        error_append(err, " (%s)", cap.origin);
-    }
-    p->plan.advice = advise_on_building(p, &cap);
-    error_append(err, "\n  %s", p->plan.advice);
-    return false;
+    p->plan.build_bytes = round_up(p->limits.build_bytes + 1, BUILD_UNIT_BYTES);
+    return plan_refuse_build(&p->plan, p->name, p->limits.limits, p->limits.count, &p->arena, err);
 }
 
 static bool await_room(supervisor *s, uint64_t reserved_bytes, error *err) {

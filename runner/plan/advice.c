@@ -66,6 +66,25 @@ const char *advice_article(const plan_limit *limit) {
     return limit->passing || strncmp(limit->name, "the ", 4) == 0 ? "" : "the ";
 }
 
+/* The total budget, where the build's cap only follows that; otherwise NULL. */
+static const plan_limit *total_behind(const plan_limit *build, const plan_limit *limits,
+                                      uint32_t count) {
+    for (uint32_t i = 0; build->scope == SCOPE_BUILD && i < count; i++) {
+        if (limits[i].scope == SCOPE_TOTAL && limits[i].bytes == build->bytes) {
+            return &limits[i];
+        }
+    }
+    return NULL;
+}
+
+/* The part of a budget that takes a default's place. */
+static const char *part_for_default(const plan_limit *limit, const device_facts *device) {
+    if (limit->scope == SCOPE_DEVICE) {
+        return "device ";
+    }
+    return device->shares_host_memory ? "" : "host ";
+}
+
 static const char *first_way_out(const plan_request *request, const plan *p, arena *a) {
     const plan_limit *limit = &p->deciding;
     unit_text enough = format_bytes_up(sufficient_bytes(request, p));
@@ -74,11 +93,12 @@ static const char *first_way_out(const plan_request *request, const plan *p, are
         return arena_printf(a, "Free %s of %s and try again", missing.text,
                             limit->scope == SCOPE_DISK ? "disk" : "RAM");
     }
-    if (limit->scope == SCOPE_BUILD) {
+    const plan_limit *total = total_behind(limit, request->limits, request->limit_count);
+    if (total != NULL) {
         return arena_printf(a,
-                            "Raise the budget to %s, or the compiler's alone with "
+                            "Raise %s%s to %s, or the compiler's alone with "
                             "`budget: {total: ..., build: %s}`",
-                            enough.text, enough.text);
+                            advice_article(total), total->name, enough.text, enough.text);
     }
     if (limit->scope != SCOPE_DISK && p->device_bytes > request->device->memory_bytes) {
         return arena_printf(a, "Choose a device with at least %s (this one has %s)",
@@ -86,16 +106,25 @@ static const char *first_way_out(const plan_request *request, const plan *p, are
                             format_bytes(request->device->memory_bytes).text);
     }
     bool is_measured = request->driver != NULL || sufficient_bytes(request, p) == p->needed_bytes;
-    return arena_printf(a, "Raise %s%s to %s%s", advice_article(limit), limit->name,
-                        is_measured ? "" : "about ", enough.text);
+    const char *about = is_measured ? "" : "about ";
+    if (limit->is_default) {
+        return arena_printf(a, "Set a %sbudget of %s%s", part_for_default(limit, request->device),
+                            about, enough.text);
+    }
+    return arena_printf(a, "Raise %s%s to %s%s", advice_article(limit), limit->name, about,
+                        enough.text);
 }
 
-/* So that nobody raises one limit only to meet the next. */
+/* So that nobody raises one limit only to meet the next. What is free at the moment is worth a line
+ * only where nothing that was set, and nothing that lasts, is in the way. */
 static const char *other_limits_passed(const plan_request *request, const plan *p, arena *a) {
     text lines = {.arena = a};
     for (uint32_t i = 0; i < request->limit_count; i++) {
         const plan_limit *limit = &request->limits[i];
-        if (limit->name != p->deciding.name && !limit->passing && limit->scope != SCOPE_BUILD
+        bool is_worth_a_line =
+            !limit->passing
+            || (lines.length == 0 && (p->deciding.is_default || p->deciding.passing));
+        if (limit->name != p->deciding.name && is_worth_a_line && limit->scope != SCOPE_BUILD
             && verdict_need(p, limit) > limit->bytes) {
             text_printf(&lines, "\n  It is also over %s%s, %s", advice_article(limit), limit->name,
                         format_bytes(limit->bytes).text);
@@ -108,12 +137,24 @@ static const char *other_limits_passed(const plan_request *request, const plan *
     return text_string(&lines);
 }
 
+/* Smaller buffers do nothing for the compiler, nor for the host beside a discrete device. */
+static bool shrinking_helps(const plan_request *request, const plan *p) {
+    for (uint32_t i = 0; i < request->limit_count; i++) {
+        const plan_limit *limit = &request->limits[i];
+        if (verdict_bounds_build(limit) && p->build_bytes > limit->bytes) {
+            return false;
+        }
+    }
+    limit_scope scope = p->deciding.scope;
+    return scope == SCOPE_RAM ? request->device->shares_host_memory : scope != SCOPE_HOST;
+}
+
 static const char *ways_out(const plan_request *request, const plan *p, arena *a) {
     const plan_limit *limit = &p->deciding;
     const char *second = NULL;
     if (limit->scope == SCOPE_DISK) {
         second = "write less: a larger `every`, a `slice` or a `reduce`";
-    } else if (limit->scope != SCOPE_BUILD && limit->scope != SCOPE_HOST) {
+    } else if (shrinking_helps(request, p)) {
         second = shrink_advice(p, sufficient_bytes(request, p) - limit->bytes, a);
     }
     return arena_printf(a, "%s%s%s.%s", first_way_out(request, p, a), second ? ", or " : "",
@@ -135,10 +176,14 @@ const char *advice_on_verdict(const plan_request *request, const plan *p, arena 
     return text_string(&advice);
 }
 
-const char *advice_on_outgrown_build(const plan_limit *cap, arena *a) {
+const char *advice_on_outgrown_build(const plan_limit *cap, const plan_limit *limits,
+                                     uint32_t limit_count, arena *a) {
     unit_text guess = format_bytes_up(capped_mul(2, max_u64(UNMEASURED_DRIVER_BYTES, cap->bytes)));
     if (cap->scope != SCOPE_BUILD) {
         return arena_printf(a, "Make room for the compiler; try %s.", guess.text);
+    }
+    if (total_behind(cap, limits, limit_count) == NULL) {
+        return arena_printf(a, "Raise %s%s; try %s.", advice_article(cap), cap->name, guess.text);
     }
     return arena_printf(a,
                         "Try a budget of %s. The compiler's memory is given back before the run, "

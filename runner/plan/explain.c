@@ -122,7 +122,7 @@ bool plan_refuse_build(plan *p, const char *job_name, const plan_limit *limits,
                        uint32_t limit_count, arena *a, error *err) {
     verdict_on_outgrown_build(limits, limit_count, p);
     const plan_limit *cap = &p->deciding;
-    p->advice = advice_on_outgrown_build(cap, a);
+    p->advice = advice_on_outgrown_build(cap, limits, limit_count, a);
     text figures = {.arena = a};
     text_printf(&figures, "building its kernels needs more than %s, which is %s%s",
                 format_bytes(cap->bytes).text, advice_article(cap), cap->name);

@@ -23,6 +23,7 @@ typedef struct {
     const char *name;   /* "budget", "device budget", "the cgroup's limit", "free disk" */
     const char *origin; /* "jobs.yaml:1", a path, or NULL */
     bool passing;       /* free RAM or disk: another try may find more, so it refuses nothing */
+    bool is_default;    /* it stands in for a budget that nobody gave */
 } plan_limit;
 
 typedef enum { WHERE_DEVICE, WHERE_HOST, WHERE_DISK } item_where;

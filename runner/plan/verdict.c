@@ -111,8 +111,7 @@ void verdict_decide(const plan_request *request, plan *p) {
 void verdict_on_outgrown_build(const plan_limit *limits, uint32_t limit_count, plan *p) {
     p->deciding = (plan_limit){.scope = SCOPE_RAM, .bytes = UINT64_MAX, .name = "limit"};
     for (const plan_limit *limit = limits; limit < limits + limit_count; limit++) {
-        bool bounds_build = limit->scope == SCOPE_BUILD || limit->scope == SCOPE_RAM;
-        if (bounds_build && limit->bytes < p->deciding.bytes) {
+        if (verdict_bounds_build(limit) && limit->bytes < p->deciding.bytes) {
             p->deciding = *limit;
         }
     }

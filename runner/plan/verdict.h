@@ -15,5 +15,9 @@ void verdict_on_outgrown_build(const plan_limit *limits, uint32_t limit_count, p
 /* What the plan takes of a limit. */
 uint64_t verdict_need(const plan *p, const plan_limit *limit);
 
+static inline bool verdict_bounds_build(const plan_limit *limit) {
+    return limit->scope == SCOPE_BUILD || limit->scope == SCOPE_RAM;
+}
+
 /* NULL for a job with no buffers. */
 const job_buffer *verdict_largest_buffer(const job *j);

@@ -97,7 +97,8 @@ static void add_defaults(const machine_request *request, machine_limits *out) {
         add(out, (plan_limit){.scope = SCOPE_DEVICE,
                               .bytes = default_share(request->device->memory_bytes),
                               .name = "default device budget",
-                              .origin = "80% of the device's memory"});
+                              .origin = "80% of the device's memory",
+                              .is_default = true});
     }
     if (has_host && (discrete || has_device)) {
         return;
@@ -109,7 +110,8 @@ static void add_defaults(const machine_request *request, machine_limits *out) {
                           .bytes = default_share(capped_add(free_bytes, request->held_bytes)),
                           .name = "default budget",
                           .origin = in_cgroup ? "80% of what is free under the cgroup's limit"
-                                              : "80% of available RAM"});
+                                              : "80% of available RAM",
+                          .is_default = true});
 }
 
 static void add_machine(const machine_request *request, machine_limits *out) {

@@ -231,7 +231,8 @@ def test_a_builder_that_outgrows_its_cap_is_ended(clrunner):
     assert re.search(r"refused: building.*more than 110 MiB.*build budget", result.stderr)
     assert len(builders(count)) == 1
     assert set(states(clrunner).values()) == {"refused"}
-    assert "Try a budget of 512 MiB" in clrunner.run("plan", "jobs.yaml", status=3).stdout
+    said = clrunner.run("plan", "jobs.yaml", status=3).stdout
+    assert "Raise the build budget; try 512 MiB" in said
 
 
 @pytest.mark.pocl

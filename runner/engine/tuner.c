@@ -8,8 +8,10 @@
 
 #include <signal.h>
 
-/* A compared run takes this share of the job's time with plain launches, within these bounds. */
+/* A compared run takes this share of the job's time with plain launches, or of the time that
+ * trials have if that is less, within these bounds. */
 #define COMPARED_SHARE 400
+#define COMPARED_SHARE_OF_WINDOW 40
 #define SHORTEST_COMPARED_NS (10 * MILLISECOND_NS)
 #define LONGEST_COMPARED_NS SECOND_NS
 #define LEAST_COMPARED_STEPS 5
@@ -33,6 +35,7 @@ typedef struct {
     engine engine;
     trial *trial;
     timer_t deadline;
+    uint64_t until_ns;
     uint64_t compared_steps;
     digest from_real, from_disturbed;
     uint64_t references_ns;
@@ -56,6 +59,10 @@ static uint64_t book_time(tuning *t) {
     t->spent_ns += took_ns;
     t->busy_since_ns = now_ns;
     return took_ns;
+}
+
+static uint64_t window_left_ns(const tuner *u) {
+    return capped_sub(u->until_ns, clock_now_ns());
 }
 
 static bool run_real(tuner *u, digest *out, error *err) {
@@ -103,9 +110,10 @@ static bool probe(tuner *u, const engine_job *what, const engine_order *order, e
 
 static bool take_references(tuner *u, error *err) {
     tuning *t = u->tuning;
-    uint64_t steps = u->engine.job->steps;
-    uint64_t span_ns = clamp_u64(capped_mul(t->plain_step_ps, steps) / 1000 / COMPARED_SHARE,
-                                 SHORTEST_COMPARED_NS, LONGEST_COMPARED_NS);
+    uint64_t job_ns = capped_mul(t->plain_step_ps, u->engine.job->steps) / 1000;
+    uint64_t span_ns =
+        clamp_u64(min_u64(job_ns / COMPARED_SHARE, window_left_ns(u) / COMPARED_SHARE_OF_WINDOW),
+                  SHORTEST_COMPARED_NS, LONGEST_COMPARED_NS);
     u->compared_steps = max_u64(span_ns * 1000 / t->plain_step_ps, LEAST_COMPARED_STEPS) | 1;
     u->references_ns += span_ns;
     allow_run(u);
@@ -151,7 +159,7 @@ static bool is_worth_trying(const tuner *u, const form_shape *candidate) {
     bool has_loop = false;
     uint64_t launches_ps = LAUNCH_PS * loop_launches(&u->engine, &has_loop);
     if (candidate->kind == FORM_GROUP && t->plain_step_ps > GROUP_MOST_LAUNCHES * launches_ps) {
-        t->verdicts[FORM_GROUP] = (trial_verdict)max_u64(t->verdicts[FORM_GROUP], TRIAL_POINTLESS);
+        tuning_note_verdict(t, FORM_GROUP, TRIAL_POINTLESS);
         return false;
     }
     if (t->fused.count == 0 || candidate->kind == t->fused.forms[0].kind) {
@@ -242,7 +250,6 @@ static bool try_candidate(tuner *u, const form_shape *candidate, error *err) {
     choice.steps_per_work = MOST_STEPS_PER_WORK;
     t->activity = DOING_CANDIDATE;
     t->trying = candidate->kind;
-    t->trial_count++;
     allow(u, COMPILE_DEADLINE_NS);
     choice.forms[at].veiled = candidate->kind != FORM_LOCAL && needs_veil(u, candidate);
     trial_verdict verdict = TRIAL_NONE;
@@ -261,10 +268,15 @@ static bool try_candidate(tuner *u, const form_shape *candidate, error *err) {
     if (verdict == TRIAL_EQUAL) {
         keep_if_faster(u, rival, &choice);
     }
-    t->verdicts[candidate->kind] = (trial_verdict)max_u64(t->verdicts[candidate->kind], verdict);
+    tuning_note_verdict(t, candidate->kind, verdict);
+    t->trial_count++;
     /* The first trial also pays for starting the compiler. */
     t->next_cost_ns = book_time(t) / (t->trial_count == 1 ? 2 : 1);
     return true;
+}
+
+static bool may_try_another(const tuner *u) {
+    return tuning_may_try(u->tuning, u->engine.job) && u->tuning->next_cost_ns <= window_left_ns(u);
 }
 
 static bool try_candidates(tuner *u, error *err) {
@@ -276,13 +288,12 @@ static bool try_candidates(tuner *u, error *err) {
     uint32_t count = form_candidates(&subject, scan, &e->arena, candidates);
     u->veils = ARENA_ARRAY(&e->arena, uint8_t, e->job->stage_count + 1);
     /* The references' own time is spent, so the first trial after them is not asked about. */
-    for (bool first = true; t->next_candidate < count;) {
+    for (bool first = true; t->next_candidate < count; t->next_candidate++) {
         const form_shape *candidate = &candidates[t->next_candidate];
         bool wanted = is_worth_trying(u, candidate);
-        if (wanted && !first && !tuning_may_try(t, e->job)) {
+        if (wanted && !first && !may_try_another(u)) {
             return true;
         }
-        t->next_candidate++;
         if (wanted && !try_candidate(u, candidate, err)) {
             return false;
         }
@@ -292,8 +303,9 @@ static bool try_candidates(tuner *u, error *err) {
     return true;
 }
 
-bool engine_tune(const engine_job *what, const plan *layout, tuning *t, error *err) {
-    tuner u = {.tuning = t};
+bool engine_tune(const engine_job *what, const plan *layout, uint64_t until_ns, tuning *t,
+                 error *err) {
+    tuner u = {.tuning = t, .until_ns = until_ns};
     struct sigevent end = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
     if (timer_create(CLOCK_MONOTONIC, &end, &u.deadline) != 0) {
         return fail_errno(err, ERROR_SYSTEM, "cannot make a timer");

@@ -16,6 +16,9 @@
 /* The steps that the first trial and its references take, and the time they may always have. */
 #define FIRST_TRIAL_STEPS 32
 #define FIRST_TRIAL_NS (500 * MILLISECOND_NS)
+#define WINDOW_SHARE 10
+/* A compiler takes about this long to start and to build one form. */
+#define LEAST_WINDOW_NS (2 * SECOND_NS)
 /* What a worker spends on loading one more program. */
 #define PROGRAM_LOAD_NS (40 * MILLISECOND_NS)
 
@@ -163,6 +166,13 @@ bool tuning_may_try(const tuning *t, const job *j) {
     return t->spent_ns + t->next_cost_ns <= allowance_ns && t->next_cost_ns <= best_ns / 3;
 }
 
+uint64_t tuning_window_ns(const tuning *t, uint64_t run_left_ns) {
+    uint64_t window_ns = run_left_ns / WINDOW_SHARE;
+    /* Otherwise every run of one length would spend its window on the same trial. */
+    uint64_t least_ns = max_u64(LEAST_WINDOW_NS, 2 * t->overrun_window_ns);
+    return window_ns >= least_ns ? window_ns : 0;
+}
+
 static bool has_candidates(const engine_job *what, form_kind forced) {
     arena a = {0};
     form_subject subject = forms_subject(what);
@@ -187,17 +197,27 @@ bool tuning_is_due(const tuning *t, const engine_job *what) {
            && has_candidates(what, t->forced);
 }
 
-void tuning_note_loss(tuning *t, bool hung) {
+void tuning_note_interruption(tuning *t) {
     t->spent_ns += t->busy_since_ns != 0 ? clock_now_ns() - t->busy_since_ns : 0;
     t->busy_since_ns = 0;
+    t->activity = DOING_PLAIN;
+}
+
+void tuning_note_verdict(tuning *t, form_kind kind, trial_verdict verdict) {
+    t->verdicts[kind] = verdict > t->verdicts[kind] ? verdict : t->verdicts[kind];
+}
+
+void tuning_note_loss(tuning *t, bool hung) {
     if (t->activity == DOING_CANDIDATE) {
-        t->verdicts[t->trying] = (trial_verdict)max_u64(t->verdicts[t->trying], TRIAL_LOST);
+        tuning_note_verdict(t, t->trying, TRIAL_LOST);
+        t->trial_count++;
+        t->next_candidate++;
     } else {
         t->halt = t->activity == DOING_DISTURBED ? HALT_UNCHECKABLE
                   : hung                         ? HALT_SLOW_START
                                                  : HALT_FAILS;
     }
-    t->activity = DOING_PLAIN;
+    tuning_note_interruption(t);
 }
 
 const form_choice *tuning_choice(const tuning *t, uint64_t steps) {

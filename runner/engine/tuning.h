@@ -5,7 +5,8 @@
  * 2. A job that is expected to take less than TUNING_LEAST_JOB_NS is not tuned. A longer one tries
  *    its most promising form.
  * 3. Further trials take their time from 5% of the job's, and from half of what the best form so
- *    far saves. A longer run of the same job goes on where a shorter one stopped. */
+ *    far saves. A longer run of the same job goes on where a shorter one stopped.
+ * 4. A run with a time limit gives trials a tenth of what is left of it, and no more. */
 #pragma once
 
 #include "base/text.h"
@@ -50,7 +51,8 @@ typedef struct {
     uint64_t plain_step_ps;    /* 0 until it is measured */
     uint64_t spent_ns;
     uint64_t next_cost_ns;
-    uint64_t build_bytes; /* for the service: what tuning took */
+    uint64_t overrun_window_ns; /* the last window that ended in the midst of a trial */
+    uint64_t build_bytes;       /* for the service: what tuning took */
     /* So that a tuner that dies leaves word of what it was doing. */
     tuner_activity activity;
     form_kind trying;
@@ -69,11 +71,23 @@ bool tuning_is_due(const tuning *t, const engine_job *what);
 /* Whether rules 2 and 3 allow another trial, once plain launches have been timed. */
 bool tuning_may_try(const tuning *t, const job *j);
 
-/* Runs trials while they are due, and notes each outcome in `t` at once. It opens the device and
- * holds all that `layout` plans, so it belongs in a builder. A trial that hangs ends the process
- * with SIGKILL. After that, a crash or a failure, call `tuning_note_loss`. */
-MUST_USE bool engine_tune(const engine_job *what, const plan *layout, tuning *t, error *err);
+/* The time that rule 4 gives to trials; 0 if none would end within it. */
+uint64_t tuning_window_ns(const tuning *t, uint64_t run_left_ns);
+
+/* Runs trials while they are due and should end before the clock reads `until_ns`, and notes each
+ * outcome in `t` at once. It opens the device and holds all that `layout` plans, so it belongs in a
+ * builder. A trial that hangs ends the process with SIGKILL. */
+MUST_USE bool engine_tune(const engine_job *what, const plan *layout, uint64_t until_ns, tuning *t,
+                          error *err);
+
+/* Keeps the higher of this and the form's verdict so far. */
+void tuning_note_verdict(tuning *t, form_kind kind, trial_verdict verdict);
+
+/* After a tuner has hung, crashed or failed: what it was trying is given up. */
 void tuning_note_loss(tuning *t, bool hung);
+
+/* After a tuner was ended from outside: what it was trying is left for the next. */
+void tuning_note_interruption(tuning *t);
 
 /* What the job should run with; NULL for plain launches. */
 const form_choice *tuning_choice(const tuning *t, uint64_t steps);

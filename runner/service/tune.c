@@ -14,7 +14,8 @@
 
 typedef struct {
     const prepared *prepared;
-    tuning *shared; /* with the child, so that what it learnt outlives a crash */
+    tuning *shared;    /* with the child, so that what it learnt outlives a crash */
+    uint64_t until_ns; /* NEVER_NS where the run has no time limit */
 } tuning_order;
 
 static bool is_off(const prepared *p) {
@@ -32,7 +33,7 @@ static bool tune_in_child(const void *context, const child_scope *scope, error *
     engine_job what = order->prepared->what;
     what.log = scope->log;
     what.link = scope->link;
-    return engine_tune(&what, &order->prepared->plan, order->shared, err);
+    return engine_tune(&what, &order->prepared->plan, order->until_ns, order->shared, err);
 }
 
 static bool are_present(const char *const *paths, uint32_t count) {
@@ -60,11 +61,24 @@ static tuning_halt obstacle(const prepared *p) {
                : HALT_NO_INPUT;
 }
 
+/* The time that this run has for trials: NEVER_NS for any, and 0 for none. */
+static uint64_t window_ns(const prepared *p) {
+    uint64_t deadline_ns = p->supervisor->loop.deadline_ns;
+    if (deadline_ns == NEVER_NS || p->tuning.forced != FORM_PLAIN) {
+        return NEVER_NS;
+    }
+    return tuning_window_ns(&p->tuning, capped_sub(deadline_ns, clock_now_ns()));
+}
+
 /* A pass that is lost costs one candidate, and the next pass goes on behind it. */
-static void run_passes(prepared *p, tuning *shared) {
+static void run_passes(prepared *p, uint64_t allowed_ns, tuning *shared) {
     const plan admitted = p->plan;
-    errand pass = {.doing = "tuning", .work = tune_in_child, .order = &(tuning_order){p, shared}};
+    const tuning_order order = {p, shared, capped_add(clock_now_ns(), allowed_ns)};
+    errand pass = {.doing = "tuning", .work = tune_in_child, .order = &order};
     do {
+        if (order.until_ns != NEVER_NS) {
+            pass.timeout_ns = max_u64(1, capped_sub(order.until_ns, clock_now_ns()));
+        }
         errand_result result;
         error err;
         bool succeeded = builder_pass(p, pass, &result, &err);
@@ -74,7 +88,13 @@ static void run_passes(prepared *p, tuning *shared) {
             return;
         }
         shared->build_bytes = max_u64(shared->build_bytes, builder_figure(p, result.peak_bytes));
-        if (succeeded || p->supervisor->loop.stopping) {
+        if (succeeded) {
+            return;
+        }
+        bool has_overrun = clock_now_ns() >= order.until_ns;
+        if (has_overrun || p->supervisor->loop.stopping) {
+            shared->overrun_window_ns = has_overrun ? allowed_ns : shared->overrun_window_ns;
+            tuning_note_interruption(shared);
             return;
         }
         log_detail(p->supervisor->log, "%s", err.message);
@@ -84,6 +104,11 @@ static void run_passes(prepared *p, tuning *shared) {
 
 static void tune(prepared *p, digest key) {
     tuning *t = &p->tuning;
+    uint64_t allowed_ns = window_ns(p);
+    if (allowed_ns == 0) {
+        log_detail(p->supervisor->log, "%s: --max-time leaves too little for trials", p->subject);
+        return;
+    }
     if ((t->halt = obstacle(p)) != HALT_NONE) {
         return;
     }
@@ -94,10 +119,10 @@ static void tune(prepared *p, digest key) {
         return;
     }
     *shared = *t;
-    run_passes(p, shared);
+    run_passes(p, allowed_ns, shared);
     *t = *shared;
     munmap(shared, sizeof *shared);
-    if (p->supervisor->loop.stopping || t->halt == HALT_NO_ROOM) {
+    if (t->halt == HALT_NO_ROOM) {
         return;
     }
     log_detail(p->supervisor->log, "%s: %u trial%s of faster forms took %s", p->subject,

@@ -53,6 +53,35 @@ def test_a_fused_job_stops_and_resumes_without_its_form(clrunner):
     assert np.array_equal(clrunner.load("walk/x.npy"), congruential.expected(step + 5))
 
 
+def hanging_in_trials(clrunner):
+    """An endless job that is built but not tuned, and whose first trial never ends."""
+    hang = "+ c;\n#ifdef clr_inline\nwhile (c) x[i] = x[i] * x[i] + x[i ^ 1];\n#endif"
+    code = congruential.CODE.replace("+ c;", hang)
+    clrunner.jobs(congruential.job(steps=congruential.ENDLESS, code=code))
+    clrunner.env["XDG_CACHE_HOME"] = clrunner.scratch()
+    clrunner.plan("jobs.yaml", "--no-tune")
+
+
+@pytest.mark.pocl
+def test_trials_take_a_small_share_of_a_run_with_a_time_limit(clrunner):
+    def run_for(limit):
+        count = clrunner.count()
+        process = clrunner.start("jobs.yaml", "--max-time", limit, preload=count)
+        process.wait_until(lambda: count.workers and count.worker["launches"] > 30)
+        process.send(signal.SIGTERM)
+        process.finish(75)
+        return [(each["began_ns"] - count.worker["began_ns"]) / 1e9 for each in count.processes]
+
+    hanging_in_trials(clrunner)
+    assert run_for("15s") == [0]
+    tuner, _ = run_for("25s")
+    assert -8 < tuner < -1
+    assert run_for("25s") == [0], "the same window is not spent on that trial again"
+    step = clrunner.status()[0]["step"]
+    clrunner.run("jobs.yaml", "--no-tune", "--set", f"steps={step + 5}")
+    assert np.array_equal(clrunner.load("walk/x.npy"), congruential.expected(step + 5))
+
+
 # Each is sound, until it is built as part of a generated kernel.
 SABOTAGE = {
     "crashed": "((global int *)(size_t)(x[i] & 8))[0] = 1;",

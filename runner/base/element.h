@@ -1,7 +1,8 @@
-/* Element types, shapes and host numbers: the plain values that all layers exchange. */
+/* The types and shapes of buffers, and numbers as the bytes of those types. */
 #pragma once
 
 #include "base/limits.h"
+#include "base/number.h"
 
 typedef enum {
     SCALAR_CHAR,
@@ -34,20 +35,8 @@ typedef struct {
 } shape;
 
 typedef struct {
-    bool is_real;
-    union {
-        int64_t integer;
-        double real;
-    };
-} number;
-
-typedef struct {
     char text[256];
 } type_text;
-
-typedef struct {
-    char text[32];
-} number_text;
 
 const char *scalar_name(scalar_type type); /* OpenCL's */
 uint32_t scalar_bytes(scalar_type type);
@@ -66,28 +55,6 @@ MUST_USE bool element_from_name(const char *name, element_type *type);
 uint64_t shape_count(const shape *s);
 bool shape_equal(const shape *a, const shape *b);
 type_text array_name(element_type type, const shape *s); /* "float[8192, 16384]" */
-
-static inline number integer_number(int64_t value) {
-    return (number){.integer = value};
-}
-
-static inline number real_number(double value) {
-    return (number){.is_real = true, .real = value};
-}
-
-static inline double number_as_real(number n) {
-    return n.is_real ? n.real : (double)n.integer;
-}
-
-static inline bool number_is_true(number n) {
-    return n.is_real ? n.real != 0 : n.integer != 0;
-}
-
-/* False unless the value is whole and fits. */
-MUST_USE bool number_as_integer(number n, int64_t *out);
-
-/* The shortest text that reads back exactly; a real keeps its point: "0.1", "3.0", "1e+20". */
-number_text number_format(number n);
 
 /* Writes `n` as a `type`; `out` need not be aligned. False if it does not fit: out of range, not
  * whole for an integer type, or finite and too large for a real one. Reals round to nearest. */

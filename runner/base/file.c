@@ -6,7 +6,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -16,45 +15,6 @@
 
 #define LARGEST_TRANSFER_BYTES GIB
 #define TEMPORARY_DIGITS 16
-
-path_text path_format(const char *format, ...) {
-    path_text path;
-    va_list args;
-    va_start(args, format);
-    vsnprintf(path.text, sizeof path.text, format, args);
-    va_end(args);
-    return path;
-}
-
-char *path_join(arena *a, const char *folder, const char *name) {
-    if (name[0] == '/' || folder[0] == '\0' || strcmp(folder, ".") == 0) {
-        return arena_string(a, name);
-    }
-    return arena_printf(a, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
-}
-
-path_text path_parent(const char *path) {
-    size_t length = strlen(path);
-    while (length > 1 && path[length - 1] == '/') {
-        length--;
-    }
-    while (length > 0 && path[length - 1] != '/') {
-        length--;
-    }
-    while (length > 1 && path[length - 1] == '/') {
-        length--;
-    }
-    return length > 0 ? path_format("%.*s", (int)length, path) : path_format(".");
-}
-
-char *path_folder(arena *a, const char *path) {
-    return arena_string(a, path_parent(path).text);
-}
-
-const char *path_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash != NULL ? slash + 1 : path;
-}
 
 static file_kind kind_of(mode_t mode) {
     if (S_ISREG(mode)) {

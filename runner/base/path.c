@@ -1,0 +1,44 @@
+#include "base/path.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+path_text path_format(const char *format, ...) {
+    path_text path;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(path.text, sizeof path.text, format, args);
+    va_end(args);
+    return path;
+}
+
+char *path_join(arena *a, const char *folder, const char *name) {
+    if (name[0] == '/' || folder[0] == '\0' || strcmp(folder, ".") == 0) {
+        return arena_string(a, name);
+    }
+    return arena_printf(a, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+}
+
+path_text path_parent(const char *path) {
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/') {
+        length--;
+    }
+    while (length > 0 && path[length - 1] != '/') {
+        length--;
+    }
+    while (length > 1 && path[length - 1] == '/') {
+        length--;
+    }
+    return length > 0 ? path_format("%.*s", (int)length, path) : path_format(".");
+}
+
+char *path_folder(arena *a, const char *path) {
+    return arena_string(a, path_parent(path).text);
+}
+
+const char *path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash != NULL ? slash + 1 : path;
+}

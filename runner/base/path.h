@@ -1,0 +1,22 @@
+/* Paths as text. Nothing here looks at the disk. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/limits.h"
+
+/* One that did not fit is left too long for the system, so it names no other file. */
+typedef struct {
+    char text[LIMIT_PATH_BYTES + 1];
+} path_text;
+
+PRINTF_LIKE(1, 2) path_text path_format(const char *format, ...);
+
+/* `name` itself if it is absolute or `folder` is "." or empty. */
+char *path_join(arena *a, const char *folder, const char *name);
+
+/* "a/b" of "a/b/c", "." of "c", "/" of "/c". */
+path_text path_parent(const char *path);
+char *path_folder(arena *a, const char *path);
+
+/* "c" of "a/b/c". */
+const char *path_name(const char *path);

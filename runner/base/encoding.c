@@ -1,6 +1,5 @@
 #include "base/encoding.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum { LAST_CHARACTER = 0x10FFFF, HIGH_SURROGATE = 0xD800, LOW_SURROGATE = 0xDC00 };
@@ -147,79 +146,4 @@ bool encoding_decode(const char *path, const void *bytes, size_t size_bytes, are
     *out = decoded;
     *out_bytes = length;
     return true;
-}
-
-lookalike lookalike_of(uint32_t character) {
-    static const struct {
-        uint32_t first, last;
-        lookalike is;
-    } known[] = {
-        {0x00A0, 0x00A0, {"a non-breaking space", ' '}},
-        {0x00AD, 0x00AD, {"an invisible hyphen", '\0'}},
-        {0x2000, 0x200A, {"a typographic space", ' '}},
-        {0x200B, 0x200F, {"a zero-width character", '\0'}},
-        {0x2010, 0x2015, {"a typographic dash", '-'}},
-        {0x2018, 0x201B, {"a curly quote", '\''}},
-        {0x201C, 0x201F, {"a curly quote", '"'}},
-        {0x202F, 0x202F, {"a non-breaking space", ' '}},
-        {0x2060, 0x2060, {"a zero-width character", '\0'}},
-        {0x2212, 0x2212, {"a typographic minus sign", '-'}},
-        {0x3000, 0x3000, {"a typographic space", ' '}},
-        {0xFEFF, 0xFEFF, {"a byte-order mark", '\0'}},
-    };
-    for (size_t i = 0; i < COUNT_OF(known) && character >= known[i].first; i++) {
-        if (character <= known[i].last) {
-            return known[i].is;
-        }
-    }
-    return (lookalike){0};
-}
-
-lookalike lookalike_at(const char *string, size_t *length_bytes) {
-    uint32_t character = 0;
-    size_t size_bytes = max_u64(1, strnlen(string, ENCODING_MAX_CHARACTER_BYTES));
-    *length_bytes = encoding_next(ENCODING_UTF8, string, size_bytes, &character);
-    return lookalike_of(character);
-}
-
-static bool is_safe(uint32_t character, safe_for use) {
-    if (use == SAFE_FOR_JSON) {
-        return true;
-    }
-    if (character == '\n' || character == '\t') {
-        return use == SAFE_FOR_TERMINAL;
-    }
-    bool is_control = character < ' ' || (character >= 0x7F && character < 0xA0);
-    bool reorders_text = (character >= 0x2028 && character <= 0x202E)
-                         || (character >= 0x2066 && character <= 0x2069);
-    return !is_control && !reorders_text;
-}
-
-const char *encoding_make_safe(const char *string, safe_for use, char *out, size_t out_bytes) {
-    enum { ESCAPE_BYTES = 4 };
-    size_t used = 0;
-    for (size_t left = strlen(string); left > 0;) {
-        uint32_t character = 0;
-        size_t length = next_utf8((const uint8_t *)string, left, &character);
-        bool safe = length > 0 && is_safe(character, use);
-        if (used + (safe ? length : ESCAPE_BYTES) >= out_bytes) {
-            break;
-        }
-        if (safe) {
-            memcpy(out + used, string, length);
-            used += length;
-        } else {
-            used += (size_t)snprintf(out + used, ESCAPE_BYTES + 1, "\\x%02x", (uint8_t)*string);
-            length = 1;
-        }
-        string += length;
-        left -= length;
-    }
-    out[used] = '\0';
-    return out;
-}
-
-const char *encoding_safe_copy(const char *string, safe_for use, arena *a) {
-    size_t room_bytes = SAFE_BYTES(strlen(string));
-    return encoding_make_safe(string, use, arena_alloc(a, room_bytes, 1), room_bytes);
 }

@@ -1,7 +1,7 @@
 #include "cli/console.h"
 
 #include "base/clock.h"
-#include "base/encoding.h"
+#include "base/safe_text.h"
 #include "cli/progress.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "cli/options.h"
 
-#include "base/encoding.h"
+#include "base/lookalike.h"
 #include "base/suggest.h"
 
 #include <string.h>

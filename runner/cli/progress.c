@@ -1,7 +1,7 @@
 #include "cli/progress.h"
 
 #include "base/checked.h"
-#include "base/encoding.h"
+#include "base/safe_text.h"
 #include "base/units.h"
 #include "cli/table.h"
 

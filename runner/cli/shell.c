@@ -1,7 +1,7 @@
 #include "cli/shell.h"
 
-#include "base/encoding.h"
 #include "base/limits.h"
+#include "base/safe_text.h"
 #include "base/text.h"
 
 #include <stdlib.h>

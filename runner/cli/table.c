@@ -1,6 +1,7 @@
 #include "cli/table.h"
 
 #include "base/encoding.h"
+#include "base/safe_text.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "job/document.h"
 
-#include "base/encoding.h"
 #include "base/file.h"
+#include "base/lookalike.h"
 #include "base/units.h"
 #include "job/document_text.h"
 #include "job/name_table.h"

@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/limits.h"
+#include "base/lookalike.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "job/expr_lexer.h"
 
-#include "base/encoding.h"
+#include "base/lookalike.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -2,7 +2,7 @@
  * otherwise. */
 #include "job/job_json.h"
 
-#include "base/encoding.h"
+#include "base/safe_text.h"
 #include "job/words.h"
 
 #include <math.h>

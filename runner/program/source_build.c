@@ -1,6 +1,6 @@
 /* Builds a source, and puts the compiler's words at the user's own files. Compilers write
  * "FILE:LINE:COLUMN: error: WORDS"; PoCL writes "error: FILE:LINE:COLUMN: WORDS". */
-#include "base/encoding.h"
+#include "base/lookalike.h"
 #include "base/text.h"
 #include "program/source_files.h"
 

@@ -3,6 +3,7 @@
 
 #include "base/encoding.h"
 #include "base/file.h"
+#include "base/lookalike.h"
 #include "base/text.h"
 #include "base/units.h"
 

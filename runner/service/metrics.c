@@ -1,7 +1,7 @@
 #include "service/metrics.h"
 
-#include "base/encoding.h"
 #include "base/file.h"
+#include "base/safe_text.h"
 #include "base/text.h"
 
 #include <time.h>

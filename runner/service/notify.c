@@ -1,6 +1,6 @@
 #include "service/notify.h"
 
-#include "base/encoding.h"
+#include "base/safe_text.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "service/status_json.h"
 
 #include "base/checked.h"
-#include "base/encoding.h"
 #include "base/file.h"
+#include "base/safe_text.h"
 
 #include <math.h>
 #include <string.h>

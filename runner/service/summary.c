@@ -1,7 +1,7 @@
 #include "service/summary.h"
 
 #include "base/clock.h"
-#include "base/encoding.h"
+#include "base/safe_text.h"
 #include "base/text.h"
 #include "service/status.h"
 #include "store/lock.h"

@@ -1,5 +1,7 @@
 #include "store/data_cells.h"
 
+#include "base/lookalike.h"
+
 #include <string.h>
 
 enum {

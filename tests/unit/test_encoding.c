@@ -1,4 +1,6 @@
 #include "base/encoding.h"
+#include "base/lookalike.h"
+#include "base/safe_text.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,0 +1,49 @@
+#include "base/safe_text.h"
+
+#include "base/encoding.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static bool is_safe(uint32_t character, safe_for use) {
+    if (use == SAFE_FOR_JSON) {
+        return true;
+    }
+    if (character == '\n' || character == '\t') {
+        return use == SAFE_FOR_TERMINAL;
+    }
+    bool is_control = character < ' ' || (character >= 0x7F && character < 0xA0);
+    bool reorders_text = (character >= 0x2028 && character <= 0x202E)
+                         || (character >= 0x2066 && character <= 0x2069);
+    return !is_control && !reorders_text;
+}
+
+const char *encoding_make_safe(const char *string, safe_for use, char *out, size_t out_bytes) {
+    enum { ESCAPE_BYTES = 4 };
+    size_t used = 0;
+    for (size_t left = strlen(string); left > 0;) {
+        uint32_t character = 0;
+        size_t length = encoding_next(ENCODING_UTF8, string, left, &character);
+        bool is_stray_byte = length == 1 && character >= 0x80;
+        bool safe = !is_stray_byte && is_safe(character, use);
+        if (used + (safe ? length : ESCAPE_BYTES) >= out_bytes) {
+            break;
+        }
+        if (safe) {
+            memcpy(out + used, string, length);
+            used += length;
+        } else {
+            used += (size_t)snprintf(out + used, ESCAPE_BYTES + 1, "\\x%02x", (uint8_t)*string);
+            length = 1;
+        }
+        string += length;
+        left -= length;
+    }
+    out[used] = '\0';
+    return out;
+}
+
+const char *encoding_safe_copy(const char *string, safe_for use, arena *a) {
+    size_t room_bytes = SAFE_BYTES(strlen(string));
+    return encoding_make_safe(string, use, arena_alloc(a, room_bytes, 1), room_bytes);
+}

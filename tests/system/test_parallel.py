@@ -84,6 +84,17 @@ def test_jobs_that_leak_side_by_side_stay_inside_the_one_budget(clrunner):
     assert np.array_equal(clrunner.load("walk/c=2/x.npy"), expected(2000, c=2))
 
 
+@pytest.mark.memory
+def test_workers_that_together_pass_the_budget_are_killed_before_either_does(clrunner):
+    leaky = job(steps=ENDLESS, fuse="off", checkpoint="off", sweep={"c": [1, 2]})
+    clrunner.jobs(leaky, budget="600MiB")
+    process = clrunner.start("jobs.yaml", "--parallel", "2", preload=leak(KIB))
+    allowed = process.wait_for(r"where the budget leaves it ([\d.]+) MiB, and was killed")
+    assert float(allowed[1]) <= 600 / 2
+    process.send(signal.SIGTERM)
+    process.finish(75)
+
+
 def test_a_reader_waits_for_its_producer_and_others_pass_it(clrunner):
     clrunner.jobs(job("a"), reader_of("a", "b"), job("free"))
     order = events(clrunner.run("jobs.yaml", "--parallel", "3"))

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "base/clock.h"
 #include "service/admission.h"
+#include "service/guard.h"
 
 #include <string.h>
 
@@ -24,7 +25,7 @@ bool crew_has_free_slot(const crew *c) {
 
 static footprint taken_by(const slot *s) {
     footprint f = s->is_over ? (footprint){0} : s->reserved;
-    f.host_bytes += slot_excess_bytes(s);
+    f.host_bytes += guard_excess_bytes(s);
     return f;
 }
 
@@ -63,14 +64,14 @@ static bool fits_beside(const crew *c, const prepared *p, footprint more, uint64
 static void guard_shared_budget(const crew *c) {
     slot *greediest = NULL;
     for (uint32_t i = 0; i < c->count; i++) {
-        if (slot_excess_bytes(c->slots[i]) > (greediest ? slot_excess_bytes(greediest) : 0)) {
+        if (guard_excess_bytes(c->slots[i]) > (greediest ? guard_excess_bytes(greediest) : 0)) {
             greediest = c->slots[i];
         }
     }
     uint64_t spare_bytes = 0;
     if (c->count > 1 && greediest != NULL
         && !fits_beside(c, greediest->job, (footprint){0}, &spare_bytes)) {
-        slot_kill_for_memory(greediest, 0);
+        guard_kill_for_memory(greediest, 0);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "base/units.h"
+#include "service/guard.h"
 
 /* A wild write may have reached the link too. */
 static const job_stage *known_stage(const slot *s) {
@@ -32,7 +33,8 @@ static void append_where(const slot *s, error *err) {
         error_append(err, " in %s", phase == PHASE_SETUP ? "setup" : "finish");
     }
     if (phase == PHASE_STARTING) {
-        error_append(err, " while it was starting");
+        error_append(err, " while %s was starting",
+                     s->killed == KILLED_FOR_STALL ? "the worker" : "it");
     } else if (phase != PHASE_SETUP && phase != PHASE_FINISH) {
         append_steps(link, stage != NULL, err);
     }
@@ -49,8 +51,11 @@ void death_describe(slot *s, error *out) {
                   "the worker held %s where the budget leaves it %s, and was killed",
                   format_bytes(s->worker_bytes).text, format_bytes(s->allowed_bytes).text);
     } else if (s->killed == KILLED_FOR_STALL) {
-        error_set(out, ERROR_DEVICE, "the device stalled: it finished no batch in %s",
-                  format_duration(s->job->job->stall_timeout_ns).text);
+        error_set(out, ERROR_DEVICE, "%s in %s",
+                  worker->link->phase == PHASE_STARTING
+                      ? "the OpenCL driver did not answer"
+                      : "the device stalled: it finished no batch",
+                  format_duration(guard_patience_ns(s)).text);
     } else {
         error_set(out, ERROR_DEVICE, "the worker %s", child_describe_death(worker));
     }
@@ -88,6 +93,10 @@ void death_make_final(slot *s, error *err) {
     error_append(err, "; that is %d times without progress", DEATHS_THAT_FAIL);
     bool is_drivers_doing = s->killed == KILLED_FOR_STALL || s->worker.signal != SIGKILL;
     if (is_drivers_doing && s->worker.link->phase == PHASE_STARTING) {
+        if (s->killed == KILLED_FOR_STALL) {
+            error_append(err, "\n  Check the driver or, if it does need that long to load the "
+                              "kernels, raise stall_timeout.");
+        }
         return;
     }
     err->kind = ERROR_JOB;

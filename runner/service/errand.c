@@ -97,8 +97,10 @@ static bool explain_death(lookout *l, cut_reason cut, errand_result *result, err
                     format_bytes(l->what->cap_bytes).text);
     }
     if (cut == CUT_LATE) {
-        return fail(err, ERROR_SYSTEM, "the OpenCL driver was still %s after %s", doing,
-                    format_duration(l->what->timeout_ns).text);
+        return fail(err, ERROR_SYSTEM,
+                    "the OpenCL driver was still %s after %s, and is taken for hung; "
+                    "check it with another OpenCL program, such as clinfo",
+                    doing, format_duration(l->what->timeout_ns).text);
     }
     result->died = true;
     result->signal = l->child.signal;

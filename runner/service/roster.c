@@ -7,8 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define LISTING_TIMEOUT_NS (120 * SECOND_NS)
-
 /* The cache's one entry for this machine; the devices follow it. */
 typedef struct {
     digest circumstances;
@@ -103,9 +101,8 @@ static bool list_in_child(const void *order, const child_scope *scope, error *er
 bool roster_list(supervisor *s, error *err) {
     if (!s->has_listed) {
         s->has_listed = true;
-        errand listing = {.doing = "listing the devices",
-                          .work = list_in_child,
-                          .timeout_ns = LISTING_TIMEOUT_NS};
+        errand listing = {
+            .doing = "listing the devices", .work = list_in_child, .timeout_ns = DRIVER_START_NS};
         arena scratch = {0};
         errand_result result;
         s->listing_failed = !errand_run(s, &listing, &scratch, &result, &s->listing_failure);

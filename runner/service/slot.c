@@ -2,9 +2,9 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
-#include "base/resident.h"
 #include "base/units.h"
 #include "service/death.h"
+#include "service/guard.h"
 #include "service/report.h"
 #include "service/roster.h"
 
@@ -203,6 +203,7 @@ static void end_for_other_devices(slot *s) {
 /* Gives no report if the job was planned for devices that are not the machine's. */
 static bool work(const void *order, const child_scope *scope, error *err) {
     const slot *s = order;
+    scope->link->busy_since_ns = clock_now_ns(); /* a driver may hang before it is given work */
     if (!roster_holds(s->job->assumed_devices)) {
         return true;
     }
@@ -310,15 +311,10 @@ static void recover(slot *s) {
     replace_after(s, pause_ns);
 }
 
-static uint64_t counted_bytes(const slot *s, uint64_t worker_bytes) {
-    footprint f = s->reserved;
-    return resident_memory_of(0).now_bytes + worker_bytes + (f.device_bytes - f.shared_bytes);
-}
-
 static void take_end_of_worker(slot *s) {
     child *worker = &s->worker;
     s->status.peak_memory_bytes =
-        max_u64(s->status.peak_memory_bytes, counted_bytes(s, worker->peak_bytes));
+        max_u64(s->status.peak_memory_bytes, guard_counted_bytes(s, worker->peak_bytes));
     if (worker->link->phase != PHASE_STARTING) {
         s->has_recorded = true;
         s->job->assumed_devices = (digest){0};
@@ -344,31 +340,6 @@ static void take_end_of_worker(slot *s) {
 
 /* Watching ----------------------------------------------------------------------------------- */
 
-static void kill_worker(slot *s, kill_reason reason) {
-    if (s->killed == KILLED_NOT && s->worker.state == CHILD_RUNNING) {
-        s->killed = reason;
-        child_signal(&s->worker, SIGKILL);
-    }
-}
-
-uint64_t slot_excess_bytes(const slot *s) {
-    return capped_sub(s->worker_bytes, footprint_ram_bytes(s->reserved));
-}
-
-void slot_kill_for_memory(slot *s, uint64_t spare_bytes) {
-    if (s->killed == KILLED_NOT) {
-        s->allowed_bytes = footprint_ram_bytes(s->reserved) + spare_bytes;
-        kill_worker(s, KILLED_FOR_MEMORY);
-    }
-}
-
-static void sample_memory(slot *s) {
-    s->worker_bytes =
-        resident_memory_of(s->worker.pid).now_bytes + child_programs_bytes(&s->worker);
-    s->status.memory_bytes = counted_bytes(s, s->worker_bytes);
-    s->status.peak_memory_bytes = max_u64(s->status.peak_memory_bytes, s->status.memory_bytes);
-}
-
 static void sample_progress(slot *s, uint64_t now_ns) {
     static const char *const activities[] = {[PHASE_STARTING] = "starting",
                                              [PHASE_SETUP] = "setup",
@@ -389,27 +360,15 @@ static void sample_progress(slot *s, uint64_t now_ns) {
     }
 }
 
-static void guard(slot *s, uint64_t now_ns) {
-    uint64_t spare_bytes = capped_sub(s->job->plan.spare_ram_bytes, s->order.growth_bytes);
-    if (slot_excess_bytes(s) > spare_bytes) {
-        slot_kill_for_memory(s, spare_bytes);
-    }
-    uint64_t busy_since_ns = s->worker.link->busy_since_ns;
-    uint64_t since_ns = max_u64(busy_since_ns, supervisor_of(s)->loop.awake_ns);
-    if (busy_since_ns != 0 && capped_sub(now_ns, since_ns) > s->job->job->stall_timeout_ns) {
-        kill_worker(s, KILLED_FOR_STALL);
-    }
-}
-
 static void watch_worker(slot *s, uint64_t now_ns) {
     s->worker.link->stop = must_stop(s);
-    if (supervisor_of(s)->loop.hurrying) {
-        kill_worker(s, KILLED_IN_HASTE);
+    bool has_nothing_to_save = s->worker.link->phase == PHASE_STARTING;
+    if (supervisor_of(s)->loop.hurrying || (must_stop(s) && has_nothing_to_save)) {
+        guard_kill(s, KILLED_IN_HASTE);
     }
     if (now_ns >= s->sample_due_ns && s->killed == KILLED_NOT) {
-        sample_memory(s);
         sample_progress(s, now_ns);
-        guard(s, now_ns);
+        guard_inspect(s, now_ns);
     }
     if (now_ns >= s->sample_due_ns) {
         s->sample_due_ns = now_ns + SAMPLE_NS;

@@ -47,9 +47,3 @@ MUST_USE bool slot_open(queue *q, prepared *p, uint64_t growth_bytes, slot **out
 
 /* Does what is due, and gives the time when more will be. Never waits for an event. */
 uint64_t slot_tend(slot *s, uint64_t now_ns);
-
-/* How far the worker is past what is reserved for it. */
-uint64_t slot_excess_bytes(const slot *s);
-
-/* The guard's last resort: the worker may hold only `spare_bytes` more than is reserved. */
-void slot_kill_for_memory(slot *s, uint64_t spare_bytes);

@@ -6,6 +6,9 @@
 #include "service/machine.h"
 #include "service/service.h"
 
+/* What a driver is given to load, and to list or open its devices. */
+#define DRIVER_START_NS (120 * SECOND_NS)
+
 typedef struct {
     const service_options *options;
     const logger *log;

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from congruential import CODE, ENDLESS, ITEMS, expected, failing, job
-from harness import GIB, KIB, MIB, discrete_gpu, fail_launch, leak, wait_until
+from harness import GIB, KIB, MIB, Preload, discrete_gpu, fail_launch, leak, wait_until
 
 WORKER = "clrunner-worker"
 TROUBLE = """
@@ -172,6 +172,37 @@ def test_a_second_ctrl_c_ends_a_stop_that_hangs(clrunner):
     process.wait_for("second Ctrl-C")
     process.send(signal.SIGINT)
     assert "checkpoint at step 100" in process.finish(75).stderr
+
+
+def hang(process_name, mark, *, skip_waits):
+    env = {"HANG_IN": process_name, "HANG_MARK": mark, "HANG_SKIP": int(skip_waits)}
+    return Preload("hang", env)
+
+
+def test_a_driver_that_hangs_in_a_worker_is_the_machines_trouble(clrunner):
+    clrunner.jobs(job(stall_timeout="1s"))
+    fault = hang(WORKER, clrunner.scratch(), skip_waits=True)
+    said = clrunner.run("jobs.yaml", status=1, preload=fault).stderr
+    assert re.search(r"driver did not answer in 2 min.*3 times.*\n.*stall_timeout", said)
+    clrunner.run("jobs.yaml")
+    assert np.array_equal(clrunner.load("walk/x.npy"), expected(10))
+
+
+def test_a_driver_that_hangs_in_a_builder_is_given_up(clrunner):
+    clrunner.cold_cache()
+    clrunner.jobs(job())
+    fault = hang("clrunner-build", clrunner.scratch(), skip_waits=True)
+    said = clrunner.run("jobs.yaml", status=1, preload=fault).stderr
+    assert "still building the kernels after 1 h" in said
+
+
+def test_a_stop_does_not_wait_for_a_worker_that_is_starting(clrunner):
+    clrunner.jobs(job())
+    mark = clrunner.scratch()
+    process = clrunner.start("jobs.yaml", preload=hang(WORKER, mark, skip_waits=False))
+    process.wait_until(mark.exists, "the hang")
+    process.send(signal.SIGTERM)
+    assert "stopped with no checkpoint yet" in process.finish(75).stderr
 
 
 @pytest.mark.pocl

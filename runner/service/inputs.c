@@ -36,6 +36,7 @@ file_stamp inputs_stamp(const char *path) {
 
 typedef union {
     data_description description;
+    table_doubts doubts;
     digest contents;
 } answer;
 
@@ -81,12 +82,21 @@ static bool ask_description(const data_request *request, answer *out, error *err
 }
 
 static bool ask_soundness(const data_request *request, answer *out, error *err) {
-    (void)out;
-    return data_check(request, err);
+    return data_check(request, &out->doubts, err);
 }
 
 static bool ask_digest(const data_request *request, answer *out, error *err) {
     return data_digest(request->path, &out->contents, err);
+}
+
+/* Once for each file, however many jobs read it. */
+static void warn(supervisor *s, const char *path, table_doubts doubts) {
+    digest key = digest_add_string(digest_add_string((digest){0}, "warned"), path);
+    bool is_due = doubts.numbers_columns || doubts.numbers_rows;
+    if (is_due && !cache_find_exact(&s->cache, key, &is_due, sizeof is_due)) {
+        cache_keep_in_memory(&s->cache, key, &is_due, sizeof is_due);
+        data_warn(path, doubts, s->log);
+    }
 }
 
 static bool probe(void *context, const char *path, probed_data *out, error *err) {
@@ -103,6 +113,7 @@ static bool probe(void *context, const char *path, probed_data *out, error *err)
                     "and a `shape`",
                     path);
     }
+    warn(context, path, d->doubts);
     *out = (probed_data){.scalar = d->scalar, .shape = d->shape, .is_complex = d->is_complex};
     return true;
 }
@@ -118,8 +129,14 @@ bool inputs_check(supervisor *s, const data_request *request, error *err) {
     key = digest_add_u64(key, request->least_pieces);
     key = digest_add_u64(key, request->has_frame);
     key = digest_add_u64(key, (uint64_t)request->frame);
-    answer none;
-    return ask(s, &(question){ask_soundness, request, key}, &none, err);
+    answer found;
+    if (!ask(s, &(question){ask_soundness, request, key}, &found, err)) {
+        return false;
+    }
+    if (request->in_pieces || request->has_frame) { /* the buffer's shape does not fix the rows */
+        warn(s, request->path, found.doubts);
+    }
+    return true;
 }
 
 bool inputs_digest(supervisor *s, const char *path, digest *out, error *err) {

@@ -17,6 +17,7 @@ struct data_reader {
     uint32_t file_lanes;   /* scalars of the file to an element */
     uint64_t first_scalar; /* of the chosen frame */
     uint64_t count, next;  /* elements */
+    table_doubts doubts;
 };
 
 /* What kind of file ---------------------------------------------------------------------------- */
@@ -151,8 +152,7 @@ static bool open_values(data_reader *r, const data_request *request, arena *a,
     }
     r->file_lanes = kind == KIND_RAW ? raw_lanes(request) : request->type.lanes;
     if (kind == KIND_TABLE) {
-        *found = (data_description){.known = true, .is_table = true, .scalar = SCALAR_DOUBLE};
-        return table_reader_open(&r->input, request->type.scalar, a, &r->table, &found->shape, err);
+        return table_reader_open(&r->input, request->type.scalar, a, &r->table, found, err);
     }
     array_layout layout = {0};
     if (!(kind == KIND_NPY ? data_npy_layout(&r->input, &layout, err)
@@ -213,6 +213,7 @@ bool data_reader_open(const data_request *request, arena *a, data_reader **out, 
         return false;
     }
     r->count = shape_count(&found.shape) / r->file_lanes;
+    r->doubts = found.doubts;
     *out = r;
     return true;
 }
@@ -276,8 +277,7 @@ static bool describe(const data_file *input, arena *a, data_description *out, er
     *out = (data_description){0};
     if (kind == KIND_TABLE) {
         table_reader *table = NULL;
-        *out = (data_description){.known = true, .is_table = true, .scalar = SCALAR_DOUBLE};
-        return table_reader_open(input, SCALAR_DOUBLE, a, &table, &out->shape, err);
+        return table_reader_open(input, SCALAR_DOUBLE, a, &table, out, err);
     }
     if (kind == KIND_NPY) {
         array_layout layout;
@@ -296,21 +296,40 @@ bool data_probe(const char *path, data_description *out, error *err) {
     }
     arena scratch = {0};
     bool described = describe(&input, &scratch, out, err);
-    out->file_bytes = input.size_bytes;
     arena_free(&scratch);
     data_file_close(&input);
     return described;
 }
 
-bool data_check(const data_request *request, error *err) {
+bool data_check(const data_request *request, table_doubts *doubts, error *err) {
     arena scratch = {0};
     data_reader *r = NULL;
     bool sound = data_reader_open(request, &scratch, &r, err)
                  && (r->array == NULL
                      || array_check(r->array, r->first_scalar, r->count * r->file_lanes, err));
+    *doubts = sound ? r->doubts : (table_doubts){0};
     data_reader_close(r);
     arena_free(&scratch);
     return sound;
+}
+
+void data_warn(const char *path, table_doubts doubts, const logger *log) {
+    if (doubts.numbers_columns) {
+        log_warning(log,
+                    "%s:%" PRIu32
+                    ": this line is read as a row, but it counts the columns from 0, as "
+                    "a header from pandas does\n  If it is a header, start it with #, or save with "
+                    "header=False. If it is a row, put the columns' names above it.",
+                    path, doubts.header_line);
+    }
+    if (doubts.numbers_rows) {
+        log_warning(
+            log,
+            "%s: the first column is read as values, but it counts the rows, and the header is "
+            "one name short\n  Name it, or save the table without it (index=False in pandas, "
+            "row.names=FALSE in R).",
+            path);
+    }
 }
 
 bool data_check_planned(const data_request *request, error *err) {

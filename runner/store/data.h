@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/log.h"
 #include "base/output_spec.h"
 
 /* The most that one open reader holds. */
@@ -22,6 +23,13 @@ typedef struct {
     const output_spec *written_as;
 } data_request;
 
+/* What was read as a table's values, and may be its labels. Sound tables look the same. */
+typedef struct {
+    uint32_t header_line; /* the first row's, if rows follow it and no names stand above; else 0 */
+    bool numbers_columns; /* that row is 0, 1, 2 and so on, as pandas heads unnamed columns */
+    bool numbers_rows;    /* the first column counts the rows, and the names are one short */
+} table_doubts;
+
 /* What a file says of itself. A complex number is a last axis of 2, a bool is a uchar, and a table
  * is doubles, [rows, columns], or [rows] where it has one column. */
 typedef struct {
@@ -30,14 +38,17 @@ typedef struct {
     bool is_complex;
     scalar_type scalar;
     shape shape;
-    uint64_t file_bytes;
+    table_doubts doubts;
 } data_description;
 
 /* Failures name the file, and in a table the line and column. Probing a table reads all of it. */
 MUST_USE bool data_probe(const char *path, data_description *out, error *err);
 
 /* Finds whatever would make reading fail later. Reads the values only where one might not fit. */
-MUST_USE bool data_check(const data_request *request, error *err);
+MUST_USE bool data_check(const data_request *request, table_doubts *doubts, error *err);
+
+/* For a table that no given shape bears out. Says nothing where there is no doubt. */
+void data_warn(const char *path, table_doubts doubts, const logger *log);
 
 /* For an output that is not written yet: whether `written_as` suits the request. Opens no file. */
 MUST_USE bool data_check_planned(const data_request *request, error *err);

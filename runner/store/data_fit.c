@@ -63,6 +63,23 @@ static void start_message(const data_request *request, const data_description *f
     error_append(err, ", and the buffer is %s", array_name(request->type, &request->shape).text);
 }
 
+static bool counts_agree(const data_request *request, uint64_t total, uint64_t piece) {
+    return request->in_pieces && piece > 0 ? total > 0 && total % piece == 0 : total == piece;
+}
+
+static bool fits_below_header(const data_request *request, const data_description *found,
+                              uint64_t piece) {
+    uint64_t total = shape_count(&found->shape);
+    return found->is_table && found->doubts.header_line > 0
+           && counts_agree(request, total - total / found->shape.extent[0], piece);
+}
+
+static bool fits_beside_labels(const data_request *request, const data_description *found,
+                               uint64_t piece) {
+    return found->is_table && found->doubts.numbers_rows
+           && counts_agree(request, shape_count(&found->shape) - found->shape.extent[0], piece);
+}
+
 static bool fail_on_count(const data_request *request, const data_description *found,
                           uint64_t piece, error *err) {
     uint64_t total = shape_count(&found->shape);
@@ -75,6 +92,14 @@ static bool fail_on_count(const data_request *request, const data_description *f
     } else if (request->written_as != NULL && request->written_as->framed && !request->has_frame
                && !request->in_pieces) {
         error_append(err, "The output has frames: choose one, as with frame: -1");
+    } else if (fits_beside_labels(request, found, piece)) {
+        error_append(err, "The first column may hold row numbers, and the rest would fit: save the "
+                          "table without it");
+    } else if (fits_below_header(request, found, piece)) {
+        error_append(err,
+                     "Line %" PRIu32 " may be a header of numbers, and the rest would fit: start "
+                     "it with # or, if it is a row, change the buffer's shape",
+                     found->doubts.header_line);
     } else if (request->in_pieces) {
         error_append(err, "Change the buffer's shape, or trim or pad the file");
     } else {
@@ -97,9 +122,7 @@ bool data_fit(const data_request *request, const data_description *found, uint32
               error *err) {
     uint64_t total = shape_count(&found->shape);
     uint64_t piece = capped_mul(shape_count(&request->shape), lanes);
-    bool counts_agree =
-        request->in_pieces && piece > 0 ? total > 0 && total % piece == 0 : total == piece;
-    if (!counts_agree) {
+    if (!counts_agree(request, total, piece)) {
         return fail_on_count(request, found, piece, err);
     }
     if (piece == 0) {

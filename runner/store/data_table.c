@@ -1,7 +1,7 @@
 #include "store/data_table.h"
 
 #include "store/data_convert.h"
-#include "store/data_header.h"
+#include "store/data_evidence.h"
 
 #include <string.h>
 
@@ -120,105 +120,43 @@ bool table_read(table_reader *t, uint64_t first, uint64_t count, void *out, erro
     return true;
 }
 
-/* What points and commas mean ---------------------------------------------------------------- */
+/* Opening ------------------------------------------------------------------------------------ */
 
-typedef struct {
-    cell first_marked;       /* the first number with a point or a comma; empty if there is none */
-    bool is_decimal;         /* some number's mark cannot part thousands */
-    bool needs_commas;       /* some number after the first column cannot be another's decimals */
-    uint64_t bare_columns;   /* a bit for each that has a number with no mark */
-    uint64_t padded_columns; /* and for each with a marked one that ends in 0 */
-} mark_evidence;
-
-static bool note_marks(const table_reader *t, const cell *c, uint64_t column, mark_evidence *seen,
-                       error *err) {
-    char mark = c->number.mark;
-    seen->needs_commas |=
-        mark != '\0'
-        || (column > 1 && column == t->header.columns && (c->text[0] < '0' || c->text[0] > '9'));
-    uint64_t column_bit = column <= 64 ? UINT64_C(1) << (column - 1) : 0;
-    if (mark == '\0') {
-        seen->bare_columns |= c->number.value.is_real ? 0 : column_bit;
-        return true;
-    }
-    if (c->number.may_group && c->text[strlen(c->text) - 1] == '0') {
-        seen->padded_columns |= column_bit;
-    }
-    if (mark == ',' && !c->quoted && t->header.columns == 1 && t->scanner.separator == ' ') {
-        return fail_at(err, cells_place(&t->scanner, c->start),
-                       "\"%.60s\" may be one number or two, and the first row (line %" PRIu32
-                       ") has one. Write decimal points, and give every row the same columns",
-                       c->text, t->header.first_row.line);
-    }
-    if (seen->first_marked.kind == CELL_EMPTY) {
-        seen->first_marked = *c;
-    }
-    seen->is_decimal |= !c->number.may_group;
-    return mark == seen->first_marked.number.mark
-           || fail_at(err, cells_place(&t->scanner, c->start),
-                      "column %" PRIu64 " holds \"%.60s\", but line %" PRIu32
-                      " has \"%.60s\". Write one decimal mark throughout, and no thousands "
-                      "separators",
-                      column, c->text, seen->first_marked.start.line, seen->first_marked.text);
-}
-
-/* Semicolons go with decimal commas, and other separators with decimal points. The other mark is
- * taken as decimal only where some number shows that it is, and so is any mark in a column that
- * has both "1.000" and "7", which no format for decimals writes. */
-static bool check_marks(const table_reader *t, const mark_evidence *seen, error *err) {
-    const cell *c = &seen->first_marked;
-    char usual = t->scanner.separator == ';' ? ',' : '.';
-    bool is_doubtful =
-        c->number.mark != usual
-        || (t->scanner.separator != ',' && (seen->bare_columns & seen->padded_columns) != 0);
-    if (c->kind != CELL_EMPTY && is_doubtful && !seen->is_decimal) {
-        return fail_at(err, cells_place(&t->scanner, c->start),
-                       "\"%.60s\" is ambiguous: its %s may mark decimals or thousands. Save the "
-                       "table with commas between cells, decimal points and no thousands "
-                       "separators",
-                       c->text, c->number.mark == ',' ? "comma" : "point");
-    }
-    const table_header *h = &t->header;
-    if (t->scanner.separator == ',' && !seen->needs_commas && h->names < h->columns
-        && h->columns <= 2 * h->names) {
-        return fail_at(err, cells_place(&t->scanner, h->first_row),
-                       "this row is ambiguous: it has %" PRIu64 " numbers under %" PRIu64
-                       " name%s, so its commas may mark decimals or thousands. Write decimal "
-                       "points and no thousands separators, or start line %" PRIu32
-                       " with # if it is a title",
-                       h->columns, h->names, plural(h->names), h->names_start.line);
-    }
-    return true;
-}
-
-static bool survey(table_reader *t, error *err) {
-    mark_evidence seen = {0};
+static bool survey(table_reader *t, table_evidence *seen, error *err) {
     for (;; t->next++) {
         cell c;
         uint64_t column = 0;
         uint64_t unused = 0;
         if (!next_number(t, &c, &column, err)) {
+            evidence_append_cause(seen, err);
             return false;
         }
         if (c.kind == CELL_EMPTY) {
-            return check_marks(t, &seen, err);
+            return evidence_check_marks(seen, err);
         }
-        if (!note_marks(t, &c, column, &seen, err) || !store(t, &c, column, &unused, err)) {
+        if (!evidence_note(seen, &c, column, err) || !store(t, &c, column, &unused, err)) {
             return false;
         }
     }
 }
 
 bool table_reader_open(const data_file *input, scalar_type to, arena *a, table_reader **out,
-                       shape *table_shape, error *err) {
+                       data_description *found, error *err) {
     table_reader *t = ARENA_NEW(a, table_reader);
     t->to = to;
+    table_evidence seen = {.scanner = &t->scanner, .header = &t->header};
     if (!cells_start(&t->scanner, input, err) || !table_header_find(&t->scanner, &t->header, err)
-        || !rewind_table(t, err) || !survey(t, err)) {
+        || !rewind_table(t, err) || !survey(t, &seen, err)) {
         return false;
     }
     uint64_t columns = t->header.columns;
-    *table_shape = columns > 1 ? (shape){2, {t->next / columns, columns}} : (shape){1, {t->next}};
+    *found = (data_description){
+        .known = true,
+        .is_table = true,
+        .scalar = SCALAR_DOUBLE,
+        .shape = columns > 1 ? (shape){2, {t->next / columns, columns}} : (shape){1, {t->next}},
+        .doubts = evidence_doubts(&seen),
+    };
     *out = t;
     return true;
 }

@@ -1,6 +1,7 @@
 """Data files as NumPy, spreadsheets and Fortran save them."""
 
 import io
+import re
 
 import numpy as np
 import pytest
@@ -72,6 +73,38 @@ def test_every_form_of_table(clrunner):
     files = {name: (content, {}) for name, content in forms.items()}
     for name, got in load_through_buffers(clrunner, files).items():
         assert np.array_equal(got, TABLE, equal_nan=True), name
+
+
+def test_numbers_that_may_be_labels_are_read_with_a_warning(clrunner):
+    rows = np.arange(6).reshape(2, 3)
+    counting = saved(rows, np.savetxt, fmt="%d", delimiter=",")
+    files = {
+        "inferred.csv": (counting, {}),
+        "from_r.txt": (b'"x" "y"\n"1" 1.5 2\n"2" 2.5 3\n', {}),
+        "shaped.csv": (counting, {"type": "int", "shape": [2, 3]}),
+        "named.csv": (b"x,y,z\n" + counting, {}),
+        "reals.txt": (saved(rows, np.savetxt), {}),
+    }
+    clrunner.write("streamed.csv", counting)
+    buffers = {}
+    for name, (content, keys) in files.items():
+        clrunner.write(name, content)
+        buffers[name.split(".")[0]] = {"file": name, **keys}
+    job = {
+        "name": "j",
+        "code": CODE,
+        "buffers": {**buffers, "row": {"type": "int", "shape": 3}},
+        "steps": 2,
+        "loop": [{"read": "streamed.csv", "to": "row"}],
+        "outputs": dict.fromkeys(buffers),
+    }
+    clrunner.jobs(job, {**job, "name": "again"})
+    said = clrunner.run("jobs.yaml").stderr
+    assert sorted(re.findall(r"(\w+)\.(?:csv|txt)", said)) == ["from_r", "inferred", "streamed"]
+    assert "inferred.csv:1: this line is read as a row" in said
+    assert "from_r.txt: the first column is read as values" in said
+    for name in ("inferred", "shaped", "named", "reals"):
+        assert np.array_equal(clrunner.load(f"j/{name}.npy"), rows)
 
 
 BAD = {

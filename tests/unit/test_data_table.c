@@ -77,6 +77,12 @@ static void mistakes_are_named_at_their_place(void **state) {
         {"1 000\t2\n2 500\t4\n", "thousands separators"},
         {"x,y\n", "holds no numbers"},
         {"", "holds no numbers"},
+        {"0,1\n1.5,2.5\n3.5,4.5\n", "Line 1 may be a header of numbers"},
+        {"# sales\n2019,2020\n1,2\n3,4\n", "Line 2 may be a header of numbers"},
+        {",0,1\n0,1.5,2.5\n1,3.5,4.5\n", "header=False, index=False"},
+        {"\t2019\t2020\na\t1\t2\nb\t3\t4\n", "header=False, index=False"},
+        {" 0 1\n0 1.5 2.5\n1 3.5 4.5\n", "header=False, index=False"},
+        {"\"x\" \"y\"\n\"1\" 1.5 2.5\n\"2\" 3.5 4.5\n", "may hold row numbers"},
         {"1,2,3,4\n5,6,7,8\n", "2 rows of 4 numbers"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

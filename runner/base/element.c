@@ -135,6 +135,14 @@ static double real_from_half(uint16_t bits) {
     return bits & HALF_SIGN ? -size : size;
 }
 
+/* Rounds once, as `half_from_real` does. */
+static float float_from_number(number n) {
+    if (n.is_real) {
+        return (float)n.real;
+    }
+    return n.is_large ? (float)(uint64_t)n.integer : (float)n.integer;
+}
+
 static bool store_real(scalar_type type, number n, void *out) {
     double value = number_as_real(n);
     if (type == SCALAR_DOUBLE) {
@@ -142,7 +150,7 @@ static bool store_real(scalar_type type, number n, void *out) {
         return true;
     }
     if (type == SCALAR_FLOAT) {
-        float single = n.is_real ? (float)value : (float)n.integer;
+        float single = float_from_number(n);
         memcpy(out, &single, sizeof single);
         return isfinite(single) || !isfinite(value);
     }
@@ -153,18 +161,13 @@ static bool store_real(scalar_type type, number n, void *out) {
 }
 
 static bool store_integer(scalar_type type, number n, void *out) {
-    if (type == SCALAR_ULONG && n.is_real && n.real >= 0x1p63 && n.real < 0x1p64) {
-        uint64_t large = (uint64_t)n.real;
-        memcpy(out, &large, sizeof large);
-        return true;
-    }
-    int64_t value = 0;
-    if (!number_as_integer(n, &value)) {
+    wide_integer value = 0;
+    if (!number_as_wide(n, &value)) {
         return false;
     }
     uint32_t value_bits = 8 * scalar_bytes(type) - scalar_is_signed(type);
-    int64_t high = value_bits >= 63 ? INT64_MAX : (INT64_C(1) << value_bits) - 1;
-    int64_t low = scalar_is_signed(type) ? -high - 1 : 0;
+    wide_integer high = UINT64_MAX >> (64 - value_bits);
+    wide_integer low = scalar_is_signed(type) ? -high - 1 : 0;
     memcpy(out, &value, scalar_bytes(type));
     return value >= low && value <= high;
 }
@@ -189,9 +192,7 @@ number scalar_load(scalar_type type, const void *in) {
     case SCALAR_INT: LOAD_AS(int32_t, integer_number(value));
     case SCALAR_UINT: LOAD_AS(uint32_t, integer_number(value));
     case SCALAR_LONG: LOAD_AS(int64_t, integer_number(value));
-    case SCALAR_ULONG:
-        LOAD_AS(uint64_t,
-                value <= INT64_MAX ? integer_number((int64_t)value) : real_number((double)value));
+    case SCALAR_ULONG: LOAD_AS(uint64_t, unsigned_number(value));
     case SCALAR_HALF: LOAD_AS(uint16_t, real_number(real_from_half(value)));
     case SCALAR_FLOAT: LOAD_AS(float, real_number(value));
     default: LOAD_AS(double, real_number(value));

@@ -60,5 +60,5 @@ type_text array_name(element_type type, const shape *s); /* "float[8192, 16384]"
  * whole for an integer type, or finite and too large for a real one. Reals round to nearest. */
 MUST_USE bool scalar_store(scalar_type type, number n, void *out);
 
-/* A ulong above INT64_MAX comes back as a real. */
+/* The exact value; `in` need not be aligned. */
 number scalar_load(scalar_type type, const void *in);

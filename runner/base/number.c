@@ -6,21 +6,32 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool number_as_integer(number n, int64_t *out) {
+bool number_as_wide(number n, wide_integer *out) {
     if (!n.is_real) {
-        *out = n.integer;
+        *out = number_integer(n);
         return true;
     }
-    if (!(n.real >= -0x1p63 && n.real < 0x1p63) || n.real != trunc(n.real)) {
+    if (!(n.real >= -0x1p63 && n.real < 0x1p64) || n.real != trunc(n.real)) {
         return false;
     }
-    *out = (int64_t)n.real;
+    *out = n.real < 0x1p63 ? (wide_integer)(int64_t)n.real : (uint64_t)n.real;
+    return true;
+}
+
+bool number_as_integer(number n, int64_t *out) {
+    wide_integer whole = 0;
+    if (!number_as_wide(n, &whole) || whole > INT64_MAX) {
+        return false;
+    }
+    *out = (int64_t)whole;
     return true;
 }
 
 number_text number_format(number n) {
     number_text out;
-    if (!n.is_real) {
+    if (n.is_large) {
+        snprintf(out.text, sizeof out.text, "%" PRIu64, (uint64_t)n.integer);
+    } else if (!n.is_real) {
         snprintf(out.text, sizeof out.text, "%" PRId64, n.integer);
     } else if (isnan(n.real)) {
         snprintf(out.text, sizeof out.text, "nan");
@@ -37,4 +48,12 @@ number_text number_format(number n) {
         }
     }
     return out;
+}
+
+number number_from_format(const char *text) {
+    if (text[strspn(text, "-0123456789")] != '\0') {
+        return real_number(strtod(text, NULL));
+    }
+    return text[0] == '-' ? integer_number(strtoll(text, NULL, 10))
+                          : unsigned_number(strtoull(text, NULL, 10));
 }

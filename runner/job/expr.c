@@ -147,7 +147,7 @@ bool expr_eval_count(const expr *e, const expr_scope *scope, uint64_t *out, erro
     if (number_as_real(value) < 0) {
         error_append(err, " is negative; a count is needed");
     } else if (number_as_real(value) >= 0x1p63) {
-        error_append(err, " overflows a 64-bit integer");
+        error_append(err, " overflows a count, which must be below 2**63");
     } else {
         error_append(err, " is not a whole number%s",
                      strchr(e->text, '/') != NULL ? "; \"//\" divides and rounds down" : "");

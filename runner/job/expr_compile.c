@@ -312,20 +312,10 @@ __attribute__((noinline)) static bool parse_name(parser *p, operand *out) {
 
 /* Operators ---------------------------------------------------------------------------------- */
 
-static bool parse_number(parser *p, bool negated, operand *out) {
-    bool needs_minus = p->token.needs_minus;
-    source_place place = here(p);
-    *out = emit_constant(p->emitter, p->token.value);
-    if (!advance(p)) {
-        return false;
-    }
-    return !needs_minus || (negated && !sees(p, "**"))
-           || fail_at(p->err, place, "this number overflows a signed 64-bit integer");
-}
-
 static bool parse_operand(parser *p, binding_power loosest, operand *out) {
     if (p->token.kind == EXPR_TOKEN_NUMBER) {
-        return parse_number(p, false, out);
+        *out = emit_constant(p->emitter, p->token.value);
+        return advance(p);
     }
     if (p->token.kind == EXPR_TOKEN_NAME) {
         return parse_name(p, out);
@@ -337,13 +327,7 @@ static bool parse_operand(parser *p, binding_power loosest, operand *out) {
     if (prefix == NULL || prefix->binds < loosest) {
         return refuse_token(p, "a number or a name");
     }
-    if (!advance(p)) {
-        return false;
-    }
-    if (p->token.needs_minus) {
-        return parse_number(p, prefix->name[0] == '-', out);
-    }
-    if (!parse_binary(p, prefix->binds, out)) {
+    if (!advance(p) || !parse_binary(p, prefix->binds, out)) {
         return false;
     }
     emit_apply(p->emitter, prefix, out);

@@ -19,8 +19,8 @@ static digest form_of_constant(number value) {
     if (value.is_real && isnan(value.real)) {
         return digest_add_string((digest){0}, "nan");
     }
-    digest kind = digest_add_string((digest){0}, value.is_real ? "real" : "integer");
-    return digest_add_u64(kind, (uint64_t)value.integer);
+    const char *kind = value.is_real ? "real" : value.is_large ? "large" : "integer";
+    return digest_add_u64(digest_add_string((digest){0}, kind), (uint64_t)value.integer);
 }
 
 static digest form_with(digest so_far, digest part) {

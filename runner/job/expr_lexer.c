@@ -1,6 +1,7 @@
 #include "job/expr_lexer.h"
 
 #include "base/lookalike.h"
+#include "job/operation.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -160,12 +161,11 @@ static bool convert_integer(const char *digits, int base, expr_token *token, err
     }
     errno = 0;
     uint64_t value = strtoull(digits, NULL, base);
-    if (errno != 0 || value > (uint64_t)INT64_MAX + 1) {
-        return fail(err, ERROR_INPUT, "this number overflows a signed 64-bit integer");
-    }
-    token->needs_minus = value > INT64_MAX;
-    token->value = integer_number(token->needs_minus ? INT64_MIN : (int64_t)value);
-    return true;
+    token->value = unsigned_number(value);
+    return errno == 0
+           || fail(err, ERROR_INPUT,
+                   "this number overflows a 64-bit integer; " INTEGER_RANGE_ADVICE "%s",
+                   base == 10 ? ". For a double, write it with \".0\"" : "");
 }
 
 static bool read_number(const written_text *text, expr_token *token, error *err) {
@@ -249,7 +249,6 @@ bool expr_token_next(const written_text *text, expr_token *token, error *err) {
     token->start = token->end;
     token->kind = EXPR_TOKEN_END;
     token->text[0] = '\0';
-    token->needs_minus = false;
     return token->start == text->length || read_token(text, token, err)
            || fail_near(err, written_place(text, token->start));
 }

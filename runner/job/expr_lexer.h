@@ -30,7 +30,6 @@ typedef struct {
     char text[LIMIT_NAME_BYTES
               + 1]; /* of a name or symbol; `and`, `if` and their like are symbols */
     number value;
-    bool needs_minus; /* the number is 2**63, and `value` its negative */
 } expr_token;
 
 /* Replaces `token` with the one behind it; a zeroed token gives the first. */

@@ -36,10 +36,10 @@ static json_t *count_json(uint64_t count) {
 }
 
 static json_t *number_json(number value) {
-    if (!value.is_real) {
-        return json_integer(value.integer);
+    if (value.is_large || !isfinite(number_as_real(value))) {
+        return json_string(number_format(value).text);
     }
-    return isfinite(value.real) ? json_real(value.real) : json_string(number_format(value).text);
+    return value.is_real ? json_real(value.real) : json_integer(value.integer);
 }
 
 static json_t *expression_json(const expr *e) {

@@ -5,5 +5,6 @@
 
 #include <jansson.h>
 
-/* A new reference. A number that JSON cannot hold is the string "nan", "inf" or "-inf". */
+/* A new reference. A number that JSON's readers cannot hold is a string: "nan", "inf", "-inf", or
+ * the digits of an integer above INT64_MAX. */
 json_t *job_to_json(const job *j);

@@ -1,9 +1,11 @@
 #include "job/operation.h"
 
+#include "base/checked.h"
+
 #include <math.h>
 #include <string.h>
 
-#define OVERFLOWS "the result overflows a 64-bit integer"
+#define OVERFLOWS "the result overflows a 64-bit integer; " INTEGER_RANGE_ADVICE
 #define BY_ZERO "division by zero"
 #define NOT_WHOLE "this operation needs whole numbers"
 
@@ -13,9 +15,8 @@ static bool both_integers(const number *x) {
     return !x[0].is_real && !x[1].is_real;
 }
 
-static const char *give_integer(number *x, int64_t value) {
-    x[0] = integer_number(value);
-    return NULL;
+static const char *give_integer(number *x, wide_integer value) {
+    return number_from_wide(value, x) ? NULL : OVERFLOWS;
 }
 
 static const char *give_real(number *x, double value) {
@@ -25,41 +26,69 @@ static const char *give_real(number *x, double value) {
 
 /* Arithmetic --------------------------------------------------------------------------------- */
 
-#define CHECKED_OPERATOR(name, builtin, symbol)                                                    \
-    static const char *name(number *x) {                                                           \
-        if (both_integers(x)) {                                                                    \
-            return builtin(x[0].integer, x[1].integer, &x[0].integer) ? OVERFLOWS : NULL;          \
-        }                                                                                          \
-        return give_real(x, number_as_real(x[0]) symbol number_as_real(x[1]));                     \
-    }
+static uint64_t magnitude(wide_integer value) {
+    return (uint64_t)(value < 0 ? -value : value);
+}
 
-CHECKED_OPERATOR(add, __builtin_add_overflow, +)
-CHECKED_OPERATOR(subtract, __builtin_sub_overflow, -)
-CHECKED_OPERATOR(multiply, __builtin_mul_overflow, *)
+static wide_integer with_sign(uint64_t size, bool negative) {
+    return negative ? -(wide_integer)size : size;
+}
 
-static uint64_t magnitude(int64_t value) {
-    return value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+/* False where the product's magnitude passes 64 bits. */
+static bool checked_product(wide_integer a, wide_integer b, wide_integer *out) {
+    uint64_t size = 0;
+    bool fits = checked_mul(magnitude(a), magnitude(b), &size);
+    *out = with_sign(size, (a < 0) != (b < 0));
+    return fits;
+}
+
+static const char *give_product(number *x, wide_integer a, wide_integer b) {
+    wide_integer product = 0;
+    return checked_product(a, b, &product) ? give_integer(x, product) : OVERFLOWS;
+}
+
+static const char *add(number *x) {
+    return both_integers(x) ? give_integer(x, number_integer(x[0]) + number_integer(x[1]))
+                            : give_real(x, number_as_real(x[0]) + number_as_real(x[1]));
+}
+
+static const char *subtract(number *x) {
+    return both_integers(x) ? give_integer(x, number_integer(x[0]) - number_integer(x[1]))
+                            : give_real(x, number_as_real(x[0]) - number_as_real(x[1]));
+}
+
+static const char *multiply(number *x) {
+    return both_integers(x) ? give_product(x, number_integer(x[0]), number_integer(x[1]))
+                            : give_real(x, number_as_real(x[0]) * number_as_real(x[1]));
 }
 
 /* Rounds once, where converting integers above 2**53 first would round three times. */
-static double exact_quotient(int64_t a, int64_t b) {
-    uint64_t top = magnitude(a);
-    uint64_t bottom = magnitude(b);
+static double exact_quotient(uint64_t top, uint64_t bottom) {
     if (top == 0 || (top | bottom) >> 53 == 0) {
-        return (double)a / (double)b;
+        return (double)top / (double)bottom;
     }
     int shift = 64 + __builtin_clzll(top);
     __uint128_t scaled = (__uint128_t)top << shift;
-    double quotient = ldexp((double)(scaled / bottom | (scaled % bottom != 0)), -shift);
-    return (a < 0) != (b < 0) ? -quotient : quotient;
+    return ldexp((double)(scaled / bottom | (scaled % bottom != 0)), -shift);
 }
 
 static const char *divide(number *x) {
     if (!number_is_true(x[1])) {
         return BY_ZERO;
     }
-    return give_real(x, both_integers(x) ? exact_quotient(x[0].integer, x[1].integer)
-                                         : number_as_real(x[0]) / number_as_real(x[1]));
+    if (!both_integers(x)) {
+        return give_real(x, number_as_real(x[0]) / number_as_real(x[1]));
+    }
+    wide_integer a = number_integer(x[0]);
+    wide_integer b = number_integer(x[1]);
+    double size = exact_quotient(magnitude(a), magnitude(b));
+    return give_real(x, (a < 0) != (b < 0) ? -size : size);
+}
+
+/* By magnitudes, since a division of 128 bits is slow. */
+static wide_integer floor_quotient(wide_integer a, wide_integer b) {
+    return (a < 0) != (b < 0) ? -(wide_integer)divide_up(magnitude(a), magnitude(b))
+                              : magnitude(a) / magnitude(b);
 }
 
 static const char *floor_divide(number *x) {
@@ -67,12 +96,7 @@ static const char *floor_divide(number *x) {
         return BY_ZERO;
     }
     if (both_integers(x)) {
-        int64_t a = x[0].integer;
-        int64_t b = x[1].integer;
-        if (a == INT64_MIN && b == -1) {
-            return OVERFLOWS;
-        }
-        return give_integer(x, a / b - (a % b != 0 && (a < 0) != (b < 0)));
+        return give_integer(x, floor_quotient(number_integer(x[0]), number_integer(x[1])));
     }
     double a = number_as_real(x[0]);
     double b = number_as_real(x[1]);
@@ -88,9 +112,9 @@ static const char *modulo(number *x) {
         return BY_ZERO;
     }
     if (both_integers(x)) {
-        int64_t b = x[1].integer;
-        int64_t rest = b == -1 ? 0 : x[0].integer % b;
-        return give_integer(x, rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest);
+        wide_integer a = number_integer(x[0]);
+        wide_integer b = number_integer(x[1]);
+        return give_integer(x, a - floor_quotient(a, b) * b);
     }
     double b = number_as_real(x[1]);
     double rest = fmod(number_as_real(x[0]), b);
@@ -112,11 +136,11 @@ static const char *give_checked(number *x, double value, double a, double b) {
 }
 
 static const char *integer_power(number *x) {
-    int64_t result = 1;
-    int64_t square = x[0].integer;
-    for (int64_t left = x[1].integer; left > 0; left /= 2) {
-        if ((left % 2 == 1 && __builtin_mul_overflow(result, square, &result))
-            || (left > 1 && __builtin_mul_overflow(square, square, &square))) {
+    wide_integer result = 1;
+    wide_integer square = number_integer(x[0]);
+    for (uint64_t left = magnitude(number_integer(x[1])); left > 0; left /= 2) {
+        if ((left % 2 == 1 && !checked_product(result, square, &result))
+            || (left > 1 && !checked_product(square, square, &square))) {
             return OVERFLOWS;
         }
     }
@@ -124,7 +148,7 @@ static const char *integer_power(number *x) {
 }
 
 static const char *power(number *x) {
-    if (both_integers(x) && x[1].integer >= 0) {
+    if (both_integers(x) && number_integer(x[1]) >= 0) {
         return integer_power(x);
     }
     double a = number_as_real(x[0]);
@@ -136,10 +160,7 @@ static const char *power(number *x) {
 }
 
 static const char *negate(number *x) {
-    if (x->is_real) {
-        return give_real(x, -x->real);
-    }
-    return x->integer == INT64_MIN ? OVERFLOWS : give_integer(x, -x->integer);
+    return x->is_real ? give_real(x, -x->real) : give_integer(x, -number_integer(*x));
 }
 
 static const char *logical_not(number *x) {
@@ -148,14 +169,14 @@ static const char *logical_not(number *x) {
 
 /* Whole numbers ------------------------------------------------------------------------------ */
 
-static bool as_integers(const number *x, int64_t *a, int64_t *b) {
-    return number_as_integer(x[0], a) && number_as_integer(x[1], b);
+static bool as_integers(const number *x, wide_integer *a, wide_integer *b) {
+    return number_as_wide(x[0], a) && number_as_wide(x[1], b);
 }
 
 #define BIT_OPERATOR(name, symbol, problem)                                                        \
     static const char *name(number *x) {                                                           \
-        int64_t a = 0;                                                                             \
-        int64_t b = 0;                                                                             \
+        wide_integer a = 0;                                                                        \
+        wide_integer b = 0;                                                                        \
         return as_integers(x, &a, &b) ? give_integer(x, a symbol b) : (problem);                   \
     }
 
@@ -164,13 +185,13 @@ BIT_OPERATOR(bit_or, |, NOT_WHOLE)
 BIT_OPERATOR(bit_xor, ^, "^ is the exclusive or of whole numbers; a power is written **")
 
 static const char *invert(number *x) {
-    int64_t a = 0;
-    return number_as_integer(*x, &a) ? give_integer(x, ~a) : NOT_WHOLE;
+    wide_integer a = 0;
+    return number_as_wide(*x, &a) ? give_integer(x, ~a) : NOT_WHOLE;
 }
 
 static const char *shift(number *x, bool left) {
-    int64_t a = 0;
-    int64_t by = 0;
+    wide_integer a = 0;
+    wide_integer by = 0;
     if (!as_integers(x, &a, &by)) {
         return NOT_WHOLE;
     }
@@ -178,10 +199,9 @@ static const char *shift(number *x, bool left) {
         return "a shift's count is negative";
     }
     if (!left || a == 0) {
-        return give_integer(x, a >> (by < 63 ? by : 63));
+        return give_integer(x, a >> (by < 64 ? by : 64));
     }
-    return by > 63 || __builtin_mul_overflow(a, UINT64_C(1) << by, &a) ? OVERFLOWS
-                                                                       : give_integer(x, a);
+    return by < 64 ? give_product(x, a, UINT64_C(1) << by) : OVERFLOWS;
 }
 
 static const char *shift_left(number *x) {
@@ -193,22 +213,20 @@ static const char *shift_right(number *x) {
 }
 
 static const char *next_multiple(number *x) {
-    int64_t a = 0;
-    int64_t unit = 0;
+    wide_integer a = 0;
+    wide_integer unit = 0;
     if (!as_integers(x, &a, &unit)) {
         return NOT_WHOLE;
     }
     if (unit <= 0) {
         return "round_up needs a multiple above 0";
     }
-    int64_t rest = a % unit;
-    return __builtin_add_overflow(a, rest > 0 ? unit - rest : -rest, &a) ? OVERFLOWS
-                                                                         : give_integer(x, a);
+    return give_integer(x, -floor_quotient(-a, unit) * unit);
 }
 
 static const char *make_whole(number *x, double (*how)(double)) {
-    int64_t whole = x->integer;
-    if (x->is_real && !number_as_integer(real_number(how(x->real)), &whole)) {
+    wide_integer whole = 0;
+    if (!number_as_wide(x->is_real ? real_number(how(x->real)) : *x, &whole)) {
         return isfinite(x->real) ? OVERFLOWS : "a NaN or an infinity has no nearest integer";
     }
     return give_integer(x, whole);
@@ -228,27 +246,31 @@ static const char *round_to_ceiling(number *x) {
 
 /* Comparisons -------------------------------------------------------------------------------- */
 
-static int compare_real_with_integer(double a, int64_t b) {
+static int compare_integers(wide_integer a, wide_integer b) {
+    return (a > b) - (a < b);
+}
+
+static int compare_real_with_integer(double a, number b) {
     if (isnan(a)) {
         return UNORDERED;
     }
-    if (a != (double)b || a >= 0x1p63) {
-        return a < (double)b ? -1 : 1;
+    if (a != number_as_real(b)) {
+        return a < number_as_real(b) ? -1 : 1;
     }
-    return ((int64_t)a > b) - ((int64_t)a < b);
+    return compare_integers((wide_integer)a, number_integer(b));
 }
 
 int number_compare(number a, number b) {
     if (!a.is_real && !b.is_real) {
-        return (a.integer > b.integer) - (a.integer < b.integer);
+        return compare_integers(number_integer(a), number_integer(b));
     }
     if (a.is_real && b.is_real) {
         return isunordered(a.real, b.real) ? UNORDERED : (a.real > b.real) - (a.real < b.real);
     }
     if (a.is_real) {
-        return compare_real_with_integer(a.real, b.integer);
+        return compare_real_with_integer(a.real, b);
     }
-    int reversed = compare_real_with_integer(b.real, a.integer);
+    int reversed = compare_real_with_integer(b.real, a);
     return reversed == UNORDERED ? UNORDERED : -reversed;
 }
 
@@ -281,7 +303,7 @@ static const char *absolute(number *x) {
     if (x->is_real) {
         return give_real(x, fabs(x->real));
     }
-    return x->integer < 0 ? negate(x) : NULL;
+    return number_integer(*x) < 0 ? negate(x) : NULL;
 }
 
 static const char *is_finite(number *x) {

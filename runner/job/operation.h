@@ -1,9 +1,11 @@
-/* The operators and functions of expressions: Python's arithmetic, on 64-bit integers and doubles.
- */
+/* The operators and functions of expressions: Python's arithmetic, within what a `number` holds. */
 #pragma once
 
-#include "base/element.h"
+#include "base/number.h"
 #include "base/suggest.h"
+
+/* What to say of an integer that no `number` holds. */
+#define INTEGER_RANGE_ADVICE "integers go from -2**63 to 0xFFFFFFFFFFFFFFFF, and do not wrap"
 
 /* How tightly an operator binds, from the loosest. */
 typedef enum {

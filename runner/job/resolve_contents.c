@@ -113,17 +113,16 @@ static bool fits(scalar_type type, number value) {
 
 /* Whole numbers become integers, so that both ends are exact. */
 static bool check_integer_range(resolver *r, const node *list, scalar_type type, job_random *out) {
-    int64_t low = 0;
-    int64_t high = 0;
-    if (!number_as_integer(out->a, &low) || !number_as_integer(out->b, &high)
-        || !fits(type, integer_number(low)) || !fits(type, integer_number(high - 1))) {
+    wide_integer low = 0;
+    wide_integer high = 0;
+    number last;
+    if (!number_as_wide(out->a, &low) || !number_as_wide(out->b, &high)
+        || !number_from_wide(high - 1, &last) || !fits(type, out->a) || !fits(type, last)) {
         return fail_at(r->err, list->place,
                        "the range [%s, %s) must have whole ends and fit the type %s",
                        number_format(out->a).text, number_format(out->b).text, scalar_name(type));
     }
-    out->a = integer_number(low);
-    out->b = integer_number(high);
-    return true;
+    return number_from_wide(low, &out->a) && number_from_wide(high, &out->b);
 }
 
 static bool check_distribution(resolver *r, const node *list, scalar_type type, job_random *out) {
@@ -144,16 +143,31 @@ static bool check_distribution(resolver *r, const node *list, scalar_type type, 
                       scalar_name(type));
 }
 
+/* A negative seed is its 64 bits. */
+static bool read_seed(resolver *r, const node *n, const char *buffer_name, uint64_t *out) {
+    number seed = unsigned_number(digest_of(buffer_name, strlen(buffer_name)).low);
+    wide_integer whole = 0;
+    if (!read_number(r, n, &seed)) {
+        return false;
+    }
+    if (!number_as_wide(seed, &whole)) {
+        return fail_at(r->err, n->place, "the seed is %s, and must be a whole number of 64 bits",
+                       number_format(seed).text);
+    }
+    *out = (uint64_t)whole;
+    return true;
+}
+
 static bool read_random(resolver *r, const node *map, job_buffer *b) {
     fields f;
     number pair[2];
-    int64_t seed = (int64_t)digest_of(b->name, strlen(b->name)).low;
+    uint64_t seed = 0;
     if (!fields_read(map, GROUP_RANDOM, &f, r->err)
         || !read_two_numbers(r, f.at[f.alternative], key_spec_of(f.alternative)->expects, pair)
-        || !read_integer(r, f.at[KEY_SEED], &seed)) {
+        || !read_seed(r, f.at[KEY_SEED], b->name, &seed)) {
         return false;
     }
-    b->random = (job_random){f.alternative == KEY_NORMAL, pair[0], pair[1], (uint64_t)seed};
+    b->random = (job_random){f.alternative == KEY_NORMAL, pair[0], pair[1], seed};
     return check_distribution(r, f.at[f.alternative], b->type.scalar, &b->random);
 }
 

@@ -85,8 +85,9 @@ static const char *real_literal(double value, scalar_type type, arena *a) {
 
 static const char *integer_literal(number value, const job_scalar *given, arena *a) {
     int64_t whole = 0;
-    if (!number_as_integer(value, &whole)) { /* it fits its cast, so it is a large ulong */
-        return arena_printf(a, "%.0fUL", value.real);
+    uint64_t large = 0;
+    if (!number_as_integer(value, &whole) && scalar_store(SCALAR_ULONG, value, &large)) {
+        return arena_printf(a, "%" PRIu64 "UL", large);
     }
     if (whole == INT64_MIN) {
         return "(-9223372036854775807L - 1)";

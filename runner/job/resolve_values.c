@@ -1,8 +1,6 @@
 /* A job's names, and the values of its params and vars. */
 #include "job/resolver.h"
 
-#include <string.h>
-
 static bool declare_param(resolver *r, const node *key) {
     r->params[r->job->param_count].name = key->text;
     return declare_name(r, key, NAME_PARAM, r->job->param_count++);
@@ -68,8 +66,8 @@ static bool compute_param(resolver *r, uint32_t index, const node *written) {
     const setting *set = swept == NO_INDEX ? setting_find(r->jobs, param->name) : NULL;
     param->swept = swept != NO_INDEX;
     if (param->swept && entry->values[swept] != NULL) {
-        written_text text = {.bytes = entry->values[swept], .length = strlen(entry->values[swept])};
-        return expr_compute(&text, &param->value, r->err);
+        param->value = number_from_format(entry->values[swept]);
+        return true;
     }
     return read_number(r, set != NULL ? &set->value : written, &param->value);
 }
@@ -90,6 +88,15 @@ static bool compute_params(resolver *r) {
     return true;
 }
 
+static bool compute_var(resolver *r, const node *written, job_value *var) {
+    return read_number(r, written, &var->value)
+           && (!var->value.is_large
+               || fail_at(r->err, written->place,
+                          "%s does not fit an integer var, which is a long; make it a param, or "
+                          "keep it in a ulong buffer",
+                          number_format(var->value).text));
+}
+
 bool resolve_values(resolver *r) {
     r->job->var_count = node_count(r->written.at[KEY_VARS]);
     job_value *vars = ARENA_ARRAY(r->arena, job_value, r->job->var_count);
@@ -98,7 +105,7 @@ bool resolve_values(resolver *r) {
         return false;
     }
     for (uint32_t i = 0; i < r->job->var_count; i++) {
-        if (!read_number(r, node_value(r->written.at[KEY_VARS], i), &vars[i].value)) {
+        if (!compute_var(r, node_value(r->written.at[KEY_VARS], i), &vars[i])) {
             return fail_within(r->err, "var \"%s\"", vars[i].name);
         }
     }

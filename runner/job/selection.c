@@ -3,7 +3,6 @@
 
 #include "job/expr_compile.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 const setting *setting_find(const job_file *jobs, const char *name) {
@@ -96,14 +95,8 @@ static bool refuse_setting(const job_file *jobs, const setting *set, error *err)
     return false;
 }
 
-/* `text` is as `number_format` writes it. */
 static bool has_value(const char *text, number wanted) {
-    if (text == NULL) {
-        return false;
-    }
-    char *rest = NULL;
-    number value = integer_number(strtoll(text, &rest, 10));
-    return number_compare(*rest == '\0' ? value : real_number(strtod(text, NULL)), wanted) == 0;
+    return text != NULL && number_compare(number_from_format(text), wanted) == 0;
 }
 
 /* Keeps the sweep's points that have the value. */

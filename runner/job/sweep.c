@@ -97,7 +97,7 @@ static bool share_exponent(decimal three[3]) {
 static number range_value(const sweep_axis *axis, uint64_t index) {
     __int128_t digits = axis->from.digits + axis->step.digits * index;
     if (!axis->is_real) {
-        return integer_number((int64_t)digits);
+        return digits < 0 ? integer_number((int64_t)digits) : unsigned_number((uint64_t)digits);
     }
     const uint64_t half = UINT64_C(10000000000000000000);
     __uint128_t size = (__uint128_t)(digits < 0 ? -digits : digits);

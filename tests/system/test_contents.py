@@ -6,7 +6,7 @@ import pytest
 from harness.pages import random_recipe
 
 CODE = "kernel void unused(global int *a) {}"
-SEED = 2**40 + 7
+SEED = 0x9E3779B97F4A7C15
 COUNT = 3001
 RANDOM = [
     ("uniform", "float", np.float32, -1.5, 0.7),
@@ -18,6 +18,8 @@ RANDOM = [
     ("integers", "uchar", np.uint8, 0, 256),
     ("integers", "int3", np.int32, -5, 5),
     ("integers", "long", np.int64, -(2**62), 2**63 - 1),
+    ("integers", "long2", np.int64, -(2**63), 2**63),
+    ("integers", "ulong", np.uint64, 2**63 - 5, 2**64 - 1),
 ]
 
 

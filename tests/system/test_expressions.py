@@ -15,6 +15,7 @@ from harness.runner import ROOT
 NAMES = {"zero": 0, "k": 3, "neg": -7, "big": 2**62 + 12345, "x": 0.1, "y": -2.5, "far": 1e300}
 LITERALS = ["0", "1", "2", "5", "63", "1_000", "0xFF", "0.5", "3.0", "1e-3", "2.5e10", "pi"]
 LITERALS += ["9007199254740993", "9007199254740992.0", "9223372036854775807"]
+LITERALS += ["9223372036854775808", "0x9E3779B97F4A7C15", "0xFFFFFFFFFFFFFFFF", "2.0**64"]
 INFIXES = [
     "+",
     "-",
@@ -94,7 +95,7 @@ FUNCTIONS = {name: (getattr(math, name), 1) for name in OF_ONE} | {
 
 
 def in_64_bits(value):
-    if isinstance(value, complex) or (isinstance(value, int) and not -(2**63) <= value < 2**63):
+    if isinstance(value, complex) or (isinstance(value, int) and not -(2**63) <= value < 2**64):
         raise OverflowError
     return +value
 
@@ -163,9 +164,17 @@ def test_constants_have_pythons_value_and_type(clrunner, cases):
 
 
 @pytest.mark.doubles
-@pytest.mark.parametrize(("kind", "type_name"), [(int, "int64"), (float, "float64")])
-def test_running_expressions_have_pythons_value(clrunner, cases, kind, type_name):
-    texts = [text for text, value in cases[0].items() if isinstance(value, kind)]
+@pytest.mark.parametrize(
+    ("type_name", "holds"),
+    [
+        ("int64", lambda value: isinstance(value, int) and value < 2**63),
+        ("uint64", lambda value: isinstance(value, int) and value >= 0),
+        ("float64", lambda value: isinstance(value, float)),
+    ],
+    ids=["int64", "uint64", "float64"],
+)
+def test_running_expressions_have_pythons_value(clrunner, cases, type_name, holds):
+    texts = [text for text, value in cases[0].items() if holds(value)]
     rows = {f"b{i}": texts[i * LANES :][:LANES] for i in range(min(len(texts) // LANES, 60))}
     clrunner.jobs(
         {
@@ -181,6 +190,29 @@ def test_running_expressions_have_pythons_value(clrunner, cases, kind, type_name
     for name, row in rows.items():
         expected = np.array([cases[0][text] for text in row], type_name)
         np.testing.assert_array_equal(clrunner.load(f"j/{name}.npy"), expected, err_msg=str(row))
+
+
+def test_a_ulong_is_exact_wherever_a_number_goes(clrunner):
+    golden = 0x9E3779B97F4A7C15
+    code = """kernel void keep(global ulong *u, ulong seed, ulong element, ulong cast) {
+        u[1] = seed; u[2] = element; u[3] = cast; u[4] = MASK; }"""
+    arguments = {"element": "u[0]", "cast": "ulong(u[0] ^ 1)"}
+    clrunner.jobs(
+        {
+            "name": "j",
+            "code": code,
+            "sweep": {"seed": {"from": hex(golden), "to": golden + 2}},
+            "defines": {"MASK": "0xFFFFFFFFFFFFFFFF - 2"},
+            "buffers": {"u": {"type": "ulong", "shape": 6, "init": "seed + 4 + i0"}},
+            "loop": [{"kernel": "keep", "global": 1, "args": arguments}],
+            "outputs": {"u": None, "first": {"buffer": "u", "slice": "0"}},
+        }
+    )
+    seed = golden + 1
+    clrunner.run("jobs.yaml", "--set", f"seed={seed:#x}")
+    expected = [seed + 4, seed, seed + 4, (seed + 4) ^ 1, 2**64 - 3, seed + 9]
+    assert clrunner.load(f"j/seed={seed}/u.npy").tolist() == expected
+    assert f"{seed},done,{seed + 4}\n" in (clrunner.folder / "results/j/summary.csv").read_text()
 
 
 def test_what_python_refuses_is_refused(clrunner, cases, slow):

@@ -116,8 +116,11 @@ EXPRESSIONS = [
     (param("§x + 1"), "only those above it"),
     (param("§step"), "must be known before it starts"),
     (param("§1 / (n - 4)"), "division by zero (n = 4)"),
-    (param("§2 ** 63"), "overflows"),
-    (param("§9223372036854775808"), "overflows"),
+    (param("§2 ** 64 - 1"), "overflows a 64-bit integer; integers go from -2**63 to 0xFFFF"),
+    (param("§-9223372036854775809"), "overflows"),
+    (param("§18446744073709551616"), 'For a double, write it with ".0"'),
+    (job("vars: {t: §2 ** 63}"), "does not fit an integer var"),
+    (job("steps: §2 ** 63"), "must be below 2**63"),
     (param("§sqrt(-n)"), "domain"),
     (param("§0.5 ^ 2"), "a power is written **"),
     (param("§010"), "leading zero"),
@@ -158,6 +161,8 @@ BUFFERS = [
     (buffer("type: uchar, shape: 1, random: {uniform: §[0, 257]}"), "fit the type uchar"),
     (buffer("type: float, shape: 1, random: {uniform: §[1, 0]}"), "less than high"),
     (buffer("type: int, shape: 1, random: {normal: §[0, 1]}"), "floating-point"),
+    (buffer("type: long, shape: 1, fill: §2 ** 63"), "does not fit the type long"),
+    (buffer("type: int, shape: 1, random: {uniform: [0, 2], seed: §0.5}"), "a whole number"),
     (buffer("file: §missing.npy"), "missing.npy"),
 ]
 

@@ -43,6 +43,9 @@ static void a_value_fits_up_to_its_types_bounds(void **state) {
     assert_false(fits(SCALAR_INT, real_number(NAN)));
     assert_false(fits(SCALAR_LONG, real_number(0x1p63)));
     assert_true(fits(SCALAR_ULONG, real_number(0x1p63)));
+    assert_false(fits(SCALAR_ULONG, real_number(0x1p64)));
+    assert_true(fits(SCALAR_ULONG, unsigned_number(UINT64_MAX)));
+    assert_false(fits(SCALAR_LONG, unsigned_number(UINT64_MAX)));
     assert_false(fits(SCALAR_FLOAT, real_number(1e39)));
     assert_true(fits(SCALAR_FLOAT, real_number(INFINITY)));
     assert_false(fits(SCALAR_HALF, real_number(65520)));

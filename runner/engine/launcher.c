@@ -56,6 +56,9 @@ bool launcher_launch(launcher *l, device *d, device_memory *const *memory, const
     if (range_is_empty(&l->range)) {
         return true;
     }
+    if (!bound_kernel_check_local(l->bound, scope, err)) {
+        return false;
+    }
     for (uint32_t i = 0; i < l->bound->signature->facts.argument_count; i++) {
         if (!set_argument(l, i, memory, scope, err)) {
             return false;

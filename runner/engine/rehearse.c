@@ -27,16 +27,17 @@ static bool blank_buffer(engine *e, uint32_t index, const launch_variant *varian
 
 /* An expression may have no value at the first step, and still be sound when its stage runs. */
 static bool set_stand_in(engine *e, const launcher *l, uint32_t index, error *err) {
-    const declared_argument *declared = l->bound->arguments[index].declared;
-    if (declared->kind == DECLARED_LOCAL) {
+    const bound_argument *argument = &l->bound->arguments[index];
+    if (argument->declared->kind == DECLARED_LOCAL) {
         return device_set_value(l->kernel, index, NULL, STAND_IN_LOCAL_BYTES, err);
     }
-    return device_set_value(l->kernel, index, arena_alloc(&e->arena, declared->size_bytes, 1),
-                            declared->size_bytes, err);
+    return device_set_value(l->kernel, index, arena_alloc(&e->arena, argument->size_bytes, 1),
+                            argument->size_bytes, err);
 }
 
 static bool set_arguments(engine *e, const launch_variant *variant, error *err) {
     const launcher *l = &e->launchers[variant->stage];
+    bool local_fits = bound_kernel_check_local(l->bound, &e->scope, err);
     bool ok = true;
     for (uint32_t i = 0; ok && i < l->bound->signature->facts.argument_count; i++) {
         const bound_argument *argument = &l->bound->arguments[i];
@@ -44,6 +45,9 @@ static bool set_arguments(engine *e, const launch_variant *variant, error *err) 
             ok = (e->memory[argument->buffer] != NULL
                   || blank_buffer(e, argument->buffer, variant, err))
                  && device_set_memory(l->kernel, i, e->memory[argument->buffer], err);
+        } else if (argument->declared->kind == DECLARED_LOCAL && argument->uses != 0
+                   && !local_fits) {
+            ok = set_stand_in(e, l, i, err);
         } else {
             ok = bound_argument_set(argument, &e->scope, l->kernel, i, err)
                  || set_stand_in(e, l, i, err);

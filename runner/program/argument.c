@@ -4,71 +4,6 @@
 #include "base/units.h"
 
 #include <stdio.h>
-#include <string.h>
-
-/* Values ------------------------------------------------------------------------------------- */
-
-/* A cast takes effect as in C: first to its own type, then to the declared one. */
-static bool write_field(const bound_field *field, const expr_scope *scope, unsigned char *out,
-                        error *err) {
-    const job_scalar *given = &field->given;
-    if (!given->has_cast || given->cast == field->type) {
-        return expr_eval_scalar(given->value, scope, field->type, out, err);
-    }
-    unsigned char cast[sizeof(double)];
-    if (!expr_eval_scalar(given->value, scope, given->cast, cast, err)) {
-        return false;
-    }
-    number value = scalar_load(given->cast, cast);
-    return scalar_store(field->type, value, out)
-           || fail_at(err, expr_place(given->value), "%s does not fit the type %s",
-                      number_format(value).text, scalar_name(field->type));
-}
-
-bool bound_argument_value(const bound_argument *argument, const expr_scope *scope, void *out,
-                          error *err) {
-    memset(out, 0, argument->size_bytes);
-    for (uint32_t i = 0; i < argument->field_count; i++) {
-        const bound_field *field = &argument->fields[i];
-        if (!write_field(field, scope, (unsigned char *)out + field->offset_bytes, err)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-bool bound_argument_local_bytes(const bound_argument *argument, const expr_scope *scope,
-                                uint64_t *size_bytes, error *err) {
-    const expr *size = argument->fields[0].given.value;
-    if (!expr_eval_count(size, scope, size_bytes, err)) {
-        return false;
-    }
-    if (*size_bytes == 0) {
-        return fail_at(err, expr_place(size), "local_bytes must be above 0");
-    }
-    if (*size_bytes > argument->size_bytes) {
-        error_set(err, ERROR_REFUSED,
-                  "local_bytes is %s, and the device has %s of local memory left for it; ask for "
-                  "less, perhaps with a smaller \"local\"",
-                  format_count(*size_bytes).text, format_count(argument->size_bytes).text);
-        return fail_near(err, expr_place(size));
-    }
-    return true;
-}
-
-bool bound_argument_set(const bound_argument *argument, const expr_scope *scope,
-                        device_kernel *kernel, uint32_t index, error *err) {
-    if (argument->declared->kind == DECLARED_LOCAL) {
-        uint64_t size_bytes = 0;
-        return bound_argument_local_bytes(argument, scope, &size_bytes, err)
-               && device_set_value(kernel, index, NULL, size_bytes, err);
-    }
-    _Alignas(ELEMENT_MAX_BYTES) unsigned char value[LIMIT_ARGUMENT_BYTES];
-    if (!bound_argument_value(argument, scope, value, err)) {
-        return fail_within(err, "argument \"%s\"", argument->declared->name);
-    }
-    return device_set_value(kernel, index, value, argument->size_bytes, err);
-}
 
 /* Words -------------------------------------------------------------------------------------- */
 
@@ -160,14 +95,12 @@ static void lay_out(const pairing *p, bool by_casts, scalar_type type, bound_arg
     out->size_bytes = round_up(end_bytes, alignment_bytes);
 }
 
-static bool bind_local(const pairing *p, uint64_t room_bytes, bound_argument *out, error *err) {
+static bool bind_local(const pairing *p, bound_argument *out, error *err) {
     if (p->given->kind != GIVEN_LOCAL) {
         return fail_kind(p, "a size, as in {local_bytes: 256 * 4}", err);
     }
     lay_out(p, false, SCALAR_ULONG, out);
-    out->size_bytes = room_bytes;
-    uint64_t size_bytes = 0;
-    return out->uses != 0 || bound_argument_local_bytes(out, NULL, &size_bytes, err);
+    return true;
 }
 
 static bool bind_struct(const pairing *p, bound_argument *out, error *err) {
@@ -210,27 +143,17 @@ static bool bind_element(const pairing *p, bound_argument *out, error *err) {
 }
 
 static bool bind_value(const pairing *p, bound_argument *out, error *err) {
-    if (!(p->declared->is_struct ? bind_struct(p, out, err) : bind_element(p, out, err))) {
-        return false;
-    }
-    for (uint32_t i = 0; i < out->field_count; i++) {
-        unsigned char tried[sizeof(double)];
-        if (expr_uses(out->fields[i].given.value) == 0
-            && !write_field(&out->fields[i], NULL, tried, err)) {
-            return false;
-        }
-    }
-    return true;
+    return (p->declared->is_struct ? bind_struct(p, out, err) : bind_element(p, out, err))
+           && bound_argument_try_constants(out, err);
 }
 
 bool argument_bind(const job *j, const declared_argument *declared, const job_argument *given,
-                   const device_facts *facts, uint64_t local_room_bytes, arena *a,
-                   bound_argument *out, error *err) {
+                   const device_facts *facts, arena *a, bound_argument *out, error *err) {
     const pairing p = {j, declared, given, a};
     *out = (bound_argument){.declared = declared, .buffer = NO_INDEX};
     switch (declared->kind) {
     case DECLARED_POINTER: return bind_pointer(&p, facts, out, err);
-    case DECLARED_LOCAL: return bind_local(&p, local_room_bytes, out, err);
+    case DECLARED_LOCAL: return bind_local(&p, out, err);
     default: return bind_value(&p, out, err);
     }
 }

@@ -200,25 +200,34 @@ static bool find_given(const binder *b, const job_stage *stage, const declared_a
 static bool bind_arguments(const binder *b, const job_stage *stage, bound_kernel *out, error *err) {
     const kernel_signature *kernel = out->signature;
     bound_argument *arguments = ARENA_ARRAY(b->arena, bound_argument, kernel->facts.argument_count);
-    uint64_t local_room_bytes = b->facts->local_memory_bytes - kernel->facts.local_memory_bytes;
+    out->local_room_bytes = b->facts->local_memory_bytes - kernel->facts.local_memory_bytes;
     for (uint32_t i = 0; i < kernel->facts.argument_count; i++) {
         const declared_argument *declared = &kernel->arguments[i];
         job_argument given;
-        uint64_t local_bytes = 0;
         if (!find_given(b, stage, declared, i, &given, err)) {
             return false;
         }
-        if (!argument_bind(b->job, declared, &given, b->facts, local_room_bytes, b->arena,
-                           &arguments[i], err)
+        if (!argument_bind(b->job, declared, &given, b->facts, b->arena, &arguments[i], err)
             || (declared->kind == DECLARED_LOCAL && arguments[i].uses == 0
-                && !bound_argument_local_bytes(&arguments[i], NULL, &local_bytes, err))) {
+                && !bound_argument_take_local(&arguments[i], NULL, &out->local_room_bytes, err))) {
             error_add_place(err, stage->kernel.name_place);
             return fail_within(err, "argument \"%s\" of kernel \"%s\"",
                                argument_declaration(declared).text, kernel->name);
         }
-        local_room_bytes -= local_bytes;
     }
     out->arguments = arguments;
+    return true;
+}
+
+bool bound_kernel_check_local(const bound_kernel *kernel, const expr_scope *scope, error *err) {
+    uint64_t room_bytes = kernel->local_room_bytes;
+    for (uint32_t i = 0; i < kernel->signature->facts.argument_count; i++) {
+        const bound_argument *argument = &kernel->arguments[i];
+        if (argument->declared->kind == DECLARED_LOCAL && argument->uses != 0
+            && !bound_argument_take_local(argument, scope, &room_bytes, err)) {
+            return fail_within(err, "argument \"%s\"", argument->declared->name);
+        }
+    }
     return true;
 }
 

@@ -2,30 +2,15 @@
  */
 #pragma once
 
-#include "program/signature.h"
-
-/* One scalar of a value: a lane, a field, or all of it. */
-typedef struct {
-    job_scalar given;
-    scalar_type type; /* what it is stored as */
-    uint32_t offset_bytes;
-} bound_field;
-
-typedef struct {
-    const declared_argument *declared;
-    uint32_t buffer;           /* a pointer's */
-    const bound_field *fields; /* a value's; for local memory one, its size */
-    uint32_t field_count;
-    uint64_t size_bytes; /* a value's; for local memory, the most that there is room for */
-    uint32_t uses;       /* the fields' EXPR_USES_* bits; 0 if the argument is constant */
-} bound_argument;
+#include "program/bound_argument.h"
 
 typedef struct {
     const kernel_signature *signature; /* NULL for a stage that is no kernel */
     const bound_argument *arguments;
     /* It may see how work-items are grouped: local memory, barriers or group built-ins. */
     bool observes_group;
-    bool has_loop; /* so its length does not bound its time */
+    bool has_loop;             /* so its length does not bound its time */
+    uint64_t local_room_bytes; /* the local memory that is left for arguments that change */
 } bound_kernel;
 
 typedef struct {
@@ -39,13 +24,7 @@ MUST_USE bool program_bind(const job *j, const program_source *source,
                            const program_signatures *signatures, const device_facts *facts,
                            arena *a, program_binding *out, error *err);
 
-/* Writes a value's `size_bytes`, at most LIMIT_ARGUMENT_BYTES. Here and below, `scope` may be NULL
- * for a constant argument. */
-MUST_USE bool bound_argument_value(const bound_argument *argument, const expr_scope *scope,
-                                   void *out, error *err);
-MUST_USE bool bound_argument_local_bytes(const bound_argument *argument, const expr_scope *scope,
-                                         uint64_t *size_bytes, error *err);
-
-/* Sets a value or local argument from its expressions. Allocates nothing. */
-MUST_USE bool bound_argument_set(const bound_argument *argument, const expr_scope *scope,
-                                 device_kernel *kernel, uint32_t index, error *err);
+/* Whether the local arguments that change fit the device together, at this launch. A driver need
+ * not check that before it runs the kernel. Allocates nothing. */
+MUST_USE bool bound_kernel_check_local(const bound_kernel *kernel, const expr_scope *scope,
+                                       error *err);

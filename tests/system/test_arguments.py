@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from harness import discrete_gpu
+
 KERNELS = """
 typedef float real;
 typedef real alias;
@@ -198,6 +200,21 @@ def test_a_mistake_is_named_at_its_place(clrunner, stage, culprit, words):
 def test_past_the_devices_limits_is_a_refusal(clrunner, stage, words):
     job_with(clrunner, f"{{{stage}}}")
     assert words in clrunner.run("jobs.yaml", status=3).stderr
+
+
+@pytest.mark.pocl
+@pytest.mark.parametrize(
+    ("second", "left"), [("8192 * (step + 1)", 16384), (20000, 29152)]
+)
+def test_local_arguments_that_grow_share_the_devices_memory(clrunner, second, left):
+    """The simulated device has 48 KiB."""
+    args = [{"local_bytes": "8192 * (step + 1)"}, {"local_bytes": second}]
+    code = "kernel void both(local int *a, local int *b) { a[0] = b[0] = 1; }"
+    loop = [{"kernel": "both", "global": 1, "args": args}]
+    clrunner.jobs({"name": "j", "code": code, "loop": loop, "steps": 4})
+    said = clrunner.run("jobs.yaml", preload=discrete_gpu(), status=3).stderr
+    assert "at step 3" in said
+    assert f"local_bytes is 32,768, and the device has {left:,} of local memory left" in said
 
 
 def test_a_value_that_stops_fitting_ends_the_job(clrunner):

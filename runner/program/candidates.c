@@ -94,6 +94,20 @@ static void offer_item(chooser *c) {
     offer(c, s.items > SMALL_GRID_ITEMS ? narrow : wide);
 }
 
+/* A generated kernel needs at least the registers of each kernel that it calls. */
+static uint64_t fused_group_limit(const chooser *c) {
+    const device_facts *facts = c->subject->device;
+    const stage_list *loop = &c->subject->job->sections[SECTION_LOOP];
+    uint64_t most = facts->max_group_extent[0];
+    for (const job_stage *stage = loop->stages; stage < loop->stages + loop->count; stage++) {
+        if (stage->kind == STAGE_KERNEL && form_fuses_stage(stage)) {
+            most =
+                min_u64(most, range_group_limit(&c->subject->binding->kernels[stage->id], facts));
+        }
+    }
+    return most;
+}
+
 static void offer_group(chooser *c, uint64_t most_items) {
     sized_stage s = largest_fused(c);
     if (s.items > most_items || form_obstacle(c->subject, c->scan, FORM_GROUP, c->arena)) {
@@ -107,8 +121,7 @@ static void offer_group(chooser *c, uint64_t most_items) {
         }
         return;
     }
-    const device_facts *facts = c->subject->device;
-    uint64_t most = min_u64(s.items, min_u64(facts->max_group_items, facts->max_group_extent[0]));
+    uint64_t most = min_u64(s.items, fused_group_limit(c));
     offer(c, (form_shape){FORM_GROUP, .local = {(uint32_t)min_u64(most, USUAL_LANES), 1, 1}});
     offer(c, (form_shape){FORM_GROUP, .local = {(uint32_t)most, 1, 1}});
 }

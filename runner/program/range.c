@@ -29,7 +29,7 @@ static uint64_t product(const uint64_t extents[3]) {
     return capped_mul(capped_mul(extents[0], extents[1]), extents[2]);
 }
 
-static uint64_t group_limit(const bound_kernel *kernel, const device_facts *facts) {
+uint64_t range_group_limit(const bound_kernel *kernel, const device_facts *facts) {
     return clamp_u64(kernel->signature->facts.max_group_items, 1, facts->max_group_items);
 }
 
@@ -44,7 +44,7 @@ static uint64_t largest_divisor(uint64_t value, uint64_t most) {
 /* Neighbours along x share cache lines and vector lanes. */
 void range_fill_group(launch_range *range, const bound_kernel *kernel, const device_facts *facts,
                       uint64_t items) {
-    items = clamp_u64(items, 1, group_limit(kernel, facts));
+    items = clamp_u64(items, 1, range_group_limit(kernel, facts));
     for (uint32_t axis = 0; axis < range->rank; axis++) {
         range->local[axis] =
             largest_divisor(range->global[axis], min_u64(items, facts->max_group_extent[axis]));
@@ -65,7 +65,7 @@ static uint64_t changing_width(uint64_t global, uint64_t most) {
 void range_choose_local(const job_kernel *given, const bound_kernel *kernel,
                         const device_facts *facts, launch_range *range) {
     const uint64_t *required = kernel->signature->facts.required_group;
-    uint64_t most = group_limit(kernel, facts);
+    uint64_t most = range_group_limit(kernel, facts);
     range->has_local = required[0] != 0 || kernel->observes_group || facts->kind == DEVICE_KIND_CPU;
     for (int axis = 0; axis < 3; axis++) {
         range->local[axis] = max_u64(1, required[axis]);
@@ -136,11 +136,12 @@ static bool check_group(const job_kernel *given, const bound_kernel *kernel,
             return false;
         }
     }
-    if (product(range->local) > group_limit(kernel, facts)) {
+    if (product(range->local) > range_group_limit(kernel, facts)) {
         error_set(err, ERROR_REFUSED,
                   "`local` makes groups of %" PRIu64 " work-items, but %s runs kernel %s with at "
                   "most %" PRIu64 "; lower it, or leave it out",
-                  product(range->local), facts->name, given->name, group_limit(kernel, facts));
+                  product(range->local), facts->name, given->name,
+                  range_group_limit(kernel, facts));
         return fail_near(err, given->local[0] ? expr_place(given->local[0]) : given->name_place);
     }
     return true;

@@ -19,6 +19,9 @@ uint32_t range_uses(const job_kernel *given);
 /* A range with a zero in it is not launched. */
 bool range_is_empty(const launch_range *range);
 
+/* The most work-items in a group of this kernel, which may be fewer than the device takes. */
+uint64_t range_group_limit(const bound_kernel *kernel, const device_facts *facts);
+
 /* Sets the `local` that the runner chooses for `range->global`. For a kernel that observes its
  * group the rule looks at nothing but the range and the group limits. */
 void range_choose_local(const job_kernel *given, const bound_kernel *kernel,

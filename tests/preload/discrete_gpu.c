@@ -1,5 +1,6 @@
 /* Makes PoCL's device behave like a discrete GPU:
- * 1. It is of type GPU, with work-groups of at most 256 items and no doubles.
+ * 1. It is of type GPU, with work-groups of at most 256 items and no doubles. Its kernels
+ *    take groups of DISCRETE_KERNEL_ITEMS (256), as if they were short of registers.
  * 2. It has DISCRETE_MEMORY_BYTES (4 GiB), and a buffer may take a quarter of that.
  * 3. Creating a buffer never fails for lack of room. Commands do, while the buffers take more than
  *    DISCRETE_FREE_BYTES (all of the memory).
@@ -31,6 +32,10 @@
 
 static cl_ulong memory_bytes(void) {
     return (cl_ulong)setting("DISCRETE_MEMORY_BYTES", INT64_C(4) << 30);
+}
+
+static size_t kernel_items(void) {
+    return (size_t)setting("DISCRETE_KERNEL_ITEMS", GROUP_ITEMS);
 }
 
 static cl_int answer(const void *value, size_t bytes, size_t room, void *out, size_t *out_bytes) {
@@ -82,7 +87,7 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
                                 cl_kernel_work_group_info what, size_t room, void *out,
                                 size_t *out_bytes) {
     if (what == CL_KERNEL_WORK_GROUP_SIZE) {
-        return ANSWER(size_t, GROUP_ITEMS);
+        return ANSWER(size_t, kernel_items());
     }
     return NEXT(clGetKernelWorkGroupInfo)(kernel, device, what, room, out, out_bytes);
 }
@@ -249,7 +254,7 @@ cl_int clEnqueueNDRangeKernel(LAUNCH_PARAMETERS) {
     for (cl_uint axis = 0; local != NULL && axis < axes; axis++) {
         items *= local[axis];
     }
-    if (items > GROUP_ITEMS) {
+    if (items > kernel_items()) {
         return CL_INVALID_WORK_GROUP_SIZE;
     }
     if (local != NULL && axes == 3 && local[2] > 64) {

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import congruential
-from harness import MIB
+from harness import MIB, discrete_gpu
 
 pytestmark = pytest.mark.large
 
@@ -99,6 +99,17 @@ def test_a_form_that_goes_wrong_is_only_declined(clrunner, outcome):
     clrunner.jobs(congruential.job(steps=99, code=code, loop=loop, outputs={"x": {}}))
     assert re.search(f"form item declined: .*{outcome}", said(clrunner, "--form", "item"))
     clrunner.run("jobs.yaml", "--form", "item")
+    assert np.array_equal(clrunner.load("walk/x.npy"), congruential.expected(99))
+
+
+@pytest.mark.pocl
+def test_a_fused_group_is_no_larger_than_its_kernels_allow(clrunner):
+    code = congruential.CODE + "/* short of registers */"
+    clrunner.jobs(congruential.job(steps=99, code=code, outputs={"x": {}}))
+    count = clrunner.count()
+    gpu = {"preload": [count, discrete_gpu()], "env": {"DISCRETE_KERNEL_ITEMS": 4}}
+    clrunner.run("jobs.yaml", "--form", "group", **gpu)
+    assert count.worker["launches"] < 99
     assert np.array_equal(clrunner.load("walk/x.npy"), congruential.expected(99))
 
 

@@ -203,6 +203,15 @@ static void append_further_errors(const program_source *source, const char *rest
     }
 }
 
+/* The log's beginning, without the space at its end. */
+static int shown_length(const char *said) {
+    size_t length = strnlen(said, MOST_LOG_BYTES);
+    while (length > 0 && strchr(" \r\n", said[length - 1]) != NULL) {
+        length--;
+    }
+    return (int)length;
+}
+
 static void explain_failure(const program_source *source, const char *said, arena *a, error *err) {
     const char *rest = said;
     diagnostic first;
@@ -213,12 +222,8 @@ static void explain_failure(const program_source *source, const char *said, aren
         }
         return;
     }
-    size_t length = strnlen(said, MOST_LOG_BYTES);
-    while (length > 0 && strchr(" \r\n", said[length - 1]) != NULL) {
-        length--;
-    }
-    if (length > 0) {
-        error_set(err, ERROR_INPUT, "the kernels do not build: %.*s", (int)length, said);
+    if (shown_length(said) > 0) {
+        error_set(err, ERROR_INPUT, "the kernels do not build: %.*s", shown_length(said), said);
     }
     if (source->files->options[0] != '\0') {
         error_append(err, "\nThe job's \"options\" are:%s", source->files->options);
@@ -250,6 +255,9 @@ bool program_source_build(const program_source *source, device *d, const logger 
         pass_on_warnings(source, said, &scratch, log);
     } else if (err->kind == ERROR_INPUT) {
         explain_failure(source, said, &scratch, err);
+    } else if (shown_length(said) > 0) {
+        /* NVIDIA's assembler fails with a code of its own, and gives its reason only here. */
+        error_append(err, "; the compiler said:\n%.*s", shown_length(said), said);
     }
     arena_free(&scratch);
     return built;

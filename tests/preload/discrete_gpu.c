@@ -6,7 +6,8 @@
  *    DISCRETE_FREE_BYTES (all of the memory).
  * 4. A mapped pointer is a copy: bytes go back at the unmap, and only if it was mapped for writing.
  * 5. New memory holds junk.
- * 6. The device's memory is not part of a process's resident memory, as /proc tells it. */
+ * 6. The device's memory is not part of a process's resident memory, as /proc tells it.
+ * 7. A build that fails gives DISCRETE_BUILD_ERROR (CL_BUILD_PROGRAM_FAILURE). */
 #include "interpose.h"
 
 #include <fcntl.h>
@@ -114,6 +115,14 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     cl_program program = NEXT(clCreateProgramWithSource)(context, 1, &whole, &length, status);
     free(source);
     return program;
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
+                      const char *options, void(CL_CALLBACK *notify)(cl_program, void *),
+                      void *context) {
+    cl_int outcome = NEXT(clBuildProgram)(program, count, devices, options, notify, context);
+    return outcome == CL_BUILD_PROGRAM_FAILURE ? (cl_int)setting("DISCRETE_BUILD_ERROR", outcome)
+                                               : outcome;
 }
 
 /* Memory --------------------------------------------------------------------------------------- */

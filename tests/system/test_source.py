@@ -6,6 +6,8 @@ import subprocess
 import numpy as np
 import pytest
 
+from harness import discrete_gpu
+
 KERNEL = "kernel void k(global int *u) { u[0] = VALUE; }\n"
 
 
@@ -281,3 +283,11 @@ def test_params_and_defines_that_are_taken_for_each_other(clrunner):
 def test_a_bad_option_is_named(clrunner):
     files = {"k.cl": "#define VALUE 1\n" + KERNEL}
     assert "-cl-no-such-thing" in complaint_about(clrunner, files, options="-cl-no-such-thing")
+
+
+@pytest.mark.pocl
+def test_the_log_is_shown_when_a_build_fails_with_a_drivers_own_code(clrunner):
+    code = "kernel void k(void) { no_such_name; }"
+    clrunner.jobs({"name": "j", "code": code, "loop": [{"kernel": "k", "global": 1}], "steps": 1})
+    gpu = {"preload": discrete_gpu(), "env": {"DISCRETE_BUILD_ERROR": -9999}}
+    assert "no_such_name" in clrunner.run("jobs.yaml", status=1, **gpu).stderr

@@ -50,16 +50,21 @@ typedef struct {
     engine_link *link;
 } engine_job;
 
+static inline form_subject forms_subject(const engine_job *what) {
+    return (form_subject){what->job, what->device, what->source, what->binding};
+}
+
 /* Fills `request->needs` from the layers that the engine drives, and makes the plan.
  * Calls no OpenCL. */
 void engine_plan(plan_request *request, arena *a, plan *out);
 
 /* Rehearsal ---------------------------------------------------------------------------------- */
 /* A driver may compile a kernel again for each way in which it is launched. A rehearsal launches
- * each such variant once, over a few work-groups and blank buffers. The first one fills the
- * driver's cache; a second, in a fresh process, measures what a worker will hold. Blank data may
- * crash a sound kernel or never let it end. By then the variant is compiled, so that is no fault
- * of the job's: `link->variant` names it, and the rehearsal is run again with it skipped. */
+ * each such variant once on blank buffers: on a CPU over a few work-groups, elsewhere over its
+ * whole range. The first one fills the driver's cache; a second, in a fresh process, measures what
+ * a worker will hold. Blank data may crash a sound kernel or never let it end. By then the variant
+ * is compiled, so that is no fault of the job's: `link->variant` names it, and the rehearsal is
+ * run again with it skipped. */
 
 /* Equal for jobs of one source that launch the same variants. Calls no OpenCL. */
 digest engine_variants_key(const engine_job *what);

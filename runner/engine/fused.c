@@ -16,10 +16,6 @@ struct fusion {
     gathering *frames;       /* by output */
 };
 
-form_subject forms_subject(const engine_job *what) {
-    return (form_subject){what->job, what->device, what->source, what->binding};
-}
-
 static uint32_t *step_permutation(const job *j, arena *a) {
     uint32_t *from = ARENA_ARRAY(a, uint32_t, j->buffer_count);
     for (uint32_t i = 0; i < j->buffer_count; i++) {

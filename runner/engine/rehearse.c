@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "base/resident.h"
 #include "engine/variants.h"
+#include "program/range.h"
 
 #include <string.h>
 
@@ -11,7 +12,7 @@
  * comes from the heap, so it is cleared. */
 #define CLEARED_BYTES (128 * KIB)
 /* Room behind a buffer for a guessed range, at the widest element. */
-#define GUESS_MARGIN_BYTES (2 * LARGE_GRID_ITEMS * ELEMENT_MAX_BYTES)
+#define GUESS_MARGIN_BYTES (2 * RANGE_LARGE_GRID_ITEMS * ELEMENT_MAX_BYTES)
 #define STAND_IN_LOCAL_BYTES 128
 
 static bool blank_buffer(engine *e, uint32_t index, const launch_variant *variant, error *err) {

@@ -116,7 +116,6 @@ MUST_USE bool steps_advance(engine *e, uint64_t until, error *err);
 MUST_USE bool steps_finish(engine *e, error *err); /* last frames, `finish`, single arrays */
 
 /* fused.c */
-form_subject forms_subject(const engine_job *what);
 /* Builds the forms and uses them from now on; NULL goes back to plain launches. */
 MUST_USE bool forms_apply(engine *e, const form_choice *choice, error *err);
 /* The step up to which one launch of this much work could go; `e->step` if none can. */

@@ -3,7 +3,7 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
-#include "engine/state.h"
+#include "program/range.h"
 
 #define GUESSED_COMMAND_NS 5000
 #define GUESSED_ITEM_NS 2
@@ -25,12 +25,7 @@
 /* Guessing ----------------------------------------------------------------------------------- */
 
 static uint64_t expected_steps(const job *j) {
-    for (uint32_t id = 0; id < j->stage_count; id++) {
-        if (j->stages[id]->kind == STAGE_STOP) {
-            return j->steps / STOPPING_SHARE;
-        }
-    }
-    return j->steps;
+    return job_may_stop_early(j) ? j->steps / STOPPING_SHARE : j->steps;
 }
 
 static uint64_t guess_runs(const job_stage *stage, uint64_t steps) {
@@ -54,7 +49,7 @@ static uint64_t guess_launch_ns(const engine_job *what, const job_stage *stage) 
         return GUESSED_COMMAND_NS;
     }
     uint64_t turns = what->binding->kernels[stage->id].has_loop ? GUESSED_LOOP_TURNS : 1;
-    uint64_t items = range.global[0] * range.global[1] * range.global[2], bytes = 0;
+    uint64_t items = range_item_count(&range), bytes = 0;
     index_list buffers = what->binding->mentions[stage->id];
     for (uint32_t i = 0; i < buffers.count; i++) {
         bytes = capped_add(bytes, what->job->buffers[buffers.items[i]].bytes);

@@ -2,7 +2,6 @@
 #include "engine/tuning.h"
 
 #include "base/units.h"
-#include "engine/state.h"
 
 static const char *const purposes[FORM_COUNT] = {
     [FORM_LOCAL] = "another work-group size",

@@ -60,7 +60,7 @@ static void add_offsets(collector *c, const job_stage *stage, launch_range range
 static void add_grids(collector *c, const job_stage *stage, launch_range range) {
     uint32_t long_axis = NO_INDEX;
     for (uint32_t axis = 0; axis < 3; axis++) {
-        long_axis = range.global[axis] >= LARGE_GRID_ITEMS ? axis : long_axis;
+        long_axis = range.global[axis] >= RANGE_LARGE_GRID_ITEMS ? axis : long_axis;
         range.global[axis] = range.local[axis];
     }
     bool changes = range_part_uses(stage->kernel.global) != 0;
@@ -69,7 +69,7 @@ static void add_grids(collector *c, const job_stage *stage, launch_range range) 
     }
     if (changes || long_axis != NO_INDEX) {
         long_axis = changes ? 0 : long_axis;
-        range.global[long_axis] = round_up(LARGE_GRID_ITEMS, range.local[long_axis]);
+        range.global[long_axis] = round_up(RANGE_LARGE_GRID_ITEMS, range.local[long_axis]);
         add_offsets(c, stage, range);
     }
 }
@@ -118,7 +118,7 @@ static void add_stage(collector *c, const job_stage *stage) {
                                 &c->scope, &range, &ignored)
                  && !range_is_empty(&range);
     form_choose_local(c->what->forms, stage, &range);
-    if (!is_cpu) { /* a GPU compiles once, and must never be sent out of bounds on a guess */
+    if (!is_cpu) { /* a GPU compiles once, so it gets the first step's own range, or none */
         if (known) {
             add(c, stage, &range);
         }
@@ -129,7 +129,7 @@ static void add_stage(collector *c, const job_stage *stage) {
 
 static int generality(const launch_range *range) {
     uint64_t longest = max_u64(range->global[0], max_u64(range->global[1], range->global[2]));
-    return (longest >= LARGE_GRID_ITEMS) + has_offset(range);
+    return (longest >= RANGE_LARGE_GRID_ITEMS) + has_offset(range);
 }
 
 /* Special variants come first: a driver that has loaded a general one uses it for them too, and

@@ -16,9 +16,6 @@ typedef struct {
     uint32_t count;
 } variant_list;
 
-/* A CPU driver compiles apart for grids with an axis at least this long. */
-#define LARGE_GRID_ITEMS UINT64_C(65535)
-
 variant_list variants_list(const engine_job *what, arena *a);
 
 /* The scope of the first step, in which every element of a buffer reads as 1. */

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "program/builtin_order.h"
 #include "program/builtin_text.h"
+#include "program/range.h"
 
 enum {
     ARGUMENT_FROM,
@@ -184,12 +185,9 @@ static bool launch(builtins *b, uint32_t variant, const builtin_order *pass, uin
            && device_launch(b->device, kernel, &range, err);
 }
 
-/* PoCL compiles once for grids of fewer work-items than this, and once for the rest. */
-#define LARGE_GRID_ITEMS 65536
-
 bool builtins_warm(builtins *b, error *err) {
     const builtin_order no_tasks = {.lanes = 1, .tile = 1};
-    uint64_t large_groups = LARGE_GRID_ITEMS / builtin_group_items(b->facts);
+    uint64_t large_groups = divide_up(RANGE_LARGE_GRID_ITEMS, builtin_group_items(b->facts));
     device_memory *blank = NULL;
     if (b->variants.count == 0) {
         return true;

@@ -43,7 +43,7 @@ static void offer(chooser *c, form_shape candidate) {
 static sized_stage measure(const chooser *c, const job_stage *stage) {
     sized_stage s = {.stage = stage};
     if (stage->kind == STAGE_KERNEL && form_range(c->subject, stage, &s.range)) {
-        s.items = s.range.global[0] * s.range.global[1] * s.range.global[2];
+        s.items = range_item_count(&s.range);
     }
     return s;
 }

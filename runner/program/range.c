@@ -29,6 +29,10 @@ static uint64_t product(const uint64_t extents[3]) {
     return capped_mul(capped_mul(extents[0], extents[1]), extents[2]);
 }
 
+uint64_t range_item_count(const launch_range *range) {
+    return product(range->global);
+}
+
 uint64_t range_group_limit(const bound_kernel *kernel, const device_facts *facts) {
     return clamp_u64(kernel->signature->facts.max_group_items, 1, facts->max_group_items);
 }
@@ -79,7 +83,7 @@ void range_choose_local(const job_kernel *given, const bound_kernel *kernel,
     } else if (kernel->observes_group) {
         range_fill_group(range, kernel, facts, OBSERVED_GROUP_ITEMS);
     } else {
-        uint64_t share = product(range->global) / facts->compute_units / CPU_GROUPS_PER_CORE;
+        uint64_t share = range_item_count(range) / facts->compute_units / CPU_GROUPS_PER_CORE;
         range_fill_group(range, kernel, facts, max_u64(share, CPU_LEAST_GROUP_ITEMS));
     }
 }
@@ -160,7 +164,7 @@ bool range_evaluate(const job_stage *stage, const bound_kernel *kernel, const de
     if (range_is_empty(out)) {
         return true;
     }
-    if (product(out->global) > INT64_MAX) {
+    if (range_item_count(out) > INT64_MAX) {
         return fail_at(err, expr_place(given->global[0]),
                        "`global` overflows: its axes multiply to more than 63 bits");
     }

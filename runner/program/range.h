@@ -19,6 +19,8 @@ uint32_t range_uses(const job_kernel *given);
 /* A range with a zero in it is not launched. */
 bool range_is_empty(const launch_range *range);
 
+uint64_t range_item_count(const launch_range *range);
+
 /* The most work-items in a group of this kernel, which may be fewer than the device takes. */
 uint64_t range_group_limit(const bound_kernel *kernel, const device_facts *facts);
 
@@ -35,3 +37,6 @@ void range_fill_group(launch_range *range, const bound_kernel *kernel, const dev
  * one of these few widths along x: the first that divides it. */
 #define RANGE_CHANGING_WIDTHS                                                                      \
     { 64, 8, 1 }
+
+/* PoCL compiles apart for grids with an axis at least this long. */
+#define RANGE_LARGE_GRID_ITEMS UINT64_C(65535)

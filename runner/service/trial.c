@@ -65,15 +65,13 @@ static bool make_plan(trial *t, error *err) {
 
 /* A range that changes is taken to be small. */
 static uint64_t largest_launch_items(const trial *t) {
+    form_subject subject = forms_subject(&t->what);
     uint64_t most = 0;
     for (uint32_t id = 0; id < t->what.job->stage_count; id++) {
         const job_stage *stage = t->what.job->stages[id];
         launch_range range;
-        error ignored;
-        if (stage->kind == STAGE_KERNEL && range_uses(&stage->kernel) == 0
-            && range_evaluate(stage, &t->binding.kernels[id], t->what.device, NULL, &range,
-                              &ignored)) {
-            most = max_u64(most, range.global[0] * range.global[1] * range.global[2]);
+        if (stage->kind == STAGE_KERNEL && form_range(&subject, stage, &range)) {
+            most = max_u64(most, range_item_count(&range));
         }
     }
     return most;

@@ -1,18 +1,10 @@
-/* The tuner's arithmetic and its cache key. Calls no OpenCL. */
+/* How much time trials may take, and what has come of them. Calls no OpenCL. */
 #include "engine/tuning.h"
 
 #include "base/checked.h"
 #include "base/clock.h"
-#include "program/range.h"
-
-#define GUESSED_COMMAND_NS 5000
-#define GUESSED_ITEM_NS 2
-#define GUESSED_BYTES_PER_NS 8
-#define GUESSED_LOOP_TURNS 20
 
 #define TUNING_SHARE 20
-/* `steps` is only a bound for a job with a `stop`, and people leave it generous. */
-#define STOPPING_SHARE 10
 /* The steps that the first trial and its references take, and the time they may always have. */
 #define FIRST_TRIAL_STEPS 32
 #define FIRST_TRIAL_NS (500 * MILLISECOND_NS)
@@ -21,116 +13,6 @@
 #define LEAST_WINDOW_NS (2 * SECOND_NS)
 /* What a worker spends on loading one more program. */
 #define PROGRAM_LOAD_NS (40 * MILLISECOND_NS)
-
-/* Guessing ----------------------------------------------------------------------------------- */
-
-static uint64_t expected_steps(const job *j) {
-    return job_may_stop_early(j) ? j->steps / STOPPING_SHARE : j->steps;
-}
-
-static uint64_t guess_runs(const job_stage *stage, uint64_t steps) {
-    uint64_t runs = steps / stage->every;
-    for (const job_stage *outer = stage->parent; outer != NULL; outer = outer->parent) {
-        uint64_t times = GUESSED_LOOP_TURNS;
-        error ignored;
-        if (expr_uses(outer->repeat.times) == 0
-            && !expr_eval_count(outer->repeat.times, NULL, &times, &ignored)) {
-            return 0;
-        }
-        runs = capped_mul(runs, times) / outer->every;
-    }
-    return runs;
-}
-
-static uint64_t guess_launch_ns(const engine_job *what, const job_stage *stage) {
-    form_subject subject = forms_subject(what);
-    launch_range range;
-    if (!form_range(&subject, stage, &range)) {
-        return GUESSED_COMMAND_NS;
-    }
-    uint64_t turns = what->binding->kernels[stage->id].has_loop ? GUESSED_LOOP_TURNS : 1;
-    uint64_t items = range_item_count(&range), bytes = 0;
-    index_list buffers = what->binding->mentions[stage->id];
-    for (uint32_t i = 0; i < buffers.count; i++) {
-        bytes = capped_add(bytes, what->job->buffers[buffers.items[i]].bytes);
-    }
-    return capped_add(GUESSED_COMMAND_NS + bytes / GUESSED_BYTES_PER_NS,
-                      capped_mul(items, GUESSED_ITEM_NS * turns));
-}
-
-uint64_t tuning_guess_ns(const engine_job *what) {
-    const job *j = what->job;
-    uint64_t total_ns = 0, steps = expected_steps(j);
-    for (uint32_t id = 0; id < j->stage_count; id++) {
-        const job_stage *stage = j->stages[id];
-        if (stage->section == SECTION_LOOP && stage->kind == STAGE_KERNEL) {
-            total_ns = capped_add(
-                total_ns, capped_mul(guess_runs(stage, steps), guess_launch_ns(what, stage)));
-        }
-    }
-    return total_ns;
-}
-
-/* The key ------------------------------------------------------------------------------------ */
-
-#define ADD_WORDS(key, ...)                                                                        \
-    digest_add((key), (uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}))
-
-static digest add_kernel(digest key, const form_subject *subject, const job_stage *stage) {
-    const bound_kernel *kernel = &subject->binding->kernels[stage->id];
-    launch_range r = {0};
-    if (form_range(subject, stage, &r)) {
-        key = ADD_WORDS(key, r.rank, r.global[0], r.global[1], r.global[2], r.local[0], r.local[1],
-                        r.local[2], r.offset[0], r.offset[1], r.offset[2]);
-    }
-    key = digest_add_string(key, stage->kernel.name);
-    key = ADD_WORDS(key, stage->kernel.independent, stage->kernel.local[0] != NULL);
-    for (uint32_t i = 0; i < kernel->signature->facts.argument_count; i++) {
-        const bound_argument *argument = &kernel->arguments[i];
-        int64_t value = 0;
-        bool baked = wrapper_bakes(argument, &value);
-        key = ADD_WORDS(key, argument->buffer, argument->uses, form_passes_step(argument), baked,
-                        baked ? (uint64_t)value : 0);
-    }
-    return key;
-}
-
-static digest add_stage(digest key, const form_subject *subject, const job_stage *stage) {
-    key = ADD_WORDS(key, stage->id, stage->kind, stage->every, stage->when != NULL,
-                    stage->parent != NULL);
-    switch (stage->kind) {
-    case STAGE_KERNEL: return add_kernel(key, subject, stage);
-    case STAGE_SWAP:
-        return digest_add(key, stage->swap.items, stage->swap.count * sizeof(uint32_t));
-    case STAGE_COPY: return ADD_WORDS(key, stage->copy.from, stage->copy.to);
-    default: return key;
-    }
-}
-
-digest tuning_key(const engine_job *what, form_kind forced) {
-    const job *j = what->job;
-    form_subject subject = forms_subject(what);
-    digest key = digest_add_u64(what->source->build_key, forced);
-    for (uint32_t id = 0; id < j->stage_count; id++) {
-        key =
-            j->stages[id]->section == SECTION_LOOP ? add_stage(key, &subject, j->stages[id]) : key;
-    }
-    for (uint32_t i = 0; i < j->buffer_count; i++) {
-        const job_buffer *buffer = &j->buffers[i];
-        key = ADD_WORDS(key, buffer->bytes, buffer->type.scalar, buffer->start == START_SCRATCH);
-    }
-    for (uint32_t i = 0; i < j->output_count; i++) {
-        const job_output *output = &j->outputs[i];
-        if (output->spec.framed) {
-            key = ADD_WORDS(key, i, output->buffer, output->spec.every, output->spec.frame_bytes,
-                            output->when != NULL, output->at_count > 0, form_gathers(j, i),
-                            (uint64_t)output->how.kept.offset);
-        }
-    }
-    return key;
-}
-
-/* The allowance ------------------------------------------------------------------------------ */
 
 static uint64_t total_ns(uint64_t step_ps, uint64_t steps) {
     return capped_mul(step_ps, steps) / 1000;
@@ -144,7 +26,7 @@ static const form_choice *best_choice(const tuning *t) {
 }
 
 bool tuning_may_try(const tuning *t, const job *j) {
-    uint64_t steps = expected_steps(j);
+    uint64_t steps = tuning_expected_steps(j);
     uint64_t plain_ns = total_ns(t->plain_step_ps, steps);
     if (t->halt != HALT_NONE || t->forced != FORM_PLAIN) {
         return t->halt == HALT_NONE;

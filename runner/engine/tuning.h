@@ -59,6 +59,9 @@ typedef struct {
     uint64_t busy_since_ns;
 } tuning;
 
+/* The job's steps, or fewer if a `stop` may end it. */
+uint64_t tuning_expected_steps(const job *j);
+
 /* A rough guess of the job's time by arithmetic alone, on the high side. */
 uint64_t tuning_guess_ns(const engine_job *what);
 

@@ -1,84 +1,13 @@
-/* Builds a source, and puts the compiler's words at the user's own files. Compilers write
- * "FILE:LINE:COLUMN: error: WORDS"; PoCL writes "error: FILE:LINE:COLUMN: WORDS". */
+/* Builds a source, and puts the compiler's words at the user's own files. */
 #include "base/lookalike.h"
 #include "base/text.h"
+#include "program/diagnostic.h"
 #include "program/source_files.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { MOST_SHOWN = 5, MOST_LOG_BYTES = 4000 };
-
-typedef struct {
-    bool is_error;
-    const char *mark;
-    uint32_t line, column_bytes;
-    const char *words;
-} diagnostic;
-
-/* Reading the log ---------------------------------------------------------------------------- */
-
-static bool take_prefix(const char **at, const char *prefix) {
-    size_t length = strlen(prefix);
-    bool matches = strncmp(*at, prefix, length) == 0;
-    *at += matches ? length : 0;
-    return matches;
-}
-
-static bool take_severity(const char **at, diagnostic *d) {
-    d->is_error = take_prefix(at, "error: ") || take_prefix(at, "fatal error: ");
-    return d->is_error || take_prefix(at, "warning: ");
-}
-
-static bool take_number(const char **at, uint32_t *value) {
-    if ((*at)[0] != ':' || (*at)[1] < '0' || (*at)[1] > '9') {
-        return false;
-    }
-    char *end = NULL;
-    *value = (uint32_t)min_u64(strtoull(*at + 1, &end, 10), UINT32_MAX);
-    *at = end;
-    return true;
-}
-
-/* "FILE:LINE:COLUMN: ", in which PoCL may put " <Spelling=...>" before the last colon. */
-static bool take_place(const char **at, arena *a, diagnostic *d) {
-    for (const char *colon = strchr(*at, ':'); colon != NULL; colon = strchr(colon + 1, ':')) {
-        const char *rest = colon;
-        if (!take_number(&rest, &d->line) || !take_number(&rest, &d->column_bytes)) {
-            continue;
-        }
-        if (take_prefix(&rest, " <Spelling=") && strstr(rest, ">: ") != NULL) {
-            rest = strstr(rest, ">: ") + 1;
-        }
-        if (take_prefix(&rest, ": ")) {
-            d->mark = arena_copy(a, *at, (size_t)(colon - *at));
-            *at = rest;
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool parse_line(const char *line, arena *a, diagnostic *d) {
-    *d = (diagnostic){.words = line};
-    if (take_severity(&d->words, d)) {
-        return take_place(&d->words, a, d);
-    }
-    return take_place(&d->words, a, d) && take_severity(&d->words, d);
-}
-
-/* Finds the log's next error, or its next warning. */
-static bool next_diagnostic(const char **at, bool is_error, arena *a, diagnostic *d) {
-    while (**at != '\0') {
-        size_t length = strcspn(*at, "\r\n");
-        const char *line = arena_copy(a, *at, length);
-        *at += length + strspn(*at + length, "\r\n");
-        if (parse_line(line, a, d) && d->is_error == is_error) {
-            return true;
-        }
-    }
-    return false;
-}
 
 /* Some compilers, Oclgrind's among them, ignore #line. They count the lines of the whole text, and
  * give it a name of their own. */
@@ -91,26 +20,6 @@ static bool counts_whole_text(const program_source *source, const diagnostic *d,
     }
     return false;
 }
-
-static diagnostic obey_line_marks(const char *whole_text, diagnostic d, arena *a) {
-    diagnostic marked = d;
-    lexer l = lexer_start(whole_text, strlen(whole_text));
-    for (token t = lexer_next(&l); t.kind != TOKEN_END && t.line < d.line; t = lexer_next(&l)) {
-        lexer ahead = l;
-        if (t.kind != TOKEN_DIRECTIVE || !token_is(lexer_next(&ahead), "line")) {
-            continue;
-        }
-        token line = lexer_next(&ahead);
-        token mark = lexer_next(&ahead);
-        if (line.kind == TOKEN_NUMBER && mark.kind == TOKEN_STRING && mark.length >= 2) {
-            marked.line = (uint32_t)strtoul(line.start, NULL, 10) + (d.line - t.line - 1);
-            marked.mark = arena_copy(a, mark.start + 1, mark.length - 2);
-        }
-    }
-    return marked;
-}
-
-/* Saying it ---------------------------------------------------------------------------------- */
 
 static const source_fault *fault_of(const program_source_files *files, const diagnostic *d) {
     const char *mark = strstr(d->words, SOURCE_FAULT_MARK " ");
@@ -163,8 +72,9 @@ static void name_job_value(const program_source_files *files, source_place place
 }
 
 static void describe(const program_source *source, const diagnostic *said, arena *a, error *err) {
-    diagnostic d =
-        counts_whole_text(source, said, a) ? obey_line_marks(source->text, *said, a) : *said;
+    diagnostic d = counts_whole_text(source, said, a)
+                       ? diagnostic_obey_line_marks(source->text, *said, a)
+                       : *said;
     const source_fault *fault = fault_of(source->files, &d);
     source_place place = program_source_place(source, d.mark, d.line, d.column_bytes, a);
     if (fault != NULL) {
@@ -184,7 +94,7 @@ static void describe(const program_source *source, const diagnostic *said, arena
 static void append_further_errors(const program_source *source, const char *rest, arena *a,
                                   error *err) {
     uint64_t count = 1;
-    for (diagnostic d; next_diagnostic(&rest, true, a, &d);) {
+    for (diagnostic d; diagnostic_next(&rest, true, a, &d);) {
         if (++count > MOST_SHOWN) {
             continue;
         }
@@ -215,7 +125,7 @@ static int shown_length(const char *said) {
 static void explain_failure(const program_source *source, const char *said, arena *a, error *err) {
     const char *rest = said;
     diagnostic first;
-    if (next_diagnostic(&rest, true, a, &first)) {
+    if (diagnostic_next(&rest, true, a, &first)) {
         describe(source, &first, a, err);
         if (fault_of(source->files, &first) == NULL) {
             append_further_errors(source, rest, a, err);
@@ -235,7 +145,7 @@ static void explain_failure(const program_source *source, const char *said, aren
 static void pass_on_warnings(const program_source *source, const char *said, arena *a,
                              const logger *log) {
     diagnostic d;
-    for (int shown = 0; shown < MOST_SHOWN && next_diagnostic(&said, false, a, &d); shown++) {
+    for (int shown = 0; shown < MOST_SHOWN && diagnostic_next(&said, false, a, &d); shown++) {
         error warning;
         char formatted[ERROR_TEXT_BYTES];
         describe(source, &d, a, &warning);

@@ -54,6 +54,9 @@ static inline form_subject forms_subject(const engine_job *what) {
     return (form_subject){what->job, what->device, what->source, what->binding};
 }
 
+/* The job's outputs as the store takes them. */
+const output_spec *engine_output_specs(const job *j, arena *a);
+
 /* Fills `request->needs` from the layers that the engine drives, and makes the plan.
  * Calls no OpenCL. */
 void engine_plan(plan_request *request, arena *a, plan *out);

@@ -1,6 +1,6 @@
-/* Puts the chosen forms in place, and advances many steps in one launch. Such a launch ends where
- * the host is needed: at a checkpoint, before a stage with `every`, at a frame that it cannot
- * gather, and when the batch is long enough. So all of those fall where they would without it. */
+/* Advances many steps in one launch. Such a launch ends where the host is needed: at a checkpoint,
+ * before a stage with `every`, at a frame that it cannot gather, and when the batch is long enough.
+ * So all of those fall where they would without it. */
 #include "engine/state.h"
 
 #include "base/checked.h"
@@ -33,7 +33,7 @@ static uint32_t *step_permutation(const job *j, arena *a) {
     return from;
 }
 
-static fusion *open_fusion(engine *e, wrapped *kernel, uint32_t steps_per_work) {
+fusion *fused_open(engine *e, wrapped *kernel, uint32_t steps_per_work) {
     const job *j = e->job;
     fusion *f = ARENA_NEW(&e->arena, fusion);
     *f = (fusion){
@@ -48,30 +48,6 @@ static fusion *open_fusion(engine *e, wrapped *kernel, uint32_t steps_per_work) 
         f->gathered[i] = kernel->form.kind == FORM_GROUP && form_gathers(j, i);
     }
     return f;
-}
-
-bool forms_apply(engine *e, const form_choice *choice, error *err) {
-    form_subject subject = forms_subject(e->what);
-    e->fusion = NULL;
-    for (uint32_t id = 0; id < e->job->stage_count; id++) {
-        e->launchers[id].choice = choice;
-        e->launchers[id].wrapped = NULL;
-        e->launchers[id].primed = false;
-    }
-    for (uint32_t i = 0; choice != NULL && i < choice->count; i++) {
-        const form_shape *chosen = &choice->forms[i];
-        wrapped *kernel = NULL;
-        if (chosen->kind != FORM_LOCAL
-            && !wrapped_open(&e->wrapped, &subject, chosen, e->device, &e->arena, &kernel, err)) {
-            return false;
-        }
-        if (form_fuses(chosen->kind)) {
-            e->fusion = open_fusion(e, kernel, choice->steps_per_work);
-        } else {
-            e->launchers[chosen->stage].wrapped = kernel;
-        }
-    }
-    return true;
 }
 
 /* How far a launch may go ---------------------------------------------------------------------- */

@@ -12,6 +12,30 @@
 #define HEAP_PIECE_BYTES (32 * KIB)
 #define OWN_MAPPING_BYTES (128 * KIB)
 
+bool forms_apply(engine *e, const form_choice *choice, error *err) {
+    form_subject subject = forms_subject(e->what);
+    e->fusion = NULL;
+    for (uint32_t id = 0; id < e->job->stage_count; id++) {
+        e->launchers[id].choice = choice;
+        e->launchers[id].wrapped = NULL;
+        e->launchers[id].primed = false;
+    }
+    for (uint32_t i = 0; choice != NULL && i < choice->count; i++) {
+        const form_shape *chosen = &choice->forms[i];
+        wrapped *kernel = NULL;
+        if (chosen->kind != FORM_LOCAL
+            && !wrapped_open(&e->wrapped, &subject, chosen, e->device, &e->arena, &kernel, err)) {
+            return false;
+        }
+        if (form_fuses(chosen->kind)) {
+            e->fusion = fused_open(e, kernel, choice->steps_per_work);
+        } else {
+            e->launchers[chosen->stage].wrapped = kernel;
+        }
+    }
+    return true;
+}
+
 bool engine_build(engine *e, const engine_job *what, const engine_order *order, error *err) {
     *e = (engine){.what = what, .order = order, .job = what->job, .link = what->link};
     e->layout = order != NULL ? &order->plan->layout : NULL;

@@ -6,33 +6,6 @@
 #include "base/resident.h"
 #include "base/units.h"
 
-static const output_spec *output_specs(const job *j, arena *a) {
-    output_spec *specs = ARENA_ARRAY(a, output_spec, j->output_count);
-    for (uint32_t i = 0; i < j->output_count; i++) {
-        specs[i] = j->outputs[i].spec;
-    }
-    return specs;
-}
-
-void engine_plan(plan_request *request, arena *a, plan *out) {
-    const job *j = request->job;
-    uint64_t *disk_bytes = ARENA_ARRAY(a, uint64_t, j->output_count);
-    for (uint32_t i = 0; i < j->output_count; i++) {
-        disk_bytes[i] = results_output_disk_bytes(&j->outputs[i].spec,
-                                                  output_frame_bound(&j->outputs[i], j->steps));
-    }
-    request->needs = (plan_needs){
-        .workspace_bytes = builtins_workspace_bytes(j),
-        .writer_bytes = results_memory_bytes(output_specs(j, a), j->output_count),
-        .reader_bytes = DATA_READER_BYTES,
-        .checkpoint_disk_bytes =
-            results_checkpoint_disk_bytes(checkpoint_state_bytes(j), j->output_count),
-        .checkpoints_on_disk = RESULTS_CHECKPOINTS_ON_DISK,
-        .output_disk_bytes = disk_bytes,
-    };
-    plan_make(request, a, out);
-}
-
 /* A driver whose own cache was emptied has compiled here, and keeps the compiler's memory. */
 static bool is_stale(const engine *e) {
     uint64_t measured = e->layout->driver_bytes;
@@ -45,7 +18,7 @@ static bool open_store(engine *e, bool *resumed, checkpoint_mark *mark, error *e
     results_request request = {
         .folder = e->order->folder,
         .identity = e->order->identity,
-        .outputs = output_specs(e->job, &e->arena),
+        .outputs = engine_output_specs(e->job, &e->arena),
         .output_count = e->job->output_count,
         .steps = e->order->steps,
         .made_on = arena_printf(&e->arena, "%s (%s)", facts->name, facts->driver),

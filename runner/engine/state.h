@@ -81,19 +81,25 @@ typedef struct {
 /* open.c: from a closed device to everything allocated, and back. */
 MUST_USE bool engine_build(engine *e, const engine_job *what, const engine_order *order,
                            error *err);
+/* Builds the forms and uses them from now on; NULL goes back to plain launches. */
+MUST_USE bool forms_apply(engine *e, const form_choice *choice, error *err);
 MUST_USE bool engine_allocate(engine *e, error *err);
 void engine_seal(engine *e);
 void engine_close(engine *e, bool device_is_sound);
 
-/* buffers.c: their memory and their bytes. The ring must be flushed for a stream. */
-typedef bool stream_end(void *context, uint64_t offset_bytes, void *bytes, uint64_t size_bytes,
-                        error *err);
+/* buffers.c */
 MUST_USE bool buffers_allocate(engine *e, error *err);
 MUST_USE bool buffers_load(engine *e, error *err); /* first contents; ends early on a stop */
+
+/* stream.c. The ring must be flushed. A stream in ends early on a stop. */
+typedef bool stream_end(void *context, uint64_t offset_bytes, void *bytes, uint64_t size_bytes,
+                        error *err);
 MUST_USE bool buffer_stream_in(engine *e, uint32_t buffer, stream_end *source, void *context,
                                error *err);
 MUST_USE bool buffer_stream_out(engine *e, uint32_t buffer, stream_end *sink, void *context,
                                 error *err);
+
+/* scalars.c: an expr_scope's `read_scalar`, with the engine as its context. */
 MUST_USE bool buffer_read_scalar(void *context, uint32_t buffer, uint64_t scalar_index, number *out,
                                  error *err);
 
@@ -116,8 +122,7 @@ MUST_USE bool steps_advance(engine *e, uint64_t until, error *err);
 MUST_USE bool steps_finish(engine *e, error *err); /* last frames, `finish`, single arrays */
 
 /* fused.c */
-/* Builds the forms and uses them from now on; NULL goes back to plain launches. */
-MUST_USE bool forms_apply(engine *e, const form_choice *choice, error *err);
+fusion *fused_open(engine *e, wrapped *kernel, uint32_t steps_per_work);
 /* The step up to which one launch of this much work could go; `e->step` if none can. */
 uint64_t fused_reach(const engine *e, uint64_t until, uint64_t work);
 /* Enqueues steps up to `end` at most, and at least one, with the frames that it gathers. */

@@ -211,10 +211,7 @@ bool prepare_identity(prepared *p, error *err) {
 }
 
 folder_request prepare_folder_request(prepared *p) {
-    output_spec *outputs = ARENA_ARRAY(&p->arena, output_spec, p->job->output_count);
-    for (uint32_t i = 0; i < p->job->output_count; i++) {
-        outputs[i] = p->job->outputs[i].spec;
-    }
+    const output_spec *outputs = engine_output_specs(p->job, &p->arena);
     return (folder_request){p->folder, &p->identity, outputs, p->job->output_count};
 }
 

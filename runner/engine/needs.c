@@ -1,0 +1,29 @@
+/* Tells the plan what the layers that it cannot see will take. */
+#include "engine/state.h"
+
+const output_spec *engine_output_specs(const job *j, arena *a) {
+    output_spec *specs = ARENA_ARRAY(a, output_spec, j->output_count);
+    for (uint32_t i = 0; i < j->output_count; i++) {
+        specs[i] = j->outputs[i].spec;
+    }
+    return specs;
+}
+
+void engine_plan(plan_request *request, arena *a, plan *out) {
+    const job *j = request->job;
+    uint64_t *disk_bytes = ARENA_ARRAY(a, uint64_t, j->output_count);
+    for (uint32_t i = 0; i < j->output_count; i++) {
+        disk_bytes[i] = results_output_disk_bytes(&j->outputs[i].spec,
+                                                  output_frame_bound(&j->outputs[i], j->steps));
+    }
+    request->needs = (plan_needs){
+        .workspace_bytes = builtins_workspace_bytes(j),
+        .writer_bytes = results_memory_bytes(engine_output_specs(j, a), j->output_count),
+        .reader_bytes = DATA_READER_BYTES,
+        .checkpoint_disk_bytes =
+            results_checkpoint_disk_bytes(checkpoint_state_bytes(j), j->output_count),
+        .checkpoints_on_disk = RESULTS_CHECKPOINTS_ON_DISK,
+        .output_disk_bytes = disk_bytes,
+    };
+    plan_make(request, a, out);
+}

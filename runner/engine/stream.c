@@ -1,0 +1,56 @@
+/* Moves a whole buffer to or from the host, a staging block at a time. */
+#include "engine/state.h"
+
+#include "base/checked.h"
+
+static bool call_end(engine *e, stream_end *end, void *context, uint64_t offset_bytes,
+                     const block *b, uint64_t size_bytes, error *err) {
+    batch_pause_watch(&e->batch);
+    bool ok = end(context, offset_bytes, b->host, size_bytes, err);
+    batch_resume_watch(&e->batch);
+    return ok;
+}
+
+bool buffer_stream_in(engine *e, uint32_t buffer, stream_end *source, void *context, error *err) {
+    uint64_t total = e->job->buffers[buffer].bytes;
+    uint64_t most = e->layout->block_bytes;
+    for (uint64_t at = 0; at < total && !e->link->stop; at += most) {
+        block *b = ring_spare_block(e->ring, at / most);
+        uint64_t size = min_u64(most, total - at);
+        if (!block_borrow(&e->batch, b, size, err)
+            || !call_end(e, source, context, at, b, size, err)
+            || !block_send(&e->batch, b, size, err)
+            || !device_copy(e->device, b->memory, 0, e->memory[buffer], at, size, err)) {
+            return false;
+        }
+        b->last_batch = e->batch.open;
+        if (!batch_end(&e->batch, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool copy_piece_out(engine *e, uint32_t buffer, uint64_t turn, error *err) {
+    uint64_t at = turn * e->layout->block_bytes;
+    uint64_t size = min_u64(e->layout->block_bytes, capped_sub(e->job->buffers[buffer].bytes, at));
+    block *b = ring_spare_block(e->ring, turn);
+    b->last_batch = e->batch.open;
+    return size == 0
+           || (device_copy(e->device, e->memory[buffer], at, b->memory, 0, size, err)
+               && batch_end(&e->batch, err));
+}
+
+/* The device copies each piece while the host has the one before it. */
+bool buffer_stream_out(engine *e, uint32_t buffer, stream_end *sink, void *context, error *err) {
+    uint64_t total = e->job->buffers[buffer].bytes;
+    uint64_t most = e->layout->block_bytes;
+    bool ok = copy_piece_out(e, buffer, 0, err);
+    for (uint64_t at = 0; ok && at < total; at += most) {
+        block *b = ring_spare_block(e->ring, at / most);
+        uint64_t size = min_u64(most, total - at);
+        ok = copy_piece_out(e, buffer, at / most + 1, err) && block_fetch(&e->batch, b, size, err)
+             && call_end(e, sink, context, at, b, size, err) && block_release(&e->batch, b, err);
+    }
+    return ok;
+}

@@ -27,7 +27,3 @@ MUST_USE bool block_send(batcher *batch, block *b, uint64_t size_bytes, error *e
 
 /* Ends every mapping, before the device is closed. */
 void block_close(batcher *batch, block *b);
-
-/* Enqueues a fill of the memory with one element over and over; NULL gives zeros. */
-MUST_USE bool fill_memory(device *d, device_memory *memory, const void *element,
-                          uint64_t element_size_bytes, uint64_t size_bytes, error *err);

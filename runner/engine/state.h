@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/feed.h"
+#include "engine/fill.h"
 #include "engine/launcher.h"
 #include "engine/pace.h"
 #include "engine/ring.h"

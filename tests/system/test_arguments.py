@@ -203,9 +203,7 @@ def test_past_the_devices_limits_is_a_refusal(clrunner, stage, words):
 
 
 @pytest.mark.pocl
-@pytest.mark.parametrize(
-    ("second", "left"), [("8192 * (step + 1)", 16384), (20000, 29152)]
-)
+@pytest.mark.parametrize(("second", "left"), [("8192 * (step + 1)", 16384), (20000, 29152)])
 def test_local_arguments_that_grow_share_the_devices_memory(clrunner, second, left):
     """The simulated device has 48 KiB."""
     args = [{"local_bytes": "8192 * (step + 1)"}, {"local_bytes": second}]

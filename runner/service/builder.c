@@ -50,10 +50,12 @@ static bool refuse_outgrown(prepared *p, error *err) {
     return plan_refuse_build(&p->plan, p->name, p->limits.limits, p->limits.count, &p->arena, err);
 }
 
-static bool await_room(supervisor *s, uint64_t reserved_bytes, error *err) {
+static bool await_room(const prepared *p, uint64_t reserved_bytes, error *err) {
+    supervisor *s = p->supervisor;
+    log_info(s->log, "%s: its build waits for memory that running jobs hold", p->subject);
     s->building.activity = "waiting for memory";
     while (s->reserved_bytes >= reserved_bytes && !s->loop.stopping) {
-        events_wait(&s->loop, NEVER_NS);
+        events_wait(&s->loop, s->keep_watch != NULL ? s->keep_watch(s->watch_context) : NEVER_NS);
     }
     s->building.activity = "building";
     return supervisor_may_go_on(s, err);
@@ -73,7 +75,7 @@ static bool run_when_it_fits(prepared *p, errand *pass, errand_result *result, e
             }
         }
         *result = (errand_result){0};
-        if (!await_room(s, beside_bytes, err)) {
+        if (!await_room(p, beside_bytes, err)) {
             return false;
         }
     }

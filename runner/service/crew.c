@@ -227,9 +227,3 @@ bool crew_retire(crew *c) {
     }
     return any;
 }
-
-void crew_stop_jobs_of(crew *c, const queue *q) {
-    for (uint32_t i = 0; i < c->count; i++) {
-        c->slots[i]->stop_asked |= c->slots[i]->queue == q;
-    }
-}

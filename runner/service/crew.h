@@ -27,6 +27,3 @@ uint64_t crew_tend(void *context, uint64_t now_ns);
 
 /* Hands the jobs that are over back to their queues. Says whether there were any. */
 bool crew_retire(crew *c);
-
-/* With a checkpoint. */
-void crew_stop_jobs_of(crew *c, const queue *q);

@@ -1,38 +1,9 @@
 #include "service/inputs.h"
 
 #include "service/errand.h"
-
-#include <math.h>
-#include <sys/stat.h>
-#include <time.h>
+#include "service/stamp.h"
 
 #define READ_HERE_BYTES (4 * MIB)
-
-/* How coarse a file system's times may be, with and without fractions of a second. */
-#define FINE_TIMES_NS (20 * MILLISECOND_NS)
-#define COARSE_TIMES_NS (2 * SECOND_NS)
-
-file_stamp inputs_stamp(const char *path) {
-    struct stat facts;
-    if (stat(path, &facts) != 0) {
-        return (file_stamp){0};
-    }
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    double age_s = fabs((double)now.tv_sec - (double)facts.st_ctim.tv_sec
-                        + 1e-9 * (double)(now.tv_nsec - facts.st_ctim.tv_nsec));
-    uint64_t age_ns = (uint64_t)(fmin(age_s, 1e9) * 1e9);
-    int64_t parts[] = {(int64_t)facts.st_dev, (int64_t)facts.st_ino, facts.st_size,
-                       facts.st_mtim.tv_sec,  facts.st_mtim.tv_nsec, facts.st_ctim.tv_sec,
-                       facts.st_ctim.tv_nsec};
-    return (file_stamp){
-        .exists = true,
-        .is_fresh = age_ns < (facts.st_ctim.tv_nsec != 0 ? FINE_TIMES_NS : COARSE_TIMES_NS),
-        .size_bytes = (uint64_t)facts.st_size,
-        .age_ns = age_ns,
-        .stamp = digest_of(parts, sizeof parts),
-    };
-}
 
 typedef union {
     data_description description;
@@ -58,7 +29,7 @@ static bool ask_in_child(const void *order, const child_scope *scope, error *err
 
 static bool ask(supervisor *s, const question *q, answer *out, error *err) {
     const char *path = q->request->path;
-    file_stamp before = inputs_stamp(path);
+    file_stamp before = stamp_of(path);
     /* The name is in the key because its ending says how the file is read. */
     digest key = digest_add(digest_add_string(q->key, path), &before.stamp, sizeof before.stamp);
     if (before.exists && cache_find_exact(&s->cache, key, out, sizeof *out)) {
@@ -71,7 +42,7 @@ static bool ask(supervisor *s, const question *q, answer *out, error *err) {
                                     : !q->ask(q->request, out, err)) {
         return false;
     }
-    if (!before.is_fresh && digest_equal(inputs_stamp(path).stamp, before.stamp)) {
+    if (!before.is_fresh && digest_equal(stamp_of(path).stamp, before.stamp)) {
         (is_large ? cache_keep : cache_keep_in_memory)(&s->cache, key, out, sizeof *out);
     }
     return true;

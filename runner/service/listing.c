@@ -17,6 +17,17 @@ bool listing_is_folder(const char *path) {
     return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
 }
 
+bool listing_is_yaml(const char *name) {
+    const char *ending = strrchr(name, '.');
+    return ending != NULL && (strcmp(ending, ".yaml") == 0 || strcmp(ending, ".yml") == 0);
+}
+
+listed_file listed_file_copy(const listed_file *listed, arena *a) {
+    return (listed_file){arena_string(a, listed->path),
+                         listed->label != NULL ? arena_string(a, listed->label) : NULL,
+                         listed->rival != NULL ? arena_string(a, listed->rival) : NULL};
+}
+
 static void add_file(const search *s, const char *path, const char *label) {
     if (file_exists(path)) {
         *ARENA_PUSH(s->arena, s->out->files, s->out->count) = (listed_file){path, label, NULL};
@@ -30,12 +41,11 @@ static bool consider(void *context, const char *name, error *err) {
         return true;
     }
     const char *path = path_join(s->arena, s->folder, name);
-    const char *ending = strrchr(name, '.');
     if (listing_is_folder(path)) {
         *ARENA_PUSH(s->arena, s->out->subfolders, s->out->subfolder_count) = path;
         add_file(s, path_join(s->arena, path, "jobs.yaml"), arena_string(s->arena, name));
-    } else if (ending != NULL && (strcmp(ending, ".yaml") == 0 || strcmp(ending, ".yml") == 0)) {
-        add_file(s, path, arena_copy(s->arena, name, (size_t)(ending - name)));
+    } else if (listing_is_yaml(name)) {
+        add_file(s, path, arena_copy(s->arena, name, (size_t)(strrchr(name, '.') - name)));
     }
     return true;
 }

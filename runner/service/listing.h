@@ -19,5 +19,8 @@ typedef struct {
 } listing;
 
 bool listing_is_folder(const char *path);
+bool listing_is_yaml(const char *name);
+
+listed_file listed_file_copy(const listed_file *listed, arena *a);
 
 MUST_USE bool listing_read(const char *path, arena *a, listing *out, error *err);

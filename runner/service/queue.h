@@ -17,6 +17,7 @@ struct queue {
     uint32_t first_waiting; /* no earlier entry is waiting */
     uint32_t running;
     bool is_superseded;
+    bool is_withdrawn; /* its file has gone, so its jobs stop, with a checkpoint */
     /* The sweep that was last heard of: its points are not all logged one by one. */
     const job_sweep *tallied;
     uint32_t done_count;

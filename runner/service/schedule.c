@@ -39,9 +39,7 @@ static void supersede(scheduler *s, const char *path, bool stop_its_jobs) {
     for (queue *q = s->queues; q != NULL; q = q->next) {
         if (strcmp(q->workload->file->path, path) == 0) {
             queue_supersede(q);
-            if (stop_its_jobs) {
-                crew_stop_jobs_of(&s->crew, q);
-            }
+            q->is_withdrawn |= stop_its_jobs;
             s->is_stirred = true;
         }
     }
@@ -79,6 +77,7 @@ static void close_files(scheduler *s) {
         }
         *link = q->next;
         path_text path = path_format("%s", q->workload->file->path);
+        watch_keep_kernels(&s->watcher, path.text, &q->workload->kernels);
         conclude_file(s, path.text, queue_close(q));
     }
 }
@@ -103,6 +102,17 @@ static void start_jobs(scheduler *s) {
     }
 }
 
+/* The watch goes on while a builder waits, so the file's entry may move, or go. */
+static void open_watched_file(scheduler *s, const watched_file *f) {
+    arena scratch = {0};
+    listed_file listed = listed_file_copy(&f->listed, &scratch);
+    open_file(s, &listed);
+    if (!watch_knows(&s->watcher, listed.path)) {
+        supersede(s, listed.path, true);
+    }
+    arena_free(&scratch);
+}
+
 /* Deals with one file that is due, if any: it is opened if its jobs could start, and otherwise
  * only looked at, so that its faults are reported at once. */
 static bool take_due_file(scheduler *s) {
@@ -118,7 +128,7 @@ static bool take_due_file(scheduler *s) {
         f->was_glanced = true;
         f->is_due = !has_turn && queue_glance(&s->supervisor, &f->listed);
         if (has_turn) {
-            open_file(s, &f->listed);
+            open_watched_file(s, f);
         } else if (f->is_due) {
             supersede(s, f->listed.path, false);
         } else {
@@ -127,6 +137,10 @@ static bool take_due_file(scheduler *s) {
         return true;
     }
     return false;
+}
+
+static uint64_t keep_watch(void *context) {
+    return watch_update(context, clock_now_ns());
 }
 
 /* Each thing that is done may wait, and so let more happen; only a turn that finds nothing to do
@@ -141,7 +155,7 @@ static bool take_turn(scheduler *s, uint64_t *due_ns) {
     if (!is_watching(s) || is_stopping(s)) {
         return false;
     }
-    *due_ns = watch_update(&s->watcher, clock_now_ns());
+    *due_ns = keep_watch(&s->watcher);
     return s->is_stirred || take_due_file(s);
 }
 
@@ -178,14 +192,11 @@ static bool begin(scheduler *s, const service_options *options, error *err) {
         open_file(s, &(listed_file){.path = options->path});
         return true;
     }
-    if (options->restart) {
-        return fail(err, ERROR_INPUT,
-                    "--restart cannot go with --watch, which never deletes results; run the job "
-                    "once with --restart alone");
-    }
     if (!watch_open(&s->watcher, err)) {
         return false;
     }
+    s->supervisor.keep_watch = keep_watch;
+    s->supervisor.watch_context = &s->watcher;
     notify_ready(&loop->notifier);
     return true;
 }

@@ -32,7 +32,7 @@ typedef struct {
     uint32_t parallel;
     bool restart;
     bool retry;
-    bool watch;
+    bool watch; /* never with `restart` */
     bool no_tune;
     const char *form; /* "local", "wrapper", "group" or "item": used wherever it is sound */
     bool profile;

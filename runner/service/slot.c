@@ -18,7 +18,7 @@ static supervisor *supervisor_of(const slot *s) {
 }
 
 static bool must_stop(const slot *s) {
-    return s->stop_asked || supervisor_of(s)->loop.stopping;
+    return s->queue->is_withdrawn || supervisor_of(s)->loop.stopping;
 }
 
 /* Only the mark of a failure is needed later; the rest is a courtesy to `clrunner status`. */

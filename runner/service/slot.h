@@ -14,7 +14,6 @@ typedef struct {
     prepared *job;
     queue *queue;
     footprint reserved; /* the plan's, and the growth that it was given */
-    bool stop_asked;    /* for this job alone */
 
     folder_lock lock;
     engine_order order;

@@ -36,6 +36,10 @@ typedef struct {
     uint64_t reserved_bytes;
     uint64_t workers_bytes;
     job_status building; /* its name is NULL while no builder runs */
+    /* A builder may wait for as long as a job runs, and calls this meanwhile, unless it is NULL.
+     * It gives the time when it must be called again. */
+    uint64_t (*keep_watch)(void *context);
+    void *watch_context;
 
     machine_memory memory;
     uint64_t memory_held_bytes;

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
-#include "service/inputs.h"
 #include "service/roster.h"
 
 #include <errno.h>
@@ -31,8 +30,22 @@ static void scan_by(watcher *w, uint64_t due_ns) {
 static void make_due(watched_file *f) {
     f->is_due = true;
     f->was_glanced = false;
-    f->may_be_mended = false;
+    f->may_be_mended = f->has_new_neighbours = false;
+    f->kernels = (stamp_list){0};
     f->retry_ns = NEVER_NS;
+}
+
+static bool is_worth_reading_again(const watched_file *f) {
+    return (f->may_be_mended && f->has_new_neighbours) || stamp_list_has_changed(&f->kernels);
+}
+
+static watched_file *find_file(const watcher *w, const char *path) {
+    for (uint32_t i = 0; i < w->count; i++) {
+        if (strcmp(w->files[i].listed.path, path) == 0) {
+            return &w->files[i];
+        }
+    }
+    return NULL;
 }
 
 /* Listening ---------------------------------------------------------------------------------- */
@@ -65,8 +78,7 @@ static void take_event(watcher *w, const struct inotify_event *event, uint64_t n
         return;
     }
     scan_by(w, now_ns + SETTLE_NS);
-    const char *ending = event->len > 0 ? strrchr(event->name, '.') : NULL;
-    bool is_yaml = ending != NULL && (!strcmp(ending, ".yaml") || !strcmp(ending, ".yml"));
+    bool is_yaml = event->len > 0 && listing_is_yaml(event->name);
     if (!is_yaml && !(event->mask & (IN_ISDIR | IN_DELETE | IN_MOVED_FROM))) {
         w->neighbours_changed = true;
     }
@@ -93,14 +105,9 @@ typedef struct {
     uint64_t now_ns;
 } survey;
 
-static const char *copy_or_null(arena *a, const char *string) {
-    return string != NULL ? arena_string(a, string) : NULL;
-}
-
 static watched_file *carry_over(survey *s, watched_file f, const listed_file *listed) {
-    f.listed =
-        (listed_file){arena_string(&s->arena, listed->path), copy_or_null(&s->arena, listed->label),
-                      copy_or_null(&s->arena, listed->rival)};
+    f.listed = listed_file_copy(listed, &s->arena);
+    f.kernels = stamp_list_copy(&f.kernels, &s->arena);
     s->files[s->count] = f;
     return &s->files[s->count++];
 }
@@ -121,7 +128,7 @@ static void take_missing(watcher *w, survey *s, watched_file f) {
 /* `known` is NULL for a new file. */
 static void take_listed(watcher *w, survey *s, const listed_file *listed,
                         const watched_file *known) {
-    file_stamp now = inputs_stamp(listed->path);
+    file_stamp now = stamp_of(listed->path);
     if (!now.exists) {
         if (known != NULL) {
             take_missing(w, s, *known);
@@ -131,9 +138,10 @@ static void take_listed(watcher *w, survey *s, const listed_file *listed,
     watched_file *f =
         carry_over(s, known != NULL ? *known : (watched_file){.retry_ns = NEVER_NS}, listed);
     f->missing_since_ns = 0;
+    f->has_new_neighbours |= w->neighbours_changed;
     digest stamp = digest_add_u64(now.stamp, listed->rival != NULL);
     if (digest_equal(stamp, f->stamp)) {
-        if (w->neighbours_changed && f->may_be_mended) {
+        if (is_worth_reading_again(f)) {
             make_due(f);
         }
     } else if (now.age_ns < SETTLE_NS) {
@@ -184,7 +192,7 @@ static void scan(watcher *w, uint64_t now_ns) {
         for (uint32_t i = 0; i < found.subfolder_count; i++) {
             listen_to(w, found.subfolders[i]);
             /* A job file may have come after the listing, and before the listening. */
-            if (inputs_stamp(found.subfolders[i]).age_ns < SETTLE_NS) {
+            if (stamp_of(found.subfolders[i]).age_ns < SETTLE_NS) {
                 scan_by(w, now_ns + SETTLE_NS);
             }
         }
@@ -249,19 +257,32 @@ uint64_t watch_update(watcher *w, uint64_t now_ns) {
     return due_ns;
 }
 
+bool watch_knows(const watcher *w, const char *path) {
+    return find_file(w, path) != NULL;
+}
+
+void watch_keep_kernels(watcher *w, const char *path, const stamp_list *kernels) {
+    watched_file *f = find_file(w, path);
+    if (f != NULL && !f->is_due) {
+        f->kernels = stamp_list_copy(kernels, &w->arena);
+    }
+}
+
 void watch_conclude(watcher *w, const char *path, exit_status outcome) {
-    for (uint32_t i = 0; i < w->count; i++) {
-        watched_file *f = &w->files[i];
-        if (strcmp(f->listed.path, path) != 0) {
-            continue;
-        }
-        f->may_be_mended |= outcome == EXIT_BAD_INPUT || outcome == EXIT_JOB_FAILED;
-        if (outcome == EXIT_TRY_AGAIN && !f->is_due && !w->supervisor->loop.stopping) {
-            uint64_t wait_ns = min_u64(FIRST_RETRY_NS << min_u64(f->tries++, 10), LAST_RETRY_NS);
-            f->retry_ns = clock_now_ns() + wait_ns;
-            log_info(w->supervisor->log, "%s will be tried again in %s", path,
-                     format_duration(wait_ns).text);
-        }
+    watched_file *f = find_file(w, path);
+    if (f == NULL) {
+        return;
+    }
+    f->may_be_mended |=
+        outcome == EXIT_BAD_INPUT || outcome == EXIT_REFUSED || outcome == EXIT_JOB_FAILED;
+    if (is_worth_reading_again(f)) { /* the change came while its jobs ran */
+        scan_by(w, clock_now_ns());
+    }
+    if (outcome == EXIT_TRY_AGAIN && !f->is_due && !w->supervisor->loop.stopping) {
+        uint64_t wait_ns = min_u64(FIRST_RETRY_NS << min_u64(f->tries++, 10), LAST_RETRY_NS);
+        f->retry_ns = clock_now_ns() + wait_ns;
+        log_info(w->supervisor->log, "%s will be tried again in %s", path,
+                 format_duration(wait_ns).text);
     }
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "service/listing.h"
+#include "service/stamp.h"
 #include "service/supervisor.h"
 
 typedef struct {
@@ -10,7 +11,9 @@ typedef struct {
     bool is_due;      /* it is new or changed, or worth another try */
     bool was_glanced; /* since it became due; for the scheduler to set */
     digest stamp;
-    bool may_be_mended; /* by a change to a kernel or a data file beside it */
+    bool may_be_mended;      /* by a change to a kernel or a data file beside it */
+    bool has_new_neighbours; /* there has been such a change since it became due */
+    stamp_list kernels;      /* of its last reading, once that is over */
     uint32_t tries;
     uint64_t retry_ns;
     uint64_t missing_since_ns;
@@ -39,6 +42,12 @@ MUST_USE bool watch_open(watcher *w, error *err);
 
 /* Takes in what has happened, and gives the time when it must be called again. */
 uint64_t watch_update(watcher *w, uint64_t now_ns);
+
+/* Whether the file is there, or has not been away for long. */
+bool watch_knows(const watcher *w, const char *path);
+
+/* For a reading that is about to be concluded: a change to one of these makes the file due. */
+void watch_keep_kernels(watcher *w, const char *path, const stamp_list *kernels);
 
 /* A reading of the file has come to its end. One that another try may mend gets it, later. */
 void watch_conclude(watcher *w, const char *path, exit_status outcome);

@@ -114,6 +114,11 @@ static bool load_source(workload *w, uint32_t entry, digest wanted, error *err) 
 bool workload_source(workload *w, uint32_t entry, const job *j, shared_source **out, error *err) {
     digest wanted = source_wanted(j);
     bool is_loaded = w->last_source != NULL && digest_equal(w->last_source->wanted, wanted);
+    for (uint32_t i = 0; !is_loaded && i < j->source_count; i++) {
+        if (j->sources[i].path != NULL) {
+            stamp_list_add(&w->kernels, j->sources[i].path, &w->arena);
+        }
+    }
     if (!is_loaded && !load_source(w, entry, wanted, err)) {
         return false;
     }

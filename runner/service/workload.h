@@ -3,6 +3,7 @@
 #pragma once
 
 #include "service/listing.h"
+#include "service/stamp.h"
 #include "service/supervisor.h"
 
 typedef enum {
@@ -42,6 +43,7 @@ typedef struct {
     entry_record *records;
     uint64_t kept_bytes;
     shared_source *last_source;
+    stamp_list kernels; /* the files that the jobs loaded so far name as their source */
 } workload;
 
 MUST_USE bool workload_open(supervisor *s, const listed_file *listed, workload **out, error *err);

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from congruential import CODE, ENDLESS, expected, job, visible_files
+from congruential import CODE, ENDLESS, expected, failing, job, too_large, visible_files
 from harness import KIB, resident_bytes
 
 WORKER = "clrunner-worker"
@@ -105,6 +105,40 @@ def test_a_kernel_that_comes_after_its_job_file_is_noticed(clrunner):
     process.wait_for(r"late\.cl")
     clrunner.write("inbox/late.cl", CODE)
     await_done(process, "needy/walk")
+
+
+def test_a_finished_jobs_changed_kernel_is_reported(clrunner):
+    clrunner.write("inbox/walk.cl", CODE)
+    drop(clrunner, "a.yaml", job_with_source("walk.cl"))
+    process = watch_folder(clrunner)
+    await_done(process, "a/walk")
+    clrunner.write("inbox/unrelated.txt", "")
+    clrunner.write("inbox/walk.cl", CODE.replace("+ c", "- c"))
+    process.wait_for(r"kernel source(.|\n)*left alone")
+    assert "already done" not in stop(process, 0).stderr
+    assert np.array_equal(clrunner.load("a/walk/x.npy"), expected(10))
+
+
+def test_a_refusal_does_not_hide_that_a_file_may_be_mended(clrunner):
+    drop(clrunner, "a.yaml", too_large(), failing())
+    process = watch_folder(clrunner)
+    process.wait_for('"a/failing" failed')
+    clrunner.write("inbox/neighbour.h", "")
+    process.wait_for("has failed before")
+
+
+@pytest.mark.memory
+@pytest.mark.pocl
+def test_a_builder_waits_for_room_and_the_folder_is_watched_meanwhile(clrunner):
+    path = drop(clrunner, "a.yaml", job(steps=ENDLESS, fuse="off"))
+    process = watch_folder(clrunner, "--parallel", "2", "--budget", "320MiB")
+    process.wait_for('"a/walk": running')
+    drop(clrunner, "b.yaml", job(code=f"{CODE} constant long unseen = {time.time_ns()};"))
+    process.wait_for('"b/walk": its build waits for memory')
+    path.unlink()
+    await_done(process, "b/walk")
+    assert re.search(r'"a/walk": stopped.*"b/walk": running', stop(process, 0).stderr, re.DOTALL)
+    assert np.array_equal(clrunner.load("b/walk/x.npy"), expected(10))
 
 
 def test_a_removed_files_job_stops_with_a_checkpoint(clrunner):

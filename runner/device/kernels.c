@@ -30,6 +30,12 @@ static const char *build_log(device *d, cl_program program) {
     return log;
 }
 
+/* A driver may name the phase that failed. With no binary given, an invalid one is its own. */
+static bool rejects_source(cl_int code) {
+    return code == CL_BUILD_PROGRAM_FAILURE || code == CL_COMPILE_PROGRAM_FAILURE
+           || code == CL_LINK_PROGRAM_FAILURE || code == CL_INVALID_BINARY;
+}
+
 bool device_build(device *d, const char *source, const char *options, device_program **out,
                   const char **log, error *err) {
     *log = "";
@@ -44,7 +50,7 @@ bool device_build(device *d, const char *source, const char *options, device_pro
     if (code == CL_INVALID_BUILD_OPTIONS) {
         return fail(err, ERROR_INPUT, "the compiler does not accept the options \"%s\"", options);
     }
-    if (code == CL_BUILD_PROGRAM_FAILURE) {
+    if (rejects_source(code)) {
         return fail(err, ERROR_INPUT, "the kernels do not compile");
     }
     *out = (device_program *)program;

@@ -291,3 +291,11 @@ def test_the_log_is_shown_when_a_build_fails_with_a_drivers_own_code(clrunner):
     clrunner.jobs({"name": "j", "code": code, "loop": [{"kernel": "k", "global": 1}], "steps": 1})
     gpu = {"preload": discrete_gpu(), "env": {"DISCRETE_BUILD_ERROR": -9999}}
     assert "no_such_name" in clrunner.run("jobs.yaml", status=1, **gpu).stderr
+
+
+@pytest.mark.pocl
+@pytest.mark.parametrize("code", [-15, -17, -42], ids=["compile", "link", "binary"])
+def test_a_source_is_at_fault_whichever_phase_of_its_build_fails(clrunner, code):
+    write_job(clrunner, {"k.cl": KERNEL})
+    gpu = {"preload": discrete_gpu(), "env": {"DISCRETE_BUILD_ERROR": code}}
+    assert "VALUE" in clrunner.run("jobs.yaml", status=2, **gpu).stderr

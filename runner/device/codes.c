@@ -1,5 +1,7 @@
-/* OpenCL's error codes, in words. */
+/* A failure in words: OpenCL's code, and what the driver said of it. */
 #include "device/opencl.h"
+
+#include <stdio.h>
 
 #define CODE(name, meaning)                                                                        \
     { name, #name, meaning }
@@ -61,4 +63,29 @@ bool opencl_check(cl_int code, const char *call, error *err) {
         }
     }
     return fail(err, ERROR_DEVICE, "%s failed with OpenCL error %d", call, code);
+}
+
+void CL_CALLBACK opencl_note_complaint(const char *words, const void *details, size_t detail_bytes,
+                                       void *context) {
+    (void)details;
+    (void)detail_bytes;
+    device *d = context;
+    /* Oclgrind 21.10 passes no context. */
+    if (d != NULL && words != NULL && !atomic_flag_test_and_set(&d->complaint_busy)) {
+        snprintf(d->complaint, sizeof d->complaint, "%s", words);
+        atomic_flag_clear(&d->complaint_busy);
+    }
+}
+
+bool device_check(device *d, cl_int code, const char *call, error *err) {
+    if (opencl_check(code, call, err)) {
+        return true;
+    }
+    if (!atomic_flag_test_and_set(&d->complaint_busy)) {
+        if (d->complaint[0] != '\0') {
+            error_append(err, "; the driver says: %s", d->complaint);
+        }
+        atomic_flag_clear(&d->complaint_busy);
+    }
+    return false;
 }

@@ -33,6 +33,10 @@ MUST_USE bool opencl_check(cl_int code, const char *call, error *err);
 /* The same, with the driver's own words where it gave any. */
 MUST_USE bool device_check(device *d, cl_int code, const char *call, error *err);
 
+/* The callback of a device's context, which keeps those words. */
+void CL_CALLBACK opencl_note_complaint(const char *words, const void *details, size_t detail_bytes,
+                                       void *context);
+
 /* The device that `device_list` described so, and its platform. */
 MUST_USE bool opencl_find(const device_facts *wanted, cl_platform_id *platform, cl_device_id *id,
                           error *err);

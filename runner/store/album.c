@@ -1,6 +1,7 @@
 #include "store/album.h"
 
 #include "base/checked.h"
+#include "store/stored_file.h"
 
 /* Syncing pictures together costs little more than syncing one. */
 #define MOST_UNSYNCED 32
@@ -67,15 +68,6 @@ bool album_add(album_writer *w, const char *album, const output_spec *output, pn
            || album_writer_sync(w, err);
 }
 
-bool album_check_folder(const char *album, error *err) {
-    file_facts facts;
-    return file_look(album, &facts, err)
-           && (facts.kind == FILE_FOLDER || facts.kind == FILE_ABSENT
-               || fail(err, ERROR_INPUT, "%s is %s", album,
-                       facts.kind == FILE_LINK ? "a link, and results are not written through one"
-                                               : "not a folder"));
-}
-
 bool album_visit(const char *folder, const output_progress *recorded, album_visitor *visit,
                  void *context, error *err) {
     path_text album = layout_visible(folder, &recorded->spec, TRACK_DATA);
@@ -83,7 +75,7 @@ bool album_visit(const char *folder, const output_progress *recorded, album_visi
     uint64_t count = recorded->tracks[TRACK_DATA].size_bytes / sizeof(album_entry);
     album_entry entries[ENTRIES_AT_ONCE];
     file index = {0};
-    bool ok = count == 0 || layout_open(&index, index_path.text, NULL, err);
+    bool ok = count == 0 || stored_open(&index, index_path.text, 0, NULL, err);
     for (uint64_t i = 0; ok && i < count; i++) {
         album_entry *entry = &entries[i % ENTRIES_AT_ONCE];
         ok = (entry != entries
@@ -113,6 +105,6 @@ static bool remove_if_later(void *context, const char *name, error *err) {
 
 bool album_cut(const char *album, uint64_t first_step, error *err) {
     cut c = {.album = album, .first_step = first_step};
-    return album_check_folder(album, err) && file_list(album, remove_if_later, &c, err)
+    return stored_check_folder(album, err) && file_list(album, remove_if_later, &c, err)
            && (!c.has_removed || file_sync_folder(album, err));
 }

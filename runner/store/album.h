@@ -24,9 +24,6 @@ MUST_USE bool album_add(album_writer *w, const char *album, const output_spec *o
 MUST_USE bool album_writer_sync(album_writer *w, error *err);
 void album_writer_close(album_writer *w);
 
-/* Fails with ERROR_INPUT on anything else in its place, a link included. */
-MUST_USE bool album_check_folder(const char *album, error *err);
-
 /* Calls `visit` with the path and the entry of each recorded picture, until it fails. */
 typedef bool album_visitor(void *context, const char *path, const album_entry *entry, error *err);
 MUST_USE bool album_visit(const char *folder, const output_progress *recorded, album_visitor *visit,

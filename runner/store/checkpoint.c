@@ -1,5 +1,7 @@
 #include "store/checkpoint.h"
 
+#include "store/stored_file.h"
+
 #include <endian.h>
 #include <string.h>
 
@@ -72,11 +74,9 @@ bool checkpoint_read_head(const char *folder, uint64_t generation, arena *a, sto
 static bool check_state(const char *path, const checkpoint_facts *facts, error *err) {
     uint64_t state_end = facts->head_bytes + facts->state_bytes;
     uint64_t stored = 0;
-    uint64_t file_bytes = 0;
     file f = {0};
     bool ok =
-        layout_open(&f, path, &file_bytes, err)
-        && stream_check_length(path, file_bytes, state_end + sizeof stored, err)
+        stored_open(&f, path, state_end + sizeof stored, NULL, err)
         && file_read_at(&f, &stored, sizeof stored, state_end, err)
         && checksum_check_file(&f, facts->head_bytes, facts->state_bytes, le64toh(stored), err);
     file_close(&f);

@@ -3,7 +3,7 @@
  *
  * 1. A generation appears by rename, once it is durable, and is never changed.
  * 2. Two are kept, of different steps where there are such. A third goes only when both are
- * durable.
+ *    durable.
  * 3. The file "newest" is written after the generation that it names is durable. It tells a
  *    checkpoint that was lost from one that never was. */
 #pragma once

@@ -5,6 +5,7 @@
 #include "store/checkpoint.h"
 #include "store/claim.h"
 #include "store/npy_writer.h"
+#include "store/stored_file.h"
 
 #include <string.h>
 
@@ -40,9 +41,7 @@ static bool check_track_is_there(const char *folder, const output_progress *outp
     uint64_t recorded_bytes =
         npy_heading_of(&output->spec, which, 0).size_bytes + output->tracks[which].size_bytes;
     file f = {0};
-    uint64_t file_bytes = 0;
-    bool ok = layout_open(&f, path.text, &file_bytes, err)
-              && stream_check_length(path.text, file_bytes, recorded_bytes, err);
+    bool ok = stored_open(&f, path.text, recorded_bytes, NULL, err);
     file_close(&f);
     return ok;
 }
@@ -52,7 +51,7 @@ static bool check_outputs_are_there(const char *folder, const stored_progress *d
         const output_progress *output = &done->outputs[i];
         path_text path = folder_output_path(folder, &output->spec);
         if (output->picture_bytes > 0 && !file_exists(path.text)) {
-            return fail(err, ERROR_INPUT, "%s is missing", path.text);
+            return stored_fail_missing(path.text, err);
         }
         for (track t = 0; t < layout_track_count(&output->spec); t++) {
             if (!check_track_is_there(folder, output, t, err)) {
@@ -107,8 +106,7 @@ bool folder_inspect(const char *folder, arena *a, folder_state *state, error *er
     enum { TRIES = 4 };
     for (int i = 0; i < TRIES; i++) {
         *state = (folder_state){.stage = STORED_NOTHING};
-        if (file_exists(layout_hidden(folder, LAYOUT_DISCARDING).text)
-            || inspect_once(folder, a, state, err)) {
+        if (layout_has_hidden(folder, LAYOUT_DISCARDING) || inspect_once(folder, a, state, err)) {
             return true;
         }
     }

@@ -2,7 +2,6 @@
 
 #include "base/checked.h"
 
-#include <errno.h>
 #include <string.h>
 
 #define CHECKPOINT_PREFIX "checkpoint."
@@ -14,10 +13,6 @@ static const char *track_ending(const output_spec *output, track which) {
     return output->format == FORMAT_PNG ? "index" : output_format_name(output->format);
 }
 
-static bool is_index(const output_spec *output, track which) {
-    return output->format == FORMAT_PNG && which == TRACK_DATA;
-}
-
 path_text layout_hidden_folder(const char *folder) {
     return path_format("%s/" LAYOUT_HIDDEN, folder);
 }
@@ -26,9 +21,14 @@ path_text layout_hidden(const char *folder, const char *name) {
     return path_format("%s/" LAYOUT_HIDDEN "/%s", folder, name);
 }
 
+bool layout_has_hidden(const char *folder, const char *name) {
+    return file_exists(layout_hidden(folder, name).text);
+}
+
 path_text layout_track(const char *folder, const output_spec *output, track which) {
-    return path_format("%s/%s%s.%s", folder, is_index(output, which) ? LAYOUT_HIDDEN "/" : "",
-                       output->name, track_ending(output, which));
+    return path_format("%s/%s%s.%s", folder,
+                       layout_is_album(output, which) ? LAYOUT_HIDDEN "/" : "", output->name,
+                       track_ending(output, which));
 }
 
 path_text layout_draft(const char *folder, const output_spec *output, track which) {
@@ -37,8 +37,8 @@ path_text layout_draft(const char *folder, const output_spec *output, track whic
 }
 
 path_text layout_visible(const char *folder, const output_spec *output, track which) {
-    return is_index(output, which) ? path_format("%s/%s", folder, output->name)
-                                   : layout_track(folder, output, which);
+    return layout_is_album(output, which) ? path_format("%s/%s", folder, output->name)
+                                          : layout_track(folder, output, which);
 }
 
 path_text layout_picture(const char *album, uint64_t step) {
@@ -69,17 +69,4 @@ bool layout_checkpoint_generation(const char *name, uint64_t *generation) {
     size_t prefix = strlen(CHECKPOINT_PREFIX);
     return strncmp(name, CHECKPOINT_PREFIX, prefix) == 0
            && read_number_before(name + prefix, "", generation) && *generation > 0;
-}
-
-bool layout_open(file *f, const char *path, uint64_t *size_bytes, error *err) {
-    if (file_open_input(f, path, size_bytes, err)) {
-        return true;
-    }
-    if (errno == ENOENT || errno == ENOTDIR) {
-        return fail(err, ERROR_INPUT, "%s is missing", path);
-    }
-    if (errno != EISDIR && errno != EINVAL && errno != ELOOP) {
-        err->kind = ERROR_SYSTEM;
-    }
-    return false;
 }

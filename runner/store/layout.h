@@ -23,8 +23,14 @@ static inline uint32_t layout_track_count(const output_spec *output) {
     return output->lists_steps ? TRACK_COUNT : 1;
 }
 
+/* Such a track is a hidden index, and what the user sees of it is a folder of pictures. */
+static inline bool layout_is_album(const output_spec *output, track which) {
+    return output->format == FORMAT_PNG && which == TRACK_DATA;
+}
+
 path_text layout_hidden_folder(const char *folder);
 path_text layout_hidden(const char *folder, const char *name);
+bool layout_has_hidden(const char *folder, const char *name);
 path_text layout_track(const char *folder, const output_spec *output, track which);
 
 /* Where a track is written until it is fit to be seen. */
@@ -39,7 +45,3 @@ path_text layout_checkpoint(const char *folder, uint64_t generation);
 /* False for any name that those two do not give. */
 MUST_USE bool layout_picture_step(const char *name, uint64_t *step);
 MUST_USE bool layout_checkpoint_generation(const char *name, uint64_t *generation);
-
-/* Opens a stored file to read. Here and in every check of the store, ERROR_INPUT means damage, and
- * any other kind that the file could not be judged. */
-MUST_USE bool layout_open(file *f, const char *path, uint64_t *size_bytes, error *err);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "store/layout.h"
+#include "store/stored_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -98,11 +99,7 @@ static bool take(const char *folder, const file *f, lock_holder *holder, error *
 
 static bool make_hidden_folder(const char *folder, error *err) {
     path_text hidden = layout_hidden_folder(folder);
-    file_facts facts;
-    return file_make_folders(hidden.text, err) && file_look(hidden.text, &facts, err)
-           && (facts.kind == FILE_FOLDER
-               || fail(err, ERROR_INPUT, "%s is a link, and results are not written through one",
-                       hidden.text));
+    return file_make_folders(hidden.text, err) && stored_check_folder(hidden.text, err);
 }
 
 bool lock_take(const char *folder, folder_lock *lock, lock_holder *holder, error *err) {

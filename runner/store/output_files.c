@@ -4,6 +4,7 @@
 #include "store/album.h"
 #include "store/csv_writer.h"
 #include "store/npy_writer.h"
+#include "store/stored_file.h"
 
 #include <string.h>
 
@@ -115,9 +116,9 @@ static bool check_picture(void *context, const char *path, const album_entry *en
     (void)context;
     file_facts facts;
     return file_look(path, &facts, err)
-           && (facts.kind != FILE_ABSENT || fail(err, ERROR_INPUT, "%s is missing", path))
+           && (facts.kind != FILE_ABSENT || stored_fail_missing(path, err))
            && (facts.kind == FILE_LINK
-               || stream_check_length(path, facts.size_bytes, entry->size_bytes, err));
+               || stored_check_length(path, facts.size_bytes, entry->size_bytes, err));
 }
 
 static bool fits(const output_progress *recorded, const output_spec *spec) {
@@ -145,7 +146,7 @@ static bool reopen_output(const char *folder, output *o, const output_progress *
     o->at = *recorded;
     o->at.spec = *o->spec;
     return o->album == NULL
-           || (album_check_folder(o->album, err)
+           || (stored_check_folder(o->album, err)
                && album_visit(folder, recorded, check_picture, NULL, err));
 }
 
@@ -349,8 +350,7 @@ static bool show_track(output_files *files, output *o, track t, error *err) {
                && (s->header_bytes == 0 || o->counted_frames == o->at.frames
                    || put_count(o, t, err));
     }
-    bool is_index = o->album != NULL && t == TRACK_DATA;
-    *(is_index ? &files->hidden_is_unsynced : &files->folder_is_unsynced) = true;
+    *(layout_is_album(o->spec, t) ? &files->hidden_is_unsynced : &files->folder_is_unsynced) = true;
     return put_count(o, t, err) && stream_sync(s, err) && stream_show(s, err);
 }
 

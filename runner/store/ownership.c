@@ -2,7 +2,7 @@
  *
  * 1. The claim is durable before any output appears, so every file of a job is covered by one.
  * 2. Discarding first renames the claim, durably, and removes it last. In between, the folder
- * counts as empty, and the renamed claim still lists what must go. */
+ *    counts as empty, and the renamed claim still lists what must go. */
 #include "store/album.h"
 #include "store/checkpoint.h"
 #include "store/claim.h"
@@ -20,16 +20,12 @@
 
 /* Checking ----------------------------------------------------------------------------------- */
 
-static bool has_hidden(const char *folder, const char *name) {
-    return file_exists(layout_hidden(folder, name).text);
-}
-
 static bool has_records(const char *folder, bool *found, error *err) {
     checkpoint_list list;
     if (!checkpoint_find(folder, &list, err)) {
         return false;
     }
-    *found = list.count > 0 || has_hidden(folder, LAYOUT_DONE);
+    *found = list.count > 0 || layout_has_hidden(folder, LAYOUT_DONE);
     return true;
 }
 
@@ -69,8 +65,7 @@ static bool find_occupied(const char *folder, const output_spec *outputs, uint32
         for (track t = 0; t < layout_track_count(&outputs[i]); t++) {
             bool occupied = false;
             *path = layout_visible(folder, &outputs[i], t);
-            if (!is_occupied(path->text, outputs[i].format == FORMAT_PNG && t == TRACK_DATA,
-                             &occupied, err)) {
+            if (!is_occupied(path->text, layout_is_album(&outputs[i], t), &occupied, err)) {
                 return false;
             }
             if (occupied && !lists(folder, except, path->text)) {
@@ -132,7 +127,7 @@ static bool read_or_guess(const folder_request *request, const char *name, arena
 }
 
 static bool has_claim_or_records(const char *folder, bool *found, error *err) {
-    *found = has_hidden(folder, LAYOUT_CLAIM);
+    *found = layout_has_hidden(folder, LAYOUT_CLAIM);
     return *found || has_records(folder, found, err);
 }
 
@@ -142,7 +137,7 @@ static bool check(const folder_request *request, arena *a, owner *found, error *
     claim stored;
     bool is_claimed = false;
     *found = OWNER_LEAVING;
-    if (has_hidden(request->folder, LAYOUT_DISCARDING)) {
+    if (layout_has_hidden(request->folder, LAYOUT_DISCARDING)) {
         return read_or_guess(request, LAYOUT_DISCARDING, a, &stored, err)
                && check_nothing_foreign(request, &stored, err);
     }
@@ -203,7 +198,7 @@ static bool remove_outputs(const char *folder, const claim *stored, error *err) 
         const output_spec *output = &stored->outputs[i];
         for (track t = 0; t < layout_track_count(output); t++) {
             path_text path = layout_visible(folder, output, t);
-            bool is_album = output->format == FORMAT_PNG && t == TRACK_DATA;
+            bool is_album = layout_is_album(output, t);
             if (!(is_album ? remove_album(path.text, err) : remove_unless_folder(path.text, err))) {
                 return false;
             }
@@ -238,7 +233,7 @@ static bool remove_hidden(void *context, const char *name, error *err) {
 
 static bool begin_discarding(const char *folder, error *err) {
     path_text marker = layout_hidden(folder, LAYOUT_DISCARDING);
-    if (has_hidden(folder, LAYOUT_CLAIM)) {
+    if (layout_has_hidden(folder, LAYOUT_CLAIM)) {
         return file_rename(layout_hidden(folder, LAYOUT_CLAIM).text, marker.text, err);
     }
     return file_replace(marker.text, "", 0, FILE_QUICK, err);
@@ -247,7 +242,7 @@ static bool begin_discarding(const char *folder, error *err) {
 static bool discard(const folder_request *request, arena *a, error *err) {
     const char *folder = request->folder;
     path_text hidden = layout_hidden_folder(folder);
-    bool has_begun = has_hidden(folder, LAYOUT_DISCARDING);
+    bool has_begun = layout_has_hidden(folder, LAYOUT_DISCARDING);
     claim stored;
     return read_or_guess(request, has_begun ? LAYOUT_DISCARDING : LAYOUT_CLAIM, a, &stored, err)
            && check_nothing_foreign(request, &stored, err)
@@ -272,7 +267,7 @@ static bool check_not_a_link(const char *folder, error *err) {
 
 bool folder_discard(const folder_request *request, error *err) {
     const char *folder = request->folder;
-    bool is_claimed = has_hidden(folder, LAYOUT_DISCARDING);
+    bool is_claimed = layout_has_hidden(folder, LAYOUT_DISCARDING);
     if (!is_claimed && !has_claim_or_records(folder, &is_claimed, err)) {
         return false;
     }

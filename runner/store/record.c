@@ -1,7 +1,7 @@
 #include "store/record.h"
 
 #include "base/checked.h"
-#include "store/layout.h"
+#include "store/stored_file.h"
 
 #include <endian.h>
 #include <string.h>
@@ -122,7 +122,7 @@ bool record_read(const char *path, const char *kind, arena *a, record *out, erro
     file f = {0};
     uint64_t file_bytes = 0;
     envelope head;
-    bool ok = layout_open(&f, path, &file_bytes, err)
+    bool ok = stored_open(&f, path, 0, &file_bytes, err)
               && read_envelope(&f, file_bytes, out, &head, err) && read_payload(&f, out, err)
               && check_format(out, &head, kind, err);
     file_close(&f);

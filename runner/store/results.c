@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "store/checkpoint.h"
 #include "store/folder.h"
+#include "store/stored_file.h"
 #include "store/writer.h"
 
 #include <string.h>
@@ -142,14 +143,13 @@ static bool resume(results *r, const results_request *request, const checkpoint_
     r->source_path = layout_checkpoint(r->folder, list->generations[chosen]);
     r->source_offset = head.source.size_bytes;
     r->source_left_bytes = mark->state_bytes;
-    return layout_open(&r->source, r->source_path.text, NULL, err)
+    return stored_open(&r->source, r->source_path.text, 0, NULL, err)
            && forget_what_follows(r, chosen > 0, err);
 }
 
 static bool start_afresh(results *r, error *err) {
     return file_make_folders(layout_hidden_folder(r->folder).text, err)
-           && (!file_exists(layout_hidden(r->folder, LAYOUT_DONE).text)
-               || forget_what_follows(r, false, err));
+           && (!layout_has_hidden(r->folder, LAYOUT_DONE) || forget_what_follows(r, false, err));
 }
 
 bool results_open(const results_request *request, arena *a, results **out, bool *resumed,

@@ -1,8 +1,7 @@
 #include "store/stream.h"
 
 #include "base/checked.h"
-#include "base/units.h"
-#include "store/layout.h"
+#include "store/stored_file.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -21,27 +20,11 @@ void stream_start(stream *s, const char *path, const char *draft_path, uint64_t 
     *s = (stream){.path = path, .draft_path = draft_path, .header_bytes = header_bytes};
 }
 
-bool stream_check_length(const char *path, uint64_t file_bytes, uint64_t needed_bytes, error *err) {
-    return file_bytes >= needed_bytes
-           || fail(err, ERROR_INPUT, "%s is shorter than recorded: %s of %s bytes", path,
-                   format_count(file_bytes).text, format_count(needed_bytes).text);
-}
-
 bool stream_reopen(stream *s, const checksum_mark *mark, error *err) {
-    file_facts facts;
-    if (!file_look(s->path, &facts, err)) {
-        return false;
-    }
-    if (facts.kind != FILE_REGULAR) {
-        const char *why = facts.kind == FILE_LINK
-                              ? "a link, and results are not written through one"
-                              : "not a file";
-        return fail(err, ERROR_INPUT, "%s is %s", s->path,
-                    facts.kind == FILE_ABSENT ? "missing" : why);
-    }
+    uint64_t end_bytes = s->header_bytes + mark->size_bytes;
     s->is_shown = true;
-    s->sent_bytes = s->dropped_bytes = round_down(s->header_bytes + mark->size_bytes, SEND_BYTES);
-    return stream_check_length(s->path, facts.size_bytes, s->header_bytes + mark->size_bytes, err)
+    s->sent_bytes = s->dropped_bytes = round_down(end_bytes, SEND_BYTES);
+    return stored_check_file(s->path, end_bytes, err)
            && file_open(&s->file, s->path, O_RDWR | O_NOFOLLOW, err)
            && checksum_continue(&s->sum, mark, &s->file, s->header_bytes, err);
 }

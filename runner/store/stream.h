@@ -37,7 +37,3 @@ MUST_USE bool stream_show(stream *s, error *err);
 
 /* Removes a draft. */
 void stream_close(stream *s);
-
-/* Fails with ERROR_INPUT if a file of `file_bytes` cannot hold `needed_bytes`. */
-MUST_USE bool stream_check_length(const char *path, uint64_t file_bytes, uint64_t needed_bytes,
-                                  error *err);

@@ -1,3 +1,4 @@
+/* Reads every byte that a job stored, and holds it against its checksum. */
 #include "store/folder.h"
 
 #include "base/units.h"
@@ -5,6 +6,7 @@
 #include "store/checkpoint.h"
 #include "store/claim.h"
 #include "store/npy_writer.h"
+#include "store/stored_file.h"
 
 typedef struct {
     const char *folder;
@@ -59,8 +61,7 @@ static bool verify_track(verifier *v, const output_progress *output, track which
     uint64_t recorded_bytes = header_bytes + mark->size_bytes;
     uint64_t file_bytes = 0;
     file f = {0};
-    *is_sound = layout_open(&f, path.text, &file_bytes, err)
-                && stream_check_length(path.text, file_bytes, recorded_bytes, err)
+    *is_sound = stored_open(&f, path.text, recorded_bytes, &file_bytes, err)
                 && (!v->is_done || check_no_more(path.text, file_bytes, recorded_bytes, err))
                 && check_header(v, &f, output, which, err)
                 && checksum_check_file(&f, header_bytes, mark->size_bytes, mark->value, err);
@@ -72,8 +73,7 @@ static bool verify_track(verifier *v, const output_progress *output, track which
 static bool verify_picture(void *context, const char *path, const album_entry *entry, error *err) {
     uint64_t file_bytes = 0;
     file f = {0};
-    bool is_sound = layout_open(&f, path, &file_bytes, err)
-                    && stream_check_length(path, file_bytes, entry->size_bytes, err)
+    bool is_sound = stored_open(&f, path, entry->size_bytes, &file_bytes, err)
                     && check_no_more(path, file_bytes, entry->size_bytes, err)
                     && checksum_check_file(&f, 0, file_bytes, entry->checksum, err);
     file_close(&f);
@@ -149,7 +149,7 @@ static bool verify_all(verifier *v, error *err) {
 bool folder_verify(const char *folder, const logger *log, verify_report *report, error *err) {
     *report = (verify_report){0};
     verifier v = {.folder = folder, .log = log, .report = report};
-    bool ok = file_exists(layout_hidden(folder, LAYOUT_DISCARDING).text) || verify_all(&v, err);
+    bool ok = layout_has_hidden(folder, LAYOUT_DISCARDING) || verify_all(&v, err);
     arena_free(&v.arena);
     return ok;
 }

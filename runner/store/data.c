@@ -3,11 +3,12 @@
 #include "base/checked.h"
 #include "base/units.h"
 #include "store/data_fit.h"
+#include "store/data_kind.h"
 #include "store/data_npy.h"
+#include "store/data_raw.h"
 #include "store/data_table.h"
 
 #include <string.h>
-#include <strings.h>
 
 struct data_reader {
     data_file input;
@@ -19,120 +20,6 @@ struct data_reader {
     uint64_t count, next;  /* elements */
     table_doubts doubts;
 };
-
-/* What kind of file ---------------------------------------------------------------------------- */
-
-typedef enum { KIND_NPY, KIND_TABLE, KIND_RAW } data_kind;
-
-enum { SIGNATURE_BYTES = 8 };
-
-static bool has_suffix(const char *path, const char *suffix) {
-    size_t length = strlen(path);
-    return length >= strlen(suffix) && strcasecmp(path + length - strlen(suffix), suffix) == 0;
-}
-
-static bool begins_with(const char *bytes, const char *signature) {
-    return strncmp(bytes, signature, strlen(signature)) == 0;
-}
-
-static bool refuse_foreign_format(const char *path, const char *first_bytes, error *err) {
-    static const struct {
-        const char *signature, *suffix, *message;
-    } formats[] = {
-        {"PK\3\4", ".xlsx", "a workbook. Save the sheet as CSV"},
-        {"PK\3\4", ".ods", "a workbook. Save the sheet as CSV"},
-        {"\xD0\xCF\x11\xE0", "", "a workbook. Save the sheet as CSV"},
-        {"PK\3\4", "",
-         "a .npz or zip archive, which holds several files. Unzip it and name one of them, or save "
-         "the array with np.save"},
-        {"\x1F\x8B", "", "compressed with gzip. Unpack it with gunzip"},
-        {"\x89HDF", "", "an HDF5 file. Save the data set with np.save"},
-        {"\x89PNG", "", "a picture. Save its pixels with np.save"},
-    };
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (begins_with(first_bytes, formats[i].signature) && has_suffix(path, formats[i].suffix)) {
-            return fail_in_file(err, path, "this is %s", formats[i].message);
-        }
-    }
-    return true;
-}
-
-static bool find_kind(const data_file *input, data_kind *kind, error *err) {
-    const char *path = input->path;
-    char first[SIGNATURE_BYTES + 1] = {0};
-    if (!data_file_read(input, 0, first, min_u64(SIGNATURE_BYTES, input->size_bytes), err)) {
-        return false;
-    }
-    if (begins_with(first, NPY_MAGIC)) {
-        *kind = KIND_NPY;
-        return true;
-    }
-    if (has_suffix(path, ".bin") || has_suffix(path, ".raw")) {
-        *kind = KIND_RAW;
-        return true;
-    }
-    *kind = KIND_TABLE;
-    if (!refuse_foreign_format(path, first, err)) {
-        return false;
-    }
-    if (has_suffix(path, ".npy")) {
-        return fail_in_file(err, path,
-                            "this is not a .npy file: %s. Write it with np.save; bytes from "
-                            "tofile go in a file whose name ends with .bin",
-                            input->size_bytes == 0 ? "it is empty" : "it lacks NumPy's header");
-    }
-    return has_suffix(path, ".csv") || has_suffix(path, ".tsv") || has_suffix(path, ".txt")
-           || has_suffix(path, ".dat")
-           || fail_in_file(err, path,
-                           "the name does not say what the file holds. End it with .npy; with "
-                           ".csv, .tsv, .txt or .dat for text; or with .bin or .raw for bytes");
-}
-
-/* Raw files, which say nothing of themselves --------------------------------------------------- */
-
-static shape stacked(uint64_t frames, const shape *frame) {
-    shape s = {.rank = 1, .extent = {frames}};
-    /* Where there is no room for another axis, the last two become one. */
-    for (uint32_t axis = 0; axis < frame->rank; axis++) {
-        if (s.rank < SHAPE_MAX_AXES) {
-            s.extent[s.rank++] = frame->extent[axis];
-        } else {
-            s.extent[s.rank - 1] *= frame->extent[axis];
-        }
-    }
-    return s;
-}
-
-/* A raw file has a three-vector's fourth lane, unless an output's slice cut it off. */
-static uint32_t raw_lanes(const data_request *request) {
-    const output_spec *spec = request->written_as;
-    bool is_padded = spec == NULL
-                     || (spec->format == FORMAT_RAW && spec->shape.rank > 0
-                         && spec->shape.extent[spec->shape.rank - 1] == 4);
-    return is_padded ? element_stored_lanes(request->type) : request->type.lanes;
-}
-
-static bool raw_layout(const data_request *request, const data_file *input, array_layout *layout,
-                       error *err) {
-    const output_spec *spec = request->written_as;
-    uint64_t scalars = capped_mul(shape_count(&request->shape), raw_lanes(request));
-    shape piece = spec != NULL ? spec->shape : (shape){1, {scalars}};
-    layout->scalar = spec != NULL ? spec->scalar : request->type.scalar;
-    bool is_stacked = spec != NULL ? spec->framed : request->in_pieces || request->has_frame;
-    uint64_t piece_bytes = capped_mul(shape_count(&piece), scalar_bytes(layout->scalar));
-    uint64_t pieces = is_stacked && piece_bytes > 0 ? input->size_bytes / piece_bytes : 1;
-    layout->shape = is_stacked ? stacked(pieces, &piece) : piece;
-    if (pieces * piece_bytes == input->size_bytes) {
-        return true;
-    }
-    error_set_at(err, (source_place){.file = input->path},
-                 "the file has %s bytes, but %s needs %s%s. ", format_count(input->size_bytes).text,
-                 array_name(request->type, &request->shape).text,
-                 is_stacked ? "a multiple of " : "", format_count(piece_bytes).text);
-    error_append(err, "Raw bytes are not converted, so the type and shape must be the file's%s",
-                 request->type.lanes == 3 ? "; a three-vector takes the room of four" : "");
-    return false;
-}
 
 /* Opening -------------------------------------------------------------------------------------- */
 
@@ -147,16 +34,16 @@ static bool open_values(data_reader *r, const data_request *request, arena *a,
                         data_description *found, error *err) {
     data_kind kind = KIND_RAW;
     bool is_raw_output = request->written_as != NULL && request->written_as->format == FORMAT_RAW;
-    if (!is_raw_output && !find_kind(&r->input, &kind, err)) {
+    if (!is_raw_output && !data_find_kind(&r->input, &kind, err)) {
         return false;
     }
-    r->file_lanes = kind == KIND_RAW ? raw_lanes(request) : request->type.lanes;
+    r->file_lanes = kind == KIND_RAW ? data_raw_lanes(request) : request->type.lanes;
     if (kind == KIND_TABLE) {
         return table_reader_open(&r->input, request->type.scalar, a, &r->table, found, err);
     }
     array_layout layout = {0};
     if (!(kind == KIND_NPY ? data_npy_layout(&r->input, &layout, err)
-                           : raw_layout(request, &r->input, &layout, err))) {
+                           : data_raw_layout(request, &r->input, &layout, err))) {
         return false;
     }
     *found = description_of(&layout);
@@ -271,7 +158,7 @@ bool data_reader_read(data_reader *reader, void *out, uint64_t elements, error *
 
 static bool describe(const data_file *input, arena *a, data_description *out, error *err) {
     data_kind kind = KIND_RAW;
-    if (!find_kind(input, &kind, err)) {
+    if (!data_find_kind(input, &kind, err)) {
         return false;
     }
     *out = (data_description){0};
@@ -341,7 +228,7 @@ bool data_check_planned(const data_request *request, error *err) {
         return true; /* only the run will tell how many frames there are */
     }
     data_description planned = {.known = true, .scalar = spec->scalar, .shape = spec->shape};
-    return data_fit(request, &planned, raw_lanes(request), err);
+    return data_fit(request, &planned, data_raw_lanes(request), err);
 }
 
 bool data_digest(const char *path, digest *out, error *err) {

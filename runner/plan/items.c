@@ -89,10 +89,7 @@ static void add_blocks(lister *l, const char *name, uint64_t count, uint64_t eac
 static void add_staging(lister *l, uint32_t squeeze) {
     const plan_layout *layout = &l->plan->layout;
     add_blocks(l, "staging", layout->block_count, layout->block_bytes, squeeze);
-    uint64_t reads = 0;
-    for (uint32_t id = 0; id < l->job->stage_count; id++) {
-        reads += l->job->stages[id]->kind == STAGE_READ;
-    }
+    uint64_t reads = staging_read_stages(l->job);
     if (reads > 0) {
         add_blocks(l, "read-ahead", reads * layout->read_block_count, layout->read_block_bytes,
                    squeeze);
@@ -143,9 +140,13 @@ static void add_runner(lister *l) {
     add(l, WHERE_HOST, "headroom", l->plan->layout.headroom_bytes, "room to notice a leak in time");
 }
 
+static const char *file_name(const output_spec *spec, arena *a) {
+    return spec->format == FORMAT_PNG
+               ? arena_printf(a, "%s/", spec->name)
+               : arena_printf(a, "%s.%s", spec->name, output_format_name(spec->format));
+}
+
 static void add_output(lister *l, uint32_t index, bool may_stop) {
-    static const char *const endings[] = {
-        [FORMAT_NPY] = ".npy", [FORMAT_RAW] = ".raw", [FORMAT_CSV] = ".csv", [FORMAT_PNG] = "/"};
     const job_output *output = &l->job->outputs[index];
     const output_spec *spec = &output->spec;
     uint64_t bytes = l->request->needs.output_disk_bytes[index];
@@ -157,8 +158,7 @@ static void add_output(lister *l, uint32_t index, bool may_stop) {
                     plural(frames));
     }
     text_add(&note, array_name((element_type){spec->scalar, 1}, &spec->shape).text);
-    add(l, WHERE_DISK, arena_printf(l->arena, "%s%s", spec->name, endings[spec->format]), bytes,
-        text_string(&note));
+    add(l, WHERE_DISK, file_name(spec, l->arena), bytes, text_string(&note));
     l->plan->sure_disk_bytes = capped_add(l->plan->sure_disk_bytes, unsure ? 0 : bytes);
 }
 

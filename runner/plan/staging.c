@@ -5,6 +5,8 @@
 #define USUAL_BLOCK_BYTES (4 * MIB)
 #define LARGEST_BLOCK_BYTES (16 * MIB)
 #define SMALLEST_BLOCK_BYTES (64 * KIB)
+/* Each refill waits twice for a driver that is busy with kernels, so read blocks are large. */
+#define READ_BLOCK_BYTES LARGEST_BLOCK_BYTES
 #define REGION_ALIGNMENT_BYTES ELEMENT_MAX_BYTES
 /* One fills, one is written, and one absorbs the disk's moods. */
 #define USUAL_BLOCK_COUNT 3
@@ -40,14 +42,12 @@ static uint64_t wanted_block_bytes(const job *j) {
     return min_u64(largest_bytes, USUAL_BLOCK_BYTES);
 }
 
-/* Each refill waits twice for a driver that is busy with kernels, so read blocks are large. */
-static uint64_t wanted_read_block_bytes(const job *j) {
+uint64_t staging_read_stages(const job *j) {
+    uint64_t count = 0;
     for (uint32_t id = 0; id < j->stage_count; id++) {
-        if (j->stages[id]->kind == STAGE_READ) {
-            return LARGEST_BLOCK_BYTES;
-        }
+        count += j->stages[id]->kind == STAGE_READ;
     }
-    return 0;
+    return count;
 }
 
 static uint64_t squeezed(uint64_t wanted_bytes, uint32_t squeeze, const device_facts *device) {
@@ -114,13 +114,13 @@ static const block_region *make_regions(const job *j, plan_layout *layout, arena
 void staging_size(const plan_request *request, uint32_t squeeze, arena *a, plan_layout *layout) {
     const job *j = request->job;
     uint32_t count = squeeze < STAGING_MOST_SQUEEZE ? USUAL_BLOCK_COUNT : SMALLEST_BLOCK_COUNT;
-    uint64_t read_bytes = wanted_read_block_bytes(j);
     _Static_assert(LIMIT_OUTPUTS * REGION_ALIGNMENT_BYTES <= SMALLEST_BLOCK_BYTES,
                    "every output has room in the smallest block");
     layout->block_bytes = squeezed(wanted_block_bytes(j), squeeze, request->device);
     layout->block_count = count;
     layout->regions = make_regions(j, layout, a);
-    layout->read_block_bytes = read_bytes > 0 ? squeezed(read_bytes, squeeze, request->device) : 0;
+    layout->read_block_bytes =
+        staging_read_stages(j) > 0 ? squeezed(READ_BLOCK_BYTES, squeeze, request->device) : 0;
     layout->read_block_count = count;
     layout->batch_commands = max_u64(
         SMALLEST_BATCH_COMMANDS, USUAL_BATCH_COMMANDS >> capped_sub(squeeze, SQUEEZE_BEFORE_BATCH));

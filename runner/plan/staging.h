@@ -8,5 +8,8 @@
 
 void staging_size(const plan_request *request, uint32_t squeeze, arena *a, plan_layout *layout);
 
+/* Each has read blocks of its own. */
+uint64_t staging_read_stages(const job *j);
+
 /* What each block keeps on the host beside it: vars' frames and listed steps. */
 uint64_t staging_side_bytes(const job *j, const plan_layout *layout);

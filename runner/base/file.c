@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include "base/checked.h"
 #include "base/clock.h"
 #include "base/units.h"
 
@@ -73,7 +74,7 @@ bool file_free_disk(const char *path, uint64_t *free_bytes, error *err) {
         }
         nearest = path_parent(nearest.text);
     }
-    *free_bytes = (uint64_t)disk.f_bavail * disk.f_frsize;
+    *free_bytes = disk.f_blocks > 0 ? capped_mul(disk.f_bavail, disk.f_frsize) : UINT64_MAX;
     return true;
 }
 

@@ -28,7 +28,8 @@ bool file_exists(const char *path);
 typedef bool file_visitor(void *context, const char *name, error *err);
 MUST_USE bool file_list(const char *folder, file_visitor *visit, void *context, error *err);
 
-/* What an ordinary user may still write where `path` is, or would be. */
+/* What an ordinary user may still write where `path` is, or would be. UINT64_MAX on a file system
+ * that states no size, as ramfs and some FUSE mounts do. */
 MUST_USE bool file_free_disk(const char *path, uint64_t *free_bytes, error *err);
 
 /* Open files --------------------------------------------------------------------------------- */

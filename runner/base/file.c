@@ -270,6 +270,13 @@ bool file_is_leftover(const char *name, const char *target_name) {
                || (strlen(target_name) == length && memcmp(name + 1, target_name, length) == 0));
 }
 
+/* A network file system may tell of a failed write only now. */
+static bool close_written(file *f, error *err) {
+    f->is_open = false;
+    return close(f->descriptor) == 0 || errno == EINTR
+           || fail_errno(err, ERROR_SYSTEM, "cannot write %s", f->path);
+}
+
 bool file_replace(const char *path, const void *bytes, uint64_t size_bytes,
                   file_durability durability, error *err) {
     path_text temporary = temporary_beside(path);
@@ -279,7 +286,7 @@ bool file_replace(const char *path, const void *bytes, uint64_t size_bytes,
     }
     f.path = path;
     bool ok = file_write_at(&f, bytes, size_bytes, 0, err)
-              && (durability == FILE_QUICK || file_sync(&f, err));
+              && (durability == FILE_QUICK || file_sync(&f, err)) && close_written(&f, err);
     file_close(&f);
     if (!ok || !file_rename(temporary.text, path, err)) {
         int cause = errno;

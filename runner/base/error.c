@@ -87,19 +87,31 @@ static void quote_line(error *err, source_place place) {
     }
 }
 
+/* Of a path that would leave no room for the line and column, the end is kept. */
+static void name_file(error *err, const char *path) {
+    size_t room = sizeof err->place - sizeof "...:4294967295:4294967295";
+    size_t length = strlen(path);
+    bool is_cut = length > room;
+    snprintf(err->place, sizeof err->place, "%s%s", is_cut ? "..." : "",
+             is_cut ? path + length - room : path);
+}
+
+static void add_to_place(error *err, uint32_t line_or_column) {
+    size_t used = strlen(err->place);
+    snprintf(err->place + used, sizeof err->place - used, ":%" PRIu32, line_or_column);
+}
+
 void error_add_place(error *err, source_place place) {
     if (err->place[0] != '\0' || place.file == NULL) {
         return;
     }
+    name_file(err, place.file);
     if (place.line == 0) {
-        snprintf(err->place, sizeof err->place, "%s", place.file);
         return;
     }
-    if (place.column == 0) {
-        snprintf(err->place, sizeof err->place, "%s:%" PRIu32, place.file, place.line);
-    } else {
-        snprintf(err->place, sizeof err->place, "%s:%" PRIu32 ":%" PRIu32, place.file, place.line,
-                 place.column);
+    add_to_place(err, place.line);
+    if (place.column > 0) {
+        add_to_place(err, place.column);
     }
     if (place.line_text != NULL) {
         quote_line(err, place);

@@ -242,6 +242,12 @@ def test_the_caret_stands_under_the_place_behind_accents(clrunner):
     ]
 
 
+def test_a_long_path_leaves_room_for_the_line(clrunner):
+    path = "/".join(["d" * 200] * 3) + "/jobs.yaml"
+    clrunner.write(path, "jobs:\n  - {name: a, stpes: 1}\n")
+    assert "d/jobs.yaml:2:15: " in clrunner.run(path, status=2).stderr
+
+
 @pytest.mark.parametrize("text", ["", "# nothing yet\n", "---\n"])
 def test_an_empty_file_is_named(clrunner, text):
     clrunner.write("jobs.yaml", text)

@@ -36,3 +36,12 @@ lookalike lookalike_at(const char *string, size_t *length_bytes) {
     *length_bytes = encoding_next(ENCODING_UTF8, string, size_bytes, &character);
     return lookalike_of(character);
 }
+
+bool lookalike_refuse(lookalike imitation, error *err) {
+    if (imitation.plain == '\0') {
+        return fail(err, ERROR_INPUT, "this is %s; delete it", imitation.name);
+    }
+    const char *quote = imitation.plain == '"' || imitation.plain == '\'' ? "" : "\"";
+    return fail(err, ERROR_INPUT, "this is %s; type a plain %s%c%s in its place", imitation.name,
+                quote, imitation.plain, quote);
+}

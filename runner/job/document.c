@@ -108,8 +108,7 @@ static bool check_plain(reader *r, const node *n) {
     size_t length = 0;
     lookalike first = lookalike_at(n->text, &length);
     if (first.name != NULL) {
-        return fail_at(r->err, n->place, "this is %s; type a plain %c in its place", first.name,
-                       first.plain);
+        return lookalike_refuse(first, r->err) || fail_near(r->err, n->place);
     }
     if (r->open_brackets > 0 && has_open_parenthesis(n->text)) {
         return fail_at(r->err, n->place, "\"%.80s\" lacks its \")\"; " QUOTING_ADVICE, n->text);

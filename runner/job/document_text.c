@@ -110,13 +110,15 @@ source_place document_text_place_of_byte(const document_text *text, size_t offse
     return place;
 }
 
+/* An invisible character that is still there joins the letters of a word, and does no harm. */
 static lookalike first_lookalike(const char *line) {
-    lookalike found = {0};
-    size_t length = 0;
-    for (; found.name == NULL && *line != '\n' && *line != '\0' && *line != '#'; line += length) {
-        found = lookalike_at(line, &length);
+    for (size_t length = 0; *line != '\n' && *line != '\0' && *line != '#'; line += length) {
+        lookalike found = lookalike_at(line, &length);
+        if (found.plain != '\0') {
+            return found;
+        }
     }
-    return found;
+    return (lookalike){0};
 }
 
 /* As in `{stop: r[0]}`. The parser looks ahead, so it may fail before it reports the bracket. */

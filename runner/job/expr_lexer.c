@@ -202,8 +202,7 @@ static bool refuse_stray(const written_text *text, size_t start, error *err) {
     size_t length = 0;
     lookalike imitation = lookalike_at(text->bytes + start, &length);
     if (imitation.name != NULL) {
-        return fail(err, ERROR_INPUT, "this is %s; type a plain \"%.1s\" in its place",
-                    imitation.name, &imitation.plain);
+        return lookalike_refuse(imitation, err);
     }
     return fail(err, ERROR_INPUT, "\"%.*s\" has no meaning in an expression", (int)length,
                 text->bytes + start);

@@ -49,6 +49,7 @@ def reads(name, source):
 SYNTAX = [
     ("jobs:\n§\t- name: a\n", "indented with a tab"),
     ("jobs:\n  - name: a\n     steps§: 1\n", "check the indentation"),
+    ("jobs:\n  - name: \u0645\u200c\u0631§: 1\n", "each key ends with"),
     ("jobs:\n  - name: a\n    params: {n: 1\n    steps§: 1\n", "begins on line 3; a comma or a"),
     (job('source: "C:§\\kernels"'), "backslash"),
     (job("steps: 1\n§steps: 2"), '"steps" is repeated; it is also on line 4'),
@@ -131,6 +132,7 @@ EXPRESSIONS = [
     (param("§1.0D+03"), 'exponent is written with "e"'),
     (param("§2n"), 'needs its "*"'),
     (param("n §\u2212 1"), 'plain "-"'),
+    (param('§"1\\u200b"'), "a zero-width character; delete it"),
     (param("n > 1 §&& n < 9"), '"and"'),
     (param("(n + 1§"), '")" should follow'),
     (param("§min(n)"), "2 arguments or more"),

@@ -9,6 +9,7 @@
 #define LIMIT_YAML_NODES 2000000 /* after aliases are expanded */
 #define LIMIT_EXPRESSION_DEPTH 128
 #define LIMIT_EXPRESSION_BYTES MIB
+#define LIMIT_NUMBER_BYTES 400
 #define LIMIT_JOBS 10000
 #define LIMIT_SWEEP_POINTS 1000000 /* in a whole file */
 #define LIMIT_SWEEP_PARAMS 50

@@ -10,8 +10,6 @@
 #include <string.h>
 #include <strings.h>
 
-enum { NUMBER_BYTES = 400 };
-
 /* What people bring from C, from Fortran and from web pages. */
 static const struct {
     const char *written;
@@ -116,7 +114,7 @@ static int base_of(const written_text *text, size_t start) {
 
 /* Takes all that looks like part of the number, less each `_` between two digits. */
 static bool gather_digits(const written_text *text, expr_token *token, int base,
-                          char digits[NUMBER_BYTES], error *err) {
+                          char digits[LIMIT_NUMBER_BYTES + 1], error *err) {
     size_t count = 0;
     size_t at = token->start + (base == 10 ? 0 : 2);
     int (*is_digit)(int) = base == 16 ? isxdigit : isdigit;
@@ -126,8 +124,9 @@ static bool gather_digits(const written_text *text, expr_token *token, int base,
         if (!is_name_byte(byte) && byte != '.' && !signs_exponent) {
             break;
         }
-        if (count == NUMBER_BYTES - 1) {
-            return fail(err, ERROR_INPUT, "this number has too many digits");
+        if (count == LIMIT_NUMBER_BYTES) {
+            return fail(err, ERROR_INPUT, "this number has more characters than the limit of %d",
+                        LIMIT_NUMBER_BYTES);
         }
         if (byte != '_' || !is_digit(last) || !is_digit(byte_at(text, at + 1))) {
             digits[count++] = (char)byte;
@@ -169,7 +168,7 @@ static bool convert_integer(const char *digits, int base, expr_token *token, err
 }
 
 static bool read_number(const written_text *text, expr_token *token, error *err) {
-    char digits[NUMBER_BYTES];
+    char digits[LIMIT_NUMBER_BYTES + 1];
     int base = base_of(text, token->start);
     if (!gather_digits(text, token, base, digits, err)) {
         return false;

@@ -64,6 +64,10 @@ def parentheses(depth):
     return job(f"steps: {'(' * depth}1{')' * depth}")
 
 
+def digits(count):
+    return job(f"params: {{x: 0.{'3' * (count - 2)}}}")
+
+
 def axes(count):
     return job(f"buffers: {{b: {{type: int, shape: [{several(count, '1')}]}}}}")
 
@@ -101,6 +105,7 @@ COUNTED = {
     outputs: 256,
     repeats: 16,
     parentheses: 128,
+    digits: 400,
     axes: 8,
     waiting_shapes: 8,
     swept_params: 50,

@@ -108,6 +108,17 @@ static bool read_jobs(job_file *jobs, const node *list, error *err) {
     return true;
 }
 
+/* A listed point is named in its own written order, which need not be the sweep's. */
+static void note_order(job_file_inside *inside, uint32_t entry) {
+    const job_entry *point = &inside->entries[entry];
+    arena passing = {0};
+    const char *ordered = sweep_ordered_name(point->sweep, point, &passing);
+    if (strcmp(ordered, point->name) != 0) {
+        name_table_add(&inside->reordered_points, arena_string(&inside->arena, ordered), entry);
+    }
+    arena_free(&passing);
+}
+
 static bool make_entries(job_file_inside *inside, const written_job *written, error *err) {
     job_entry *first = &inside->entries[written->first_entry];
     sweep *s = written->sweep;
@@ -126,6 +137,9 @@ static bool make_entries(job_file_inside *inside, const written_job *written, er
             != NO_INDEX) {
             return fail_at(err, node_item(s->written, i)->place,
                            "the sweep has the point \"%s\" twice", first[i].name);
+        }
+        if (s->axes == NULL) {
+            note_order(inside, written->first_entry + i);
         }
     }
     return true;
@@ -167,6 +181,7 @@ static job_file *new_file(const char *path) {
     jobs->path = arena_string(&a, path);
     inside->arena = a;
     inside->job_names.arena = inside->entry_names.arena = &inside->arena;
+    inside->reordered_points.arena = &inside->arena;
     return jobs;
 }
 

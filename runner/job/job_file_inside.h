@@ -48,6 +48,7 @@ struct job_file_inside {
     name_table job_names;
     job_entry *entries;
     name_table entry_names;
+    name_table reordered_points; /* by `sweep_ordered_name`, where that is not their name */
     setting *settings;
     uint32_t setting_count;
     const char *device_override;

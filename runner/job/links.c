@@ -2,7 +2,6 @@
  * order in which the jobs can run. */
 #include "job/job_file_inside.h"
 
-#include "base/text.h"
 #include "base/units.h"
 
 #include <stdio.h>
@@ -26,16 +25,11 @@ static bool refuse_job(const name_table *names, const node *name, error *err) {
 static bool matching_point(const job_file *jobs, const job_entry *reader, const job_sweep *s,
                            const node *name, uint32_t *out, error *err) {
     arena a = {0};
-    text wanted = {.arena = &a};
-    text_add(&wanted, s->name);
-    for (uint32_t i = 0, given = 0; i < s->param_count; i++) {
-        uint32_t own = sweep_find_param(reader->sweep, s->params[i]);
-        if (own != NO_INDEX && reader->values[own] != NULL) {
-            text_printf(&wanted, "%c%s=%s", given++ == 0 ? '/' : ',', s->params[i],
-                        reader->values[own]);
-        }
+    const char *wanted = sweep_ordered_name(s, reader, &a);
+    *out = job_file_find(jobs, wanted);
+    if (*out == NO_INDEX) {
+        *out = name_table_find(&jobs->inside->reordered_points, wanted);
     }
-    *out = job_file_find(jobs, text_string(&wanted));
     arena_free(&a);
     return *out != NO_INDEX
            || fail_at(err, name->place,

@@ -1,6 +1,7 @@
 #include "job/sweep.h"
 
 #include "base/checked.h"
+#include "base/text.h"
 #include "job/expr_compile.h"
 #include "job/fields.h"
 #include "job/settings.h"
@@ -235,6 +236,19 @@ static bool name_point(const sweep *s, const node *map, arena *a, job_entry *poi
     point->name = arena_printf(a, "%s/%s", s->shown.name, own);
     point->sweep = &s->shown;
     return true;
+}
+
+const char *sweep_ordered_name(const job_sweep *s, const job_entry *entry, arena *a) {
+    text name = {.arena = a};
+    text_add(&name, s->name);
+    for (uint32_t i = 0, given = 0; i < s->param_count; i++) {
+        uint32_t own = sweep_find_param(entry->sweep, s->params[i]);
+        if (own != NO_INDEX && entry->values[own] != NULL) {
+            text_printf(&name, "%c%s=%s", given++ == 0 ? '/' : ',', s->params[i],
+                        entry->values[own]);
+        }
+    }
+    return text_string(&name);
 }
 
 /* Each value holds for `run` points in a row, and the whole axis then comes round again. */

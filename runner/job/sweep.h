@@ -20,5 +20,9 @@ MUST_USE bool sweep_read(const char *name, const node *written, arena *a, sweep 
 /* Fills in the name, sweep and values of `point_count` entries. The last param changes fastest. */
 MUST_USE bool sweep_make_points(const sweep *s, arena *a, job_entry *entries, error *err);
 
+/* The name that a point of `s` has if its params are written in the sweep's order, with the values
+ * of `entry`, which may belong to another sweep or to none. */
+const char *sweep_ordered_name(const job_sweep *s, const job_entry *entry, arena *a);
+
 /* The param's position in the sweep, or NO_INDEX. Takes NULL for no sweep. */
 uint32_t sweep_find_param(const job_sweep *s, const char *name);

@@ -107,3 +107,12 @@ def test_a_sweep_reads_from_the_point_with_its_own_values(clrunner):
     clrunner.jobs(writes("10 * a", sweep={"a": [1, 2]}), reader)
     clrunner.run("jobs.yaml")
     assert [clrunner.load(f"after/b=0,a={a}/u.npy") for a in (1, 2)] == [10, 20]
+
+
+def test_listed_points_are_matched_in_whatever_order_their_params_stand(clrunner):
+    points = [{"a": 1, "b": 2}, {"b": 3, "a": 4}]
+    reader = writes(0, "after", sweep=points)
+    reader["buffers"] = {"u": {"file": {"job": "heat", "output": "u"}}}
+    clrunner.jobs(writes("10 * a + b", sweep=points), reader)
+    clrunner.run("jobs.yaml")
+    assert [clrunner.load(f"after/{name}/u.npy") for name in ("a=1,b=2", "b=3,a=4")] == [12, 43]

@@ -101,3 +101,4 @@ MUST_USE bool resolve_stages(resolver *r);
 MUST_USE bool resolve_kernel(resolver *r, const fields *f, job_kernel *out);
 MUST_USE bool resolve_outputs(resolver *r);
 MUST_USE bool resolve_slice(resolver *r, const node *slice, view *cut);
+MUST_USE bool resolve_settings(resolver *r);

@@ -65,11 +65,15 @@ static bool is_switch(const node *n, bool *is_on) {
     return n == NULL || strcasecmp(n->text, "auto") == 0 || word_as_flag(n->text, is_on);
 }
 
-/* The length of "5000 steps" without its unit; 0 if it has none. */
-static uint32_t length_before_steps(const node *n) {
+/* The length of "5000 steps" without its unit; 0 if it has none. A param's name, such as `nsteps`,
+ * stays whole: cut, it would be another name. */
+static uint32_t length_of_count(const resolver *r, const node *n) {
+    const uint32_t unit = strlen("step");
     uint32_t length = n->count - (n->count > 0 && n->text[n->count - 1] == 's');
-    return length > strlen("step") && strncasecmp(n->text + length - 4, "step", 4) == 0 ? length - 4
-                                                                                        : 0;
+    if (length <= unit || strncasecmp(n->text + length - unit, "step", unit) != 0) {
+        return 0;
+    }
+    return job_name_meaning(r->job, NULL, n->text).kind == NAME_PARAM ? n->count : length - unit;
 }
 
 static bool read_checkpoint(resolver *r, const node *n) {
@@ -81,7 +85,7 @@ static bool read_checkpoint(resolver *r, const node *n) {
         return true;
     }
     node count = *n;
-    count.count = length_before_steps(n);
+    count.count = length_of_count(r, n);
     if (count.count > 0) {
         j->checkpoint = CHECKPOINT_BY_STEPS;
         return read_count(r, &count, 1, &j->checkpoint_interval);

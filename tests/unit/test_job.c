@@ -28,6 +28,7 @@ static void checkpoints_take_every_form(void **state) {
                  {"checkpoint: AUTO", CHECKPOINT_AUTO, 0},
                  {"checkpoint: 1 step", CHECKPOINT_BY_STEPS, 1},
                  {"params: {n: 5}, checkpoint: 1e3 * n steps", CHECKPOINT_BY_STEPS, 5000},
+                 {"params: {n: 5, nsteps: 70}, checkpoint: nsteps", CHECKPOINT_BY_STEPS, 70},
                  {"checkpoint: 1min30s", CHECKPOINT_BY_TIME, 90 * SECOND_NS}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const job *j = load_job(*state, cases[i].keys);

@@ -4,31 +4,16 @@
 #include "base/text.h"
 #include "job/expr_compile.h"
 #include "job/fields.h"
+#include "job/number_range.h"
 #include "job/settings.h"
 
-#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-/* digits × 10^exponent */
-typedef struct {
-    __int128_t digits;
-    int exponent;
-} decimal;
-
-/* A range's numbers stay below this when they are brought to one exponent. */
-#define MOST_DIGITS ((__int128_t)1 << 120)
-
-/* A range whose end falls short of a point by less than this share of a step still has it, so that
- * 0 to 2 * pi by pi / 4 does not lose its last point to rounding. */
-#define RANGE_SLACK INT64_C(1000000000)
 
 struct sweep_axis {
     uint64_t count;
     const node *list; /* NULL for a range */
-    decimal from, step;
-    bool is_real;
+    number_range range;
 };
 
 uint32_t sweep_find_param(const job_sweep *s, const char *name) {
@@ -44,107 +29,14 @@ static bool read_value(const node *n, number *out, error *err) {
     if (!node_expect(n, NODE_TEXT, "a number", err)) {
         return false;
     }
-    written_text text = node_written(n);
-    if (expr_compute(&text, out, err)) {
+    written_text written = node_written(n);
+    if (expr_compute(&written, out, err)) {
         return true;
     }
     if (strstr(err->message, "unknown name") != NULL) {
         error_append(err, "; a sweep's values are numbers, and params are derived from them");
     }
     return false;
-}
-
-/* Ranges ------------------------------------------------------------------------------------- */
-
-/* The shortest decimal that reads back as the number, which is the one that was written. */
-static decimal as_decimal(number value) {
-    number_text text = number_format(value);
-    decimal result = {0};
-    bool after_point = false;
-    const char *at = text.text + (text.text[0] == '-');
-    for (; *at != '\0' && *at != 'e'; at++) {
-        if (*at == '.') {
-            after_point = true;
-        } else {
-            result.digits = 10 * result.digits + (*at - '0');
-            result.exponent -= after_point;
-        }
-    }
-    result.exponent += *at == 'e' ? (int)strtol(at + 1, NULL, 10) : 0;
-    result.digits = text.text[0] == '-' ? -result.digits : result.digits;
-    return result;
-}
-
-static bool lower_exponent(decimal *d, int exponent) {
-    for (; d->exponent > exponent && d->digits != 0; d->exponent--) {
-        if (d->digits > MOST_DIGITS || d->digits < -MOST_DIGITS) {
-            return false;
-        }
-        d->digits *= 10;
-    }
-    d->exponent = exponent;
-    return true;
-}
-
-static bool share_exponent(decimal three[3]) {
-    int lowest = three[2].exponent;
-    for (int i = 0; i < 2; i++) {
-        lowest = three[i].digits != 0 && three[i].exponent < lowest ? three[i].exponent : lowest;
-    }
-    return lower_exponent(&three[0], lowest) && lower_exponent(&three[1], lowest)
-           && lower_exponent(&three[2], lowest);
-}
-
-static number range_value(const sweep_axis *axis, uint64_t index) {
-    __int128_t digits = axis->from.digits + axis->step.digits * index;
-    if (!axis->is_real) {
-        return digits < 0 ? integer_number((int64_t)digits) : unsigned_number((uint64_t)digits);
-    }
-    const uint64_t half = UINT64_C(10000000000000000000);
-    __uint128_t size = (__uint128_t)(digits < 0 ? -digits : digits);
-    char text[64];
-    snprintf(text, sizeof text, "%s%" PRIu64 "%019" PRIu64 "e%d", digits < 0 ? "-" : "",
-             (uint64_t)(size / half), (uint64_t)(size % half), axis->from.exponent);
-    return real_number(strtod(text, NULL));
-}
-
-static bool count_range(const node *map, decimal to, sweep_axis *axis, error *err) {
-    __int128_t direction = axis->step.digits < 0 ? -1 : 1;
-    __int128_t span = (to.digits - axis->from.digits) * direction;
-    __int128_t step = axis->step.digits * direction;
-    if (step == 0 || span < 0) {
-        return fail_at(err, map->place, "this range never gets from \"from\" to \"to\"; %s",
-                       step == 0 ? "its step is 0" : "change the sign of its step");
-    }
-    __int128_t steps = (span + (axis->is_real ? step / RANGE_SLACK : 0)) / step;
-    axis->count = steps < UINT64_MAX ? (uint64_t)steps + 1 : UINT64_MAX;
-    return true;
-}
-
-static bool read_range(const node *map, sweep_axis *axis, error *err) {
-    fields f;
-    if (!fields_read(map, GROUP_RANGE, &f, err)) {
-        return false;
-    }
-    decimal three[3];
-    for (int i = 0; i < 3; i++) {
-        const node *given = f.at[KEY_RANGE_FROM + i];
-        number value = integer_number(1);
-        if (given != NULL && !read_value(given, &value, err)) {
-            return false;
-        }
-        if (!isfinite(number_as_real(value))) {
-            return fail_at(err, map->place, "a range needs finite numbers");
-        }
-        axis->is_real = axis->is_real || value.is_real;
-        three[i] = as_decimal(value);
-    }
-    if (!share_exponent(three)) {
-        return fail_at(err, map->place, "this range's numbers differ by too many powers of ten");
-    }
-    axis->from = three[0];
-    axis->step = three[2];
-    return count_range(map, three[1], axis, err);
 }
 
 /* Reading ------------------------------------------------------------------------------------ */
@@ -172,6 +64,19 @@ static bool add_params(sweep *s, const char **params, const node *map, error *er
         }
     }
     return map->count > 0 || fail_at(err, map->place, "a sweep needs a param to sweep");
+}
+
+static bool read_range(const node *map, sweep_axis *axis, error *err) {
+    fields f;
+    number from, to;
+    number step = integer_number(1);
+    if (!fields_read(map, GROUP_RANGE, &f, err) || !read_value(f.at[KEY_RANGE_FROM], &from, err)
+        || !read_value(f.at[KEY_RANGE_TO], &to, err)
+        || (f.at[KEY_RANGE_STEP] != NULL && !read_value(f.at[KEY_RANGE_STEP], &step, err))) {
+        return false;
+    }
+    return number_range_make(from, to, step, &axis->range, &axis->count, err)
+           || fail_near(err, map->place);
 }
 
 static bool read_axis(const node *values, sweep_axis *axis, error *err) {
@@ -256,15 +161,15 @@ static bool spread_axis(const sweep *s, uint32_t param, uint64_t run, const char
                         error *err) {
     const sweep_axis *axis = &s->axes[param];
     for (uint64_t index = 0; index < axis->count; index++) {
-        const char *text = NULL;
+        const char *value = NULL;
         if (axis->list == NULL) {
-            text = arena_string(a, number_format(range_value(axis, index)).text);
-        } else if (!value_text(axis->list->items[index], a, &text, err)) {
+            value = arena_string(a, number_format(number_range_at(&axis->range, index)).text);
+        } else if (!value_text(axis->list->items[index], a, &value, err)) {
             return false;
         }
         for (uint64_t first = index * run; first < s->point_count; first += run * axis->count) {
             for (uint64_t point = first; point < first + run; point++) {
-                values[point * s->shown.param_count + param] = text;
+                values[point * s->shown.param_count + param] = value;
             }
         }
     }

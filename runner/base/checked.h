@@ -27,6 +27,13 @@ static inline uint64_t capped_sub(uint64_t a, uint64_t b) {
     return a > b ? a - b : 0;
 }
 
+/* The position that an index names among `length` items; a negative one counts from the end. False
+ * if there is none. */
+static inline MUST_USE bool checked_index(int64_t index, uint64_t length, uint64_t *position) {
+    *position = (uint64_t)index + (index < 0 ? length : 0);
+    return *position < length;
+}
+
 static inline uint64_t divide_up(uint64_t value, uint64_t unit) {
     return value / unit + (value % unit != 0);
 }

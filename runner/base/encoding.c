@@ -147,3 +147,11 @@ bool encoding_decode(const char *path, const void *bytes, size_t size_bytes, are
     *out_bytes = length;
     return true;
 }
+
+size_t encoding_count(const char *bytes, size_t size_bytes) {
+    size_t count = 0;
+    for (size_t at = 0; at < size_bytes; at++) {
+        count += ((unsigned char)bytes[at] & 0xC0) != 0x80;
+    }
+    return count;
+}

@@ -10,6 +10,9 @@
 MUST_USE bool encoding_decode(const char *path, const void *bytes, size_t size_bytes, arena *a,
                               const char **out, size_t *out_bytes, error *err);
 
+/* How many characters begin in these bytes of UTF-8. */
+size_t encoding_count(const char *bytes, size_t size_bytes);
+
 /* One character at a time ---------------------------------------------------------------------- */
 
 #define ENCODING_MAX_CHARACTER_BYTES 4

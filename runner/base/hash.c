@@ -26,6 +26,14 @@ digest digest_add_u64(digest so_far, uint64_t value) {
     return digest_add(so_far, &stored, sizeof stored);
 }
 
+digest digest_add_digest(digest so_far, digest part) {
+    return digest_add_u64(digest_add_u64(so_far, part.low), part.high);
+}
+
+digest digest_sum(digest a, digest b) {
+    return (digest){a.low + b.low, a.high + b.high};
+}
+
 bool digest_equal(digest a, digest b) {
     return a.low == b.low && a.high == b.high;
 }

@@ -17,6 +17,10 @@ digest digest_of(const void *bytes, size_t length);
 digest digest_add(digest so_far, const void *bytes, size_t length);
 digest digest_add_string(digest so_far, const char *string);
 digest digest_add_u64(digest so_far, uint64_t value);
+digest digest_add_digest(digest so_far, digest part);
+
+/* The digest of a set, whose order does not count: the sum of its items', from `(digest){0}`. */
+digest digest_sum(digest a, digest b);
 
 bool digest_equal(digest a, digest b);
 digest_text digest_hex(digest value);

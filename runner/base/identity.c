@@ -1,12 +1,11 @@
 #include "base/identity.h"
 
 digest identity_digest(const identity *id) {
-    digest sum = {0}; /* a sum, so that the order of the parts does not count */
+    digest sum = {0};
     for (uint32_t i = 0; i < id->count; i++) {
         const identity_part *part = &id->parts[i];
         digest one = digest_add_string(digest_add_string((digest){0}, part->name), part->value);
-        sum.low += one.low;
-        sum.high += one.high;
+        sum = digest_sum(sum, one);
     }
     return sum;
 }

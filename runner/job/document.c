@@ -1,5 +1,6 @@
 #include "job/document.h"
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/lookalike.h"
 #include "base/units.h"
@@ -87,14 +88,6 @@ static bool count_nodes(reader *r, uint64_t count, uint32_t height) {
 
 /* Scalars ------------------------------------------------------------------------------------ */
 
-static size_t count_characters(const char *text) {
-    size_t count = 0;
-    for (; *text != '\0'; text++) {
-        count += ((unsigned char)*text & 0xC0) != 0x80;
-    }
-    return count;
-}
-
 static bool has_open_parenthesis(const char *text) {
     int open = 0;
     for (; *text != '\0'; text++) {
@@ -126,7 +119,7 @@ static bool read_scalar(reader *r, node *n) {
     n->is_quoted = style != YAML_PLAIN_SCALAR_STYLE && !n->is_block;
     n->is_verbatim = event->start_mark.line == event->end_mark.line
                      && event->end_mark.column - event->start_mark.column
-                            == count_characters(n->text) + (n->is_quoted ? 2 : 0);
+                            == encoding_count(n->text, length) + (n->is_quoted ? 2 : 0);
     if (strlen(n->text) != length) {
         return fail_at(r->err, n->place, "this text holds a NUL character");
     }

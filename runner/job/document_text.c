@@ -103,11 +103,9 @@ source_place document_text_place_of_byte(const document_text *text, size_t offse
     while (text->line_starts[line] > offset) {
         line--;
     }
-    source_place place = {text->path, text->bytes + text->line_starts[line], line + 1, 1};
-    for (size_t at = text->line_starts[line]; at < offset && at < text->length; at++) {
-        place.column += ((unsigned char)text->bytes[at] & 0xC0) != 0x80;
-    }
-    return place;
+    const char *start = text->bytes + text->line_starts[line];
+    size_t before = encoding_count(start, min_u64(offset, text->length) - text->line_starts[line]);
+    return (source_place){text->path, start, line + 1, (uint32_t)before + 1};
 }
 
 /* An invisible character that is still there joins the letters of a word, and does no harm. */

@@ -1,5 +1,7 @@
 #include "job/expr_code.h"
 
+#include "base/checked.h"
+
 #include <string.h>
 
 uint32_t expr_uses(const expr *e) {
@@ -32,14 +34,15 @@ bool expr_buffer_locate(const expr_buffer *buffer, const number *indices, uint64
                         error *err) {
     *out = 0;
     for (uint32_t axis = 0; axis < buffer->shape.rank; axis++) {
-        int64_t extent = (int64_t)buffer->shape.extent[axis];
+        uint64_t extent = buffer->shape.extent[axis];
         int64_t index = 0;
-        if (!number_as_integer(indices[axis], &index) || index >= extent || index < -extent) {
+        uint64_t position = 0;
+        if (!number_as_integer(indices[axis], &index) || !checked_index(index, extent, &position)) {
             return fail(err, ERROR_INPUT,
-                        "%s is no index of \"%s\", whose axis %" PRIu32 " has length %" PRId64,
+                        "%s is no index of \"%s\", whose axis %" PRIu32 " has length %" PRIu64,
                         number_format(indices[axis]).text, buffer->name, axis, extent);
         }
-        *out = *out * stored_extent(buffer, axis) + (uint64_t)(index < 0 ? index + extent : index);
+        *out = *out * stored_extent(buffer, axis) + position;
     }
     return true;
 }

@@ -1,5 +1,6 @@
 #include "job/expr_compile.h"
 
+#include "base/checked.h"
 #include "job/type_name.h"
 
 #include <ctype.h>
@@ -203,16 +204,17 @@ static bool parse_axis(parser *p, const shape *of, uint64_t *extent) {
     if (!parse_expression(p, &axis)) {
         return false;
     }
-    int64_t rank = of->rank;
     int64_t index = 0;
+    uint64_t position = 0;
     if (!axis.is_constant || !number_as_integer(emitted_constant(p->emitter, &axis), &index)
-        || index >= rank || index < -rank) {
-        return fail_at(
-            p->err, place,
-            "the axis must be a constant below %" PRId64 ", the number of the buffer's axes", rank);
+        || !checked_index(index, of->rank, &position)) {
+        return fail_at(p->err, place,
+                       "the axis must be a constant below %" PRIu32
+                       ", the number of the buffer's axes",
+                       of->rank);
     }
     emit_undo(p->emitter, &axis);
-    *extent = of->extent[index < 0 ? index + rank : index];
+    *extent = of->extent[position];
     return true;
 }
 

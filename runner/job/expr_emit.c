@@ -23,17 +23,13 @@ static digest form_of_constant(number value) {
     return digest_add_u64(digest_add_string((digest){0}, kind), (uint64_t)value.integer);
 }
 
-static digest form_with(digest so_far, digest part) {
-    return digest_add_u64(digest_add_u64(so_far, part.low), part.high);
-}
-
 /* One operand for several, which lie on the stack together. */
 static operand combine(const char *name, const operand *operands, uint32_t count) {
     operand whole = {operands[0].start, 0, true, digest_add_string((digest){0}, name)};
     for (uint32_t i = 0; i < count; i++) {
         whole.stack_depth = (uint32_t)max_u64(whole.stack_depth, i + operands[i].stack_depth);
         whole.is_constant = whole.is_constant && operands[i].is_constant;
-        whole.form = form_with(whole.form, operands[i].form);
+        whole.form = digest_add_digest(whole.form, operands[i].form);
     }
     return whole;
 }

@@ -23,8 +23,7 @@ static void add_count(summer *s, uint64_t count) {
 }
 
 static void add_digest(summer *s, digest part) {
-    add_count(s, part.low);
-    add_count(s, part.high);
+    s->sum = digest_add_digest(s->sum, part);
 }
 
 static void add_real(summer *s, double value) {
@@ -123,7 +122,7 @@ static void add_kernel(summer *s, const job_kernel *kernel) {
         if (kernel->positional) {
             add_digest(s, one);
         } else {
-            in_any_order = (digest){in_any_order.low + one.low, in_any_order.high + one.high};
+            in_any_order = digest_sum(in_any_order, one);
         }
     }
     add_digest(s, in_any_order);

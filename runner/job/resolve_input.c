@@ -1,6 +1,7 @@
 /* Where a buffer's first contents or a `read` come from: a file, or an earlier job's output. */
 #include "job/resolver.h"
 
+#include "base/checked.h"
 #include "job/settings.h"
 
 #include <string.h>
@@ -16,11 +17,11 @@ static const known_output *output_of(const resolver *r, const job_input *input) 
 
 static bool check_frame(resolver *r, const known_output *output, const node *frame,
                         job_input *input) {
-    int64_t frames = (int64_t)min_u64(output->frames, INT64_MAX);
-    if (input->frame >= frames || input->frame < -frames) {
+    uint64_t position = 0;
+    if (!checked_index(input->frame, output->frames, &position)) {
         return fail_at(r->err, frame->place,
-                       "there is no frame %" PRId64 ": output \"%s\" of job \"%s\" has %" PRId64,
-                       input->frame, input->output, input->job, frames);
+                       "there is no frame %" PRId64 ": output \"%s\" of job \"%s\" has %" PRIu64,
+                       input->frame, input->output, input->job, output->frames);
     }
     input->has_frame = output->spec.framed; /* a single array is its own first and last frame */
     return true;

@@ -50,21 +50,22 @@ static scalar_type result_type(reduce_op op, scalar_type source) {
     }
 }
 
-static bool read_axes(resolver *r, const node *list, int64_t rank, uint32_t *axes) {
+static bool read_axes(resolver *r, const node *list, uint32_t rank, uint32_t *axes) {
     *axes = list == NULL ? UINT32_MAX : 0;
     for (uint32_t i = 0; i < node_item_count(list); i++) {
         const node *item = node_item(list, i);
         int64_t axis = 0;
+        uint64_t position = 0;
         if (!read_integer(r, item, &axis)) {
             return false;
         }
-        if (axis >= rank || axis < -rank) {
+        if (!checked_index(axis, rank, &position)) {
             return fail_at(r->err, item->place,
-                           "there is no axis %" PRId64 ": after any slice there %s %" PRId64
+                           "there is no axis %" PRId64 ": after any slice there %s %" PRIu32
                            ", counted from 0",
                            axis, rank == 1 ? "is" : "are", rank);
         }
-        *axes |= 1U << (axis < 0 ? axis + rank : axis);
+        *axes |= 1U << position;
     }
     return true;
 }

@@ -1,6 +1,8 @@
 /* An output's `slice`, in NumPy's notation: indices, `start:stop:step` and `...`. */
 #include "job/resolver.h"
 
+#include "base/checked.h"
+
 #include <string.h>
 
 typedef struct {
@@ -50,17 +52,18 @@ static bool is_ellipsis(const written_text *part) {
 
 static bool take_index(resolver *r, const written_text *part, const view *whole, uint32_t axis,
                        view *cut) {
-    int64_t extent = (int64_t)whole->shape.extent[axis];
+    uint64_t extent = whole->shape.extent[axis];
     int64_t index = 0;
+    uint64_t position = 0;
     if (!compute_integer(r, part, &index)) {
         return false;
     }
-    if (index >= extent || index < -extent) {
+    if (!checked_index(index, extent, &position)) {
         return fail_at(r->err, part->place,
-                       "the index %" PRId64 " is outside axis %" PRIu32 ", of length %" PRId64,
+                       "the index %" PRId64 " is outside axis %" PRIu32 ", of length %" PRIu64,
                        index, axis, extent);
     }
-    cut->offset += (index < 0 ? index + extent : index) * whole->stride[axis];
+    cut->offset += (int64_t)position * whole->stride[axis];
     return true;
 }
 

@@ -75,7 +75,6 @@ typedef struct {
 typedef struct {
     const char *name;
     number value;
-    bool swept;
 } job_value;
 
 /* Views and reductions ----------------------------------------------------------------------- */

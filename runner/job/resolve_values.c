@@ -64,8 +64,8 @@ static bool compute_param(resolver *r, uint32_t index, const node *written) {
     const job_entry *entry = &r->jobs->entries[r->entry];
     uint32_t swept = sweep_find_param(entry->sweep, param->name);
     const setting *set = swept == NO_INDEX ? setting_find(r->jobs, param->name) : NULL;
-    param->swept = swept != NO_INDEX;
-    if (param->swept && entry->values[swept] != NULL) {
+    r->saw_swept = swept != NO_INDEX;
+    if (swept != NO_INDEX && entry->values[swept] != NULL) {
         param->value = number_from_format(entry->values[swept]);
         return true;
     }
@@ -77,11 +77,10 @@ static bool compute_params(resolver *r) {
     uint32_t unwritten = r->job->param_count - node_count(written);
     for (uint32_t i = 0; i < r->job->param_count; i++) {
         r->reader = i;
-        r->saw_swept = false;
         if (!compute_param(r, i, i >= unwritten ? node_value(written, i - unwritten) : NULL)) {
             return fail_within(r->err, "param \"%s\"", r->params[i].name);
         }
-        r->names->params[i].is_swept = r->params[i].swept || r->saw_swept;
+        r->names->params[i].is_swept = r->saw_swept;
         r->known_params++;
     }
     r->reader = READER_JOB;

@@ -137,10 +137,6 @@ static bool compile_into(resolver *r, const written_text *text, uint32_t allowed
     return true;
 }
 
-bool compile_text(resolver *r, const written_text *text, uint32_t allowed, const expr **out) {
-    return compile_into(r, text, allowed, r->arena, out);
-}
-
 static bool read_text(resolver *r, const node *n, written_text *out) {
     if (!node_expect(n, NODE_TEXT, "a number or an expression", r->err)) {
         return false;
@@ -151,7 +147,7 @@ static bool read_text(resolver *r, const node *n, written_text *out) {
 
 bool read_expression(resolver *r, const node *n, uint32_t allowed, const expr **out) {
     written_text text;
-    return n == NULL || (read_text(r, n, &text) && compile_text(r, &text, allowed, out));
+    return n == NULL || (read_text(r, n, &text) && compile_into(r, &text, allowed, r->arena, out));
 }
 
 /* Whether the text is `name(…)`, with that parenthesis closed only at the end. */
@@ -191,7 +187,7 @@ bool read_cast(resolver *r, const node *n, uint32_t allowed, job_scalar *out) {
     }
     text = out->has_cast ? written_part(&text, opening + 1, text.length - 1) : text;
     uint64_t room = 0;
-    return compile_text(r, &text, allowed, &out->value)
+    return compile_into(r, &text, allowed, r->arena, &out->value)
            && (!out->has_cast || expr_uses(out->value) != 0
                || expr_eval_scalar(out->value, NULL, out->cast, &room, r->err));
 }

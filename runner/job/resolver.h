@@ -58,8 +58,6 @@ MUST_USE bool declare_name(resolver *r, const node *key, name_kind kind, uint32_
 MUST_USE bool read_name(resolver *r, const node *n, name_kind kind, uint32_t *out);
 
 /* `allowed` is EXPR_USES_* bits. */
-MUST_USE bool compile_text(resolver *r, const written_text *text, uint32_t allowed,
-                           const expr **out);
 MUST_USE bool read_expression(resolver *r, const node *n, uint32_t allowed, const expr **out);
 
 /* An expression, perhaps in a cast. */

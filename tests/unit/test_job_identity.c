@@ -131,11 +131,18 @@ static void the_identity_is_that_of_the_first_version(void **state) {
                         "2a7122af76516304400b3ea9d0f96dc7");
 }
 
+static void a_large_integer_is_not_the_negative_one_with_its_bits(void **state) {
+    identity large = identity_of(*state, "loop: [{stop: step == 0xFFFFFFFFFFFFFFFF}]");
+    identity negative = identity_of(*state, "loop: [{stop: step == -1}]");
+    assert_string_not_equal(value_of(large, "loop stage 1"), value_of(negative, "loop stage 1"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         JOB_TEST(what_decides_no_result_changes_no_part),
         JOB_TEST(each_other_change_is_named),
         JOB_TEST(the_identity_is_that_of_the_first_version),
+        JOB_TEST(a_large_integer_is_not_the_negative_one_with_its_bits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,7 @@
  * otherwise. */
 #include "job/job_json.h"
 
-#include "base/safe_text.h"
+#include "base/json_string.h"
 #include "job/words.h"
 
 #include <math.h>
@@ -23,14 +23,6 @@ static json_t *one_pair(const char *key, json_t *value) {
     return object;
 }
 
-/* A path may hold bytes that are no text. */
-static json_t *text_json(const char *text) {
-    arena a = {0};
-    json_t *string = json_string(encoding_safe_copy(text, SAFE_FOR_JSON, &a));
-    arena_free(&a);
-    return string;
-}
-
 static json_t *count_json(uint64_t count) {
     return json_integer((json_int_t)count);
 }
@@ -45,8 +37,9 @@ static json_t *number_json(number value) {
 static json_t *expression_json(const expr *e) {
     number value;
     error ignored;
-    return expr_uses(e) == 0 && expr_eval(e, NULL, &value, &ignored) ? number_json(value)
-                                                                     : text_json(expr_text(e));
+    return expr_uses(e) == 0 && expr_eval(e, NULL, &value, &ignored)
+               ? number_json(value)
+               : json_safe_string(expr_text(e));
 }
 
 static void put_expression(json_t *object, const char *key, const expr *e) {
@@ -89,10 +82,10 @@ static json_t *values_json(const job_value *values, uint32_t count) {
 enum { MOST_VALUES_SHOWN = 1024 };
 
 static json_t *input_json(const job_input *input) {
-    json_t *object = input->path != NULL ? one_pair("path", text_json(input->path))
-                                         : one_pair("job", text_json(input->job));
+    json_t *object = input->path != NULL ? one_pair("path", json_safe_string(input->path))
+                                         : one_pair("job", json_safe_string(input->job));
     if (input->path == NULL) {
-        put(object, "output", text_json(input->output));
+        put(object, "output", json_safe_string(input->output));
     }
     if (input->has_frame) {
         put(object, "frame", json_integer(input->frame));
@@ -268,7 +261,7 @@ static json_t *output_json(const job *j, const job_output *output) {
                          : one_pair("var", json_string(j->vars[output->var].name));
     put_schedule(output, object);
     if (output->slice != NULL) {
-        put(object, "slice", text_json(output->slice));
+        put(object, "slice", json_safe_string(output->slice));
     }
     if (output->how.op != REDUCE_NONE) {
         put(object, "reduce", json_string(reduce_op_word(output->how.op)));
@@ -291,27 +284,27 @@ static void put_source(const job *j, json_t *object) {
     json_t *paths = json_array();
     for (uint32_t i = 0; i < j->source_count; i++) {
         if (j->sources[i].path != NULL) {
-            json_array_append_new(paths, text_json(j->sources[i].path));
+            json_array_append_new(paths, json_safe_string(j->sources[i].path));
         } else {
-            put(object, "code", text_json(j->sources[i].code));
+            put(object, "code", json_safe_string(j->sources[i].code));
         }
     }
     put(object, "source", paths);
     json_t *folders = json_array();
     for (uint32_t i = 0; i < j->include_folder_count; i++) {
-        json_array_append_new(folders, text_json(j->include_folders[i]));
+        json_array_append_new(folders, json_safe_string(j->include_folders[i]));
     }
     put(object, "include", folders);
     json_t *defines = json_object();
     for (uint32_t i = 0; i < j->define_count; i++) {
-        put(defines, j->defines[i].name, text_json(j->defines[i].text));
+        put(defines, j->defines[i].name, json_safe_string(j->defines[i].text));
     }
     put(object, "defines", defines);
-    put(object, "options", text_json(j->options));
+    put(object, "options", json_safe_string(j->options));
 }
 
 json_t *job_to_json(const job *j) {
-    json_t *object = one_pair("name", text_json(j->name));
+    json_t *object = one_pair("name", json_safe_string(j->name));
     put_source(j, object);
     put(object, "params", values_json(j->params, j->param_count));
     put(object, "vars", values_json(j->vars, j->var_count));

@@ -2,7 +2,6 @@
 
 #include "base/checked.h"
 #include "base/file.h"
-#include "base/safe_text.h"
 
 #include <math.h>
 #include <string.h>
@@ -29,16 +28,6 @@ static const struct {
     {"updated_time", AS_COUNT_IF_KNOWN, offsetof(job_status, updated_unix_s)},
     {"reason", AS_TEXT, offsetof(job_status, reason)},
 };
-
-json_t *json_safe_string(const char *string) {
-    if (string == NULL) {
-        return json_null();
-    }
-    arena scratch = {0};
-    json_t *value = json_string(encoding_safe_copy(string, SAFE_FOR_JSON, &scratch));
-    arena_free(&scratch);
-    return value;
-}
 
 json_t *json_size(uint64_t value) {
     return json_integer((json_int_t)min_u64(value, INT64_MAX));

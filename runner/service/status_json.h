@@ -1,6 +1,7 @@
 /* A job's status as JSON: what `status --json` prints is also what the status file holds. */
 #pragma once
 
+#include "base/json_string.h"
 #include "service/status.h"
 
 #include <jansson.h>
@@ -10,9 +11,6 @@ json_t *status_to_json(const job_status *status);
 
 /* Takes any JSON, or NULL: what is missing or wrong is left unknown. Strings are copied to `a`. */
 job_status status_from_json(const json_t *object, arena *a);
-
-/* Users' bytes as a string, or null for NULL. */
-json_t *json_safe_string(const char *string);
 
 /* Sizes that overflowed stick at the largest integer. */
 json_t *json_size(uint64_t value);

@@ -105,10 +105,7 @@ bool builder_pass(prepared *p, errand pass, errand_result *result, error *err) {
         cache_keep_in_memory(&s->cache, doomed, &result->outgrew, sizeof result->outgrew);
         return refuse_outgrown(p, err);
     }
-    if (!succeeded && !supervisor_is_stop(s, err)) {
-        error_add_context(err, "%s", p->subject);
-    }
-    return succeeded;
+    return succeeded || fail_within(err, "%s", p->subject);
 }
 
 /* Signatures --------------------------------------------------------------------------------- */

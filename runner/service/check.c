@@ -23,7 +23,7 @@ static bool find_simulator(checker *c, error *err) {
     }
     if (!roster_list(s, err)
         || !devices_match(s->devices, s->device_count, OCLGRIND_DEVICE, &matches, err)) {
-        return err->message[0] != '\0' && fail_within(err, "Oclgrind does not load");
+        return fail_within(err, "Oclgrind does not load");
     }
     c->device = s->devices[matches.indices[0]];
     return true;
@@ -110,7 +110,7 @@ static exit_status check_entries(checker *c, workload *w) {
         previous = entry;
         entry = next;
     }
-    return status;
+    return c->supervisor.loop.stopping ? EXIT_STOPPED : status;
 }
 
 exit_status service_check(const service_options *options, check_printer *print, void *context) {

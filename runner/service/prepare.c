@@ -107,9 +107,6 @@ static const char *input_path(prepared *p, const job_input *input) {
 }
 
 static bool blame_input(const prepared *p, const input_use *use, error *err) {
-    if (supervisor_is_stop(p->supervisor, err)) {
-        return false;
-    }
     error_add_context(err, "%s: buffer \"%s\"", p->subject, use->buffer->name);
     return fail_near(err, use->input->place);
 }

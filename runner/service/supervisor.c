@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
@@ -16,6 +17,8 @@
 #define BASE_UNIT_BYTES (8 * MIB)
 
 #define MEMORY_FRESH_NS SECOND_NS
+
+#define STOP_WORDS "a stop was asked for"
 
 static void check_driver_cache(const supervisor *s, const char *folder) {
     error cause;
@@ -117,11 +120,11 @@ machine_limits supervisor_limits(supervisor *s, const budget *own, const device_
 }
 
 bool supervisor_may_go_on(const supervisor *s, error *err) {
-    return !s->loop.stopping || fail(err, ERROR_SYSTEM, "%s", "");
+    return !s->loop.stopping || fail(err, ERROR_SYSTEM, STOP_WORDS);
 }
 
 bool supervisor_is_stop(const supervisor *s, const error *err) {
-    return s->loop.stopping && err->message[0] == '\0';
+    return s->loop.stopping && strstr(err->message, STOP_WORDS) != NULL;
 }
 
 exit_status supervisor_report(supervisor *s, const error *err) {

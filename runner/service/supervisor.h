@@ -61,8 +61,8 @@ digest supervisor_driver_cache_key(const supervisor *s);
 machine_limits supervisor_limits(supervisor *s, const budget *own, const device_facts *facts,
                                  const char *results, uint64_t stored_bytes, arena *a);
 
-/* Fails once a stop has been asked for, with an error that says nothing and is passed up as it is.
- */
+/* Fails once a stop has been asked for, with an error that `supervisor_is_stop` knows, whatever
+ * context it has gathered. */
 MUST_USE bool supervisor_may_go_on(const supervisor *s, error *err);
 bool supervisor_is_stop(const supervisor *s, const error *err);
 

@@ -11,7 +11,7 @@ bool service_devices(const service_options *options, device_facts facts[LIMIT_DE
         *count = s.device_count;
         memcpy(facts, s.devices, s.device_count * sizeof *facts);
     } else if (supervisor_is_stop(&s, err)) {
-        error_set(err, ERROR_SYSTEM, "the devices were not listed");
+        error_add_context(err, "the devices were not listed");
     }
     supervisor_close(&s, true);
     return listed;

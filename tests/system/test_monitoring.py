@@ -261,3 +261,10 @@ def test_status_takes_a_watched_folder(clrunner):
     verified = clrunner.run("verify", "inbox", "--out=out", "--json").json["jobs"]
     assert [(job["name"], job["sound"]) for job in verified] == [("a/walk", True), ("b/walk", True)]
     assert "takes one job file" in clrunner.run("slurm", "inbox", status=2).stderr
+
+
+def test_a_stop_while_a_data_file_is_read_is_no_fault_of_the_file(clrunner):
+    clrunner.write("large.csv", b"1,2,3,4\n" * 1_000_000)
+    clrunner.jobs(lcg.job(buffers={"x": {"file": "large.csv"}}))
+    said = clrunner.run("jobs.yaml", "--max-time", "1ms", status=75).stderr
+    assert "jobs.yaml:" not in said

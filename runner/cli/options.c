@@ -40,6 +40,11 @@ static bool fail_unknown_option(const char *name, error *err) {
     return false;
 }
 
+/* "--name" of "--name=value". */
+static const char *name_in(const char *word, arena *a) {
+    return arena_copy(a, word, strcspn(word, "="));
+}
+
 /* From "--name=value" or the next word. A value that looks like one of our options is taken for
  * a forgotten one, but for sbatch's, which have like names. */
 static bool read_value(parser *p, const option_spec *option, const char **value, error *err) {
@@ -47,7 +52,8 @@ static bool read_value(parser *p, const option_spec *option, const char **value,
         return *value == NULL || fail(err, ERROR_INPUT, "%s takes no value", option->name);
     }
     if (*value == NULL && p->next < p->count
-        && (find_option(p->words[p->next]) == NULL || strcmp(option->name, "--sbatch") == 0)) {
+        && (find_option(name_in(p->words[p->next], p->arena)) == NULL
+            || strcmp(option->name, "--sbatch") == 0)) {
         *value = p->words[p->next++];
     }
     return (*value != NULL && **value != '\0')
@@ -56,8 +62,8 @@ static bool read_value(parser *p, const option_spec *option, const char **value,
 }
 
 static bool read_option(parser *p, const char *word, error *err) {
-    size_t name_length = strcspn(word, "=");
-    const char *name = arena_copy(p->arena, word, name_length);
+    const char *name = name_in(word, p->arena);
+    size_t name_length = strlen(name);
     const char *value = word[name_length] == '=' ? word + name_length + 1 : NULL;
     const option_spec *option = find_option(name);
     if (option == NULL) {

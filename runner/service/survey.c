@@ -99,6 +99,11 @@ static exit_status survey_files(const service_options *options, bool has_childre
         || !listing_read(options->path, &s.arena, &found, &err)) {
         status = supervisor_report(&s, &err);
         found.count = 0;
+    } else if (found.count == 0) {
+        log_warning(s.log,
+                    "%s holds no job file, as NAME.yaml or NAME/jobs.yaml; name the job "
+                    "file, and its results with --out",
+                    options->path);
     }
     for (uint32_t i = 0; i < found.count && !s.loop.stopping; i++) {
         status = exit_status_combine(status, survey_file(&s, &found.files[i], take, &all));

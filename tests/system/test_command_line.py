@@ -53,6 +53,7 @@ def test_version_is_the_projects(clrunner):
         ("jobs.yaml --out", "--out needs a value"),
         ("jobs.yaml --out=", "--out needs a value"),
         ("jobs.yaml --out --json", "--out needs a value"),
+        ("jobs.yaml --out --budget=1GiB", "--out needs a value"),
         ("jobs.yaml --restart=no", "--restart takes no value"),
         ("jobs.yaml --budget lots", "--budget: "),
         ("jobs.yaml --budget 0", "above 0"),
@@ -273,3 +274,8 @@ def test_troubleshooting_quotes_messages_that_exist():
     pieces = [piece.strip(' ",') for cell in cells for piece in re.split("[`…]", cell)]
     assert len(cells) > 20
     assert [piece for piece in pieces if piece not in messages] == []
+
+
+def test_a_folder_with_no_job_file_is_not_passed_in_silence(clrunner):
+    (clrunner.folder / "results").mkdir()
+    assert "results holds no job file" in clrunner.run("verify", "results").stderr

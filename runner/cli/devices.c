@@ -1,10 +1,10 @@
 /* `clrunner devices`. */
 #include "cli/commands.h"
 
+#include "base/json.h"
 #include "base/units.h"
 #include "cli/json_list.h"
 #include "cli/table.h"
-#include "service/status_json.h"
 
 static const char *kind_name(device_kind kind) {
     return kind == DEVICE_KIND_GPU ? "gpu" : kind == DEVICE_KIND_CPU ? "cpu" : "other";

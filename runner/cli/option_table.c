@@ -67,11 +67,9 @@ static bool take_parallel(const char *written, void *member, arena *a, error *er
 }
 
 static bool take_form(const char *written, void *member, arena *a, error *err) {
-    static const char *const forms[] = {"local", "wrapper", "group", "item"};
-    for (size_t i = 0; i < COUNT_OF(forms); i++) {
-        if (strcmp(written, forms[i]) == 0) {
-            return take_text(written, member, a, err);
-        }
+    form_kind kind = FORM_PLAIN;
+    if (form_from_name(written, &kind)) {
+        return take_text(written, member, a, err);
     }
     return fail(err, ERROR_INPUT, "\"%s\" is not one of local, wrapper, group and item", written);
 }

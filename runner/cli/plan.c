@@ -4,10 +4,10 @@
 
 #include "base/checked.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/units.h"
 #include "cli/json_list.h"
 #include "cli/table.h"
-#include "service/status_json.h"
 
 #include <string.h>
 #include <unistd.h>

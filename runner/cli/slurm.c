@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "cli/shell.h"
 #include "cli/slurm_script.h"
+#include "service/listing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -103,7 +104,7 @@ static void gather(void *context, const service_job *one) {
         g->status = exit_status_combine(g->status, command_failure(g->call, one->not_admitted));
         return;
     }
-    const char *chosen = j->device != NULL ? j->device : g->call->service.config.device;
+    const char *chosen = one->device_wish;
     task *t = ARENA_PUSH(g->call->arena, g->tasks, g->count);
     *t = (task){.name = arena_string(g->call->arena, j->name),
                 .entry = one->entry,
@@ -238,7 +239,7 @@ static void explain(const gathering *g, const slurm_request *request, size_t scr
 
 exit_status command_slurm(const invocation *call) {
     error err;
-    if (file_exists(path_format("%s/.", call->service.path).text)) {
+    if (listing_is_folder(call->service.path)) {
         error_set(&err, ERROR_INPUT, "%s is a folder; `slurm` takes one job file",
                   call->service.path);
         return command_failure(call, &err);

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 
 #include "base/checked.h"
+#include "base/host.h"
 #include "base/units.h"
 #include "cli/json_list.h"
 #include "cli/progress.h"
@@ -11,9 +12,8 @@
 
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
-enum { MOST_REASONS = 5 };
+enum { MOST_REASONS = 5, MOST_WITHOUT_TOTALS = 5 };
 
 typedef struct {
     arena *arena;
@@ -28,7 +28,9 @@ static const char *kept(const char *string, arena *a) {
 static void gather(void *context, const service_job *one) {
     gathering *g = context;
     arena scratch = {0};
-    job_status status = status_read(one->results, one->job->name, one->job->steps, &scratch);
+    folder_state stored;
+    job_status status =
+        status_read(one->results, one->job->name, one->job->steps, &scratch, &stored);
     status.name = arena_string(g->arena, one->name);
     const char **strings[] = {&status.activity, &status.device, &status.reason, &status.host};
     for (size_t i = 0; i < COUNT_OF(strings); i++) {
@@ -91,20 +93,19 @@ static void add_reasons(const gathering *g, bool all, text *out) {
 
 /* Of many jobs, only the first few of each state that may need attention are listed. */
 static void describe(const gathering *g, bool all, text *out) {
-    char own_host[256] = "";
-    (void)gethostname(own_host, sizeof own_host - 1);
+    host_text own_host = host_name();
     table rows = {.arena = out->arena};
     table_heading(&rows, "JOB|STATE|>STEP|>RATE|>LEFT|>MEMORY|>CHECKPOINT|>REPLACED|HOST");
     uint64_t listed[STATE_COUNT] = {[STATE_PENDING] = LISTED_POINTS, [STATE_DONE] = LISTED_POINTS};
     for (uint64_t i = 0; i < g->count; i++) {
         if (all || g->count <= LISTED_POINTS || listed[g->jobs[i].state]++ < LISTED_POINTS) {
-            add_row(&rows, &g->jobs[i], own_host);
+            add_row(&rows, &g->jobs[i], own_host.text);
         }
     }
     if (rows.line_count > 1) {
         table_write(&rows, out);
     }
-    if (g->count > MOST_REASONS) {
+    if (g->count > MOST_WITHOUT_TOTALS) {
         add_totals(g, g->count - (rows.line_count - 1), out);
     }
     add_reasons(g, all, out);

@@ -1,9 +1,9 @@
 /* `clrunner verify`. */
 #include "cli/commands.h"
 
+#include "base/json.h"
 #include "base/units.h"
 #include "cli/json_list.h"
-#include "service/status_json.h"
 #include "store/folder.h"
 
 typedef struct {

@@ -16,7 +16,7 @@ static const char *kind_name(device_kind kind) {
     return kind == DEVICE_KIND_GPU ? "GPU" : kind == DEVICE_KIND_CPU ? "CPU" : "accelerator";
 }
 
-static bool is_meant(const device_facts *d, uint32_t count, const char *wish) {
+static bool is_meant(const device_facts *d, const char *wish) {
     if (is_auto(wish)) {
         return true;
     }
@@ -24,7 +24,7 @@ static bool is_meant(const device_facts *d, uint32_t count, const char *wish) {
         return strcasecmp(wish, kind_name(d->kind)) == 0;
     }
     /* A larger number, such as 4090, can only be part of a name. */
-    if (is_index(wish) && strtoull(wish, NULL, 10) < max_u64(count, LIMIT_DEVICES)) {
+    if (is_index(wish) && strtoull(wish, NULL, 10) < LIMIT_DEVICES) {
         return strtoull(wish, NULL, 10) == d->index;
     }
     return strcasestr(d->name, wish) != NULL || strcasestr(d->platform, wish) != NULL;
@@ -73,7 +73,7 @@ bool devices_match(const device_facts *devices, uint32_t count, const char *wish
     uint32_t meant[LIMIT_DEVICES];
     uint32_t meant_count = 0;
     for (uint32_t i = 0; i < count; i++) {
-        if (is_meant(&devices[i], count, wish)) {
+        if (is_meant(&devices[i], wish)) {
             uint32_t at = meant_count++;
             for (; at > 0 && is_better(&devices[i], &devices[meant[at - 1]]); at--) {
                 meant[at] = meant[at - 1];

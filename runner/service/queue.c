@@ -44,14 +44,12 @@ static void settle(queue *q, uint32_t entry, const job_status *status, exit_stat
 }
 
 static job_status status_at_rest(const prepared *p) {
-    bool has_checkpoint = p->stored.stage == STORED_STOPPED || p->stored.extendable;
-    return (job_status){.name = p->name,
-                        .state = p->stored.stage != STORED_NOTHING ? STATE_STOPPED : STATE_PENDING,
-                        .step = p->stored.step,
-                        .steps = p->job != NULL ? p->job->steps : 0,
-                        .checkpoint_step = has_checkpoint ? p->stored.step : 0,
-                        .checkpoint_unix_s = has_checkpoint ? (uint64_t)p->stored.recorded_at : 0,
-                        .holds_for = p->holds_for};
+    job_status status = {.name = p->name,
+                         .state = p->stored.stage != STORED_NOTHING ? STATE_STOPPED : STATE_PENDING,
+                         .steps = p->job != NULL ? p->job->steps : 0,
+                         .holds_for = p->holds_for};
+    status_take_stored(&status, &p->stored);
+    return status;
 }
 
 void queue_settle_done(queue *q, const prepared *p) {

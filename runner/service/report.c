@@ -1,19 +1,12 @@
 #include "service/report.h"
 
+#include "base/host.h"
+#include "base/json.h"
 #include "job/job_json.h"
-#include "service/status_json.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #define REPORT_BYTES (256 * MIB)
-
-static json_t *read_earlier(const char *path) {
-    json_t *earlier = json_from_file(path, REPORT_BYTES);
-    return earlier;
-}
 
 static json_t *time_now(void) {
     char written[32] = "";
@@ -32,10 +25,8 @@ static json_t *identity_to_json(const identity *id) {
 }
 
 static void add_making(json_t *report, const prepared *p) {
-    char host[256] = "";
-    gethostname(host, sizeof host - 1);
     json_object_set_new(report, "version", json_string(CLRUNNER_VERSION));
-    json_object_set_new(report, "host", json_safe_string(host));
+    json_object_set_new(report, "host", json_safe_string(host_name().text));
     json_object_set_new(report, "device", json_safe_string(p->device.name));
     json_object_set_new(report, "platform", json_safe_string(p->device.platform));
     json_object_set_new(report, "driver", json_safe_string(p->device.driver));
@@ -65,7 +56,7 @@ static void add_totals(json_t *report, json_t *earlier, const job_status *status
 bool report_write(const prepared *p, const job_status *status, uint64_t run_ns, error *err) {
     path_text path = folder_report_path(p->folder);
     bool begins = status->state == STATE_RUNNING && p->stored.stage == STORED_NOTHING;
-    json_t *earlier = begins ? NULL : read_earlier(path.text);
+    json_t *earlier = begins ? NULL : json_from_file(path.text, REPORT_BYTES);
     json_t *report = json_object();
     json_object_set_new(report, "name", json_safe_string(p->job->name));
     json_object_set_new(report, "state", json_string(job_state_name(status->state)));
@@ -75,16 +66,6 @@ bool report_write(const prepared *p, const job_status *status, uint64_t run_ns, 
     add_totals(report, earlier, status, run_ns);
     json_object_set_new(report, "job", job_to_json(p->job));
     json_object_set_new(report, "identity_parts", identity_to_json(&p->identity));
-    char *dumped = json_dumps(report, JSON_INDENT(2));
-    json_decref(report);
     json_decref(earlier);
-    if (dumped == NULL) {
-        return fail(err, ERROR_SYSTEM, "no memory is left to write %s", path.text);
-    }
-    size_t length = strlen(dumped);
-    dumped[length] = '\n';
-    bool written =
-        file_replace(path.text, dumped, length + 1, begins ? FILE_QUICK : FILE_DURABLE, err);
-    free(dumped);
-    return written;
+    return json_to_file(path.text, report, JSON_INDENT(2), begins ? FILE_QUICK : FILE_DURABLE, err);
 }

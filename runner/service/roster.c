@@ -1,6 +1,7 @@
 #include "service/roster.h"
 
 #include "base/file.h"
+#include "base/host.h"
 #include "device/device.h"
 #include "service/errand.h"
 
@@ -15,9 +16,7 @@ typedef struct {
 } entry_head;
 
 static digest entry_key(void) {
-    char host[256] = "";
-    gethostname(host, sizeof host - 1);
-    return digest_add_string(digest_add_string((digest){0}, "devices"), host);
+    return digest_add_string(digest_add_string((digest){0}, "devices"), host_name().text);
 }
 
 /* Any variable might steer a driver, but for those that a shell keeps changing. */

@@ -56,6 +56,7 @@ typedef struct {
     const char *name; /* as it is shown: in a folder of job files, behind its file's label */
     /* The rest is for `service_plan` alone. */
     const device_facts *device;
+    const char *device_wish;   /* what the job or the configuration asks for; may be NULL */
     const plan *plan;          /* a lower bound, unless `built` is there */
     const engine_job *built;   /* NULL if the job was refused before its kernels were bound */
     const error *not_admitted; /* NULL if it is admitted; this one is left to the visitor to show */

@@ -42,15 +42,6 @@ static void write_report(slot *s, uint64_t run_ns) {
     s->has_recorded = true;
 }
 
-static void take_stored_figures(slot *s) {
-    const folder_state *stored = &s->job->stored;
-    s->status.step = stored->step;
-    if (stored->stage == STORED_STOPPED || stored->extendable) {
-        s->status.checkpoint_step = stored->step;
-        s->status.checkpoint_unix_s = (uint64_t)stored->recorded_at;
-    }
-}
-
 /* Opening ------------------------------------------------------------------------------------ */
 
 static bool claim_folder(prepared *p, bool *finished, error *err) {
@@ -80,7 +71,7 @@ static void begin_status(slot *s) {
                              .budget_bytes = p->limits.total_bytes,
                              .replacements = earlier.replacements,
                              .holds_for = p->holds_for};
-    take_stored_figures(s);
+    status_take_stored(&s->status, &p->stored);
     s->first_step = p->stored.step;
     s->began_ns = clock_now_ns();
 }
@@ -127,7 +118,7 @@ static void end(slot *s, job_state state, exit_status outcome) {
     prepared *p = s->job;
     error err;
     if (folder_inspect(p->folder, &p->arena, &p->stored, &err)) {
-        take_stored_figures(s);
+        status_take_stored(&s->status, &p->stored);
     }
     s->status.state = state;
     s->status.activity = NULL;

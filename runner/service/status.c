@@ -1,5 +1,6 @@
 #include "service/status.h"
 
+#include "base/host.h"
 #include "service/status_json.h"
 #include "store/folder.h"
 #include "store/lock.h"
@@ -19,6 +20,14 @@ const char *job_state_name(job_state state) {
     static const char *const names[STATE_COUNT] = {"pending", "running", "stopped",
                                                    "done",    "refused", "failed"};
     return names[state];
+}
+
+void status_take_stored(job_status *status, const folder_state *stored) {
+    status->step = stored->step;
+    if (stored->stage == STORED_STOPPED || stored->extendable) {
+        status->checkpoint_step = stored->step;
+        status->checkpoint_unix_s = (uint64_t)stored->recorded_at;
+    }
 }
 
 /* Only moments at which the step has moved count, so slow steps give a steady rate. The wait for
@@ -65,22 +74,14 @@ static path_text refusal_path(const char *results_folder, const char *name) {
 static bool store(const char *path, const job_status *status, error *err) {
     json_t *object = status_to_json(status);
     json_object_set_new(object, "holds_for", json_string(digest_hex(status->holds_for).text));
-    char *dumped = json_dumps(object, JSON_COMPACT);
-    json_decref(object);
-    if (dumped == NULL) {
-        return fail(err, ERROR_SYSTEM, "no memory is left to write %s", path);
-    }
-    bool stored = file_replace(path, dumped, strlen(dumped),
-                               status->state == STATE_FAILED ? FILE_DURABLE : FILE_QUICK, err);
-    free(dumped);
-    return stored;
+    return json_to_file(path, object, JSON_COMPACT,
+                        status->state == STATE_FAILED ? FILE_DURABLE : FILE_QUICK, err);
 }
 
 bool status_write(const char *results_folder, const job_status *status, error *err) {
-    char host[256] = "";
-    (void)gethostname(host, sizeof host - 1);
+    host_text host = host_name();
     job_status stamped = *status;
-    stamped.host = host;
+    stamped.host = host.text;
     stamped.pid = (uint64_t)getpid();
     stamped.updated_unix_s = (uint64_t)time(NULL);
     path_text refusal = refusal_path(results_folder, status->name);
@@ -119,7 +120,6 @@ static job_status at_rest(const job_status *recorded, const folder_state *stored
     job_status status = {
         .name = recorded->name,
         .device = recorded->device,
-        .step = stored->step,
         .steps = steps,
         .peak_memory_bytes = recorded->peak_memory_bytes,
         .budget_bytes = recorded->budget_bytes,
@@ -132,10 +132,7 @@ static job_status at_rest(const job_status *recorded, const folder_state *stored
         status.state = STATE_STOPPED;
         status.reason = recorded->reason;
     }
-    if (stored->stage == STORED_STOPPED || stored->extendable) {
-        status.checkpoint_step = stored->step;
-        status.checkpoint_unix_s = (uint64_t)stored->recorded_at;
-    }
+    status_take_stored(&status, stored);
     return status;
 }
 
@@ -147,8 +144,8 @@ static void add_verdict(job_status *status, const job_status *verdict) {
     }
 }
 
-job_status status_inspect(const char *results_folder, const char *name, uint64_t steps, arena *a,
-                          folder_state *stored) {
+job_status status_read(const char *results_folder, const char *name, uint64_t steps, arena *a,
+                       folder_state *stored) {
     const char *folder = path_join(a, results_folder, name);
     /* The lock first: a runner writes its last status before it lets go. */
     lock_holder holder = lock_test(folder);
@@ -172,9 +169,4 @@ job_status status_inspect(const char *results_folder, const char *name, uint64_t
         add_verdict(&status, &refusal);
     }
     return status;
-}
-
-job_status status_read(const char *results_folder, const char *name, uint64_t steps, arena *a) {
-    folder_state stored;
-    return status_inspect(results_folder, name, steps, a, &stored);
 }

@@ -48,6 +48,9 @@ typedef struct {
     uint64_t updated_unix_s;
 } job_status;
 
+/* Takes the step and, if there is one, the checkpoint from what a folder has stored. */
+void status_take_stored(job_status *status, const folder_state *stored);
+
 /* A smoothed rate, from `(status_meter){0}`. Zero it again when a new worker starts. */
 typedef struct {
     uint64_t sampled_ns;
@@ -69,9 +72,7 @@ MUST_USE bool status_write(const char *results_folder, const job_status *status,
 job_status status_recorded(const char *results_folder, const char *name, arena *a);
 
 /* The state of a job of `steps` steps, from the lock, the checkpoints and the status file.
- * A refusal or failure is the last run's. Disturbs no run, and writes nothing. */
-job_status status_read(const char *results_folder, const char *name, uint64_t steps, arena *a);
-
-/* The same, and what the folder has stored; that is nothing while the job runs. */
-job_status status_inspect(const char *results_folder, const char *name, uint64_t steps, arena *a,
-                          folder_state *stored);
+ * A refusal or failure is the last run's. `stored` is what the folder holds; that is nothing while
+ * the job runs. Disturbs no run, and writes nothing. */
+job_status status_read(const char *results_folder, const char *name, uint64_t steps, arena *a,
+                       folder_state *stored);

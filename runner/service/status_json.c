@@ -1,7 +1,6 @@
 #include "service/status_json.h"
 
 #include "base/checked.h"
-#include "base/file.h"
 
 #include <math.h>
 #include <string.h>
@@ -28,10 +27,6 @@ static const struct {
     {"updated_time", AS_COUNT_IF_KNOWN, offsetof(job_status, updated_unix_s)},
     {"reason", AS_TEXT, offsetof(job_status, reason)},
 };
-
-json_t *json_size(uint64_t value) {
-    return json_integer((json_int_t)min_u64(value, INT64_MAX));
-}
 
 static json_t *member_to_json(member_kind kind, const void *member) {
     if (kind == AS_TEXT) {
@@ -91,16 +86,4 @@ job_status status_from_json(const json_t *object, arena *a) {
         }
     }
     return status;
-}
-
-json_t *json_from_file(const char *path, uint64_t most_bytes) {
-    arena scratch = {0};
-    char *bytes = NULL;
-    uint64_t size_bytes = 0;
-    error ignored;
-    json_t *value = file_read_all(path, most_bytes, &scratch, &bytes, &size_bytes, &ignored)
-                        ? json_loadb(bytes, size_bytes, 0, NULL)
-                        : NULL;
-    arena_free(&scratch);
-    return value;
 }

@@ -141,8 +141,8 @@ static void add_fresh_row(rewriting *r, uint32_t entry) {
     }
     add_params(r, entry, j);
     folder_state stored;
-    job_status status = status_inspect(s->results_folder, s->jobs->entries[entry].name,
-                                       j != NULL ? j->steps : 0, &scratch, &stored);
+    job_status status = status_read(s->results_folder, s->jobs->entries[entry].name,
+                                    j != NULL ? j->steps : 0, &scratch, &stored);
     text_add(&r->table, job_state_name(status.state));
     for (uint32_t i = 0; i < r->output_count; i++) {
         number value;

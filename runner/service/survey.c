@@ -70,6 +70,7 @@ static bool plan_one(void *context, prepared *p, error *err) {
     }
     service_job one = job_of(p);
     one.device = &p->device;
+    one.device_wish = admission_device_wish(p);
     one.plan = &p->plan;
     one.built = p->what.binding != NULL && p->driver.driver_bytes > 0 ? &p->what : NULL;
     one.not_admitted = admitted ? NULL : err;

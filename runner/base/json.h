@@ -1,0 +1,17 @@
+/* What Jansson lacks: values that cannot fail, and whole files. Each value is a new reference. */
+#pragma once
+
+#include "base/file.h"
+#include "base/json_string.h"
+
+#include <jansson.h>
+
+/* Sizes that overflowed stick at the largest integer. */
+json_t *json_size(uint64_t value);
+
+/* NULL if the file is missing, larger than `most_bytes`, or not JSON. */
+json_t *json_from_file(const char *path, uint64_t most_bytes);
+
+/* As `file_replace`, with a last newline. `flags` are json_dumps's. Takes the value's reference. */
+MUST_USE bool json_to_file(const char *path, json_t *value, size_t flags,
+                           file_durability durability, error *err);

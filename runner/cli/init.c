@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/suggest.h"
+#include "cli/own_path.h"
 #include "cli/shell.h"
 
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #include "base/checked.h"
 #include "base/safe_text.h"
 #include "base/units.h"
-#include "cli/table.h"
+#include "cli/display.h"
 
 #include <string.h>
 

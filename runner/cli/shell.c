@@ -1,10 +1,8 @@
 #include "cli/shell.h"
 
-#include "base/limits.h"
 #include "base/safe_text.h"
 #include "base/text.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./=,:+@"
@@ -28,13 +26,4 @@ const char *shell_quote(const char *string, arena *a) {
     }
     text_add(&word, "'");
     return text_string(&word);
-}
-
-bool own_path(arena *a, const char **path, error *err) {
-    char found[LIMIT_PATH_BYTES];
-    if (realpath("/proc/self/exe", found) == NULL) {
-        return fail_errno(err, ERROR_SYSTEM, "cannot find this program through /proc/self/exe");
-    }
-    *path = arena_string(a, found);
-    return true;
 }

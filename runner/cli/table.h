@@ -31,9 +31,3 @@ PRINTF_LIKE(2, 3) void table_cell(table *t, const char *format, ...);
 PRINTF_LIKE(3, 4) void table_pair(table *t, const char *label, const char *format, ...);
 
 void table_write(const table *t, text *out);
-
-/* The columns that UTF-8 text takes on a terminal. */
-size_t display_width(const char *string);
-
-/* Adds exactly `width` columns: the string padded, or with its middle cut out. */
-void display_fit(const char *string, size_t width, text *out);

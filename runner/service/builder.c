@@ -1,6 +1,7 @@
 #include "service/builder.h"
 
 #include "base/checked.h"
+#include "service/cache_folder.h"
 
 #include <signal.h>
 #include <string.h>
@@ -261,7 +262,7 @@ bool builder_measure(prepared *p, error *err) {
 }
 
 bool builder_build(prepared *p, error *err) {
-    p->driver_cache_key = supervisor_driver_cache_key(p->supervisor);
+    p->driver_cache_key = cache_folder_driver_key(p->supervisor->driver_cache);
     program_signatures *signatures = ARENA_NEW(&p->arena, program_signatures);
     if (!learn_signatures(p, signatures, err)) {
         return false;

@@ -1,9 +1,8 @@
 #include "service/cgroup.h"
 
 #include "base/checked.h"
-#include "base/file.h"
+#include "service/system_file.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Version 1 writes "no limit" as the largest multiple of the page size. */
@@ -29,26 +28,6 @@ static const version VERSIONS[] = {
      {"total_active_file ", "total_inactive_file "}},
 };
 
-char *kernel_file_read(const char *path, arena *a) {
-    char *contents = NULL;
-    error ignored;
-    return file_read_all(path, 64 * MIB, a, &contents, NULL, &ignored) ? contents
-                                                                       : arena_string(a, "");
-}
-
-uint64_t kernel_figure(const char *lines, const char *key) {
-    size_t length = strlen(key);
-    for (const char *line = lines; *line != '\0'; line += *line == '\n') {
-        if (strncmp(line, key, length) == 0) {
-            char *end = NULL;
-            uint64_t value = strtoull(line + length, &end, 10);
-            return end == line + length ? UINT64_MAX : value;
-        }
-        line += strcspn(line, "\n");
-    }
-    return UINT64_MAX;
-}
-
 static bool in_list(char *list, const char *word) {
     for (const char *item = NULL; (item = strsep(&list, ",")) != NULL;) {
         if (strcmp(item, word) == 0) {
@@ -60,7 +39,7 @@ static bool in_list(char *list, const char *word) {
 
 /* Lines are "id:controllers:path". */
 static const char *own_group(const char *root, const version *v, arena *a) {
-    char *lines = kernel_file_read(arena_printf(a, "%s/proc/self/cgroup", root), a);
+    char *lines = system_file_read(arena_printf(a, "%s/proc/self/cgroup", root), a);
     for (char *line = NULL; (line = strsep(&lines, "\n")) != NULL;) {
         strsep(&line, ":");
         char *controllers = strsep(&line, ":");
@@ -110,12 +89,12 @@ static bool is_mount_of(char *line, const version *v, const char **shown, const 
 }
 
 static char *read_in(const char *root, const char *folder, const char *name, arena *a) {
-    return kernel_file_read(arena_printf(a, "%s%s/%s", root, folder, name), a);
+    return system_file_read(arena_printf(a, "%s%s/%s", root, folder, name), a);
 }
 
 static void take_level(const char *root, const version *v, const char *folder, arena *a,
                        cgroup_memory *out) {
-    uint64_t limit_bytes = kernel_figure(read_in(root, folder, v->limit, a), "");
+    uint64_t limit_bytes = system_file_figure(read_in(root, folder, v->limit, a), "");
     if (limit_bytes >= UNLIMITED_FROM_BYTES) {
         return;
     }
@@ -123,11 +102,11 @@ static void take_level(const char *root, const version *v, const char *folder, a
         out->limit_bytes = limit_bytes;
         out->limit_file = arena_printf(a, "%s/%s", folder, v->limit);
     }
-    uint64_t used_bytes = kernel_figure(read_in(root, folder, v->usage, a), "");
+    uint64_t used_bytes = system_file_figure(read_in(root, folder, v->usage, a), "");
     used_bytes = used_bytes == UINT64_MAX ? 0 : used_bytes;
     const char *figures = read_in(root, folder, "memory.stat", a);
     for (size_t i = 0; i < COUNT_OF(v->reclaimable) && v->reclaimable[i] != NULL; i++) {
-        uint64_t bytes = kernel_figure(figures, v->reclaimable[i]);
+        uint64_t bytes = system_file_figure(figures, v->reclaimable[i]);
         used_bytes = capped_sub(used_bytes, bytes == UINT64_MAX ? 0 : bytes);
     }
     if (capped_sub(limit_bytes, used_bytes) < out->free_bytes) {
@@ -150,7 +129,7 @@ static void take_version(const char *root, const version *v, arena *a, cgroup_me
     if (group == NULL) {
         return;
     }
-    char *lines = kernel_file_read(arena_printf(a, "%s/proc/self/mountinfo", root), a);
+    char *lines = system_file_read(arena_printf(a, "%s/proc/self/mountinfo", root), a);
     for (char *line = NULL; (line = strsep(&lines, "\n")) != NULL;) {
         const char *shown = NULL;
         const char *point = NULL;

@@ -12,9 +12,3 @@ typedef struct {
 } cgroup_memory;
 
 cgroup_memory cgroup_memory_read(const char *root, arena *a);
-
-/* A file of /proc or /sys; "" if it cannot be read. */
-char *kernel_file_read(const char *path, arena *a);
-
-/* The number behind `key` at the start of a line; UINT64_MAX if there is none. */
-uint64_t kernel_figure(const char *lines, const char *key);

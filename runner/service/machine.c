@@ -4,17 +4,18 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "service/cgroup.h"
+#include "service/system_file.h"
 
 enum { DEFAULT_PERCENT = 80 };
 
 machine_memory machine_memory_read(const char *root, arena *a) {
     arena scratch = {0};
     const char *figures =
-        kernel_file_read(arena_printf(&scratch, "%s/proc/meminfo", root), &scratch);
+        system_file_read(arena_printf(&scratch, "%s/proc/meminfo", root), &scratch);
     cgroup_memory group = cgroup_memory_read(root, &scratch);
     machine_memory memory = {
-        .ram_bytes = capped_mul(kernel_figure(figures, "MemTotal:"), KIB),
-        .available_bytes = capped_mul(kernel_figure(figures, "MemAvailable:"), KIB),
+        .ram_bytes = capped_mul(system_file_figure(figures, "MemTotal:"), KIB),
+        .available_bytes = capped_mul(system_file_figure(figures, "MemAvailable:"), KIB),
         .cgroup_bytes = group.limit_bytes,
         .cgroup_file = group.limit_file ? arena_string(a, group.limit_file) : NULL,
         .cgroup_free_bytes = group.free_bytes,

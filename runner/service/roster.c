@@ -1,9 +1,9 @@
 #include "service/roster.h"
 
-#include "base/file.h"
 #include "base/host.h"
 #include "device/device.h"
 #include "service/errand.h"
+#include "service/system_file.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -22,10 +22,8 @@ static digest entry_key(void) {
 /* Any variable might steer a driver, but for those that a shell keeps changing. */
 static digest circumstances(arena *a) {
     static const char *const idle[] = {"_=", "PWD=", "OLDPWD=", "SHLVL="};
-    char *boot = NULL;
-    error unknown;
-    bool has_boot = file_read_all("/proc/sys/kernel/random/boot_id", KIB, a, &boot, NULL, &unknown);
-    digest all = digest_add_u64(digest_add_string((digest){0}, has_boot ? boot : ""), getuid());
+    const char *boot = system_file_read("/proc/sys/kernel/random/boot_id", a);
+    digest all = digest_add_u64(digest_add_string((digest){0}, boot), getuid());
     for (char **variable = environ; *variable != NULL; variable++) {
         bool counts = true;
         for (size_t i = 0; i < COUNT_OF(idle); i++) {

@@ -5,16 +5,12 @@
 #include "store/folder.h"
 #include "store/lock.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #define STATUS_FILE_BYTES (256 * KIB)
-
-/* The rate looks back over this long, or over several steps where they are slower. */
-#define RATE_MEMORY_S 10.0
 
 const char *job_state_name(job_state state) {
     static const char *const names[STATE_COUNT] = {"pending", "running", "stopped",
@@ -27,37 +23,6 @@ void status_take_stored(job_status *status, const folder_state *stored) {
     if (stored->stage == STORED_STOPPED || stored->extendable) {
         status->checkpoint_step = stored->step;
         status->checkpoint_unix_s = (uint64_t)stored->recorded_at;
-    }
-}
-
-/* Only moments at which the step has moved count, so slow steps give a steady rate. The wait for
- * the first move is left out, since it holds the start-up. */
-static void sample(status_meter *meter, uint64_t now_ns, uint64_t step) {
-    if (meter->sampled_ns == 0 || step < meter->step) {
-        *meter = (status_meter){.sampled_ns = now_ns, .step = step};
-        return;
-    }
-    if (step == meter->step || now_ns <= meter->sampled_ns) {
-        return;
-    }
-    if (meter->has_moved) {
-        double seconds = (double)(now_ns - meter->sampled_ns) / (double)SECOND_NS;
-        double kept = fmax(exp(-seconds / RATE_MEMORY_S), 0.75);
-        meter->steps = meter->steps * kept + (double)(step - meter->step);
-        meter->seconds = meter->seconds * kept + seconds;
-    }
-    meter->has_moved = true;
-    meter->sampled_ns = now_ns;
-    meter->step = step;
-}
-
-void status_measure(status_meter *meter, uint64_t now_ns, job_status *status) {
-    sample(meter, now_ns, status->step);
-    status->steps_per_second = meter->seconds > 0 ? meter->steps / meter->seconds : 0;
-    status->left_ns = 0;
-    if (status->steps_per_second > 0 && status->step < status->steps) {
-        double left_s = (double)(status->steps - status->step) / status->steps_per_second;
-        status->left_ns = (uint64_t)fmin(left_s * (double)SECOND_NS, (double)INT64_MAX);
     }
 }
 

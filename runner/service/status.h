@@ -51,17 +51,6 @@ typedef struct {
 /* Takes the step and, if there is one, the checkpoint from what a folder has stored. */
 void status_take_stored(job_status *status, const folder_state *stored);
 
-/* A smoothed rate, from `(status_meter){0}`. Zero it again when a new worker starts. */
-typedef struct {
-    uint64_t sampled_ns;
-    uint64_t step;
-    bool has_moved;
-    double steps, seconds; /* sums that fade */
-} status_meter;
-
-/* Takes `status->step` at this moment, and sets `steps_per_second` and `left_ns`. */
-void status_measure(status_meter *meter, uint64_t now_ns, job_status *status);
-
 /* Replaces the job's status file by rename; only FAILED is synced. Call it holding the job's lock,
  * but for REFUSED, which needs none and makes no folder for the job. Any other state takes an
  * earlier refusal away. Keeps no memory. */

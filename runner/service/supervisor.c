@@ -4,12 +4,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/resident.h"
+#include "service/cache_folder.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
 
 /* What the supervisor touches after it has started: libraries' pages, and buffers for files. Its
  * share is rounded coarsely, so that it is the same from one invocation to the next. */
@@ -20,33 +17,13 @@
 
 #define STOP_WORDS "a stop was asked for"
 
-static void check_driver_cache(const supervisor *s, const char *folder) {
-    error cause;
-    struct statvfs disk;
-    if (!file_make_folders(folder, &cause)) {
-        log_warning(s->log, "PoCL will offer no device, because POCL_CACHE_DIR is unusable: %s",
-                    cause.message);
-    } else if (statvfs(folder, &disk) == 0 && (disk.f_flag & ST_NOEXEC) != 0) {
-        log_warning(s->log,
-                    "PoCL cannot run kernels from %s, which is mounted noexec; unset "
-                    "POCL_CACHE_DIR, or choose another folder",
-                    folder);
-    }
-}
-
 static bool open_cache(supervisor *s, error *err) {
     const char *folder = NULL;
-    if (!config_cache_folder(&s->config, s->log, &s->arena, &folder, err)) {
+    if (!cache_folder_choose(&s->config, s->log, &s->arena, &folder, err)) {
         return false;
     }
     cache_use_folder(&s->cache, path_join(&s->arena, folder, "findings"));
-    const char *driver_cache = getenv("POCL_CACHE_DIR");
-    if (driver_cache == NULL || driver_cache[0] == '\0') {
-        driver_cache = path_join(&s->arena, folder, "pocl");
-        setenv("POCL_CACHE_DIR", driver_cache, 1);
-    }
-    s->driver_cache = driver_cache;
-    check_driver_cache(s, driver_cache);
+    s->driver_cache = cache_folder_for_driver(folder, s->log, &s->arena);
     return true;
 }
 
@@ -67,22 +44,6 @@ void supervisor_close(supervisor *s, bool unblock_signals) {
     cache_close(&s->cache);
     arena_free(&s->memory_arena);
     arena_free(&s->arena);
-}
-
-/* An empty file among the driver's own is lost when they are, and is made again with a new time. */
-digest supervisor_driver_cache_key(const supervisor *s) {
-    path_text path = path_format("%s/clrunner-stamp", s->driver_cache);
-    struct stat facts = {0};
-    file stamp = {0};
-    error unwritable;
-    if (stat(path.text, &facts) != 0 && file_make_folders(s->driver_cache, &unwritable)
-        && file_open(&stamp, path.text, O_WRONLY | O_CREAT | O_NOFOLLOW, &unwritable)) {
-        fstat(stamp.descriptor, &facts);
-        file_close(&stamp);
-    }
-    digest key = digest_add_string((digest){0}, s->driver_cache);
-    key = digest_add_u64(key, (uint64_t)facts.st_mtim.tv_sec);
-    return digest_add_u64(key, (uint64_t)facts.st_mtim.tv_nsec);
 }
 
 static void read_memory(supervisor *s) {

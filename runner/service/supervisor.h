@@ -54,9 +54,6 @@ MUST_USE bool supervisor_open(supervisor *s, const service_options *options, boo
                               error *err);
 void supervisor_close(supervisor *s, bool unblock_signals);
 
-/* Changes when the driver's cache of compiled kernels is moved, emptied or deleted. */
-digest supervisor_driver_cache_key(const supervisor *s);
-
 /* The limits on `own` budget now; their texts are in `a`. `results` and `device` may be NULL. */
 machine_limits supervisor_limits(supervisor *s, const budget *own, const device_facts *facts,
                                  const char *results, uint64_t stored_bytes, arena *a);

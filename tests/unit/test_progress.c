@@ -1,6 +1,7 @@
 /* The rate, and the lines of the progress bar. */
+#include "cli/display.h"
 #include "cli/progress.h"
-#include "cli/table.h"
+#include "service/meter.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

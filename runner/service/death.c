@@ -50,11 +50,11 @@ void death_describe(slot *s, error *out) {
         error_set(out, ERROR_DEVICE,
                   "the worker held %s where the budget leaves it %s, and was killed",
                   format_bytes(s->worker_bytes).text, format_bytes(s->allowed_bytes).text);
+    } else if (s->killed == KILLED_FOR_STALL && worker->link->phase == PHASE_STARTING) {
+        error_set(out, ERROR_DEVICE, "the OpenCL driver did not answer in %s",
+                  format_duration(guard_patience_ns(s)).text);
     } else if (s->killed == KILLED_FOR_STALL) {
-        error_set(out, ERROR_DEVICE, "%s in %s",
-                  worker->link->phase == PHASE_STARTING
-                      ? "the OpenCL driver did not answer"
-                      : "the device stalled: it finished no batch",
+        error_set(out, ERROR_DEVICE, "the device stalled: it finished no batch in %s",
                   format_duration(guard_patience_ns(s)).text);
     } else {
         error_set(out, ERROR_DEVICE, "the worker %s", child_describe_death(worker));

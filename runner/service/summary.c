@@ -246,8 +246,9 @@ bool summary_flush(summary *s, bool final, error *err) {
     }
     bool ok = true;
     for (uint32_t i = 0; i < s->touched_count; i++) {
+        error later; /* waiting for a lock fills an error too, and the first failure must stand */
         if (final || s->touched[i].has_notes) {
-            ok = flush_sweep(s, &s->touched[i], final, err) && ok;
+            ok = flush_sweep(s, &s->touched[i], final, ok ? err : &later) && ok;
         }
     }
     s->due_ns = began_ns + max_u64((clock_now_ns() - began_ns) * TIME_SHARE, STATUS_INTERVAL_NS);

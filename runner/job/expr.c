@@ -47,12 +47,25 @@ bool expr_buffer_locate(const expr_buffer *buffer, const number *indices, uint64
     return true;
 }
 
+/* What one run of the code does about elements of 2**63 or more. */
+typedef struct {
+    bool as_doubles;
+    bool were_read;
+} large_elements;
+
 /* Replaces the indices with the element. */
-static bool read_element(const expr_buffer *buffer, const expr_scope *scope, number *indices,
-                         error *err) {
+static bool read_element(const expr_buffer *buffer, const expr_scope *scope, large_elements *large,
+                         number *indices, error *err) {
     uint64_t position = 0;
-    return expr_buffer_locate(buffer, indices, &position, err)
-           && scope->read_scalar(scope->context, buffer->index, position, indices, err);
+    if (!expr_buffer_locate(buffer, indices, &position, err)
+        || !scope->read_scalar(scope->context, buffer->index, position, indices, err)) {
+        return false;
+    }
+    large->were_read |= indices->is_large;
+    if (indices->is_large && large->as_doubles) {
+        *indices = real_number(number_as_real(*indices));
+    }
+    return true;
 }
 
 /* Takes two numbers and leaves one. Returns whether the chain of comparisons goes on. */
@@ -81,8 +94,8 @@ static uint32_t branch(const instruction *at, number **top) {
     return jumps ? at->argument : 0;
 }
 
-bool expr_run(const instruction *code, uint32_t length, const expr_scope *scope, number *out,
-              error *err) {
+static bool run_once(const instruction *code, uint32_t length, const expr_scope *scope,
+                     large_elements *large, number *out, error *err) {
     number stack[EXPR_STACK_DEPTH];
     stack[0] = integer_number(0);
     number *top = stack; /* the first free place */
@@ -95,7 +108,7 @@ bool expr_run(const instruction *code, uint32_t length, const expr_scope *scope,
         case PUSH_INDEX: *top++ = integer_number(scope->indices[at->argument]); break;
         case READ_ELEMENT:
             top -= at->buffer->shape.rank;
-            if (!read_element(at->buffer, scope, top++, err)) {
+            if (!read_element(at->buffer, scope, large, top++, err)) {
                 return false;
             }
             break;
@@ -114,6 +127,18 @@ bool expr_run(const instruction *code, uint32_t length, const expr_scope *scope,
     return true;
 }
 /* NOLINTEND(clang-analyzer-core.*) */
+
+/* Kernels mark "none yet" with ULONG_MAX, and arithmetic on that must not end a job. */
+bool expr_run(const instruction *code, uint32_t length, const expr_scope *scope, number *out,
+              error *err) {
+    large_elements large = {0};
+    if (run_once(code, length, scope, &large, out, err)) {
+        return true;
+    }
+    large.as_doubles = true;
+    return large.were_read && err->kind == ERROR_INPUT
+           && run_once(code, length, scope, &large, out, err);
+}
 
 bool expr_eval(const expr *e, const expr_scope *scope, number *out, error *err) {
     if (expr_run(e->code, e->length, scope, out, err)) {

@@ -215,6 +215,19 @@ def test_a_ulong_is_exact_wherever_a_number_goes(clrunner):
     assert f"{seed},done,{seed + 4}\n" in (clrunner.folder / "results/j/summary.csv").read_text()
 
 
+def test_an_overflow_from_a_large_element_gives_a_double(clrunner):
+    job = {
+        "name": "j",
+        "buffers": {"best": {"type": "ulong", "shape": 1, "fill": 2**64 - 1}},
+        "vars": {"twice": 0.0},
+        "loop": [{"set": {"twice": "(best[0] // 4) * 8"}}],
+        "outputs": {"twice": {}},
+    }
+    clrunner.jobs(job)
+    clrunner.run("jobs.yaml")
+    assert clrunner.load("j/twice.npy") == 2.0**65
+
+
 def test_what_python_refuses_is_refused(clrunner, cases, slow):
     for text in cases[1][: 1000 if slow else 60]:
         clrunner.jobs({"name": "j", "params": NAMES | {"p": text}})

@@ -7,6 +7,8 @@
 #define SMALLEST_BLOCK_BYTES (64 * KIB)
 /* Each refill waits twice for a driver that is busy with kernels, so read blocks are large. */
 #define READ_BLOCK_BYTES LARGEST_BLOCK_BYTES
+/* Blocks stay small on a small device. A simulator's time also goes by all the memory in use. */
+#define BLOCK_SHARE_OF_DEVICE 256
 #define REGION_ALIGNMENT_BYTES ELEMENT_MAX_BYTES
 /* One fills, one is written, and one absorbs the disk's moods. */
 #define USUAL_BLOCK_COUNT 3
@@ -51,7 +53,9 @@ uint64_t staging_read_stages(const job *j) {
 }
 
 static uint64_t squeezed(uint64_t wanted_bytes, uint32_t squeeze, const device_facts *device) {
-    uint64_t bytes = min_u64(wanted_bytes, device->largest_buffer_bytes / 2) >> squeeze;
+    uint64_t most_bytes =
+        min_u64(device->largest_buffer_bytes / 2, device->memory_bytes / BLOCK_SHARE_OF_DEVICE);
+    uint64_t bytes = min_u64(wanted_bytes, most_bytes) >> squeeze;
     return round_up(max_u64(bytes, 1), SMALLEST_BLOCK_BYTES);
 }
 

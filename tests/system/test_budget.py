@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from harness import GIB, KIB, discrete_gpu
+from harness import GIB, KIB, MIB, discrete_gpu
+from harness.implementations import OCLGRIND_ICD
 
 CODE = "kernel void count(global float *u) { u[get_global_id(0)] += 1; }"
 
@@ -55,6 +56,13 @@ def test_the_footprint_does_not_grow_with_the_steps(clrunner):
         clrunner.plan("jobs.yaml", "--no-tune", "--set", f"steps={n}")[0] for n in (10, 10**7)
     )
     assert few["total_bytes"] == many["total_bytes"]
+
+
+def test_staging_takes_a_small_share_of_a_small_device(clrunner):
+    clrunner.jobs(job(outputs={"u": {"every": 1}}))
+    small = {"OCL_ICD_VENDORS": OCLGRIND_ICD, "OCLGRIND_GLOBAL_MEM_SIZE": 64 * MIB}
+    (planned,) = clrunner.plan(env=small)
+    assert bytes_at(planned, "device")["staging"] == 3 * 64 * MIB // 256
 
 
 @pytest.mark.memory

@@ -31,7 +31,7 @@ POSITIONS = ["get_global_id(0)", "get_global_id(1) * 5", "get_work_dim()", "get_
 
 
 class Loop:
-    def __init__(self, form, seed):
+    def __init__(self, form, seed, small=False):
         self.rng = rng = random.Random(f"{form} {seed}")
         self.name, self.form = f"{form}-{seed}", form
         self.type = rng.choice(["uint", "uint", "uchar", "ulong", "float", "float4"])
@@ -45,6 +45,9 @@ class Loop:
         self.names = list("abc")[: rng.randint(2, 3)]
         self.code = PRELUDE
         self.steps = rng.choice([37, 101, 1009, 4099] if self.items < 500 else [37, 101])
+        if small:
+            self.extent = list(map(min, self.extent, [32, 3, 2]))
+            self.steps = 37
 
     @property
     def items(self):

@@ -40,7 +40,6 @@ def test_a_misspelt_key_stops_everything(clrunner):
     assert 'did you mean "budget"?' in result.stderr
 
 
-@pytest.mark.pocl
 @pytest.mark.parametrize(
     ("variables", "folder"),
     [
@@ -58,7 +57,6 @@ def test_the_cache_takes_the_first_folder_that_will_do(clrunner, variables, fold
     assert {path.name for path in clrunner.folder.iterdir()} == {"a-file", folder.split("/")[0]}
 
 
-@pytest.mark.pocl
 def test_a_cache_that_the_configuration_names_is_used_or_an_error(clrunner):
     clrunner.write("etc/machine.yaml", "cache: here\n")
     clrunner.run("devices", "--config=etc/machine.yaml", env=NOWHERE)

@@ -10,8 +10,6 @@ from harness import MIB, discrete_gpu
 from harness.trials import check_same, churning, kill_trial, stirred, stirring
 from random_loops import Loop
 
-pytestmark = pytest.mark.large
-
 FORMS = ["local", "wrapper", "group", "item"]
 FUSING = ["group", "item"]
 
@@ -41,7 +39,7 @@ def compare_with_plain(clrunner, job, form, **start):
 def run_random_loops(clrunner, form, seeds, **start):
     ran = 0
     for seed in seeds:
-        loop = Loop(form, seed)
+        loop = Loop(form, seed, small=clrunner.implementation.name == "oclgrind")
         has_run = compare_with_plain(clrunner, loop.job(), form, **start)
         assert has_run or loop.is_real, "only rounding may decline a loop that qualifies"
         ran += has_run
@@ -54,12 +52,14 @@ def test_random_loops(clrunner, form, slow):
 
 
 @pytest.mark.slow
-@pytest.mark.pocl
 @pytest.mark.parametrize("form", FORMS)
 def test_random_loops_in_the_shapes_for_a_gpu(clrunner, form):
+    if clrunner.implementation.name not in ("pocl", "oclgrind"):
+        pytest.skip("the simulated GPU stands on the system's PoCL, or on Oclgrind to find races")
     assert run_random_loops(clrunner, form, range(100, 105), preload=[discrete_gpu()]) >= 4
 
 
+@pytest.mark.large
 @pytest.mark.unsanitized
 @pytest.mark.parametrize(
     "form",
@@ -71,6 +71,7 @@ def test_kills(clrunner, form, slow):
     assert f"form {form} runs" in remarks(clrunner, "--form", form)["j"]
 
 
+@pytest.mark.large
 def test_frames_that_fill_blocks_and_frames_that_are_cut(clrunner):
     """Regions fill at different steps, and the rare frame is larger than its own."""
     outputs = {"u": {"every": 1}, "v": {"every": 7, "last": True}, "wide": {"every": 9001}}
@@ -177,6 +178,7 @@ def test_a_step_that_outgrows_its_argument_fails_as_it_would_unfused(clrunner):
     assert "at step 256" in clrunner.run("jobs.yaml", "--form", "item", status=2).output
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     ("real", "spacing"),
     [

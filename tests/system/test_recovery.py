@@ -135,7 +135,7 @@ def test_a_killed_supervisor_leaves_no_process(clrunner):
     wait_until(lambda: not process.pids(), "the worker to end", timeout=60)
 
 
-@pytest.mark.pocl
+@pytest.mark.crashes
 def test_a_wild_pointer_fails_its_job_and_names_the_stage(clrunner):
     clrunner.jobs(troubled("wild", at=456), job("next"))
     said = clrunner.run("jobs.yaml", status=4).stderr
@@ -154,7 +154,7 @@ def test_a_kernel_that_wrecks_the_drivers_heap_is_blamed_and_not_the_machine(clr
     assert "clrunner check" in clrunner.run("jobs.yaml", status=4).stderr
 
 
-@pytest.mark.pocl
+@pytest.mark.crashes
 def test_an_endless_kernel_fails_its_job_after_the_stall_timeout(clrunner):
     clrunner.jobs(troubled("endless", at=3, stall_timeout="500ms"), job("next"))
     said = clrunner.run("jobs.yaml", status=4).stderr
@@ -163,7 +163,7 @@ def test_an_endless_kernel_fails_its_job_after_the_stall_timeout(clrunner):
     assert [one["state"] for one in clrunner.status()] == ["failed", "done"]
 
 
-@pytest.mark.pocl
+@pytest.mark.crashes
 def test_a_second_ctrl_c_ends_a_stop_that_hangs(clrunner):
     clrunner.jobs(troubled("endless", at=100, checkpoint="100 steps"))
     process = clrunner.start("jobs.yaml")

@@ -235,7 +235,7 @@ def test_a_builder_that_outgrows_its_cap_is_ended(clrunner):
     assert "Raise the build budget; try 512 MiB" in said
 
 
-@pytest.mark.pocl
+@pytest.mark.crashes
 @pytest.mark.parametrize(
     "body",
     ["while (*(volatile global uint *)x == 0) {}", "x[(ulong)(x[0] == 0) << 44] = x[0];"],

@@ -279,7 +279,6 @@ def test_params_and_defines_that_are_taken_for_each_other(clrunner):
     assert '"N" is replaced here' in said
 
 
-@pytest.mark.pocl
 def test_a_bad_option_is_named(clrunner):
     files = {"k.cl": "#define VALUE 1\n" + KERNEL}
     assert "-cl-no-such-thing" in complaint_about(clrunner, files, options="-cl-no-such-thing")

@@ -190,7 +190,6 @@ def test_arguments_may_share_names_with_built_in_functions(clrunner):
     assert clrunner.load("j/a.npy")[0] == 60
 
 
-@pytest.mark.pocl
 def test_a_kernel_may_be_called_step(clrunner):
     code = "kernel void step(global uint *a) { a[0] += 2; }"
     run(clrunner, code=code, steps=4, loop=[{"kernel": "step", "global": 1}])

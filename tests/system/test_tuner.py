@@ -90,7 +90,7 @@ SABOTAGE = {
 }
 
 
-@pytest.mark.pocl
+@pytest.mark.crashes
 @pytest.mark.parametrize("outcome", SABOTAGE)
 def test_a_form_that_goes_wrong_is_only_declined(clrunner, outcome):
     sabotaged = f"+ c;\n#ifdef clr_inline\n{SABOTAGE[outcome]}\n#endif"

@@ -1,10 +1,14 @@
 """The OpenCL implementations that --opencl chooses from."""
 
+import contextlib
+import functools
 import re
+import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from .preloads import discrete_gpu
+from .runner import Runner
 
 VENDORS = Path("/etc/OpenCL/vendors")
 OCLGRIND_ICD = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
@@ -20,6 +24,7 @@ class Implementation:
     complaint: str | None = None  # a pattern in standard error that fails the test
 
 
+@functools.cache
 def choose(name):
     pocl_icd = VENDORS / "pocl.icd"
     pocl = {"OCL_ICD_VENDORS": str(pocl_icd)} if pocl_icd.exists() else {}
@@ -30,20 +35,36 @@ def choose(name):
     if name == "discrete":
         return Implementation(name, pocl, (discrete_gpu(),), skips=("doubles", "memory", "pocl"))
     if name == "oclgrind":
-        checks = {"OCLGRIND_CHECK_API": "1", "OCLGRIND_DATA_RACES": "1"}
+        checks = {
+            "OCLGRIND_CHECK_API": "1",
+            "OCLGRIND_DATA_RACES": "1",
+            # A launch takes time for all the memory in use, and a small device has small blocks.
+            "OCLGRIND_GLOBAL_MEM_SIZE": str(16 << 20),
+            # It cannot run what its compiler makes of an inlined function with such pointers.
+            "OCLGRIND_BUILD_OPTIONS": "-Drestrict=",
+        }
         return Implementation(
             name,
             {"OCL_ICD_VENDORS": OCLGRIND_ICD, **checks},
-            skips=("large", "memory", "pocl"),
+            skips=("crashes", "large", "memory", "pocl"),
             complaint=r"Oclgrind - OpenCL runtime error|OCLGRIND FATAL|^\tKernel: ",
         )
     if name == "system":
-        return Implementation(name, skips=("pocl",))
+        return installed(name, {})
     path = Path(name).resolve()
     if not path.exists():
         raise ValueError(f"--opencl={name}: choose {NAMES}")
-    return Implementation(
-        re.sub(r"\W+", "-", str(path)).strip("-"),
-        {"OCL_ICD_VENDORS": str(path)},
-        skips=() if "pocl" in path.name else ("pocl",),
-    )
+    return installed(re.sub(r"\W+", "-", str(path)).strip("-"), {"OCL_ICD_VENDORS": str(path)})
+
+
+def installed(name, env):
+    """A driver that is not known here. What it lists decides which tests apply."""
+    with contextlib.closing(Runner(tempfile.gettempdir(), Implementation(name, env))) as clrunner:
+        devices = clrunner.run("devices", "--json").json["devices"]
+    reasons = {
+        "crashes": any(device["kind"] != "cpu" for device in devices),
+        "doubles": not all(device["has_double"] for device in devices),
+        "memory": any(device["kind"] != "cpu" for device in devices),
+        "pocl": any(device["platform"] != "Portable Computing Language" for device in devices),
+    }
+    return Implementation(name, env, skips=tuple(mark for mark in reasons if reasons[mark]))

@@ -16,6 +16,8 @@
 
 #define MILLISECOND_NS UINT64_C(1000000)
 #define SECOND_NS (1000 * MILLISECOND_NS)
+#define MINUTE_NS (60 * SECOND_NS)
+#define HOUR_NS (60 * MINUTE_NS)
 
 /* An index that names nothing. */
 #define NO_INDEX UINT32_MAX

@@ -8,8 +8,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define MINUTE_NS (60 * SECOND_NS)
-#define HOUR_NS (60 * MINUTE_NS)
 #define DAY_NS (24 * HOUR_NS)
 #define THOUSAND UINT64_C(1000)
 #define MILLION (THOUSAND * THOUSAND)

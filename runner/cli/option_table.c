@@ -3,6 +3,7 @@
 
 #include "base/suggest.h"
 #include "base/units.h"
+#include "job/settings.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -76,18 +77,16 @@ static bool take_form(const char *written, void *member, arena *a, error *err) {
 
 /* "1GiB", or one part of a budget: "build=1GiB". */
 static bool take_budget(const char *written, void *member, arena *a, error *err) {
-    static const char *const names[BUDGET_PART_COUNT] = {"total", "device", "host", "disk",
-                                                         "build"};
     const char *equals = strchr(written, '=');
     suggestion nearest = {.word = equals ? arena_copy(a, written, (size_t)(equals - written))
-                                         : names[BUDGET_TOTAL]};
+                                         : budget_part_name(BUDGET_TOTAL)};
     for (budget_part part = 0; part < BUDGET_PART_COUNT; part++) {
-        if (strcmp(nearest.word, names[part]) == 0) {
+        if (strcmp(nearest.word, budget_part_name(part)) == 0) {
             budget_cap *cap = &((budget *)member)->parts[part];
             cap->origin = "--budget";
             return take_size(equals ? equals + 1 : written, &cap->bytes, a, err);
         }
-        suggestion_offer(&nearest, names[part]);
+        suggestion_offer(&nearest, budget_part_name(part));
     }
     error_set(err, ERROR_INPUT, "a budget has no part \"%s\"", nearest.word);
     if (!suggestion_append(&nearest, err)) {

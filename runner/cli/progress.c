@@ -7,8 +7,7 @@
 
 #include <string.h>
 
-#define MINUTE_NS (60 * SECOND_NS)
-#define CENTURY_NS (MINUTE_NS * 60 * 24 * 36525)
+#define CENTURY_NS (HOUR_NS * 24 * 36525)
 
 /* In the order in which they are shown. */
 typedef enum { FIELD_STEP, FIELD_RATE, FIELD_LEFT, FIELD_MEMORY, FIELD_COUNT } field;

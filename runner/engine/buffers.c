@@ -52,7 +52,7 @@ static bool give_contents(void *context, uint64_t offset_bytes, void *bytes, uin
 static bool load_file(engine *e, uint32_t index, error *err) {
     first_contents from = {.buffer = &e->job->buffers[index]};
     data_request request =
-        input_request(&from.buffer->input, e->what->buffer_paths[index], from.buffer);
+        engine_input_request(&from.buffer->input, e->what->buffer_paths[index], from.buffer);
     arena reading = {0};
     batch_pause_watch(&e->batch);
     bool ok = data_reader_open(&request, &reading, &from.reader, err)

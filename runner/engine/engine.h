@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "plan/plan.h"
 #include "program/form.h"
+#include "store/data.h"
 
 #include <stdatomic.h>
 
@@ -56,6 +57,10 @@ static inline form_subject forms_subject(const engine_job *what) {
 
 /* The job's outputs as the store takes them. */
 const output_spec *engine_output_specs(const job *j, arena *a);
+
+/* How a buffer's or a `read` stage's input is asked of the store. */
+data_request engine_input_request(const job_input *input, const char *path,
+                                  const job_buffer *buffer);
 
 /* Fills `request->needs` from the layers that the engine drives, and makes the plan.
  * Calls no OpenCL. */

@@ -3,15 +3,6 @@
 #include "base/checked.h"
 #include "base/units.h"
 
-data_request input_request(const job_input *input, const char *path, const job_buffer *buffer) {
-    return (data_request){.path = path,
-                          .type = buffer->type,
-                          .shape = buffer->shape,
-                          .has_frame = input->has_frame,
-                          .frame = input->frame,
-                          .written_as = input->spec};
-}
-
 bool feed_open(batcher *batch, const engine_job *what, const job_stage *stage,
                const plan_layout *layout, arena *a, feed *out, error *err) {
     *out = (feed){.stage = stage,
@@ -19,7 +10,7 @@ bool feed_open(batcher *batch, const engine_job *what, const job_stage *stage,
                   .path = what->stage_paths[stage->id],
                   .layout = layout,
                   .blocks = ARENA_ARRAY(a, block, layout->read_block_count)};
-    data_request request = input_request(&stage->read.input, out->path, out->buffer);
+    data_request request = engine_input_request(&stage->read.input, out->path, out->buffer);
     request.in_pieces = true;
     bool ok = data_reader_open(&request, a, &out->reader, err);
     for (uint32_t i = 0; ok && i < layout->read_block_count; i++) {

@@ -18,9 +18,6 @@ typedef struct {
     uint64_t held_count;
 } feed;
 
-/* How a buffer's or a `read` stage's input is asked of the store. */
-data_request input_request(const job_input *input, const char *path, const job_buffer *buffer);
-
 MUST_USE bool feed_open(batcher *batch, const engine_job *what, const job_stage *stage,
                         const plan_layout *layout, arena *a, feed *out, error *err);
 

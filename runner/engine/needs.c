@@ -1,4 +1,4 @@
-/* Tells the plan what the layers that it cannot see will take. */
+/* Puts a job in the terms of the store and the plan, which cannot see each other. */
 #include "engine/state.h"
 
 const output_spec *engine_output_specs(const job *j, arena *a) {
@@ -7,6 +7,16 @@ const output_spec *engine_output_specs(const job *j, arena *a) {
         specs[i] = j->outputs[i].spec;
     }
     return specs;
+}
+
+data_request engine_input_request(const job_input *input, const char *path,
+                                  const job_buffer *buffer) {
+    return (data_request){.path = path,
+                          .type = buffer->type,
+                          .shape = buffer->shape,
+                          .has_frame = input->has_frame,
+                          .frame = input->frame,
+                          .written_as = input->spec};
 }
 
 void engine_plan(plan_request *request, arena *a, plan *out) {

@@ -55,6 +55,10 @@ static bool read_cap(const node *n, arena *a, budget_cap *out, error *err) {
     return parse_size(n->text, &out->bytes, err) || fail_near(err, n->place);
 }
 
+const char *budget_part_name(budget_part part) {
+    return key_spec_of((key_id)(KEY_TOTAL + part))->name;
+}
+
 bool read_budget(const node *n, arena *a, budget *out, error *err) {
     if (n == NULL || n->kind == NODE_TEXT) {
         return read_cap(n, a, &out->parts[BUDGET_TOTAL], err);

@@ -12,6 +12,9 @@ MUST_USE bool read_flag(const node *n, bool *out, error *err);
 /* Gives a path that is usable from the working folder. `~/` is the home folder. */
 MUST_USE bool read_path(const node *n, const char *folder, arena *a, const char **out, error *err);
 
+/* Its key in a job file, such as "total". */
+const char *budget_part_name(budget_part part);
+
 /* Sets the parts that are given. */
 MUST_USE bool read_budget(const node *n, arena *a, budget *out, error *err);
 

@@ -10,8 +10,7 @@ static digest meaning_of(const job *j, const program_source_files *files) {
         meaning = digest_add_u64(meaning, files->roots[i]->index);
     }
     for (uint32_t i = 0; i < files->count; i++) {
-        digest tokens = files->files[i]->token_digest;
-        meaning = digest_add_u64(digest_add_u64(meaning, tokens.low), tokens.high);
+        meaning = digest_add_digest(meaning, files->files[i]->token_digest);
     }
     return meaning;
 }

@@ -1,5 +1,7 @@
 #include "program/source_file.h"
 
+#include "base/encoding.h"
+
 #include "base/lookalike.h"
 #include "base/safe_text.h"
 #include "base/text.h"
@@ -14,10 +16,8 @@ source_place source_file_place(const source_file *f, const char *at, arena *a) {
         place.line++;
         place.line_text = ++p;
     }
-    place.column = f->indent + 1;
-    for (const char *p = place.line_text; p < at; p++) {
-        place.column += ((unsigned char)*p & 0xC0) != 0x80;
-    }
+    place.column =
+        f->indent + 1 + (uint32_t)encoding_count(place.line_text, (size_t)(at - place.line_text));
     if (f->indent > 0) {
         place.line_text = arena_printf(a, "%*s%.*s", (int)f->indent, "",
                                        (int)strcspn(place.line_text, "\n"), place.line_text);

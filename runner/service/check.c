@@ -4,7 +4,7 @@
 #include "service/errand.h"
 #include "service/oclgrind.h"
 #include "service/prepare.h"
-#include "service/trial.h"
+#include "service/simulation.h"
 
 #include <string.h>
 
@@ -57,14 +57,14 @@ static bool check_inputs_exist(const prepared *p, error *err) {
 
 /* The job's budget is for its own device. The simulator takes far more, so only --budget and the
  * machine's limits bound it. */
-static bool run_trial(checker *c, prepared *p, error *err) {
+static bool simulate(checker *c, prepared *p, error *err) {
     supervisor *s = &c->supervisor;
     const job_overrides *overrides = &s->options->overrides;
     machine_limits limits = supervisor_limits(s, &overrides->budget, NULL, NULL, 0, &p->arena);
     p->device = c->device;
-    trial_order order = {&p->what, limits.build_bytes, sets_steps(overrides)};
+    simulation_order order = {&p->what, limits.build_bytes, sets_steps(overrides)};
     errand pass = {.doing = "running the job under Oclgrind",
-                   .work = trial_run,
+                   .work = simulation_run,
                    .order = &order,
                    .subject = p->subject,
                    .cap_bytes = limits.build_bytes};
@@ -79,7 +79,7 @@ static exit_status check_entry(checker *c, workload *w, uint32_t entry) {
     error err;
     prepared *p = prepare_open(w, entry);
     bool is_sound = prepare_resolve(p, &err) && prepare_source(p, &err) && prepare_inputs(p, &err)
-                    && check_inputs_exist(p, &err) && run_trial(c, p, &err);
+                    && check_inputs_exist(p, &err) && simulate(c, p, &err);
     prepare_close(p);
     if (is_sound) {
         return EXIT_DONE;

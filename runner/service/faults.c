@@ -109,8 +109,7 @@ static digest place_key(const report_party *party) {
 static bool is_new(fault_list *faults, const oclgrind_report *report, const job_stage *stage) {
     digest first = place_key(&report->parties[0]);
     digest second = place_key(&report->parties[1]);
-    digest key =
-        digest_add_u64((digest){first.low + second.low, first.high + second.high}, stage->id);
+    digest key = digest_add_u64(digest_sum(first, second), stage->id);
     for (uint32_t i = 0; i < faults->count; i++) {
         if (digest_equal(faults->seen[i], key)) {
             return false;

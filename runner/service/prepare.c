@@ -122,14 +122,9 @@ static uint64_t certain_reads(const job *j, const job_stage *stage) {
 
 static bool check_input(prepared *p, const input_use *use, error *err) {
     const job_input *input = use->input;
-    data_request request = {.path = input_path(p, input),
-                            .type = use->buffer->type,
-                            .shape = use->buffer->shape,
-                            .in_pieces = use->stage != NULL,
-                            .least_pieces = certain_reads(p->job, use->stage),
-                            .has_frame = input->has_frame,
-                            .frame = input->frame,
-                            .written_as = input->path == NULL ? input->spec : NULL};
+    data_request request = engine_input_request(input, input_path(p, input), use->buffer);
+    request.in_pieces = use->stage != NULL;
+    request.least_pieces = certain_reads(p->job, use->stage);
     (use->stage != NULL ? p->stage_paths : p->buffer_paths)[use->index] = request.path;
     bool suits = input->path != NULL ? inputs_check(p->supervisor, &request, err)
                                      : data_check_planned(&request, err);

@@ -81,8 +81,11 @@ static void set_integer(const char *text, uint64_t digits, cell_number *out) {
     }
     const char *significant = skip_sign(text) + strspn(skip_sign(text), "0");
     bool is_exact = digits < UINT64_MAX || strcmp(significant, "18446744073709551615") == 0;
-    out->large = !negative && is_exact ? digits : 0;
-    out->is_huge = out->large == 0 && digits > 0;
+    if (!negative && is_exact) {
+        out->value = unsigned_number(digits);
+        return;
+    }
+    out->is_huge = digits > 0;
     out->value = real_number(parse_slowly(text));
 }
 

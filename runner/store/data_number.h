@@ -7,7 +7,6 @@
 
 typedef struct {
     number value;
-    uint64_t large; /* the exact value of an integer that only a ulong holds, otherwise 0 */
     bool is_huge;   /* an integer that neither a long nor a ulong holds */
     char mark;      /* the decimal point or comma, or NUL */
     bool may_group; /* the mark could as well part thousands, as in "1,250" */

@@ -73,10 +73,6 @@ static bool next_number(table_reader *t, cell *c, uint64_t *column, error *err) 
 }
 
 static bool store(const table_reader *t, const cell *c, uint64_t column, void *out, error *err) {
-    if (c->number.large != 0 && t->to == SCALAR_ULONG) {
-        memcpy(out, &c->number.large, sizeof c->number.large);
-        return true;
-    }
     bool is_lost = c->number.overflows || (c->number.is_huge && !scalar_is_real(t->to));
     if (!is_lost && scalar_store(t->to, c->number.value, out)) {
         return true;

@@ -26,9 +26,7 @@ static int control(int descriptor, int command, short *type) {
 }
 
 static lock_holder this_process(void) {
-    lock_holder self = {.is_held = true, .pid = getpid()};
-    gethostname(self.host, sizeof self.host - 1);
-    return self;
+    return (lock_holder){.is_held = true, .pid = getpid(), .host = host_name()};
 }
 
 static lock_holder read_holder(const file *f) {
@@ -41,7 +39,8 @@ static lock_holder read_holder(const file *f) {
         long long pid = strtoll(name, &host, 10);
         if (pid > 0 && pid <= INT32_MAX && *host++ == ' ') {
             holder.pid = pid;
-            snprintf(holder.host, sizeof holder.host, "%.*s", (int)strcspn(host, " \n"), host);
+            snprintf(holder.host.text, sizeof holder.host.text, "%.*s", (int)strcspn(host, " \n"),
+                     host);
         }
     }
     return holder;
@@ -51,7 +50,7 @@ static lock_holder read_holder(const file *f) {
 static void write_holder(const file *f) {
     lock_holder self = this_process();
     char name[NAME_BYTES + 1];
-    int length = snprintf(name, sizeof name, "%" PRId64 " %s", self.pid, self.host);
+    int length = snprintf(name, sizeof name, "%" PRId64 " %s", self.pid, self.host.text);
     memset(name + length, ' ', (size_t)(NAME_BYTES - length));
     name[NAME_BYTES - 1] = '\n';
     error ignored;
@@ -64,7 +63,7 @@ static uint64_t patience_ns(const lock_holder *holder) {
     if (holder->pid == 0) {
         return NAMING_WAIT_NS;
     }
-    bool has_died = strcmp(holder->host, this_process().host) == 0
+    bool has_died = strcmp(holder->host.text, this_process().host.text) == 0
                     && kill((pid_t)holder->pid, 0) != 0 && errno == ESRCH;
     return has_died ? DYING_WAIT_NS : 0;
 }
@@ -72,7 +71,7 @@ static uint64_t patience_ns(const lock_holder *holder) {
 static bool fail_held(const char *folder, const lock_holder *holder, error *err) {
     error_set(err, ERROR_SYSTEM, "%s is locked by another clrunner", folder);
     if (holder->pid != 0) {
-        error_append(err, ": process %" PRId64 " on %s", holder->pid, holder->host);
+        error_append(err, ": process %" PRId64 " on %s", holder->pid, holder->host.text);
     }
     error_append(err, "\n  Wait for it, stop it, or choose another folder with --out.");
     return false;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/host.h"
 
 /* `(folder_lock){0}` is not held. */
 typedef struct {
@@ -15,7 +16,7 @@ typedef struct {
 typedef struct {
     bool is_held;
     int64_t pid; /* 0, and no host, if the holder has not named itself yet */
-    char host[256];
+    host_text host;
 } lock_holder;
 
 /* Makes the folder and its hidden subfolder where they are missing. If another runner holds the

@@ -66,6 +66,13 @@ static device_kind ask_kind(cl_device_id id) {
     return type & CL_DEVICE_TYPE_GPU ? DEVICE_KIND_GPU : DEVICE_KIND_OTHER;
 }
 
+/* The query is deprecated since OpenCL 2.0, so a driver may not know it. */
+static bool ask_shares_memory(cl_device_id id, device_kind kind) {
+    cl_bool shares = CL_FALSE;
+    cl_int code = clGetDeviceInfo(id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof shares, &shares, NULL);
+    return code == CL_SUCCESS ? shares != CL_FALSE : kind == DEVICE_KIND_CPU;
+}
+
 static void describe(const device_census *census, uint32_t index, device_facts *facts) {
     cl_platform_id platform = census->platforms[index];
     cl_device_id id = census->ids[index];
@@ -79,7 +86,7 @@ static void describe(const device_census *census, uint32_t index, device_facts *
     facts->alignment_bytes = max_u64(1, ask_number(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8);
     facts->max_group_items = max_u64(1, ask_number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE));
     facts->compute_units = (uint32_t)max_u64(1, ask_number(id, CL_DEVICE_MAX_COMPUTE_UNITS));
-    facts->shares_host_memory = ask_number(id, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
+    facts->shares_host_memory = ask_shares_memory(id, facts->kind);
     size_t extents[16] = {0};
     clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof extents, extents, NULL);
     for (int axis = 0; axis < 3; axis++) {
@@ -109,14 +116,27 @@ static void count_platform(device_census *census, cl_platform_id platform) {
     }
 }
 
+static bool fail_without_platform(error *err) {
+    error_set(
+        err, ERROR_SYSTEM,
+        "no OpenCL platform is installed; install your GPU's OpenCL driver, or PoCL to run on "
+        "the CPU (Debian and Ubuntu: pocl-opencl-icd)");
+    const char *vendors = getenv("OCL_ICD_VENDORS");
+    if (vendors != NULL && vendors[0] != '\0') {
+        error_append(err,
+                     "\n  OCL_ICD_VENDORS is set, so only %s is searched. Unset it, or check that "
+                     "this user can read the driver there.",
+                     vendors);
+    }
+    return false;
+}
+
 static bool take_census(device_census *census, error *err) {
     *census = (device_census){0};
     cl_platform_id platforms[LIMIT_DEVICES];
     if (clGetPlatformIDs(LIMIT_DEVICES, platforms, &census->platform_count) != CL_SUCCESS
         || census->platform_count == 0) {
-        return fail(err, ERROR_SYSTEM,
-                    "no OpenCL platform is installed; install your GPU's OpenCL driver, or PoCL to "
-                    "run on the CPU (Debian and Ubuntu: pocl-opencl-icd)");
+        return fail_without_platform(err);
     }
     for (uint32_t i = 0; i < census->platform_count && i < LIMIT_DEVICES; i++) {
         count_platform(census, platforms[i]);

@@ -105,7 +105,7 @@ static bool fail_unadmitted(const plan *p, const char *job_name, const text *fig
                 refused ? "refused" : "cannot start now", text_string(figures), p->advice);
 }
 
-bool plan_admit(const plan *p, error *err) {
+bool plan_admit(const plan *p, const char *job_name, error *err) {
     if (p->verdict == VERDICT_ADMITTED) {
         return true;
     }
@@ -113,7 +113,7 @@ bool plan_admit(const plan *p, error *err) {
     text figures = {.arena = &scratch};
     say_figures(p, &figures);
     list_items(p, places_under(p->deciding.scope), REFUSAL_ITEMS, &figures);
-    fail_unadmitted(p, p->job->name, &figures, err);
+    fail_unadmitted(p, job_name, &figures, err);
     arena_free(&scratch);
     return false;
 }

@@ -133,7 +133,7 @@ void plan_list_items(const plan *p, uint32_t most, text *out);
 
 /* Fails unless the job is admitted, with the figures and the way out: ERROR_REFUSED, or
  * ERROR_SYSTEM for VERDICT_NOT_NOW. The message names the job. */
-MUST_USE bool plan_admit(const plan *p, error *err);
+MUST_USE bool plan_admit(const plan *p, const char *job_name, error *err);
 
 /* The same failure for a job whose builder outgrew the lowest of these limits that bounds a build,
  * and was ended. The plan, whose `build_bytes` is past that limit, takes the verdict. */

@@ -1,7 +1,6 @@
 #include "program/source_file.h"
 
 #include "base/encoding.h"
-
 #include "base/lookalike.h"
 #include "base/safe_text.h"
 #include "base/text.h"

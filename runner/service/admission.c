@@ -63,7 +63,7 @@ bool admission_decide(prepared *p, const device_facts *facts, admission_purpose 
                       error *err) {
     const driver_share *allowance = p->supervisor->options->allowance;
     prepare_estimate(p, facts);
-    if (!plan_admit(&p->plan, err) || !prepare_inputs(p, err)
+    if (!plan_admit(&p->plan, p->name, err) || !prepare_inputs(p, err)
         || (purpose != ADMIT_TO_PLAN && !check_folder(p, err))) {
         return false;
     }
@@ -77,7 +77,7 @@ bool admission_decide(prepared *p, const device_facts *facts, admission_purpose 
     if (purpose == ADMIT_TO_PLAN) {
         tune_add_remarks(p);
     }
-    return plan_admit(&p->plan, err);
+    return plan_admit(&p->plan, p->name, err);
 }
 
 const char *admission_device_wish(const prepared *p) {

@@ -302,6 +302,17 @@ static void recover(slot *s) {
     replace_after(s, pause_ns);
 }
 
+/* The driver is closed after the results are recorded, so a hang there costs nothing but time. */
+static bool hung_when_done(const slot *s) {
+    prepared *p = s->job;
+    folder_state stored;
+    bool finished = false;
+    error ignored;
+    return s->killed == KILLED_FOR_STALL && folder_inspect(p->folder, &p->arena, &stored, &ignored)
+           && folder_is_finished(p->folder, &stored, p->job->steps, &finished, &ignored)
+           && finished;
+}
+
 static void take_end_of_worker(slot *s) {
     child *worker = &s->worker;
     s->status.peak_memory_bytes =
@@ -322,6 +333,10 @@ static void take_end_of_worker(slot *s) {
         end_in_failure(s, &worker->failure);
     } else if (s->killed == KILLED_IN_HASTE) {
         end_stopped(s);
+    } else if (hung_when_done(s)) {
+        log_warning(supervisor_of(s)->log, "%s: the driver hung while the device was closed",
+                    s->job->subject);
+        end_done(s);
     } else {
         recover(s);
     }

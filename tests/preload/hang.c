@@ -1,5 +1,6 @@
-/* A driver that never returns from opening a device.
+/* A driver that never returns from opening a device, or from closing it.
  *   HANG_IN    the name of the processes that hang, such as clrunner-worker
+ *   HANG_LATE  if 1, they hang when they close it
  *   HANG_MARK  a path, where each of them leaves its id
  *   HANG_SKIP  if 1, the supervisor skips its waits while one hangs, and its clock runs on
  */
@@ -30,12 +31,9 @@ static bool is_named(const char *wanted) {
     return strcmp(name, wanted) == 0;
 }
 
-cl_context clCreateContext(const cl_context_properties *properties, cl_uint count,
-                           const cl_device_id *devices,
-                           void(CL_CALLBACK *notify)(const char *, const void *, size_t, void *),
-                           void *user_data, cl_int *status) {
-    if (!is_named(text_setting("HANG_IN"))) {
-        return NEXT(clCreateContext)(properties, count, devices, notify, user_data, status);
+static void hang_if_due(bool is_late) {
+    if (!is_named(text_setting("HANG_IN")) || is_late != (setting("HANG_LATE", 0) != 0)) {
+        return;
     }
     pid_t self = getpid();
     int mark = open(text_setting("HANG_MARK"), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -45,6 +43,19 @@ cl_context clCreateContext(const cl_context_properties *properties, cl_uint coun
     for (;;) {
         pause();
     }
+}
+
+cl_context clCreateContext(const cl_context_properties *properties, cl_uint count,
+                           const cl_device_id *devices,
+                           void(CL_CALLBACK *notify)(const char *, const void *, size_t, void *),
+                           void *user_data, cl_int *status) {
+    hang_if_due(false);
+    return NEXT(clCreateContext)(properties, count, devices, notify, user_data, status);
+}
+
+cl_int clReleaseContext(cl_context context) {
+    hang_if_due(true);
+    return NEXT(clReleaseContext)(context);
 }
 
 static bool one_hangs(void) {

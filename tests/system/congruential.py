@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from harness import MIB
+
 MULTIPLIER = 1664525
 ITEMS = 16
 ENDLESS = 10**15
@@ -43,6 +45,14 @@ def expected(steps, c=1, k=0):
     power = pow(MULTIPLIER, steps, (MULTIPLIER - 1) << 32)
     series = (power - 1) // (MULTIPLIER - 1)
     return np.array([(power * (i + k) + c * series) % 2**32 for i in range(ITEMS)], np.uint32)
+
+
+def driver_excess_bytes(clrunner):
+    """By how much the driver's share passes PoCL 3.1's, for which the tests' budgets are sized."""
+    clrunner.jobs(job())
+    (planned,) = clrunner.plan()
+    (driver,) = [item for item in planned["items"] if item["name"] == "OpenCL driver"]
+    return max(0, driver["bytes"] - 96 * MIB)
 
 
 def visible_files(folder):

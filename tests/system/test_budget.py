@@ -6,6 +6,7 @@ import pytest
 
 from harness import GIB, KIB, MIB, discrete_gpu
 from harness.implementations import OCLGRIND_ICD
+from harness.preloads import Preload
 
 CODE = "kernel void count(global float *u) { u[get_global_id(0)] += 1; }"
 
@@ -56,6 +57,13 @@ def test_the_footprint_does_not_grow_with_the_steps(clrunner):
         clrunner.plan("jobs.yaml", "--no-tune", "--set", f"steps={n}")[0] for n in (10, 10**7)
     )
     assert few["total_bytes"] == many["total_bytes"]
+
+
+def test_a_cpu_is_taken_to_share_memory_unless_its_driver_denies_it(clrunner):
+    clrunner.cold_cache()
+    listed = clrunner.run("devices", "--json", preload=Preload("no_memory_query", {})).json
+    for device in listed["devices"]:
+        assert device["shares_host_memory"] == (device["kind"] == "cpu")
 
 
 def test_staging_takes_a_small_share_of_a_small_device(clrunner):

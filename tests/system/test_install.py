@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import ROOT, Process
+from harness import ROOT, Process, implementations
 from harness.runner import BUILD
 
 pytestmark = pytest.mark.unsanitized
@@ -72,8 +72,10 @@ def heat(module_clrunner):
 
 
 @pytest.fixture
-def first_run(public, opencl, heat):
-    """Checks a newcomer's two commands, with the program in the given prefix."""
+def first_run(public, heat):
+    """Checks a newcomer's two commands, with the program in the given prefix. They use the
+    system's PoCL, since another user may not be able to read the chosen driver."""
+    opencl = implementations.choose("pocl")
 
     def check(prefix):
         home = Path(tempfile.mkdtemp(dir=public))

@@ -174,9 +174,9 @@ def test_a_second_ctrl_c_ends_a_stop_that_hangs(clrunner):
     assert "checkpoint at step 100" in process.finish(75).stderr
 
 
-def hang(process_name, mark, *, skip_waits):
-    env = {"HANG_IN": process_name, "HANG_MARK": mark, "HANG_SKIP": int(skip_waits)}
-    return Preload("hang", env)
+def hang(process_name, mark, *, skip_waits, late=False):
+    env = {"HANG_IN": process_name, "HANG_MARK": mark}
+    return Preload("hang", env | {"HANG_SKIP": int(skip_waits), "HANG_LATE": int(late)})
 
 
 def test_a_driver_that_hangs_in_a_worker_is_the_machines_trouble(clrunner):
@@ -185,6 +185,14 @@ def test_a_driver_that_hangs_in_a_worker_is_the_machines_trouble(clrunner):
     said = clrunner.run("jobs.yaml", status=1, preload=fault).stderr
     assert re.search(r"driver did not answer in 2 min.*3 times.*\n.*stall_timeout", said)
     clrunner.run("jobs.yaml")
+    assert np.array_equal(clrunner.load("walk/x.npy"), expected(10))
+
+
+def test_a_driver_that_hangs_when_it_is_closed_leaves_the_job_done(clrunner):
+    clrunner.jobs(job(stall_timeout="1min"))
+    fault = hang(WORKER, clrunner.scratch(), skip_waits=True, late=True)
+    assert "the driver hung" in clrunner.run("jobs.yaml", preload=fault).stderr
+    assert status_of(clrunner)["state"] == "done"
     assert np.array_equal(clrunner.load("walk/x.npy"), expected(10))
 
 

@@ -41,7 +41,9 @@ def test_without_a_platform_the_cause_is_given_once_and_no_job_has_failed(clrunn
     clrunner.jobs(job("one"), job("two"))
     (tmp_path / "no-vendors").mkdir()
     nothing = {"OCL_ICD_VENDORS": tmp_path / "no-vendors"}
-    assert clrunner.run("jobs.yaml", status=1, env=nothing).stderr.count("no OpenCL platform") == 1
+    said = clrunner.run("jobs.yaml", status=1, env=nothing).stderr
+    assert said.count("no OpenCL platform") == 1
+    assert f"only {nothing['OCL_ICD_VENDORS']} is searched" in said
     assert set(states(clrunner).values()) == {"pending"}
     clrunner.run("jobs.yaml")
     assert "already done" in clrunner.run("jobs.yaml", env=nothing).stderr

@@ -128,12 +128,13 @@ def test_a_difference_that_the_first_state_hides_is_found(clrunner):
 
 @pytest.mark.memory
 def test_trials_stay_inside_the_budget(clrunner):
+    budget = 400 * MIB + congruential.driver_excess_bytes(clrunner)
     job = congruential.job(steps=LONG, outputs={"x": {}}, checkpoint="off")
     job["buffers"]["ballast"] = {"type": "uchar", "shape": 200 * MIB}
-    clrunner.jobs(job, budget="400MiB")
+    clrunner.jobs(job, budget=budget)
     clrunner.cold_cache()
     assert "raise the budget's `build`" in said(clrunner)
-    clrunner.jobs(job, budget={"total": "400MiB", "build": "1GiB"})
+    clrunner.jobs(job, budget={"total": budget, "build": "1GiB"})
     result = clrunner.run("plan", "--json", "jobs.yaml", measure=True)
     (plan,) = result.json["jobs"]
     assert "form group runs" in "\n".join(plan["remarks"])

@@ -122,6 +122,7 @@ def test_a_finished_jobs_changed_kernel_is_reported(clrunner):
 def test_a_refusal_does_not_hide_that_a_file_may_be_mended(clrunner):
     drop(clrunner, "a.yaml", too_large(), failing())
     process = watch_folder(clrunner)
+    process.wait_for('"a/huge" refused')
     process.wait_for('"a/failing" failed')
     clrunner.write("inbox/neighbour.h", "")
     process.wait_for("has failed before")

@@ -95,36 +95,23 @@ static bool refuse_setting(const job_file *jobs, const setting *set, error *err)
     return false;
 }
 
-/* Whether `params` gives this value as a plain number, for the points that leave the param out. */
-static bool is_default(const written_job *written, const char *name, number wanted) {
-    const node *given = node_find(node_find(written->map, "params"), name);
-    if (given == NULL || given->kind != NODE_TEXT) {
-        return false;
-    }
-    written_text text = node_written(given);
-    number value;
-    error ignored;
-    return expr_compute(&text, &value, &ignored) && number_compare(value, wanted) == 0;
+static bool has_value(const char *text, number wanted) {
+    return text != NULL && number_compare(number_from_format(text), wanted) == 0;
 }
 
 /* Keeps the sweep's points that have the value. */
-static bool narrow(job_file *jobs, const written_job *written, const setting *set, error *err) {
-    const job_sweep *s = &written->sweep->shown;
+static bool narrow(job_file *jobs, const job_sweep *s, const setting *set, error *err) {
     uint32_t param = sweep_find_param(s, set->name);
     written_text text = node_written(&set->value);
     number wanted;
     if (!expr_compute(&text, &wanted, err)) {
         return false;
     }
-    bool wants_default = is_default(written, set->name, wanted);
     const job_entry *dropped = NULL;
     bool kept_any = false;
     for (uint32_t i = s->first_entry; i < s->first_entry + s->entry_count; i++) {
         job_entry *point = &jobs->inside->entries[i];
-        const char *own = point->values[param];
-        bool has_value =
-            own != NULL ? number_compare(number_from_format(own), wanted) == 0 : wants_default;
-        if (point->selected && !has_value) {
+        if (point->selected && !has_value(point->values[param], wanted)) {
             point->selected = false;
             dropped = dropped != NULL ? dropped : point;
         }
@@ -144,7 +131,7 @@ static bool apply_setting(job_file *jobs, const setting *set, error *err) {
         const written_job *written = &jobs->inside->jobs[i];
         const job_sweep *s = written->sweep != NULL ? &written->sweep->shown : NULL;
         bool is_swept = s != NULL && sweep_find_param(s, set->name) != NO_INDEX;
-        if (is_swept && !narrow(jobs, written, set, err)) {
+        if (is_swept && !narrow(jobs, s, set, err)) {
             return false;
         }
         is_known =

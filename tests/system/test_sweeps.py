@@ -82,12 +82,6 @@ def test_derived_params_follow_the_point_and_set(clrunner):
     assert clrunner.load("heat/a=4/u.npy") == 754
 
 
-def test_set_chooses_the_points_that_have_a_value_by_default(clrunner):
-    points = [{"n": 1}, {"n": 2, "seed": 5}, {"n": 3, "seed": 7}]
-    clrunner.jobs({"name": "j", "params": {"seed": 5}, "sweep": points})
-    assert names(clrunner, "--set", "seed=5") == ["j/n=1", "j/n=2,seed=5"]
-
-
 def test_steps_can_be_set_and_swept(clrunner):
     clrunner.jobs({"name": "a", "steps": 5}, {"name": "b", "sweep": {"steps": [7, 9]}})
     assert [job["steps"] for job in clrunner.status("jobs.yaml")] == [5, 7, 9]

@@ -51,6 +51,7 @@ bool expr_buffer_locate(const expr_buffer *buffer, const number *indices, uint64
 typedef struct {
     bool as_doubles;
     bool were_read;
+    bool overflowed;
 } large_elements;
 
 /* Replaces the indices with the element. */
@@ -68,10 +69,22 @@ static bool read_element(const expr_buffer *buffer, const expr_scope *scope, lar
     return true;
 }
 
+/* ULONG_MAX in a buffer equals 2.0**64 - 1, as it does in C. */
+static const char *apply(const operation *op, large_elements *large, number *x) {
+    if (large->were_read && op->binds == BINDS_COMPARISON
+        && ((x[0].is_large && x[1].is_real) || (x[0].is_real && x[1].is_large))) {
+        x[0] = real_number(number_as_real(x[0]));
+        x[1] = real_number(number_as_real(x[1]));
+    }
+    const char *problem = op->apply(x);
+    large->overflowed = problem != NULL && operation_is_overflow(problem);
+    return problem;
+}
+
 /* Takes two numbers and leaves one. Returns whether the chain of comparisons goes on. */
-static bool compare_link(const operation *comparison, number *x) {
+static bool compare_link(const operation *comparison, large_elements *large, number *x) {
     number right = x[1];
-    (void)comparison->apply(x);
+    (void)apply(comparison, large, x);
     if (!number_is_true(x[0])) {
         return false;
     }
@@ -82,11 +95,11 @@ static bool compare_link(const operation *comparison, number *x) {
 /* The compiler has balanced the stack and asked for no more than the scope has, which the analyser
  * cannot know. */
 /* NOLINTBEGIN(clang-analyzer-core.*) */
-static uint32_t branch(const instruction *at, number **top) {
+static uint32_t branch(const instruction *at, large_elements *large, number **top) {
     bool jumps = true;
     if (at->opcode == COMPARE_OR_JUMP) {
         *top -= 1;
-        jumps = !compare_link(at->operation, *top - 1);
+        jumps = !compare_link(at->operation, large, *top - 1);
     } else if (at->opcode != JUMP) {
         jumps = number_is_true((*top)[-1]) == (at->opcode == JUMP_IF_TRUE_ELSE_POP);
         *top -= !jumps || at->opcode == POP_AND_JUMP_IF_FALSE;
@@ -114,13 +127,13 @@ static bool run_once(const instruction *code, uint32_t length, const expr_scope 
             break;
         case APPLY: {
             top -= at->operation->arity;
-            const char *problem = at->operation->apply(top++);
+            const char *problem = apply(at->operation, large, top++);
             if (problem != NULL) {
                 return fail(err, ERROR_INPUT, "%s", problem);
             }
             break;
         }
-        default: at += branch(at, &top); break;
+        default: at += branch(at, large, &top); break;
         }
     }
     *out = stack[0];
@@ -136,8 +149,7 @@ bool expr_run(const instruction *code, uint32_t length, const expr_scope *scope,
         return true;
     }
     large.as_doubles = true;
-    return large.were_read && err->kind == ERROR_INPUT
-           && run_once(code, length, scope, &large, out, err);
+    return large.were_read && large.overflowed && run_once(code, length, scope, &large, out, err);
 }
 
 bool expr_eval(const expr *e, const expr_scope *scope, number *out, error *err) {

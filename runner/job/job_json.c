@@ -3,6 +3,7 @@
 #include "job/job_json.h"
 
 #include "base/json_string.h"
+#include "job/operation.h"
 #include "job/words.h"
 
 #include <math.h>
@@ -28,10 +29,13 @@ static json_t *count_json(uint64_t count) {
 }
 
 static json_t *number_json(number value) {
-    if (value.is_large || !isfinite(number_as_real(value))) {
-        return json_string(number_format(value).text);
+    if (!value.is_real && !value.is_large) {
+        return json_integer(value.integer);
     }
-    return value.is_real ? json_real(value.real) : json_integer(value.integer);
+    double real = number_as_real(value);
+    return isfinite(real) && number_compare(value, real_number(real)) == 0
+               ? json_real(real)
+               : json_string(number_format(value).text);
 }
 
 static json_t *expression_json(const expr *e) {

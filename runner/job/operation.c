@@ -11,6 +11,10 @@
 
 enum { UNORDERED = 2 };
 
+bool operation_is_overflow(const char *problem) {
+    return strcmp(problem, OVERFLOWS) == 0;
+}
+
 static bool both_integers(const number *x) {
     return !x[0].is_real && !x[1].is_real;
 }

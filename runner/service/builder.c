@@ -6,8 +6,6 @@
 #include <signal.h>
 #include <string.h>
 
-#define PASS_TIMEOUT_NS (3600 * SECOND_NS)
-
 /* With less room than this beside the running jobs, a build is not worth trying. */
 #define LIKELY_BUILD_BYTES (256 * MIB)
 
@@ -91,7 +89,7 @@ bool builder_pass(prepared *p, errand pass, errand_result *result, error *err) {
         return refuse_outgrown(p, err);
     }
     pass.subject = p->subject;
-    pass.timeout_ns = pass.timeout_ns != 0 ? pass.timeout_ns : PASS_TIMEOUT_NS;
+    pass.timeout_ns = pass.timeout_ns != 0 ? pass.timeout_ns : BUILDER_TIMEOUT_NS;
     s->building = (job_status){.name = p->name,
                                .state = STATE_RUNNING,
                                .activity = "building",

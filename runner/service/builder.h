@@ -5,6 +5,8 @@
 #include "service/errand.h"
 #include "service/prepare.h"
 
+#define BUILDER_TIMEOUT_NS HOUR_NS
+
 /* Binds the job and makes its real plan, whose verdict is left to the caller. Fails with
  * ERROR_REFUSED if a builder outgrows its cap, or a kernel is past the device's limits. */
 MUST_USE bool builder_build(prepared *p, error *err);

@@ -77,7 +77,8 @@ static void run_passes(prepared *p, uint64_t allowed_ns, tuning *shared) {
     errand pass = {.doing = "tuning", .work = tune_in_child, .order = &order};
     do {
         if (order.until_ns != NEVER_NS) {
-            pass.timeout_ns = max_u64(1, capped_sub(order.until_ns, clock_now_ns()));
+            pass.timeout_ns =
+                clamp_u64(capped_sub(order.until_ns, clock_now_ns()), 1, BUILDER_TIMEOUT_NS);
         }
         errand_result result;
         error err;

@@ -215,17 +215,33 @@ def test_a_ulong_is_exact_wherever_a_number_goes(clrunner):
     assert f"{seed},done,{seed + 4}\n" in (clrunner.folder / "results/j/summary.csv").read_text()
 
 
-def test_an_overflow_from_a_large_element_gives_a_double(clrunner):
-    job = {
+def with_sentinel(**texts):
+    return {
         "name": "j",
-        "buffers": {"best": {"type": "ulong", "shape": 1, "fill": 2**64 - 1}},
-        "vars": {"twice": 0.0},
-        "loop": [{"set": {"twice": "(best[0] // 4) * 8"}}],
-        "outputs": {"twice": {}},
+        "buffers": {"best": {"type": "ulong", "shape": 2, "values": [2**64 - 1, 1e19]}},
+        "vars": dict.fromkeys(texts, 0.0),
+        "loop": [{"set": texts}],
+        "outputs": {name: {} for name in texts},
     }
-    clrunner.jobs(job)
+
+
+def test_a_large_element_is_a_double_beside_one_and_where_it_would_overflow(clrunner):
+    expected = {
+        "(best[0] // 4) * 8": 2.0**65,
+        "best[0] == 2.0**64 - 1": 1,
+        "0 < best[0] < 2.0**64 - 1": 0,
+        "best[0] == 0xFFFFFFFFFFFFFFFE": 0,
+    }
+    clrunner.jobs(with_sentinel(**{f"v{i}": text for i, text in enumerate(expected)}))
     clrunner.run("jobs.yaml")
-    assert clrunner.load("j/twice.npy") == 2.0**65
+    assert {text: clrunner.load(f"j/v{i}.npy") for i, text in enumerate(expected)} == expected
+    report = (clrunner.folder / "results/j/job.json").read_text()
+    assert re.search(rf'"{2**64 - 1}",\s*1e\+?19', report)
+
+
+def test_a_large_element_excuses_no_other_fault(clrunner):
+    clrunner.jobs(with_sentinel(v="10 // (best[0] % 5)"))
+    assert "division by zero" in clrunner.run("jobs.yaml", status=2).stderr
 
 
 def test_what_python_refuses_is_refused(clrunner, cases, slow):

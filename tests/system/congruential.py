@@ -55,6 +55,11 @@ def driver_excess_bytes(clrunner):
     return max(0, driver["bytes"] - 96 * MIB)
 
 
+def budget_for(clrunner, total_bytes, workers=1):
+    """A budget that leaves as much room on any driver. The kernel is built beforehand."""
+    return {"total": total_bytes + workers * driver_excess_bytes(clrunner), "build": "1GiB"}
+
+
 def visible_files(folder):
     """The bytes of every output and summary under a folder, by relative path."""
     paths = [path for path in folder.rglob("*") if path.suffix in (".npy", ".csv")]

@@ -160,7 +160,8 @@ def test_constants_have_pythons_value_and_type(clrunner, cases):
     clrunner.run("jobs.yaml")
     found = json.loads((clrunner.folder / "results/j/job.json").read_text())["job"]["params"]
     for i, (text, value) in enumerate(values.items()):
-        assert str(found[f"p{i}"]) == repr(value), text
+        is_shown_as_double = value >= 2**63 and float(value) == value
+        assert str(found[f"p{i}"]) == repr(float(value) if is_shown_as_double else value), text
 
 
 @pytest.mark.doubles

@@ -10,6 +10,7 @@ import pytest
 from congruential import (
     ENDLESS,
     ITEMS,
+    budget_for,
     driver_excess_bytes,
     expected,
     job,
@@ -85,11 +86,11 @@ def test_small_jobs_do_not_pass_a_large_one_that_waits(clrunner):
 
 @pytest.mark.memory
 def test_jobs_that_leak_side_by_side_stay_inside_the_one_budget(clrunner):
-    budget = 300 * MIB + 2 * driver_excess_bytes(clrunner)
+    budget = budget_for(clrunner, 300 * MIB, workers=2)
     clrunner.jobs(job(steps=2000, fuse="off", sweep={"c": [1, 2]}), budget=budget)
     result = clrunner.run("jobs.yaml", "--parallel", "2", preload=leak(64 * KIB), measure=True)
     assert most_at_once(result) == 2
-    assert result.peak_bytes <= budget
+    assert result.peak_bytes <= budget["total"]
     assert all(one["replacements"] >= 2 for one in clrunner.status())
     assert np.array_equal(clrunner.load("walk/c=2/x.npy"), expected(2000, c=2))
 

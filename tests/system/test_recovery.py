@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from congruential import CODE, ENDLESS, ITEMS, expected, failing, job
+from congruential import CODE, ENDLESS, ITEMS, budget_for, expected, failing, job
 from harness import GIB, KIB, MIB, Preload, discrete_gpu, fail_launch, leak, wait_until
 
 WORKER = "clrunner-worker"
@@ -45,13 +45,15 @@ def stepping_worker(clrunner, process, past=0):
 @pytest.mark.memory
 def test_a_leak_of_two_gibibytes_stays_inside_400_mebibytes(clrunner):
     steps = 2 * GIB // (64 * KIB)
-    clrunner.jobs(job(steps=steps, fuse="off"), budget="400MiB")
+    budget = budget_for(clrunner, 400 * MIB)
+    clrunner.jobs(job(steps=steps, fuse="off"), budget=budget)
     result = clrunner.run("jobs.yaml", preload=leak(64 * KIB), measure=True)
     assert np.array_equal(clrunner.load("walk/x.npy"), expected(steps))
-    assert result.peak_bytes <= 400 * MIB
+    assert result.peak_bytes <= budget["total"]
     leaks = re.findall(r"([\d,]+) bytes a launch", result.stderr)
     assert len(leaks) == status_of(clrunner)["replacements"] >= 5
-    assert all(int(n.replace(",", "")) == pytest.approx(64 * KIB, rel=0.1) for n in leaks)
+    rates = [int(n.replace(",", "")) for n in leaks]
+    assert rates == pytest.approx([64 * KIB] * len(rates), rel=0.1)
 
 
 @pytest.mark.memory
@@ -67,8 +69,8 @@ def test_a_leak_stays_inside_a_budget_with_nothing_to_spare(clrunner):
 
 @pytest.mark.memory
 def test_a_worker_that_cannot_be_replaced_is_killed_at_the_cap(clrunner):
-    clrunner.jobs(job(steps=ENDLESS, fuse="off", checkpoint="off"), job("next"), budget="300MiB")
-    clrunner.plan()
+    budget = budget_for(clrunner, 300 * MIB)
+    clrunner.jobs(job(steps=ENDLESS, fuse="off", checkpoint="off"), job("next"), budget=budget)
     result = clrunner.run("jobs.yaml", status=4, preload=leak(4 * KIB))
     assert re.search(r"failed: the worker held \d.* MiB where the budget leaves it", result.stderr)
     assert [one["state"] for one in clrunner.status()] == ["failed", "done"]

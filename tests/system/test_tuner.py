@@ -131,8 +131,10 @@ def test_trials_stay_inside_the_budget(clrunner):
     budget = 400 * MIB + congruential.driver_excess_bytes(clrunner)
     job = congruential.job(steps=LONG, outputs={"x": {}}, checkpoint="off")
     job["buffers"]["ballast"] = {"type": "uchar", "shape": 200 * MIB}
-    clrunner.jobs(job, budget=budget)
+    clrunner.jobs(job)
     clrunner.cold_cache()
+    (untuned,) = clrunner.plan("jobs.yaml", "--no-tune")
+    clrunner.jobs(job, budget={"total": budget, "build": untuned["build_bytes"] + 100 * MIB})
     assert "raise the budget's `build`" in said(clrunner)
     clrunner.jobs(job, budget={"total": budget, "build": "1GiB"})
     result = clrunner.run("plan", "--json", "jobs.yaml", measure=True)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from congruential import CODE, ENDLESS, expected, failing, job, too_large, visible_files
-from harness import KIB, resident_bytes
+from harness import KIB, MIB, resident_bytes
 
 WORKER = "clrunner-worker"
 
@@ -131,10 +131,15 @@ def test_a_refusal_does_not_hide_that_a_file_may_be_mended(clrunner):
 @pytest.mark.memory
 @pytest.mark.pocl
 def test_a_builder_waits_for_room_and_the_folder_is_watched_meanwhile(clrunner):
+    def unbuilt():
+        return job(code=f"{CODE} constant long unseen = {time.time_ns()};")
+
+    clrunner.jobs(unbuilt())
+    budget = clrunner.plan()[0]["build_bytes"] + 16 * MIB
     path = drop(clrunner, "a.yaml", job(steps=ENDLESS, fuse="off"))
-    process = watch_folder(clrunner, "--parallel", "2", "--budget", "320MiB")
+    process = watch_folder(clrunner, "--parallel", "2", "--budget", budget)
     process.wait_for('"a/walk": running')
-    drop(clrunner, "b.yaml", job(code=f"{CODE} constant long unseen = {time.time_ns()};"))
+    drop(clrunner, "b.yaml", unbuilt())
     process.wait_for('"b/walk": its build waits for memory')
     path.unlink()
     await_done(process, "b/walk")

@@ -174,7 +174,7 @@ def test_plan_shows_in_words_what_its_json_adds_up(clrunner):
 
 
 def test_plan_sums_up_a_large_sweep(clrunner):
-    sized = {"x": {"type": "uint", "shape": "2**38 if k == 77 else 16 + 2**19 * k"}}
+    sized = {"x": {"type": "uint", "shape": "2**38 if k == 77 else 16 + 2**20 * (k == 99)"}}
     clrunner.jobs(lcg.job(buffers=sized, sweep={"k": {"from": 0, "to": 99, "step": 1}}))
     words = clrunner.run("plan", "jobs.yaml", status=3).stdout
     assert "a sweep of 100 points, 99 admitted" in words

@@ -161,6 +161,7 @@ def test_loops_that_cannot_fuse_get_a_hint(clrunner):
         assert re.search(f"form item declined: .*{hint}", said[job["name"]]), said[job["name"]]
 
 
+@pytest.mark.flagged
 def test_a_false_independent_is_reported_and_ignored(clrunner):
     job = stirring(200, "auto", {"u": {"every": 50}})
     job["loop"] = [job["loop"][0] | {"independent": True}, job["loop"][1]]

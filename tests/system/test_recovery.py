@@ -76,7 +76,9 @@ def test_a_worker_that_cannot_be_replaced_is_killed_at_the_cap(clrunner):
     assert [one["state"] for one in clrunner.status()] == ["failed", "done"]
 
 
-@pytest.mark.parametrize("late", [False, True], ids=["at-once", "at-the-marker"])
+@pytest.mark.parametrize(
+    "late", [False, pytest.param(True, marks=pytest.mark.flagged)], ids=["at-once", "at-the-marker"]
+)
 def test_a_launch_that_fails_once_costs_a_worker(clrunner, late):
     clrunner.jobs(job(steps=1000, fuse="off", checkpoint="300 steps"))
     fault = fail_launch(700, once=clrunner.scratch(), late=late)

@@ -39,14 +39,14 @@ def choose(name):
             "OCLGRIND_CHECK_API": "1",
             "OCLGRIND_DATA_RACES": "1",
             # A launch takes time for all the memory in use, and a small device has small blocks.
-            "OCLGRIND_GLOBAL_MEM_SIZE": str(16 << 20),
+            "OCLGRIND_GLOBAL_MEM_SIZE": str(32 << 20),
             # It cannot run what its compiler makes of an inlined function with such pointers.
             "OCLGRIND_BUILD_OPTIONS": "-Drestrict=",
         }
         return Implementation(
             name,
             {"OCL_ICD_VENDORS": OCLGRIND_ICD, **checks},
-            skips=("crashes", "large", "memory", "pocl"),
+            skips=("crashes", "flagged", "large", "memory", "pocl"),
             complaint=r"Oclgrind - OpenCL runtime error|OCLGRIND FATAL|^\tKernel: ",
         )
     if name == "system":

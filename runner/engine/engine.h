@@ -82,13 +82,12 @@ MUST_USE bool engine_rehearse(const engine_job *what, index_list skipped, uint64
 
 /* Running ------------------------------------------------------------------------------------ */
 
-/* Looks on while the device is idle. `memory` is by buffer: what each name holds at that moment.
- * A failure ends the run. */
+/* Looks on while the device is idle. `memory` is by buffer: what each name holds, kept up to date
+ * through swaps. A failure ends the run. */
 typedef struct {
     bool (*allocated)(void *context, device *d, device_memory *const *memory, error *err);
     /* After each stage of a careful step. */
-    bool (*performed)(void *context, const job_stage *stage, uint64_t step,
-                      device_memory *const *memory, error *err);
+    bool (*performed)(void *context, const job_stage *stage, uint64_t step, error *err);
     void *context;
 } engine_observer;
 

@@ -135,8 +135,7 @@ static bool perform_carefully(engine *e, const job_stage *stage, error *err) {
     }
     e->link->stage = 0;
     const engine_observer *observer = e->order->observer;
-    return observer == NULL
-           || observer->performed(observer->context, stage, e->step, e->memory, err);
+    return observer == NULL || observer->performed(observer->context, stage, e->step, err);
 }
 
 static bool is_due(engine *e, const job_stage *stage, bool *due, error *err) {

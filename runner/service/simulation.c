@@ -6,11 +6,16 @@
 #include "program/range.h"
 #include "service/faults.h"
 
+#include <errno.h>
+#include <pthread.h>
 #include <string.h>
 
 /* Enough for buffers to be swapped and swapped back. */
 #define SIMULATED_STEPS 3
 #define SIMULATED_NS (30 * SECOND_NS)
+/* For the launch that is under way when that time is up. */
+#define LAST_LAUNCH_NS (30 * SECOND_NS)
+#define POLL_NS (5 * MILLISECOND_NS)
 /* The simulator takes some seconds over a launch of this size. */
 #define MOST_LAUNCH_ITEMS (256 * 256)
 
@@ -21,11 +26,18 @@ typedef struct {
     program_binding binding;
     plan plan;
     oclgrind_mode mode;
+    /* The job runs in a thread, so that a launch that never ends can be left behind. */
+    pthread_mutex_t mutex; /* guards all below */
     oclgrind_log log;
     fault_list faults;
+    device_memory *const *memory;
     bool *has_run; /* by stage id */
     uint64_t deadline_ns;
     const char *cut_short; /* why, or NULL */
+    bool has_ended;
+    bool has_succeeded;
+    uint64_t steps_done;
+    error failure;
 } simulation;
 
 static void say(const simulation *s, const char *words) {
@@ -88,12 +100,16 @@ static oclgrind_mode choose_mode(const simulation *s) {
 
 static bool allocated(void *context, device *d, device_memory *const *memory, error *err) {
     simulation *s = context;
+    pthread_mutex_lock(&s->mutex);
     s->deadline_ns = s->order->is_whole ? UINT64_MAX : clock_now_ns() + SIMULATED_NS;
-    return faults_locate(&s->faults, d, memory, err);
+    s->memory = memory;
+    bool ok = faults_locate(&s->faults, d, memory, err);
+    pthread_mutex_unlock(&s->mutex);
+    return ok;
 }
 
-static bool take_reports(simulation *s, const job_stage *stage, uint64_t step,
-                         device_memory *const *memory, arena *a, error *err) {
+static bool say_reports(simulation *s, const job_stage *stage, uint64_t step, arena *a,
+                        error *err) {
     const oclgrind_report *reports = NULL;
     uint32_t count = 0;
     if (!oclgrind_read(&s->log, a, &reports, &count, err)) {
@@ -108,7 +124,7 @@ static bool take_reports(simulation *s, const job_stage *stage, uint64_t step,
                            "check again.";
             break;
         }
-        const char *words = faults_add(&s->faults, &reports[i], stage, step, memory);
+        const char *words = faults_add(&s->faults, &reports[i], stage, step, s->memory);
         if (words != NULL) {
             say(s, words);
         }
@@ -116,23 +132,31 @@ static bool take_reports(simulation *s, const job_stage *stage, uint64_t step,
     return true;
 }
 
-static bool performed(void *context, const job_stage *stage, uint64_t step,
-                      device_memory *const *memory, error *err) {
-    simulation *s = context;
+static bool take_reports(simulation *s, const job_stage *stage, uint64_t step, error *err) {
     s->has_run[stage->id] = true;
     arena scratch = {0};
-    bool ok = take_reports(s, stage, step, memory, &scratch, err);
+    bool ok = say_reports(s, stage, step, &scratch, err);
     arena_free(&scratch);
+    return ok;
+}
+
+static bool performed(void *context, const job_stage *stage, uint64_t step, error *err) {
+    simulation *s = context;
+    pthread_mutex_lock(&s->mutex);
+    bool ok = take_reports(s, stage, step, err);
     if (ok && s->cut_short == NULL && clock_now_ns() > s->deadline_ns) {
         s->cut_short = arena_printf(
             s->scope->arena,
             "The check ended after %s, at step %s, in %s.\n  A smaller size gets further.",
             format_duration(SIMULATED_NS).text, format_count(step).text, stage->label);
     }
-    return ok && (s->cut_short == NULL || fail(err, ERROR_JOB, "%s", s->cut_short));
+    ok = ok && (s->cut_short == NULL || fail(err, ERROR_JOB, "%s", s->cut_short));
+    pthread_mutex_unlock(&s->mutex);
+    return ok;
 }
 
-static bool run_steps(simulation *s, uint64_t *steps_done, error *err) {
+static void *run_job(void *context) {
+    simulation *s = context;
     const job *j = s->what.job;
     const engine_observer observer = {allocated, performed, s};
     const engine_order order = {
@@ -143,19 +167,68 @@ static bool run_steps(simulation *s, uint64_t *steps_done, error *err) {
         .observer = &observer,
     };
     engine_report report;
-    bool ran = engine_run(&s->what, &order, &report, err);
-    *steps_done = report.step;
+    error err = {0};
+    bool ran = engine_run(&s->what, &order, &report, &err);
+    pthread_mutex_lock(&s->mutex);
+    s->has_ended = true;
+    s->has_succeeded = ran;
+    s->steps_done = report.step;
+    s->failure = err;
+    pthread_mutex_unlock(&s->mutex);
+    return NULL;
+}
+
+/* Returns with the mutex held for good. Gives the stage that has outlasted its time, or NULL once
+ * the job has ended. */
+static const job_stage *await_job(simulation *s) {
+    for (;;) {
+        pthread_mutex_lock(&s->mutex);
+        uint32_t stage = s->what.link->stage;
+        if (s->has_ended) {
+            return NULL;
+        }
+        if (stage != 0 && clock_now_ns() > capped_add(s->deadline_ns, LAST_LAUNCH_NS)) {
+            return s->what.job->stages[stage - 1];
+        }
+        pthread_mutex_unlock(&s->mutex);
+        clock_sleep_ns(POLL_NS);
+    }
+}
+
+static bool abandon(simulation *s, const job_stage *stage, error *err) {
+    uint64_t step = s->what.link->step;
+    bool ok = take_reports(s, stage, step, err);
+    s->cut_short = arena_printf(s->scope->arena,
+                                "At step %s, %s was still running after %s.\n  Look for a loop "
+                                "that never ends. If it is only slow, check a smaller size.",
+                                format_count(step).text, stage->label,
+                                format_duration(SIMULATED_NS + LAST_LAUNCH_NS).text);
+    return ok;
+}
+
+static bool run_steps(simulation *s, error *err) {
+    pthread_t thread;
+    errno = pthread_create(&thread, NULL, run_job, s);
+    if (errno != 0) {
+        return fail_errno(err, ERROR_SYSTEM, "cannot start the thread that runs the job");
+    }
+    pthread_detach(thread);
+    const job_stage *overdue = await_job(s);
+    if (overdue != NULL) {
+        return abandon(s, overdue, err);
+    }
+    *err = s->failure;
     /* Where most work-items do not run, a `require` says nothing about the job. */
-    if (!ran && s->cut_short == NULL && s->mode.is_quick && err->kind == ERROR_JOB) {
+    if (!s->has_succeeded && s->cut_short == NULL && s->mode.is_quick && err->kind == ERROR_JOB) {
         s->cut_short = arena_printf(s->scope->arena, "The check ended %s.", err->message);
     }
-    return ran || s->cut_short != NULL;
+    return s->has_succeeded || s->cut_short != NULL;
 }
 
 /* The verdict -------------------------------------------------------------------------------- */
 
 /* Says what was not looked at, so that "no faults" promises no more than it can. */
-static void conclude(const simulation *s, uint64_t steps_done) {
+static void conclude(const simulation *s) {
     const job *j = s->what.job;
     text words = {.arena = s->scope->arena};
     uint32_t count = s->faults.count;
@@ -164,7 +237,8 @@ static void conclude(const simulation *s, uint64_t steps_done) {
     if (s->cut_short != NULL) {
         text_printf(&words, "so far\n  %s\n", s->cut_short);
     } else {
-        text_printf(&words, "in %s step%s\n", format_count(steps_done).text, plural(steps_done));
+        text_printf(&words, "in %s step%s\n", format_count(s->steps_done).text,
+                    plural(s->steps_done));
     }
     if (s->mode.is_quick) {
         text_add(&words,
@@ -183,20 +257,21 @@ static void conclude(const simulation *s, uint64_t steps_done) {
 }
 
 bool simulation_run(const void *order, const child_scope *scope, error *err) {
-    simulation s = {.order = order, .scope = scope};
-    s.what = *s.order->what;
-    s.what.log = scope->log;
-    s.what.link = scope->link;
-    s.faults = (fault_list){.what = &s.what, .arena = scope->arena};
-    s.has_run = ARENA_ARRAY(scope->arena, bool, s.what.job->stage_count);
-    if (!bind(&s, err) || !make_plan(&s, err)) {
+    simulation *s = ARENA_NEW(scope->arena, simulation); /* the thread may outlive this call */
+    *s = (simulation){.order = order, .scope = scope, .deadline_ns = UINT64_MAX};
+    pthread_mutex_init(&s->mutex, NULL);
+    s->what = *s->order->what;
+    s->what.log = scope->log;
+    s->what.link = scope->link;
+    s->faults = (fault_list){.what = &s->what, .arena = scope->arena};
+    s->has_run = ARENA_ARRAY(scope->arena, bool, s->what.job->stage_count);
+    if (!bind(s, err) || !make_plan(s, err)) {
         return false;
     }
-    s.mode = choose_mode(&s);
-    uint64_t steps_done = 0;
-    if (!oclgrind_start(s.mode, &s.log, err) || !run_steps(&s, &steps_done, err)) {
+    s->mode = choose_mode(s);
+    if (!oclgrind_start(s->mode, &s->log, err) || !run_steps(s, err)) {
         return false;
     }
-    conclude(&s, steps_done);
-    return s.faults.count == 0 || fail(err, ERROR_JOB, "%s", "");
+    conclude(s);
+    return s->faults.count == 0 || fail(err, ERROR_JOB, "%s", "");
 }

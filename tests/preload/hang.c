@@ -25,12 +25,6 @@ static const char *text_setting(const char *variable) {
     return value != NULL ? value : "";
 }
 
-static bool is_named(const char *wanted) {
-    char name[PROCESS_NAME_BYTES] = "";
-    prctl(PR_GET_NAME, name);
-    return strcmp(name, wanted) == 0;
-}
-
 static void hang_if_due(bool is_late) {
     if (!is_named(text_setting("HANG_IN")) || is_late != (setting("HANG_LATE", 0) != 0)) {
         return;

@@ -36,8 +36,12 @@ static inline int64_t setting(const char *variable, int64_t otherwise) {
     return value != NULL ? strtoll(value, NULL, 10) : otherwise;
 }
 
-static inline bool is_worker(void) {
+static inline bool is_named(const char *wanted) {
     char name[PROCESS_NAME_BYTES] = "";
     prctl(PR_GET_NAME, name);
-    return strcmp(name, "clrunner-worker") == 0;
+    return strcmp(name, wanted) == 0;
+}
+
+static inline bool is_worker(void) {
+    return is_named("clrunner-worker");
 }

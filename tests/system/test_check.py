@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from harness.preloads import Preload
+
 KERNELS = """\
 #include "helper.h"
 kernel void sound(global const float *u, global float *v) {
@@ -25,6 +27,10 @@ kernel void unmet(global float *u, local float *shared) {
     if (get_local_id(0) == 0)
         barrier(CLK_LOCAL_MEM_FENCE);
 }
+kernel void search(global const float *u, global float *v) {
+    v[0] = u[8];
+    while (((volatile global const float *)u)[0] == 0) {}
+}
 """
 HELPER = "float left_of(global const float *a, int i) {\n    return a[i - 1];\n}\n"
 
@@ -35,14 +41,14 @@ def only_once(opencl):
         pytest.skip("check brings its own implementation")
 
 
-def check(clrunner, *loop, status=4, options=(), count=8, env=None, **keys):
+def check(clrunner, *loop, status=4, options=(), count=8, env=None, preload=(), **keys):
     clrunner.write("k.cl", KERNELS)
     clrunner.write("helper.h", HELPER)
     buffers = {name: {"type": "float", "shape": count} for name in ("u", "v")}
     stages = [{"global": count} | stage if "kernel" in stage else stage for stage in loop]
     job = {"name": "j", "source": "k.cl", "buffers": buffers, "steps": 1000, "loop": stages}
     clrunner.jobs(job | {"outputs": {"u": {"every": 1}}} | keys, budget="1MiB", device="gpu")
-    result = clrunner.run("check", "jobs.yaml", *options, status=status, env=env)
+    result = clrunner.run("check", "jobs.yaml", *options, status=status, env=env, preload=preload)
     assert not (clrunner.folder / "results").exists()
     return result
 
@@ -104,6 +110,14 @@ def test_a_large_job_is_checked_at_its_edges_and_says_so(clrunner):
     said = check(clrunner, {"kernel": "past", "args": {"shift": 1}}, count=2**19).stdout
     assert "at element 524288 of 524288" in said
     assert "only the first and last work-group" in said
+
+
+@pytest.mark.threads
+def test_an_endless_kernel_is_named_with_the_faults_that_came_before(clrunner):
+    stage = {"kernel": "search", "every": 2}
+    said = check(clrunner, stage, outputs={}, preload=Preload("hasty", {})).stdout
+    assert re.search(r'k.cl:\d+:\d+: .*step 1: .* reads outside buffer "u"', said)
+    assert "At step 1, loop stage 1 (kernel search) was still running after 1 min" in said
 
 
 def test_a_sweep_is_checked_at_its_ends(clrunner):

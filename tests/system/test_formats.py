@@ -106,6 +106,7 @@ def test_no_frames_and_empty_frames(clrunner):
     assert table(folder / "nones_csv.csv") == [["step"], ["2"], ["4"]]
 
 
+@pytest.mark.threads
 def test_pictures(clrunner):
     rng = np.random.default_rng(2)
     ramp = np.linspace(-1, 3, 256, dtype="f4").reshape(8, 32)

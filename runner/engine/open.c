@@ -122,7 +122,7 @@ void engine_close(engine *e, bool device_is_sound) {
     if (!device_is_sound) {
         return;
     }
-    batch_resume_watch(&e->batch);
+    e->link->busy_since_ns = clock_now_ns();
     ring_close(e->ring);
     for (uint32_t id = 0; e->feeds != NULL && id < e->job->stage_count; id++) {
         feed_close(&e->batch, &e->feeds[id]);

@@ -163,12 +163,14 @@ def test_loops_that_cannot_fuse_get_a_hint(clrunner):
 
 @pytest.mark.flagged
 def test_a_false_independent_is_reported_and_ignored(clrunner):
+    """More items than one core takes in lockstep, which would hide the dependence."""
     job = stirring(200, "auto", {"u": {"every": 50}})
+    job["params"]["n"] = 320
     job["loop"] = [job["loop"][0] | {"independent": True}, job["loop"][1]]
     clrunner.jobs(job)
     result = clrunner.run("jobs.yaml", "--form", "item")
     assert result.output.count("`independent: true` is false") == 1
-    assert np.array_equal(clrunner.load("j/u.npy"), stirred(200)[0][50::50])
+    assert np.array_equal(clrunner.load("j/u.npy"), stirred(200, 320)[0][50::50])
 
 
 def test_a_step_that_outgrows_its_argument_fails_as_it_would_unfused(clrunner):

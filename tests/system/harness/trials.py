@@ -58,7 +58,7 @@ def churning(steps, checkpoint, outputs=None, **keys):
     return stirring(steps, checkpoint, outputs, loop=[CHURN | {"independent": True}], **keys)
 
 
-def stirred(steps):
+def stirred(steps, items=ITEMS):
     """What `stirring` holds after each step from 0, and after `finish`."""
 
     def scramble(x):
@@ -66,9 +66,9 @@ def stirred(steps):
         return x ^ (x >> np.uint32(12))
 
     def churn(u, now):
-        return scramble(u + np.arange(ITEMS, dtype=np.uint32) + np.uint32(SALT + now))
+        return scramble(u + np.arange(items, dtype=np.uint32) + np.uint32(SALT + now))
 
-    states = [churn(np.zeros(ITEMS, np.uint32), 0)]
+    states = [churn(np.zeros(items, np.uint32), 0)]
     for now in range(steps):
         u = states[-1]
         states.append(scramble(u + np.uint32(3) * np.roll(u, -1) + np.uint32(SALT + now)))

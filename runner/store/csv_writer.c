@@ -42,9 +42,13 @@ static bool make_room(csv_writer *w, stream *to, error *err) {
 static char *put_column_name(char *out, const output_spec *output, uint64_t column) {
     bool is_quoted = strpbrk(output->name, ",\"\r\n") != NULL;
     out = mempcpy(out, "\"", is_quoted);
-    out = mempcpy(out, "'", strchr("=+-@\t\r", output->name[0]) != NULL);
+    if (strchr("=+-@\t\r", output->name[0]) != NULL) {
+        *out++ = '\'';
+    }
     for (const char *c = output->name; *c != '\0'; c++) {
-        out = mempcpy(out, "\"", *c == '"');
+        if (*c == '"') {
+            *out++ = '"';
+        }
         *out++ = *c;
     }
     uint64_t stride = shape_count(&output->shape);

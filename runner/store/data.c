@@ -209,6 +209,14 @@ void data_warn(const char *path, table_doubts doubts, const logger *log) {
                     "header=False. If it is a row, put the columns' names above it.",
                     path, doubts.header_line);
     }
+    if (doubts.seems_split) {
+        log_warning(
+            log,
+            "%s: it is read as several columns, but each row could be one number with a "
+            "decimal comma or thousands separators\n  If so, save it with decimal points and "
+            "no such separators. If not, name every column.",
+            path);
+    }
     if (doubts.numbers_rows) {
         log_warning(
             log,

@@ -23,10 +23,13 @@ typedef struct {
     const output_spec *written_as;
 } data_request;
 
-/* What was read as a table's values, and may be its labels. Sound tables look the same. */
+/* What was read as a table's values, and may be its labels or parts of values. Sound tables look
+ * the same. */
 typedef struct {
     uint32_t header_line; /* the first row's, if rows follow it and no names stand above; else 0 */
     bool numbers_columns; /* that row is 0, 1, 2 and so on, as pandas heads unnamed columns */
+    bool may_be_split;    /* each row could as well be one number: "1,5", "12 500" */
+    bool seems_split;     /* and it has one name, or a cell such as "000" */
     bool numbers_rows;    /* the first column counts the rows, and the names are one short */
 } table_doubts;
 
@@ -46,6 +49,10 @@ MUST_USE bool data_probe(const char *path, data_description *out, error *err);
 
 /* Finds whatever would make reading fail later. Reads the values only where one might not fit. */
 MUST_USE bool data_check(const data_request *request, table_doubts *doubts, error *err);
+
+static inline bool table_doubts_call_for_warning(table_doubts doubts) {
+    return doubts.numbers_columns || doubts.numbers_rows || doubts.seems_split;
+}
 
 /* For a table that no given shape bears out. Says nothing where there is no doubt. */
 void data_warn(const char *path, table_doubts doubts, const logger *log);

@@ -115,23 +115,16 @@ static void skip_blanks(cell_scanner *s) {
 
 /* A spreadsheet's errors begin with # too, and a row that starts with one must not vanish. */
 static bool at_comment(cell_scanner *s) {
-    static const char *const errors[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
-                                         "#NUM!", "#NAME?",  "#NULL!"};
     if (s->character != '#') {
         return false;
     }
     text_position start = s->at;
-    char ahead[8] = {0};
+    char ahead[CELL_ERROR_BYTES] = {0};
     for (size_t i = 0; i + 1 < sizeof ahead && !at_line_end(s); i++, advance(s)) {
         ahead[i] = (char)min_u64(s->character, 0x7F);
     }
     go_to(s, start);
-    for (size_t i = 0; i < COUNT_OF(errors); i++) {
-        if (strncmp(ahead, errors[i], strlen(errors[i])) == 0) {
-            return false;
-        }
-    }
-    return true;
+    return !cell_is_spreadsheet_error(ahead, s->has_one_column);
 }
 
 /* Cells -------------------------------------------------------------------------------------- */
@@ -241,6 +234,7 @@ bool cells_start(cell_scanner *s, const data_file *input, error *err) {
     s->input = input;
     s->encoding = encoding_detect(first, first_bytes);
     s->separator = ' ';
+    s->has_one_column = false;
     s->window_bytes = 0;
     return cells_seek(s, (text_position){s->encoding.mark_bytes, 1, 1}, err);
 }

@@ -28,6 +28,7 @@ typedef struct {
     const data_file *input;
     encoding encoding;
     char separator; /* ' ' stands for any run of blanks */
+    bool has_one_column;
     text_position at;
     uint32_t character; /* the one at `at` */
     uint32_t character_bytes;

@@ -65,6 +65,29 @@ bool evidence_check_marks(const table_evidence *seen, error *err) {
     return true;
 }
 
+/* Whether the cell could be the part of one number that stands at this place, from 0. */
+static bool may_be_part(const table_evidence *seen, const cell *c, uint64_t place) {
+    char separator = seen->scanner->separator;
+    const char *text = c->text + (place == 0 && c->text[0] == '-');
+    size_t digits = strspn(text, "0123456789");
+    bool is_bare = text[digits] == '\0';
+    if (c->quoted || digits == 0 || (separator != ',' && separator != ' ')) {
+        return false;
+    }
+    if (separator == ',' && seen->header->columns == 2
+        && (is_bare || (place == 0 && c->number.may_group))) {
+        return true;
+    }
+    bool is_last = place + 1 == seen->header->columns;
+    return (place == 0 ? digits <= 3 : digits == 3)
+           && (is_bare || (is_last && text[digits] == c->number.mark));
+}
+
+static void note_parts(table_evidence *seen, const cell *c, uint64_t place) {
+    seen->needs_columns = seen->needs_columns || !may_be_part(seen, c, place);
+    seen->has_leading_zero |= place > 0 && c->text[0] == '0' && c->text[1] >= '0';
+}
+
 /* Labels ------------------------------------------------------------------------------------- */
 
 /* As a label is written: not "1.0", and not "TRUE". */
@@ -88,6 +111,7 @@ static void note_labels(table_evidence *seen, const cell *c, uint64_t column) {
 
 bool evidence_note(table_evidence *seen, const cell *c, uint64_t column, error *err) {
     note_labels(seen, c, column);
+    note_parts(seen, c, column - seen->header->margin - 1);
     seen->count++;
     return note_marks(seen, c, column, err);
 }
@@ -100,7 +124,10 @@ table_doubts evidence_doubts(const table_evidence *seen) {
     const table_header *h = seen->header;
     uint64_t rows = seen->rows;
     bool may_have_header = lacks_names(h) && rows > 1;
+    bool may_be_split = h->columns > 1 && h->names <= 1 && !seen->needs_columns;
     return (table_doubts){
+        .may_be_split = may_be_split,
+        .seems_split = may_be_split && (h->names == 1 || seen->has_leading_zero),
         .header_line = may_have_header ? h->first_row.line : 0,
         .numbers_columns = may_have_header && seen->counting_cells == h->columns,
         .numbers_rows =

@@ -13,6 +13,8 @@ typedef struct {
     cell first_marked;       /* the first number with a point or a comma; empty if there is none */
     bool is_decimal;         /* some number's mark cannot part thousands */
     bool needs_commas;       /* some number after the first column cannot be another's decimals */
+    bool needs_columns;      /* some row cannot be one number with marks in it */
+    bool has_leading_zero;   /* after the first column */
     uint64_t bare_columns;   /* a bit for each that has a number with no mark */
     uint64_t padded_columns; /* and for each with a marked one that ends in 0 */
     uint64_t counting_cells; /* of the first row, those that hold their own index */

@@ -92,6 +92,11 @@ static bool fail_on_count(const data_request *request, const data_description *f
     } else if (request->written_as != NULL && request->written_as->framed && !request->has_frame
                && !request->in_pieces) {
         error_append(err, "The output has frames: choose one, as with frame: -1");
+    } else if (found->is_table && found->doubts.may_be_split
+               && counts_agree(request, found->shape.extent[0], piece)) {
+        error_append(err,
+                     "Each row may be one number with a decimal comma or thousands separators, "
+                     "which would fit: save it with decimal points and no such separators");
     } else if (fits_beside_labels(request, found, piece)) {
         error_append(err, "The first column may hold row numbers, and the rest would fit: save the "
                           "table without it");

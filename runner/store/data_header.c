@@ -8,6 +8,7 @@ typedef struct {
     uint64_t width;  /* from the first filled cell to the last */
     uint64_t numbers, texts;
     uint64_t near_numbers; /* of the texts */
+    uint64_t run_together; /* likewise */
     cell first_text;
     uint64_t first_text_column;
 } row_summary;
@@ -30,6 +31,7 @@ static void add_cell(row_summary *row, const cell *c) {
         return;
     }
     row->near_numbers += cell_resembles_value(c->text);
+    row->run_together += cell_runs_together(c->text);
     if (row->texts++ == 0) {
         row->first_text = *c;
         row->first_text_column = row->cells;
@@ -113,7 +115,7 @@ static bool find_first_row(cell_scanner *s, row_summary *row, error *err) {
 }
 
 static bool may_be_data(const row_summary *row, uint64_t columns) {
-    return 2 * row->numbers > row->width
+    return 2 * row->numbers > row->width || row->run_together == row->texts
            || (row->width == columns && (row->numbers > 0 || row->near_numbers == row->texts));
 }
 
@@ -171,8 +173,11 @@ bool table_header_find(cell_scanner *s, table_header *out, error *err) {
     text_position top = s->at;
     row_summary first;
     row_summary names = {0};
-    if (!find_first_row(s, &first, err) || !check_lines_above(s, top, &first, &names, err)
-        || !check_names(s, &names, &first, err)) {
+    if (!find_first_row(s, &first, err)) {
+        return false;
+    }
+    s->has_one_column = first.cells == 1;
+    if (!check_lines_above(s, top, &first, &names, err) || !check_names(s, &names, &first, err)) {
         return false;
     }
     s->separator = first.separator;

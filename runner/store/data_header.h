@@ -12,7 +12,7 @@ typedef struct {
     text_position names_start;
 } table_header;
 
-/* Sets the scanner's separator. */
+/* Sets the scanner's separator, and `has_one_column`. */
 MUST_USE bool table_header_find(cell_scanner *s, table_header *out, error *err);
 
 /* For a cell that holds text where a number belongs; `column` counts from 1. */

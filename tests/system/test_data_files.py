@@ -84,6 +84,9 @@ def test_numbers_that_may_be_labels_are_read_with_a_warning(clrunner):
         "shaped.csv": (counting, {"type": "int", "shape": [2, 3]}),
         "named.csv": (b"x,y,z\n" + counting, {}),
         "reals.txt": (saved(rows, np.savetxt), {}),
+        "grouped.csv": ("Population\n12\u00a0345\n67\u00a0890\n".encode("cp1252"), {}),
+        "padded.csv": (b"1,000\n2,500\n", {}),
+        "pairs.csv": (b"1,5\n2,25\n", {}),
     }
     clrunner.write("streamed.csv", counting)
     buffers = {}
@@ -100,7 +103,9 @@ def test_numbers_that_may_be_labels_are_read_with_a_warning(clrunner):
     }
     clrunner.jobs(job, {**job, "name": "again"})
     said = clrunner.run("jobs.yaml").stderr
-    assert sorted(re.findall(r"(\w+)\.(?:csv|txt)", said)) == ["from_r", "inferred", "streamed"]
+    doubted = ["from_r", "grouped", "inferred", "padded", "streamed"]
+    assert sorted(re.findall(r"(\w+)\.(?:csv|txt)", said)) == doubted
+    assert "grouped.csv: it is read as several columns, but each row could be one number" in said
     assert "inferred.csv:1: this line is read as a row" in said
     assert "from_r.txt: the first column is read as values" in said
     for name in ("inferred", "shaped", "named", "reals"):

@@ -34,6 +34,9 @@ static void every_dialect_gives_the_same_numbers(void **state) {
         ",x,y,z\n,1.5,-2,1000\n,0.25,5,6\n",
         "# 1,2,3\n1.5,-2,1000 # first\n  # 4\n0.25,5,6\n#",
         "Gr\366\337e \260;b;c\n1,5;\2262;1000\240\n0,25;5;6\n",
+        "01.05.2024\n1.5 -2 1000\n0.25 5 6\n",
+        "x,y,z\n[1/s],[1/m],[1/K]\n1.5,-2,1000\n0.25,5,6\n",
+        "######\n#TODO!\n#ID,2019,2020\n1.5,-2,1000\n#NOTE! 5\n#7,8,9\n0.25,5,6\n",
         "“1.5”,−2,\u00A01000\n0.25,5,6\n",
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
@@ -75,6 +78,21 @@ static void mistakes_are_named_at_their_place(void **state) {
         {"x\n１\n2\n", "table.csv:2:1: "},
         {"1.000\t2\n7\t4\n", "\"1.000\" is ambiguous"},
         {"1 000\t2\n2 500\t4\n", "thousands separators"},
+        {" 1.0D+03-2.5D+00\n 1.0D+00 2.0D+00\n 3.0 4.0\n", "table.csv:1:2: column 1 holds"},
+        {"1.000100.000\n2.000 50.000\n3.000 60.000\n", "table.csv:1:1: column 1 holds"},
+        {"1.0 2.0\n1.000-100.000\n", "numbers touch"},
+        {"'1','2'\n3,4\n5,6\n", "no brackets, single quotes"},
+        {"[1 2]\n3 4\n5 6\n", "no brackets, single quotes"},
+        {"np.float64(1.5)\n1\n2\n3\n4\n", "type names"},
+        {"x\nn.d.\n1\n2\n3\n4\n", "missing value as nan"},
+        {"x;y\n1;2\n#NV;5\n3;4\n", "table.csv:3:1: column 1 holds \"#NV\""},
+        {"x;y\n#WERT!;6\n1;2\n3;4\n", "table.csv:2:1: column 1 holds \"#WERT!\""},
+        {"x\n#¡NUM!\n1\n2\n3\n4\n", "table.csv:2:1: column 1 holds"},
+        {"1\n2\n#SPILL!\n3\n4\n", "table.csv:3:1: column 1 holds"},
+        {"1,2\n######,5\n3,4\n", "table.csv:2:1: column 1 holds"},
+        {"1,5\n2,5\n3,25\n4,0\n", "decimal comma or thousands"},
+        {"x\n1.234,50\n2.345,75\n1,00\n2,00\n", "decimal comma or thousands"},
+        {"x\n1 234\n3 000\n12 345,5\n67 890\n", "decimal comma or thousands"},
         {"x,y\n", "holds no numbers"},
         {"", "holds no numbers"},
         {"0,1\n1.5,2.5\n3.5,4.5\n", "Line 1 may be a header of numbers"},
@@ -103,6 +121,8 @@ static void extreme_values_are_exact(void **state) {
     assert_reads(table("18446744073709551615 18446744073709551614 9007199254740993 TRUE",
                        SCALAR_ULONG, 1, 4),
                  large, sizeof large);
+    assert_reads(table("9007199254740993.00 1.0", SCALAR_ULONG, 1, 2), large + 2,
+                 2 * sizeof *large);
     assert_reads(table("-9223372036854775808 -0", SCALAR_LONG, 1, 2), least, sizeof least);
     assert_reads(table("NaN -inf Infinity -0", SCALAR_FLOAT, 1, 4), special, sizeof special);
     assert_refuses(table("18446744073709551616", SCALAR_ULONG, 1, 1), "outside the range");
@@ -118,7 +138,7 @@ static void reals_round_as_the_c_library_does(void **state) {
                  (erand48(seed) - 0.5) * pow(10, i % 53 - 26));
         cell_number got;
         assert_true(cell_number_parse(text, &got));
-        assert_true(got.value.real == strtod(text, NULL));
+        assert_true(number_as_real(got.value) == strtod(text, NULL));
     }
 }
 

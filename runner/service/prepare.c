@@ -204,7 +204,8 @@ bool prepare_identity(prepared *p, error *err) {
 
 folder_request prepare_folder_request(prepared *p) {
     const output_spec *outputs = engine_output_specs(p->job, &p->arena);
-    return (folder_request){p->folder, &p->identity, outputs, p->job->output_count};
+    return (folder_request){p->folder, &p->identity, outputs, p->job->output_count,
+                            p->workload->file->entries[p->entry].sweep != NULL};
 }
 
 /* Plans -------------------------------------------------------------------------------------- */

@@ -191,6 +191,18 @@ static void add_rows(rewriting *r, const char *old_rows) {
     }
 }
 
+/* Every summary has a column "state". Any other file in its place is somebody's own. */
+static bool set_aside_if_foreign(const char *path, const char *contents, error *err) {
+    if (contents[0] == '\0' || memmem(contents, strcspn(contents, "\n"), "state", 5) != NULL) {
+        return true;
+    }
+    uint32_t turn = 1;
+    while (file_exists(path_format("%s.%" PRIu32, path, turn).text)) {
+        turn++;
+    }
+    return file_rename(path, path_format("%s.%" PRIu32, path, turn).text, err);
+}
+
 static bool rewrite(rewriting *r, const char *path, error *err) {
     char *found = NULL;
     error ignored;
@@ -200,7 +212,8 @@ static bool rewrite(rewriting *r, const char *path, error *err) {
     bool same_columns = strncmp(old, text_string(&r->table), r->table.length) == 0;
     add_rows(r, same_columns ? old + r->table.length : "");
     return strcmp(old, text_string(&r->table)) == 0
-           || file_replace(path, text_string(&r->table), r->table.length, FILE_DURABLE, err);
+           || (set_aside_if_foreign(path, old, err)
+               && file_replace(path, text_string(&r->table), r->table.length, FILE_DURABLE, err));
 }
 
 /* Leaves the lock not held where another runner has it and there will be a later chance. */

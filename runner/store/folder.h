@@ -65,6 +65,7 @@ typedef struct {
     const identity *identity;
     const output_spec *outputs;
     uint32_t output_count;
+    bool is_point; /* the folder lies in its sweep's */
 } folder_request;
 
 /* Whether this job may use the folder. Fails with ERROR_INPUT if it holds another identity's

@@ -275,7 +275,9 @@ bool folder_discard(const folder_request *request, error *err) {
         return file_list(layout_hidden_folder(folder).text, remove_hidden, &folder, err);
     }
     arena a = {0};
-    bool ok = check_not_a_link(folder, err) && discard(request, &a, err);
+    bool ok = check_not_a_link(folder, err)
+              && (!request->is_point || check_not_a_link(path_parent(folder).text, err))
+              && discard(request, &a, err);
     arena_free(&a);
     return ok;
 }

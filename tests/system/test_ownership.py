@@ -135,6 +135,27 @@ def test_restart_refuses_a_folder_that_is_a_link(clrunner, folder, name):
     assert is_untouched()
 
 
+def test_restart_refuses_a_sweeps_folder_that_is_a_link(clrunner):
+    job = {"name": "s", "sweep": {"k": [1]}, "vars": {"t": "k"}, "outputs": {"t": {}}}
+    clrunner.jobs(job)
+    clrunner.run("jobs.yaml")
+    (clrunner.folder / "results/s").rename(clrunner.folder / "kept")
+    (clrunner.folder / "results/s").symlink_to("../kept")
+    clrunner.jobs(job | {"vars": {"t": "k + 1"}})
+    assert "results/s is a link" in clrunner.run("jobs.yaml", "--restart", status=2).stderr
+    assert clrunner.load("k=1/t.npy", results="kept") == 1
+
+
+def test_a_summary_that_no_sweep_wrote_is_kept(clrunner):
+    clrunner.jobs({"name": "s", "sweep": {"k": [1]}})
+    for turn in "12":
+        summary = clrunner.write("results/s/summary.csv", f"my,notes\n{turn}\n")
+        clrunner.run("jobs.yaml")
+        assert summary.read_text() == "k,state\n1,done\n"
+    for turn in "12":
+        assert summary.with_suffix(f".csv.{turn}").read_text() == f"my,notes\n{turn}\n"
+
+
 @pytest.mark.parametrize("name", ["u.npy", "pictures"])
 def test_an_output_behind_a_link_is_read_but_not_written(clrunner, folder, name):
     is_untouched = turn_into_a_link(clrunner, folder / name)

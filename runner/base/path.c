@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 path_text path_format(const char *format, ...) {
@@ -11,6 +12,15 @@ path_text path_format(const char *format, ...) {
     vsnprintf(path.text, sizeof path.text, format, args);
     va_end(args);
     return path;
+}
+
+bool path_starts_at_home(const char *path) {
+    return path[0] == '~' && (path[1] == '/' || path[1] == '\0');
+}
+
+char *path_from_home(arena *a, const char *path) {
+    const char *home = getenv("HOME");
+    return home != NULL && home[0] != '\0' ? arena_printf(a, "%s%s", home, path + 1) : NULL;
 }
 
 char *path_join(arena *a, const char *folder, const char *name) {

@@ -14,6 +14,12 @@ PRINTF_LIKE(1, 2) path_text path_format(const char *format, ...);
 /* `name` itself if it is absolute or `folder` is "." or empty. */
 char *path_join(arena *a, const char *folder, const char *name);
 
+/* Whether it is "~" or starts with "~/". */
+bool path_starts_at_home(const char *path);
+
+/* Such a path with $HOME in place of the "~"; NULL if HOME is not set. */
+char *path_from_home(arena *a, const char *path);
+
 /* "a/b" of "a/b/c", "." of "c", "/" of "/c". */
 path_text path_parent(const char *path);
 char *path_folder(arena *a, const char *path);

@@ -1,6 +1,7 @@
 /* The commands and options, and how each kind of value is read. */
 #include "cli/options.h"
 
+#include "base/file.h"
 #include "base/suggest.h"
 #include "base/units.h"
 #include "job/settings.h"
@@ -20,6 +21,13 @@ static bool take_text(const char *written, void *member, arena *a, error *err) {
     (void)a, (void)err;
     *(const char **)member = written;
     return true;
+}
+
+/* No shell expands the ~ in --out=~/results. A folder that is really called so comes first. */
+static bool take_path(const char *written, void *member, arena *a, error *err) {
+    const char *expanded =
+        path_starts_at_home(written) && !file_exists("~") ? path_from_home(a, written) : NULL;
+    return take_text(expanded != NULL ? expanded : written, member, a, err);
 }
 
 static bool take_another(const char *written, void *member, arena *a, error *err) {
@@ -182,7 +190,7 @@ enum {
 
 const option_spec OPTIONS[] = {
     {"--out", "DIR", "Keep results in DIR, whatever the job file says",
-     INTO(take_text, service.out), .commands = JOBS, .for_tasks = true},
+     INTO(take_path, service.out), .commands = JOBS, .for_tasks = true},
     {"--budget", "SIZE", "Cap memory (2GiB), or one part of it (build=1GiB)",
      INTO(take_budget, service.overrides.budget), .commands = JOBS, .for_tasks = true},
     {"--device", "DEVICE", "Use auto, gpu, cpu, an index, or part of a name",
@@ -208,7 +216,7 @@ const option_spec OPTIONS[] = {
     {"--profile", NULL, "Time each stage, the disk and checkpoints",
      INTO(take_switch, service.profile), .commands = RUN | SLURM, .for_tasks = true},
     {"--metrics", "FILE", "Keep the jobs' status in FILE, in Prometheus's text format",
-     INTO(take_text, service.metrics_path), .commands = RUN | STATUS},
+     INTO(take_path, service.metrics_path), .commands = RUN | STATUS},
     {"--partition", "NAME", "Submit to this partition", INTO(take_partition, slurm.partition),
      .commands = SLURM},
     {"--time", "TIME", "Ask for this long at a time, as in 12h or 12:00:00",
@@ -221,7 +229,7 @@ const option_spec OPTIONS[] = {
      INTO(take_count, slurm.max_array), .commands = SLURM},
     {"--driver-memory", "SIZE", "Allow this much for the nodes' driver (default 256MiB)",
      INTO(take_size, slurm.driver_bytes), .commands = SLURM},
-    {"--config", "FILE", "Read this in place of " CONFIG_DEFAULT_PATH, INTO(take_text, config_path),
+    {"--config", "FILE", "Read this in place of " CONFIG_DEFAULT_PATH, INTO(take_path, config_path),
      .commands = JOBS | DEVICES, .for_tasks = true},
     {"--json", NULL, "Print the result as JSON", INTO(take_switch, json),
      .commands = RUN | PLAN | STATUS | VERIFY | DEVICES},

@@ -33,18 +33,13 @@ bool read_path(const node *n, const char *folder, arena *a, const char **out, er
     }
     if (strchr(n->text, '\n') != NULL) {
         return fail_at(err, n->place,
-                       "a path is one line; a kernel's own text goes under \"code\"");
+                       "a path is one line; a kernel's own text goes under \"code\"\n  In double "
+                       "quotes \\n is a line break: write folders with /.");
     }
-    if (n->text[0] != '~' || (n->text[1] != '/' && n->text[1] != '\0')) {
-        *out = path_join(a, folder, n->text);
-        return true;
-    }
-    const char *home = getenv("HOME");
-    if (home == NULL || home[0] == '\0') {
-        return fail_at(err, n->place, "~ stands for the home folder, but HOME is not set");
-    }
-    *out = arena_printf(a, "%s%s", home, n->text + 1);
-    return true;
+    *out =
+        path_starts_at_home(n->text) ? path_from_home(a, n->text) : path_join(a, folder, n->text);
+    return *out != NULL
+           || fail_at(err, n->place, "~ stands for the home folder, but HOME is not set");
 }
 
 static bool read_cap(const node *n, arena *a, budget_cap *out, error *err) {

@@ -185,6 +185,12 @@ def test_plan_sums_up_a_large_sweep(clrunner):
     assert clrunner.run("plan", "jobs.yaml", "-v", status=3).stdout.count("to run") == 100
 
 
+def test_an_options_path_may_start_at_the_home_folder(clrunner):
+    clrunner.jobs(lcg.job())
+    clrunner.run("jobs.yaml", "--out=~/o", env={"HOME": clrunner.folder / "home"})
+    assert clrunner.load("walk/x.npy", results="home/o").tolist() == lcg.expected(10).tolist()
+
+
 def test_names_stay_text(clrunner):
     name = 'é"\\ \N{RIGHT-TO-LEFT OVERRIDE}$(x)'
     clrunner.jobs(lcg.job(name))

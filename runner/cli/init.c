@@ -2,9 +2,9 @@
 #include "cli/commands.h"
 
 #include "base/file.h"
+#include "base/shell.h"
 #include "base/suggest.h"
 #include "cli/own_path.h"
-#include "cli/shell.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

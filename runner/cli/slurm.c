@@ -3,9 +3,9 @@
 
 #include "base/checked.h"
 #include "base/file.h"
+#include "base/shell.h"
 #include "base/units.h"
 #include "cli/own_path.h"
-#include "cli/shell.h"
 #include "cli/slurm_script.h"
 #include "service/listing.h"
 

@@ -1,7 +1,7 @@
 #include "cli/slurm_script.h"
 
 #include "base/checked.h"
-#include "cli/shell.h"
+#include "base/shell.h"
 
 #include <ctype.h>
 

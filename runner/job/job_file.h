@@ -16,6 +16,9 @@ typedef struct {
     const char *device;
 } job_overrides;
 
+/* Of one of the `sets`. */
+bool setting_is_steps(const char *written);
+
 /* The points of a sweep are neighbours among the entries. */
 typedef struct {
     const char *name;

@@ -70,6 +70,11 @@ static bool read_setting(const char *option, arena *a, setting *out, error *err)
     return true;
 }
 
+bool setting_is_steps(const char *written) {
+    size_t length = strcspn(written, " =");
+    return length == strlen("steps") && strncmp(written, "steps", length) == 0;
+}
+
 static void offer_keys(const node *map, suggestion *s) {
     for (uint32_t i = 0; i < node_count(map) && map->kind == NODE_MAP; i++) {
         suggestion_offer(s, node_key(map, i)->text);

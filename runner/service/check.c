@@ -1,12 +1,11 @@
 #include "service/check.h"
 
+#include "base/units.h"
 #include "service/devices.h"
 #include "service/errand.h"
 #include "service/oclgrind.h"
 #include "service/prepare.h"
 #include "service/simulation.h"
-
-#include <string.h>
 
 typedef struct {
     supervisor supervisor;
@@ -31,8 +30,7 @@ static bool find_simulator(checker *c, error *err) {
 
 static bool sets_steps(const job_overrides *overrides) {
     for (uint32_t i = 0; i < overrides->set_count; i++) {
-        const char *set = overrides->sets[i];
-        if (strcspn(set, " =") == strlen("steps") && strncmp(set, "steps", strlen("steps")) == 0) {
+        if (setting_is_steps(overrides->sets[i])) {
             return true;
         }
     }
@@ -95,17 +93,34 @@ static uint32_t next_selected(const job_file *f, uint32_t from) {
     return from;
 }
 
+static void say_passed_over(const checker *c, const job_sweep *sweep, uint32_t count) {
+    if (count > 0) {
+        arena a = {0};
+        c->print(c->context,
+                 arena_printf(&a,
+                              "%s: not checked: %s point%s between the first and the last; --only "
+                              "picks one.\n",
+                              sweep->name, format_count(count).text, plural(count)));
+        arena_free(&a);
+    }
+}
+
 static exit_status check_entries(checker *c, workload *w) {
     const job_file *f = w->file;
     exit_status status = EXIT_DONE;
     uint32_t previous = NO_INDEX;
+    uint32_t passed_over = 0;
     for (uint32_t entry = next_selected(f, 0);
          entry < f->entry_count && !c->supervisor.loop.stopping;) {
         uint32_t next = next_selected(f, entry + 1);
         bool is_inner_point =
             previous != NO_INDEX && next < f->entry_count && workload_same_sweep(w, previous, next);
-        if (!is_inner_point) {
+        if (is_inner_point) {
+            passed_over++;
+        } else {
             status = exit_status_combine(status, check_entry(c, w, entry));
+            say_passed_over(c, f->entries[entry].sweep, passed_over);
+            passed_over = 0;
         }
         previous = entry;
         entry = next;

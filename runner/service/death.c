@@ -1,6 +1,8 @@
 #include "service/death.h"
 
 #include "base/checked.h"
+#include "base/shell.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "service/guard.h"
 
@@ -67,12 +69,32 @@ bool death_may_be_the_kernels(const slot *s) {
            && (s->worker.signal != SIGKILL || s->killed == KILLED_FOR_STALL);
 }
 
+/* The command that checks this very job. Setting `steps` would make it run all of them. */
+static const char *check_command(const prepared *p, arena *a) {
+    const service_options *options = p->supervisor->options;
+    const job_entry *entry = &p->workload->file->entries[p->entry];
+    text command = {.arena = a};
+    text_printf(&command, "clrunner check %s", shell_quote(p->workload->file->path, a));
+    if (entry->sweep != NULL) {
+        text_printf(&command, " --only %s", shell_quote(entry->name, a));
+    }
+    for (uint32_t i = 0; i < options->overrides.set_count; i++) {
+        if (!setting_is_steps(options->overrides.sets[i])) {
+            text_printf(&command, " --set %s", shell_quote(options->overrides.sets[i], a));
+        }
+    }
+    if (entry->needs.count > 0 && (options->out != NULL || p->workload->label != NULL)) {
+        text_printf(&command, " --out %s", shell_quote(p->workload->results, a));
+    }
+    return text_string(&command);
+}
+
 const char *death_hint(slot *s) {
+    arena *a = &s->worker.arena;
     return !death_may_be_the_kernels(s)
                ? ""
-               : arena_printf(&s->worker.arena,
-                              "\n  `clrunner check %s` looks for accesses outside a buffer.",
-                              s->job->workload->file->path);
+               : arena_printf(a, "\n  `%s` looks for accesses outside a buffer.",
+                              check_command(s->job, a));
 }
 
 static void append_advice(slot *s, error *err) {

@@ -1,6 +1,7 @@
 """`clrunner check`: a broken kernel's fault is named by stage, source line and buffer."""
 
 import re
+import shlex
 
 import pytest
 
@@ -124,6 +125,27 @@ def test_a_sweep_is_checked_at_its_ends(clrunner):
     keys = {"params": {"shift": 0}, "sweep": {"shift": [0, 1, 2]}}
     said = check(clrunner, {"kernel": "past"}, **keys).stdout
     assert re.findall(r"^j/(.*) in", said, re.M) == ["shift=0: no faults", "shift=2: 1 fault"]
+    assert "j: not checked: 1 point between" in said
+
+
+@pytest.mark.crashes
+def test_the_command_that_a_crash_suggests_finds_the_fault(clrunner):
+    code = "kernel void k(global float *u, long far, long unit) { u[far * unit * (u[0] > 0)] = 1; }"
+    job = {
+        "name": "j",
+        "code": code,
+        "params": {"unit": 0},
+        "sweep": {"far": [0, 1], "seed": [1, 2]},
+        "buffers": {"u": {"type": "float", "shape": 1}},
+        "steps": 2,
+        "loop": [{"kernel": "k", "global": 1}],
+    }
+    clrunner.write("a folder/jobs.yaml", {"jobs": [job]})
+    process = clrunner.start("a folder/jobs.yaml", "--set", "unit=2**42", "--set", "steps=1000")
+    command = shlex.split(process.wait_for("`clrunner (check .*)`")[1])
+    process.kill_tree()
+    assert "--set steps=1000" not in " ".join(command)
+    assert re.search("^j/far=1,seed=1: 1 fault", clrunner.run(*command, status=4).stdout, re.M)
 
 
 def test_a_compile_error_is_bad_input_as_anywhere(clrunner):

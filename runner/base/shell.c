@@ -1,4 +1,4 @@
-#include "cli/shell.h"
+#include "base/shell.h"
 
 #include "base/safe_text.h"
 #include "base/text.h"

@@ -1,6 +1,7 @@
 #include "store/data_cells.h"
 
 #include "base/lookalike.h"
+#include "store/data_words.h"
 
 #include <string.h>
 

@@ -1,5 +1,7 @@
 #include "store/data_header.h"
 
+#include "store/data_words.h"
+
 typedef struct {
     char separator;
     text_position start, end;

@@ -4,7 +4,6 @@
 #include "base/element.h"
 
 #define CELL_TEXT_BYTES 400
-#define CELL_ERROR_BYTES 32
 
 typedef struct {
     number value;
@@ -17,18 +16,10 @@ typedef struct {
 /* `text` is shorter than CELL_TEXT_BYTES. False unless all of it is one number. */
 MUST_USE bool cell_number_parse(const char *text, cell_number *out);
 
-/* Whether text that is not a number seems meant as a value, not as a name: "1.2.3", "NA". */
-bool cell_resembles_value(const char *text);
+static inline bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
 
-/* Whether the text seems to be numbers whose fixed fields touch, as in "1.000-100.000". */
-bool cell_runs_together(const char *text);
-
-/* Whether the text begins as "12 500" does. */
-bool cell_has_spaced_thousands(const char *text);
-
-/* Whether a line goes on with a spreadsheet's error, such as "#DIV/0!" or "#WERT!;5", and not with
- * a comment. `ahead` starts at the #, and has 0x7F for each character beyond ASCII. */
-bool cell_is_spreadsheet_error(const char *ahead, bool has_one_column);
-
-/* What to do about text that is not a number. */
-const char *cell_remedy(const char *text);
+static inline const char *skip_sign(const char *text) {
+    return text + (*text == '-' || *text == '+');
+}

@@ -214,7 +214,7 @@ token lexer_next(lexer *l) {
 static lexer spelling_of(token t) {
     static const char *const digraphs[][2] = {{"%:%:", "##"}, {"%:", "#"}, {"<:", "["},
                                               {":>", "]"},    {"<%", "{"}, {"%>", "}"}};
-    lexer written = lexer_start(t.start, t.length);
+    lexer written = lexer_start(t.length > 0 ? t.start : "", t.length);
     if (t.length < 2 || (t.kind != TOKEN_PUNCTUATOR && t.kind != TOKEN_DIRECTIVE)) {
         return written;
     }

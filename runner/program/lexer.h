@@ -16,6 +16,7 @@ typedef enum {
     TOKEN_DIRECTIVE_END, /* empty; every directive has one, before its newline */
 } token_kind;
 
+/* `(token){0}` is an end, with an empty spelling. */
 typedef struct {
     token_kind kind;
     uint32_t line;     /* of its first byte, from 1; #line is not obeyed */

@@ -62,10 +62,10 @@ static bool ask_digest(const data_request *request, answer *out, error *err) {
 
 /* Once for each file, however many jobs read it. */
 static void warn(supervisor *s, const char *path, table_doubts doubts) {
-    digest key = digest_add_string(digest_add_string((digest){0}, "warned"), path);
+    digest key = digest_add_string((digest){0}, path);
     bool is_due = table_doubts_call_for_warning(doubts);
-    if (is_due && !cache_find_exact(&s->cache, key, &is_due, sizeof is_due)) {
-        cache_keep_in_memory(&s->cache, key, &is_due, sizeof is_due);
+    if (is_due && !cache_find_exact(&s->warned, key, &is_due, sizeof is_due)) {
+        cache_keep_in_memory(&s->warned, key, &is_due, sizeof is_due);
         data_warn(path, doubts, s->log);
     }
 }

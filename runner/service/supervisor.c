@@ -42,6 +42,7 @@ void supervisor_close(supervisor *s, bool unblock_signals) {
         events_close(&s->loop, unblock_signals);
     }
     cache_close(&s->cache);
+    cache_close(&s->warned);
     arena_free(&s->memory_arena);
     arena_free(&s->arena);
 }

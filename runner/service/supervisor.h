@@ -15,6 +15,7 @@ typedef struct {
     arena arena;
     service_config config; /* the options', until it is read again */
     cache cache;
+    cache warned; /* the data files that were warned of, apart so that answers do not evict them */
     const char *driver_cache;
     bool has_children; /* otherwise nothing below is used, and nothing is written to the cache */
     event_loop loop;

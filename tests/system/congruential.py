@@ -16,6 +16,9 @@ kernel void advance(global uint *x, uint c) {{
 
 
 def job(name="walk", steps=10, **keys):
+    """An endless job is not tuned unless it asks to be, since that takes many seconds."""
+    if steps == ENDLESS:
+        keys.setdefault("fuse", "off")
     return {
         "name": name,
         "code": CODE,

@@ -68,7 +68,6 @@ def test_seeded_schedules_of_many_outputs(clrunner, path, seed):
 
 @PATHS
 @pytest.mark.large
-@pytest.mark.threads
 def test_frames_larger_than_a_block_arrive_whole(clrunner, path):
     items = 5 * 2**20 + 4096
     outputs = {

@@ -95,6 +95,7 @@ def test_an_ordinary_user_runs_the_debian_package(unpacked, first_run):
     first_run(unpacked / "usr")
 
 
+@pytest.mark.slow
 @pytest.mark.large
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
 def test_an_ordinary_user_runs_what_a_clone_installed(public, first_run):

@@ -41,6 +41,7 @@ def sized(name, size_bytes, **keys):
 
 
 @pytest.mark.pocl
+@pytest.mark.unsanitized
 def test_a_sweep_over_two_devices_equals_the_one_in_sequence(clrunner):
     clrunner.jobs(job(steps=200, sweep={"c": [1, 2, 3, 4, 5, 6], "k": [0, 1, 2, 3]}))
     clrunner.env |= TWO_DEVICES

@@ -159,6 +159,7 @@ def test_a_kernel_that_wrecks_the_drivers_heap_is_blamed_and_not_the_machine(clr
 
 
 @pytest.mark.crashes
+@pytest.mark.unsanitized
 def test_an_endless_kernel_fails_its_job_after_the_stall_timeout(clrunner):
     clrunner.jobs(troubled("endless", at=3, stall_timeout="500ms"), job("next"))
     said = clrunner.run("jobs.yaml", status=4).stderr

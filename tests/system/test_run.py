@@ -252,6 +252,7 @@ def test_a_kernel_that_blank_data_would_break_still_runs(clrunner, body):
 
 
 @pytest.mark.pocl
+@pytest.mark.unsanitized
 def test_a_missing_linker_is_the_machines_trouble(clrunner):
     clrunner.cold_cache()
     clrunner.jobs(job())
@@ -266,6 +267,7 @@ def test_a_missing_linker_is_the_machines_trouble(clrunner):
 
 @pytest.mark.pocl
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.unsanitized
 def test_a_supervisor_that_ends_during_a_build_leaves_no_linker(clrunner, number):
     clrunner.cold_cache()
     clrunner.jobs(job())

@@ -41,7 +41,7 @@ def test_a_short_job_and_one_that_opts_out_are_not_tuned(clrunner):
 
 
 def test_a_fused_job_stops_and_resumes_without_its_form(clrunner):
-    clrunner.jobs(congruential.job(steps=congruential.ENDLESS))
+    clrunner.jobs(congruential.job(steps=congruential.ENDLESS, fuse="auto"))
     count = clrunner.count()
     process = clrunner.start("jobs.yaml", preload=count)
     process.wait_until(lambda: count.workers and count.worker["launches"] > 30)
@@ -57,7 +57,7 @@ def hanging_in_trials(clrunner):
     """An endless job that is built but not tuned, and whose first trial never ends."""
     hang = "+ c;\n#ifdef clr_inline\nwhile (c) x[i] = x[i] * x[i] + x[i ^ 1];\n#endif"
     code = congruential.CODE.replace("+ c;", hang)
-    clrunner.jobs(congruential.job(steps=congruential.ENDLESS, code=code))
+    clrunner.jobs(congruential.job(steps=congruential.ENDLESS, code=code, fuse="auto"))
     clrunner.env["XDG_CACHE_HOME"] = clrunner.scratch()
     clrunner.plan("jobs.yaml", "--no-tune")
 

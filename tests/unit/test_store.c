@@ -16,6 +16,13 @@
 #undef fail
 #include <cmocka.h>
 
+/* Which byte is damaged makes no difference to the threads. */
+#ifdef __SANITIZE_THREAD__
+#define DAMAGE_STRIDE 31
+#else
+#define DAMAGE_STRIDE 1
+#endif
+
 /* The trials of power cuts are system tests. Here syncs would only take time. */
 int fsync(int fd) {
     return fd < 0;
@@ -127,7 +134,7 @@ static void any_flipped_or_lost_byte_of_a_checkpoint_leads_to_the_older_one(void
     uint64_t size_bytes = 0;
     stop_at(f, 5);
     unsigned char *sound = contents(f, &f->job, ".clrunner/checkpoint.2", &size_bytes);
-    for (uint64_t trial = 0; trial < 2 * size_bytes; trial++) {
+    for (uint64_t trial = 0; trial < 2 * size_bytes; trial += DAMAGE_STRIDE) {
         uint64_t at = trial / 2;
         unsigned char flip = (unsigned char)(trial % 2 << at % 8);
         sound[at] ^= flip;
@@ -152,7 +159,7 @@ static void verify_names_the_file_of_any_flipped_byte(void **state) {
         const char *name = i < COUNT_OF(records) ? records[i] : output_files[i - COUNT_OF(records)];
         uint64_t size_bytes = 0;
         unsigned char *bytes = contents(f, &f->job, name, &size_bytes);
-        for (uint64_t at = 0; at < size_bytes; at++) {
+        for (uint64_t at = 0; at < size_bytes; at += DAMAGE_STRIDE) {
             bytes[at] ^= (unsigned char)(1 << at % 8);
             overwrite(f, name, bytes, size_bytes);
             bytes[at] ^= (unsigned char)(1 << at % 8);

@@ -68,9 +68,9 @@ def test_a_cpu_is_taken_to_share_memory_unless_its_driver_denies_it(clrunner):
 
 def test_staging_takes_a_small_share_of_a_small_device(clrunner):
     clrunner.jobs(job(outputs={"u": {"every": 1}}))
-    small = {"OCL_ICD_VENDORS": OCLGRIND_ICD, "OCLGRIND_GLOBAL_MEM_SIZE": 64 * MIB}
-    (planned,) = clrunner.plan(env=small)
-    assert bytes_at(planned, "device")["staging"] == 3 * 64 * MIB // 256
+    small = dict.fromkeys(["OCLGRIND_GLOBAL_MEM_SIZE", "DISCRETE_MEMORY_BYTES"], 512 * MIB)
+    (planned,) = clrunner.plan(env={"OCL_ICD_VENDORS": OCLGRIND_ICD, **small})
+    assert bytes_at(planned, "device")["staging"] == 3 * 512 * MIB // 256
 
 
 @pytest.mark.memory

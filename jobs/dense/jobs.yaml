@@ -1,4 +1,4 @@
-budget: 512MiB
+budget: 2GiB
 jobs:
   - name: dense
     source: dense.cl

@@ -1,4 +1,4 @@
-budget: 512MiB
+budget: 2GiB
 
 x-grid: &grid
   cells:      {type: uchar, shape: [n + 2, n + 2]}

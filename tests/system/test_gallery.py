@@ -162,7 +162,7 @@ def test_images_stream_from_a_file_ten_times_the_budget(clrunner):
     photos = clrunner.write("photos.bin", noise.tobytes())
     budget = clrunner.plan("jobs.yaml", "--set", "images=8")[0]["total_bytes"]
     batches = 10 * budget // noise.nbytes + 1
-    path.write_text(path.read_text().replace("512MiB", f"{{total: {budget}, build: 1GiB}}"))
+    path.write_text(path.read_text().replace("2GiB", f"{{total: {budget}, build: 1GiB}}"))
     try:
         with photos.open("wb") as file:
             for batch in range(batches):

@@ -3,7 +3,7 @@
  * call returns the exit status of them all. */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/tuning.h"
 #include "job/job_file.h"
 #include "service/config.h"
 #include "service/status.h"
@@ -59,6 +59,7 @@ typedef struct {
     const char *device_wish;   /* what the job or the configuration asks for; may be NULL */
     const plan *plan;          /* a lower bound, unless `built` is there */
     const engine_job *built;   /* NULL if the job was refused before its kernels were bound */
+    const tuning *tuning;      /* what trials have found of its forms */
     const error *not_admitted; /* NULL if it is admitted; this one is left to the visitor to show */
 } service_job;
 

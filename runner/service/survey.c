@@ -73,6 +73,7 @@ static bool plan_one(void *context, prepared *p, error *err) {
     one.device_wish = admission_device_wish(p);
     one.plan = &p->plan;
     one.built = p->what.binding != NULL && p->driver.driver_bytes > 0 ? &p->what : NULL;
+    one.tuning = &p->tuning;
     one.not_admitted = admitted ? NULL : err;
     all->status = exit_status_combine(all->status, admitted ? EXIT_DONE : error_exit_status(err));
     all->visitor->visit(all->visitor->context, &one);

@@ -10,14 +10,27 @@ static const char *kind_name(device_kind kind) {
     return kind == DEVICE_KIND_GPU ? "gpu" : kind == DEVICE_KIND_CPU ? "cpu" : "other";
 }
 
+static json_t *string_or_null(const char *fact) {
+    return fact[0] != '\0' ? json_safe_string(fact) : json_null();
+}
+
+static void add_if_known(table *rows, const char *label, const char *fact) {
+    if (fact[0] != '\0') {
+        table_pair(rows, label, "%s", fact);
+    }
+}
+
 static json_t *device_to_json(const device_facts *d) {
     /* clang-format off */
-    return json_pack("{so,so,ss,so,so,so,so,so,so,so,so,sb,sb,sb,sb}",
+    return json_pack("{so,so,so,ss,so,so,so,so,so,so,so,so,so,so,sb,sb,sb,sb}",
         "index", json_size(d->index),
         "name", json_safe_string(d->name),
+        "board", string_or_null(d->board),
         "kind", kind_name(d->kind),
         "platform", json_safe_string(d->platform),
         "driver", json_safe_string(d->driver),
+        "uuid", string_or_null(d->uuid),
+        "pci_address", string_or_null(d->pci_address),
         "memory_bytes", json_size(d->memory_bytes),
         "largest_buffer_bytes", json_size(d->largest_buffer_bytes),
         "local_memory_bytes", json_size(d->local_memory_bytes),
@@ -34,8 +47,11 @@ static json_t *device_to_json(const device_facts *d) {
 static void describe(const device_facts *d, text *out) {
     text_printf(out, "%" PRIu32 "  %s  %s\n", d->index, kind_name(d->kind), d->name);
     table rows = {.arena = out->arena, .indent = "   "};
+    add_if_known(&rows, "board", d->board);
     table_pair(&rows, "platform", "%s", d->platform);
     table_pair(&rows, "driver", "%s", d->driver);
+    add_if_known(&rows, "PCI address", d->pci_address);
+    add_if_known(&rows, "UUID", d->uuid);
     table_pair(&rows, "memory", "%s%s; at most %s a buffer", format_bytes(d->memory_bytes).text,
                d->shares_host_memory ? ", shared with the host" : "",
                format_bytes(d->largest_buffer_bytes).text);

@@ -6,6 +6,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define NVIDIA_QUERIES "cl_nv_device_attribute_query"
+#define AMD_QUERIES "cl_amd_device_attribute_query"
+
+/* These and AMD's structure are missing from Khronos's headers. */
+#define NVIDIA_PCI_BUS 0x4008
+#define NVIDIA_PCI_SLOT 0x4009
+#define NVIDIA_PCI_DOMAIN 0x400A
+#define AMD_TOPOLOGY_IS_PCI 1
+
+typedef struct {
+    cl_uint type;
+    cl_uchar unused[17];
+    cl_uchar bus;
+    cl_uchar device;
+    cl_uchar function;
+} amd_topology;
+
 typedef struct {
     uint32_t platform_count;
     uint32_t count;
@@ -47,13 +64,66 @@ static void append_answer(char *out, size_t size, char *answer) {
     free(answer);
 }
 
+static void ask_uuid(cl_device_id id, device_facts *facts) {
+    static const cl_uchar blank[CL_UUID_SIZE_KHR];
+    cl_uchar uuid[CL_UUID_SIZE_KHR] = {0};
+    clGetDeviceInfo(id, CL_DEVICE_UUID_KHR, sizeof uuid, uuid, NULL);
+    if (memcmp(uuid, blank, sizeof uuid) == 0) {
+        return;
+    }
+    char *end = facts->uuid;
+    for (size_t i = 0; i < sizeof uuid; i++) {
+        end += snprintf(end, 4, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", uuid[i]);
+    }
+}
+
+/* Domain, bus, device and function, from the first of three extensions that tells them. */
+static bool ask_pci_numbers(cl_device_id id, const char *extensions, cl_uint at[4]) {
+    if (strstr(extensions, "cl_khr_pci_bus_info") != NULL
+        && clGetDeviceInfo(id, CL_DEVICE_PCI_BUS_INFO_KHR, 4 * sizeof *at, at, NULL) == CL_SUCCESS) {
+        return true;
+    }
+    cl_uint slot = 0;
+    if (strstr(extensions, NVIDIA_QUERIES) != NULL
+        && clGetDeviceInfo(id, NVIDIA_PCI_SLOT, sizeof slot, &slot, NULL) == CL_SUCCESS) {
+        at[0] = (cl_uint)ask_number(id, NVIDIA_PCI_DOMAIN);
+        at[1] = (cl_uint)ask_number(id, NVIDIA_PCI_BUS) & 0xff;
+        at[2] = slot >> 3;
+        at[3] = slot & 7;
+        return true;
+    }
+    amd_topology topology = {0};
+    if (strstr(extensions, AMD_QUERIES) != NULL) {
+        clGetDeviceInfo(id, CL_DEVICE_TOPOLOGY_AMD, sizeof topology, &topology, NULL);
+    }
+    at[0] = 0; /* it has no domain */
+    at[1] = topology.bus;
+    at[2] = topology.device;
+    at[3] = topology.function;
+    return topology.type == AMD_TOPOLOGY_IS_PCI;
+}
+
 static void ask_extensions(cl_device_id id, device_facts *facts) {
     char *extensions = ask_text(NULL, id, CL_DEVICE_EXTENSIONS);
-    if (extensions != NULL) {
-        facts->has_double = strstr(extensions, "cl_khr_fp64") != NULL;
-        facts->has_half = strstr(extensions, "cl_khr_fp16") != NULL;
-        facts->has_watchdog = strstr(extensions, "cl_nv_device_attribute_query") != NULL
-                              && ask_number(id, CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV) != 0;
+    if (extensions == NULL) {
+        return;
+    }
+    facts->has_double = strstr(extensions, "cl_khr_fp64") != NULL;
+    facts->has_half = strstr(extensions, "cl_khr_fp16") != NULL;
+    facts->has_watchdog = strstr(extensions, NVIDIA_QUERIES) != NULL
+                          && ask_number(id, CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV) != 0;
+    if (strstr(extensions, AMD_QUERIES) != NULL) {
+        append_answer(facts->board, sizeof facts->board,
+                      ask_text(NULL, id, CL_DEVICE_BOARD_NAME_AMD));
+        facts->max_required_group_items = ask_number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD);
+    }
+    if (strstr(extensions, "cl_khr_device_uuid") != NULL) {
+        ask_uuid(id, facts);
+    }
+    cl_uint at[4] = {0};
+    if (ask_pci_numbers(id, extensions, at)) {
+        snprintf(facts->pci_address, sizeof facts->pci_address, "%04x:%02x:%02x.%x", at[0],
+                 at[1] & 0xff, at[2] & 0xff, at[3] & 0xf);
     }
     free(extensions);
 }
@@ -83,6 +153,9 @@ static void describe(const device_census *census, uint32_t index, device_facts *
     facts->largest_buffer_bytes = ask_number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
     facts->local_memory_bytes = ask_number(id, CL_DEVICE_LOCAL_MEM_SIZE);
     facts->constant_buffer_bytes = ask_number(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+    facts->max_constant_arguments = ask_number(id, CL_DEVICE_MAX_CONSTANT_ARGS);
+    facts->max_argument_bytes = ask_number(id, CL_DEVICE_MAX_PARAMETER_SIZE);
+    facts->address_bits = (uint32_t)ask_number(id, CL_DEVICE_ADDRESS_BITS);
     facts->alignment_bytes = max_u64(1, ask_number(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8);
     facts->max_group_items = max_u64(1, ask_number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE));
     facts->compute_units = (uint32_t)max_u64(1, ask_number(id, CL_DEVICE_MAX_COMPUTE_UNITS));

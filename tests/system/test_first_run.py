@@ -1,4 +1,4 @@
-"""jobs/run on a machine that has nothing yet. Stand-ins play apt and CMake, and are as talkative."""
+"""jobs/run on a machine that has nothing yet, with talkative stand-ins for apt and CMake."""
 
 import os
 import shutil

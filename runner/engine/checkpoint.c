@@ -3,7 +3,7 @@
  * its newest frame, or 0. Then come the bytes of each buffer that is not scratch. Vars, outputs and
  * buffers are in the order of their names' bytes. A buffer is stored under the name that holds it,
  * so swaps leave no trace. */
-#include "engine/state.h"
+#include "engine/stage_runner.h"
 
 #include "base/checked.h"
 #include "base/clock.h"
@@ -19,7 +19,7 @@
 uint64_t checkpoint_state_bytes(const job *j) {
     uint64_t words = (uint64_t)j->var_count + j->output_count;
     for (uint32_t id = 0; id < j->stage_count; id++) {
-        words += j->stages[id]->kind == STAGE_READ;
+        words += stage_runner_of(j->stages[id])->kept_word != NULL;
     }
     uint64_t bytes = words * sizeof(uint64_t);
     for (uint32_t i = 0; i < j->buffer_count; i++) {
@@ -106,8 +106,8 @@ static bool move_state(engine *e, bool saving, error *err) {
         ok = end(e->store, 0, &e->vars[e->stored.vars[i]].integer, sizeof(int64_t), err);
     }
     for (uint32_t id = 0; ok && id < j->stage_count; id++) {
-        ok = j->stages[id]->kind != STAGE_READ
-             || end(e->store, 0, &e->feeds[id].position, sizeof(uint64_t), err);
+        uint64_t *word = stage_kept_word(e, id);
+        ok = word == NULL || end(e->store, 0, word, sizeof *word, err);
     }
     for (uint32_t i = 0; ok && i < j->output_count; i++) {
         ok = end(e->store, 0, &e->frames[e->stored.outputs[i]].after, sizeof(uint64_t), err);

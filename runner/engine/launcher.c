@@ -8,7 +8,7 @@ bool launchers_open(const engine_job *what, device *d, arena *a, launcher **out,
     device_program *program = NULL;
     for (uint32_t id = 0; id < j->stage_count; id++) {
         const job_stage *stage = j->stages[id];
-        if (stage->kind != STAGE_KERNEL) {
+        if (!what->binding->loop[id].launches) {
             continue;
         }
         const bound_kernel *bound = &what->binding->kernels[id];
@@ -16,7 +16,7 @@ bool launchers_open(const engine_job *what, device *d, arena *a, launcher **out,
             .stage = stage,
             .bound = bound,
             .pointers = ARENA_ARRAY(a, device_memory *, bound->signature->facts.argument_count),
-            .range_changes = range_uses(&stage->kernel) != 0,
+            .described = &what->binding->loop[id],
         };
         /* The builder has shown the compiler's warnings already. */
         if ((program == NULL && !program_source_build(what->source, d, NULL, &program, err))
@@ -47,8 +47,10 @@ bool launcher_launch(launcher *l, device *d, device_memory *const *memory, const
         wrapped_order order = {.memory = memory, .scope = scope, .steps = 1};
         return wrapped_launch(l->wrapped, d, &order, err);
     }
-    if (!l->primed || l->range_changes) {
-        if (!range_evaluate(l->stage, l->bound, device_facts_of(d), scope, &l->range, err)) {
+    if (!l->primed || !l->described->has_range) {
+        l->range = l->described->range;
+        if (!l->described->has_range
+            && !range_evaluate(l->stage, l->bound, device_facts_of(d), scope, &l->range, err)) {
             return false;
         }
         form_choose_local(l->choice, l->stage, &l->range);

@@ -7,12 +7,12 @@
 
 typedef struct {
     const job_stage *stage;
+    const loop_stage *described;
     const bound_kernel *bound;
     device_kernel *kernel;
     device_memory **pointers; /* by argument: what it was last set to */
     launch_range range;
-    bool primed; /* constant arguments, and the range, have been set once */
-    bool range_changes;
+    bool primed;               /* constant arguments, and the range, have been set once */
     const form_choice *choice; /* may give it another `local` */
     wrapped *wrapped;          /* launched in its place, or NULL */
 } launcher;

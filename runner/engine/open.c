@@ -57,7 +57,6 @@ static void allocate_host_state(engine *e) {
     e->vars = ARENA_ARRAY(&e->arena, number, j->var_count);
     e->frames = ARENA_ARRAY(&e->arena, frame_clock, j->output_count);
     e->has_run = ARENA_ARRAY(&e->arena, bool, j->stage_count);
-    e->feeds = ARENA_ARRAY(&e->arena, feed, j->stage_count);
     e->scope = (expr_scope){
         .vars = e->vars, .counters = e->counters, .read_scalar = buffer_read_scalar, .context = e};
     for (uint32_t i = 0; i < j->var_count; i++) {
@@ -70,12 +69,8 @@ static void allocate_host_state(engine *e) {
 bool engine_allocate(engine *e, error *err) {
     allocate_host_state(e);
     bool ok = buffers_allocate(e, err)
-              && ring_open(&e->batch, e->job, e->layout, &e->arena, &e->ring, err);
-    for (uint32_t id = 0; ok && id < e->job->stage_count; id++) {
-        const job_stage *stage = e->job->stages[id];
-        ok = stage->kind != STAGE_READ
-             || feed_open(&e->batch, e->what, stage, e->layout, &e->arena, &e->feeds[id], err);
-    }
+              && ring_open(&e->batch, e->job, e->layout, &e->arena, &e->ring, err)
+              && stages_open(e, err);
     const engine_observer *observer = e->order->observer;
     return ok && batch_drain(&e->batch, err)
            && (observer == NULL
@@ -124,9 +119,7 @@ void engine_close(engine *e, bool device_is_sound) {
     }
     e->link->busy_since_ns = clock_now_ns();
     ring_close(e->ring);
-    for (uint32_t id = 0; e->feeds != NULL && id < e->job->stage_count; id++) {
-        feed_close(&e->batch, &e->feeds[id]);
-    }
+    stages_close(e);
     device_close(e->device);
     arena_free(&e->arena);
 }

@@ -1,127 +1,49 @@
-/* Runs the stages of one section, in order. */
-#include "engine/state.h"
+/* Opens, runs and closes stages, through the table of their kinds. */
+#include "engine/stage_runner.h"
 
 #include "base/units.h"
 
-static bool run_list(engine *e, stage_list list, error *err);
+#define RUNNER(constant, key) [constant] = &stage_runner_##key,
+static const stage_runner *const RUNNERS[] = {STAGE_KINDS(RUNNER)};
 
-static bool holds(engine *e, const expr *condition, bool *out, error *err) {
+const stage_runner *stage_runner_of(const job_stage *stage) {
+    return RUNNERS[stage->kind];
+}
+
+bool stages_open(engine *e, error *err) {
+    e->stage_states = ARENA_ARRAY(&e->arena, void *, e->job->stage_count);
+    bool ok = true;
+    for (uint32_t id = 0; ok && id < e->job->stage_count; id++) {
+        const job_stage *stage = e->job->stages[id];
+        ok = RUNNERS[stage->kind]->open == NULL || RUNNERS[stage->kind]->open(e, stage, err);
+    }
+    return ok;
+}
+
+void stages_close(engine *e) {
+    for (uint32_t id = 0; e->stage_states != NULL && id < e->job->stage_count; id++) {
+        const job_stage *stage = e->job->stages[id];
+        if (e->stage_states[id] != NULL && RUNNERS[stage->kind]->close != NULL) {
+            RUNNERS[stage->kind]->close(e, stage);
+        }
+    }
+}
+
+uint64_t *stage_kept_word(engine *e, uint32_t id) {
+    const job_stage *stage = e->job->stages[id];
+    return RUNNERS[stage->kind]->kept_word != NULL ? RUNNERS[stage->kind]->kept_word(e, stage)
+                                                   : NULL;
+}
+
+bool stage_condition_holds(engine *e, const expr *condition, bool *out, error *err) {
     number value = {0};
     bool ok = expr_eval(condition, &e->scope, &value, err);
     *out = number_is_true(value);
     return ok;
 }
 
-static void run_swap(engine *e, index_list names) {
-    device_memory *first = e->memory[names.items[0]];
-    for (uint32_t i = 0; i + 1 < names.count; i++) {
-        e->memory[names.items[i]] = e->memory[names.items[i + 1]];
-    }
-    e->memory[names.items[names.count - 1]] = first;
-}
-
-static bool run_copy(engine *e, const job_stage *stage, error *err) {
-    uint64_t bytes = e->job->buffers[stage->copy.from].bytes;
-    return bytes == 0
-           || device_copy(e->device, e->memory[stage->copy.from], 0, e->memory[stage->copy.to], 0,
-                          bytes, err);
-}
-
-static bool run_fill(engine *e, const job_stage *stage, error *err) {
-    const job_buffer *buffer = &e->job->buffers[stage->fill.buffer];
-    unsigned char element[ELEMENT_MAX_BYTES] = {0};
-    size_t lane_bytes = scalar_bytes(buffer->type.scalar);
-    for (uint32_t lane = 0; lane < buffer->type.lanes; lane++) {
-        if (!expr_eval_scalar(stage->fill.values[lane], &e->scope, buffer->type.scalar,
-                              element + lane * lane_bytes, err)) {
-            return false;
-        }
-    }
-    return fill_memory(e->device, e->memory[stage->fill.buffer], element,
-                       element_bytes(buffer->type), buffer->bytes, err);
-}
-
-static bool run_reduce(engine *e, const job_stage *stage, error *err) {
-    extract_order order = {
-        .how = &stage->reduce.how,
-        .from = e->memory[stage->reduce.from],
-        .other = stage->reduce.other != NO_INDEX ? e->memory[stage->reduce.other] : NULL,
-        .workspace = e->workspace,
-        .count = shape_count(&stage->reduce.how.kept.shape),
-        .to = e->memory[stage->reduce.to],
-    };
-    return builtins_extract(e->builtins, &order, err);
-}
-
-static bool assign(engine *e, const job_assignment *assignment, error *err) {
-    number value = {0};
-    number *var = &e->vars[assignment->var];
-    if (!expr_eval(assignment->value, &e->scope, &value, err)) {
-        return false;
-    }
-    if (var->is_real) {
-        var->real = number_as_real(value);
-        return true;
-    }
-    const job_value *declared = &e->job->vars[assignment->var];
-    return number_as_integer(value, &var->integer)
-           || fail_at(err, expr_place(assignment->value),
-                      "var \"%s\" is an integer and cannot hold %s; to make it a double, give it "
-                      "the first value %s.0",
-                      declared->name, number_format(value).text,
-                      number_format(declared->value).text);
-}
-
-static bool run_set(engine *e, const job_stage *stage, error *err) {
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < stage->set.count; i++) {
-        ok = assign(e, &stage->set.items[i], err);
-    }
-    return ok;
-}
-
-static bool run_repeat(engine *e, const job_stage *stage, error *err) {
-    uint64_t times = 0;
-    bool ok = expr_eval_count(stage->repeat.times, &e->scope, &times, err);
-    if (!ok) {
-        return fail_within(err, "%s", stage->label);
-    }
-    for (uint64_t turn = 0; ok && turn < times && !e->breaking; turn++) {
-        e->counters[stage->repeat.depth] = (int64_t)turn;
-        ok = run_list(e, stage->repeat.body, err);
-    }
-    e->breaking = false;
-    return ok;
-}
-
-static bool run_condition(engine *e, const job_stage *stage, error *err) {
-    bool is_true = false;
-    if (!holds(e, stage->condition, &is_true, err)) {
-        return false;
-    }
-    if (stage->kind == STAGE_REQUIRE && !is_true) {
-        error_set(err, ERROR_JOB, "`%s` does not hold", expr_text(stage->condition));
-        expr_append_values(stage->condition, &e->scope, err);
-        return fail_near(err, expr_place(stage->condition));
-    }
-    e->breaking = stage->kind == STAGE_BREAK && is_true;
-    e->ended |= stage->kind == STAGE_STOP && is_true && stage->section != SECTION_FINISH;
-    return true;
-}
-
 static bool perform(engine *e, const job_stage *stage, error *err) {
-    switch (stage->kind) {
-    case STAGE_KERNEL:
-        return launcher_launch(&e->launchers[stage->id], e->device, e->memory, &e->scope, err);
-    case STAGE_SWAP: run_swap(e, stage->swap); return true;
-    case STAGE_COPY: return run_copy(e, stage, err);
-    case STAGE_FILL: return run_fill(e, stage, err);
-    case STAGE_REDUCE: return run_reduce(e, stage, err);
-    case STAGE_SET: return run_set(e, stage, err);
-    case STAGE_READ:
-        return feed_next(&e->batch, &e->feeds[stage->id], e->memory[stage->read.to], err);
-    default: return run_condition(e, stage, err);
-    }
+    return RUNNERS[stage->kind]->run(e, stage, err);
 }
 
 /* With nothing else on the device, a crash is this stage's. */
@@ -140,7 +62,7 @@ static bool perform_carefully(engine *e, const job_stage *stage, error *err) {
 
 static bool is_due(engine *e, const job_stage *stage, bool *due, error *err) {
     *due = stage->every == 1 || (e->step + 1) % stage->every == 0;
-    return !*due || stage->when == NULL || holds(e, stage->when, due, err);
+    return !*due || stage->when == NULL || stage_condition_holds(e, stage->when, due, err);
 }
 
 static bool run_stage(engine *e, const job_stage *stage, error *err) {
@@ -151,14 +73,14 @@ static bool run_stage(engine *e, const job_stage *stage, error *err) {
     if (!due) {
         return true;
     }
-    if (stage->kind == STAGE_REPEAT) {
-        return run_repeat(e, stage, err);
+    if (RUNNERS[stage->kind]->runs_stages) {
+        return perform(e, stage, err);
     }
     if (!e->has_run[stage->id]) {
         e->has_run[stage->id] = true;
         pace_restart(&e->pace);
     }
-    bool is_timed = e->profile != NULL && stage->kind != STAGE_SWAP;
+    bool is_timed = e->profile != NULL && !RUNNERS[stage->kind]->is_untimed;
     if ((is_timed && !profile_enter(e, PROFILE_STAGE, stage->id, 1, err))
         || !(e->careful ? perform_carefully(e, stage, err) : perform(e, stage, err))
         || (is_timed && !profile_leave(e, err))) {
@@ -168,7 +90,7 @@ static bool run_stage(engine *e, const job_stage *stage, error *err) {
     return steps_keep_pace(e, err);
 }
 
-static bool run_list(engine *e, stage_list list, error *err) {
+bool stages_run_list(engine *e, stage_list list, error *err) {
     uint64_t commands = device_command_count(e->device);
     for (uint32_t i = 0; i < list.count && !e->breaking; i++) {
         if (!run_stage(e, &list.stages[i], err)) {
@@ -180,7 +102,7 @@ static bool run_list(engine *e, stage_list list, error *err) {
 }
 
 bool stages_run(engine *e, job_section section, error *err) {
-    if (run_list(e, e->job->sections[section], err)) {
+    if (stages_run_list(e, e->job->sections[section], err)) {
         return true;
     }
     return section == SECTION_LOOP ? fail_within(err, "at step %s", format_count(e->step).text)

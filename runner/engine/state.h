@@ -1,7 +1,6 @@
 /* A job that is open on a device: what the files of this layer share, and the steps of a run. */
 #pragma once
 
-#include "engine/feed.h"
 #include "engine/fill.h"
 #include "engine/launcher.h"
 #include "engine/pace.h"
@@ -44,7 +43,7 @@ typedef struct {
     wrapped *wrapped;       /* every generated kernel that has been built, the newest first */
     fusion *fusion;         /* NULL unless steps are fused */
     profile *profile;       /* NULL without --profile */
-    feed *feeds;            /* by stage id */
+    void **stage_states;    /* by stage id: what its runner keeps */
     device_memory **memory; /* by buffer: what each name holds now */
     device_memory **pools;
     device_memory *workspace;
@@ -52,7 +51,7 @@ typedef struct {
     block_ring *ring;
     results *store; /* NULL where nothing is stored */
 
-    /* With the buffers and the feeds' positions, the whole state between two steps. */
+    /* With the buffers and the stages' kept words, the whole state between two steps. */
     uint64_t step;
     bool ended;
     number *vars;
@@ -105,6 +104,9 @@ MUST_USE bool buffer_read_scalar(void *context, uint32_t buffer, uint64_t scalar
                                  error *err);
 
 /* stages.c */
+MUST_USE bool stages_open(engine *e, error *err);
+void stages_close(engine *e);
+uint64_t *stage_kept_word(engine *e, uint32_t id); /* NULL if its kind keeps none */
 MUST_USE bool stages_run(engine *e, job_section section, error *err);
 
 /* frames.c. Outputs see `step` as the steps completed. */

@@ -63,7 +63,10 @@ static void rewind_host(engine *e) {
         e->vars[i] = j->vars[i].value;
     }
     for (uint32_t id = 0; id < j->stage_count; id++) {
-        e->feeds[id].position = 0;
+        uint64_t *word = stage_kept_word(e, id);
+        if (word != NULL) {
+            *word = 0;
+        }
     }
     memset(e->frames, 0, j->output_count * sizeof *e->frames);
     e->ended = e->breaking = e->checkpoint_due = false;

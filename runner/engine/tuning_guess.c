@@ -31,16 +31,14 @@ static uint64_t guess_runs(const job_stage *stage, uint64_t steps) {
 }
 
 static uint64_t guess_launch_ns(const engine_job *what, const job_stage *stage) {
-    form_subject subject = forms_subject(what);
-    launch_range range;
-    if (!form_range(&subject, stage, &range)) {
+    const loop_stage *described = &what->binding->loop[stage->id];
+    if (!described->has_range) {
         return GUESSED_COMMAND_NS;
     }
     uint64_t turns = what->binding->kernels[stage->id].has_loop ? GUESSED_LOOP_TURNS : 1;
-    uint64_t items = range_item_count(&range), bytes = 0;
-    index_list buffers = what->binding->mentions[stage->id];
-    for (uint32_t i = 0; i < buffers.count; i++) {
-        bytes = capped_add(bytes, what->job->buffers[buffers.items[i]].bytes);
+    uint64_t items = range_item_count(&described->range), bytes = 0;
+    for (uint32_t i = 0; i < described->buffer_count; i++) {
+        bytes = capped_add(bytes, what->job->buffers[described->buffers[i].buffer].bytes);
     }
     return capped_add(GUESSED_COMMAND_NS + bytes / GUESSED_BYTES_PER_NS,
                       capped_mul(items, GUESSED_ITEM_NS * turns));
@@ -51,7 +49,7 @@ uint64_t tuning_guess_ns(const engine_job *what) {
     uint64_t total_ns = 0, steps = tuning_expected_steps(j);
     for (uint32_t id = 0; id < j->stage_count; id++) {
         const job_stage *stage = j->stages[id];
-        if (stage->section == SECTION_LOOP && stage->kind == STAGE_KERNEL) {
+        if (stage->section == SECTION_LOOP && what->binding->loop[id].launches) {
             total_ns = capped_add(
                 total_ns, capped_mul(guess_runs(stage, steps), guess_launch_ns(what, stage)));
         }

@@ -28,13 +28,11 @@ static digest add_kernel(digest key, const form_subject *subject, const job_stag
 static digest add_stage(digest key, const form_subject *subject, const job_stage *stage) {
     key = ADD_WORDS(key, stage->id, stage->kind, stage->every, stage->when != NULL,
                     stage->parent != NULL);
-    switch (stage->kind) {
-    case STAGE_KERNEL: return add_kernel(key, subject, stage);
-    case STAGE_SWAP:
-        return digest_add(key, stage->swap.items, stage->swap.count * sizeof(uint32_t));
-    case STAGE_COPY: return ADD_WORDS(key, stage->copy.from, stage->copy.to);
-    default: return key;
-    }
+    const loop_stage *s = &subject->binding->loop[stage->id];
+    key = digest_add(key, s->buffers, s->buffer_count * sizeof *s->buffers);
+    key = digest_add(key, s->vars_read.items, s->vars_read.count * sizeof(uint32_t));
+    key = digest_add(key, s->vars_written.items, s->vars_written.count * sizeof(uint32_t));
+    return s->launches ? add_kernel(key, subject, stage) : key;
 }
 
 digest tuning_key(const engine_job *what, form_kind forced) {

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "base/output_spec.h"
-#include "job/expr.h"
+#include "job/stage.h"
 
 /* Budgets ------------------------------------------------------------------------------------ */
 
@@ -28,18 +28,6 @@ typedef struct {
 } budget;
 
 /* Buffers ------------------------------------------------------------------------------------ */
-
-/* A data file, or an output of an earlier job. */
-typedef struct {
-    const char *path;        /* usable from the working folder; NULL for an earlier job's output */
-    const char *job;         /* that job's full name */
-    uint32_t entry;          /* and its index among the file's entries */
-    const char *output;      /* the output's name */
-    const output_spec *spec; /* and what its file looks like: `npy` or `raw` */
-    bool has_frame;          /* otherwise the whole file */
-    int64_t frame;           /* negative counts from the end */
-    source_place place;
-} job_input;
 
 typedef enum {
     START_ZEROS,
@@ -71,160 +59,15 @@ typedef struct {
     job_random random;           /* RANDOM */
 } job_buffer;
 
+static inline bool buffers_have_one_type(const job_buffer *a, const job_buffer *b) {
+    return a->type.scalar == b->type.scalar && a->type.lanes == b->type.lanes;
+}
+
 /* A param, or a var with its first value. */
 typedef struct {
     const char *name;
     number value;
 } job_value;
-
-/* Views and reductions ----------------------------------------------------------------------- */
-
-/* Some of a buffer's scalars, in C order: the one at indices i lies at
- * offset + sum(i[k] * stride[k]). Lanes are an axis like any other. Rank 0 is one scalar. */
-typedef struct {
-    shape shape;
-    int64_t stride[SHAPE_MAX_AXES];
-    int64_t offset;
-} view;
-
-typedef enum {
-    REDUCE_NONE,
-    REDUCE_SUM,
-    REDUCE_MEAN,
-    REDUCE_MIN,
-    REDUCE_MAX,
-    REDUCE_ABSMAX,
-    REDUCE_NORM2,
-    REDUCE_DOT,
-} reduce_op;
-
-/* How a packed array of `result` scalars comes from a buffer of `source` scalars. There is one
- * result for each scalar of `kept`: with REDUCE_NONE that scalar, otherwise the reduction of the
- * scalars of `along`, laid from it. */
-typedef struct {
-    reduce_op op;
-    scalar_type source;
-    scalar_type result;
-    view kept;
-    view along; /* its offset is 0 */
-} extract;
-
-/* Whether the view's scalars follow each other in memory. */
-bool view_is_contiguous(const view *v);
-
-/* Stages ------------------------------------------------------------------------------------- */
-
-/* An expression, perhaps in a cast such as `float(dt)`, which has been taken off. */
-typedef struct {
-    const expr *value;
-    bool has_cast;
-    scalar_type cast;
-} job_scalar;
-
-typedef enum { GIVEN_BUFFER, GIVEN_SCALAR, GIVEN_LIST, GIVEN_STRUCT, GIVEN_LOCAL } given_kind;
-
-/* An argument as the job gives it; the kernel's signature decides whether it will do. */
-typedef struct {
-    const char *name; /* NULL in a list */
-    source_place place;
-    given_kind kind;
-    uint32_t buffer;
-    bool reinterpret;
-    const job_scalar
-        *scalars; /* SCALAR and LOCAL: one. LIST: the lanes. STRUCT: fields, all cast */
-    uint32_t scalar_count;
-} job_argument;
-
-typedef struct {
-    const char *name;
-    source_place name_place;
-    uint32_t rank;
-    const expr *global[3];
-    const expr *local[3];  /* all NULL, or `rank` of them */
-    const expr *offset[3]; /* likewise */
-    bool positional;       /* `args` is a list; otherwise what it leaves out is bound by name */
-    const job_argument *arguments;
-    uint32_t argument_count;
-    source_place arguments_place;
-    bool independent;
-} job_kernel;
-
-typedef struct {
-    uint32_t var;
-    const expr *value;
-} job_assignment;
-
-typedef enum {
-    STAGE_KERNEL,
-    STAGE_SWAP,
-    STAGE_COPY,
-    STAGE_FILL,
-    STAGE_REDUCE,
-    STAGE_SET,
-    STAGE_READ,
-    STAGE_REPEAT,
-    STAGE_BREAK,
-    STAGE_STOP,
-    STAGE_REQUIRE,
-} stage_kind;
-
-typedef enum { SECTION_SETUP, SECTION_LOOP, SECTION_FINISH, SECTION_COUNT } job_section;
-
-typedef struct job_stage job_stage;
-
-typedef struct {
-    const job_stage *stages;
-    uint32_t count;
-} stage_list;
-
-typedef struct {
-    const uint32_t *items;
-    uint32_t count;
-} index_list;
-
-struct job_stage {
-    stage_kind kind;
-    uint32_t id; /* in written order over the three sections; a `repeat` before its body */
-    job_section section;
-    const job_stage *parent; /* the enclosing `repeat`, or NULL */
-    const char *label;       /* "loop stage 2 (kernel diffuse)" */
-    source_place place;
-    uint64_t every;      /* 1 where not given */
-    const expr *when;    /* NULL where not given; with `every`, both must hold */
-    uint32_t uses;       /* the EXPR_USES_* bits of the stage's own expressions */
-    index_list mentions; /* buffers that it names, in expressions too; not those bound by name */
-    union {
-        job_kernel kernel;
-        index_list swap; /* each takes the next one's memory, and the last the first's */
-        struct {
-            uint32_t from, to; /* distinct, of equal size */
-        } copy;
-        struct {
-            uint32_t buffer;
-            const expr *const *values; /* one for each lane */
-        } fill;
-        struct {
-            uint32_t from, other, to; /* `other` is for REDUCE_DOT, else NO_INDEX */
-            extract how;
-        } reduce;
-        struct {
-            const job_assignment *items;
-            uint32_t count;
-        } set;
-        struct {
-            job_input input;
-            uint32_t to;
-            bool wrap;
-        } read;
-        struct {
-            const expr *times;
-            const char *counter; /* NULL without `as` */
-            uint32_t depth;      /* its counter's index in an expr_scope */
-            stage_list body;
-        } repeat;
-        const expr *condition; /* BREAK, STOP, REQUIRE */
-    };
-};
 
 /* Outputs ------------------------------------------------------------------------------------ */
 

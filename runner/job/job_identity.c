@@ -4,7 +4,6 @@
 #include "job/job_identity.h"
 
 #include "job/job_names.h"
-#include "job/stage_parts.h"
 #include "job/words.h"
 
 #include <string.h>
@@ -128,26 +127,33 @@ static void add_kernel(summer *s, const job_kernel *kernel) {
     add_digest(s, in_any_order);
 }
 
-static void visit_expression(void *context, const expr *e) {
-    add_expression(context, e);
-}
-
-static void visit_buffer(void *context, uint32_t buffer) {
-    add_buffer_name(context, buffer);
-}
-
-/* What a stage has beside its expressions and buffers. */
-static void add_particulars(summer *s, const job_stage *stage) {
-    if (stage->kind == STAGE_REDUCE) {
-        add_word(s, reduce_op_word(stage->reduce.how.op));
-    } else if (stage->kind == STAGE_READ) {
-        add_input(s, &stage->read.input);
-        add_count(s, stage->read.wrap);
-    } else if (stage->kind == STAGE_REPEAT) {
-        add_word(s, stage->repeat.counter != NULL ? stage->repeat.counter : "");
+static void add_operands(summer *s, const stage_term *term) {
+    for (uint32_t i = 0; i < term->count; i++) {
+        if (term->kind == TERM_BUFFERS) {
+            add_buffer_name(s, term->buffers[i]);
+        } else {
+            add_expression(s, term->kind == TERM_ASSIGNMENTS ? term->assignments[i].value
+                                                             : term->expressions[i]);
+        }
     }
-    for (uint32_t i = 0; stage->kind == STAGE_SET && i < stage->set.count; i++) {
-        add_word(s, s->job->vars[stage->set.items[i].var].name);
+}
+
+/* What a term has beside its buffers and expressions. The stages of a body are parts of their own.
+ */
+static void add_particulars(summer *s, const stage_term *term) {
+    switch (term->kind) {
+    case TERM_ASSIGNMENTS:
+        for (uint32_t i = 0; i < term->count; i++) {
+            add_word(s, s->job->vars[term->assignments[i].var].name);
+        }
+        break;
+    case TERM_WORD: add_word(s, term->word != NULL ? term->word : ""); break;
+    case TERM_FLAG: add_count(s, term->flag); break;
+    case TERM_INPUT: add_input(s, term->input); break;
+    case TERM_KERNEL: add_kernel(s, term->kernel); break;
+    case TERM_BUFFERS:
+    case TERM_EXPRESSIONS:
+    case TERM_BODY: break;
     }
 }
 
@@ -156,11 +162,14 @@ static digest stage_digest(const job *j, const job_stage *stage) {
     add_word(&s, stage_kind_word(stage->kind));
     add_count(&s, stage->every);
     add_expression(&s, stage->when);
-    if (stage->kind == STAGE_KERNEL) {
-        add_kernel(&s, &stage->kernel);
-    } else {
-        stage_visit_parts(j, stage, &(part_visitor){visit_expression, visit_buffer, &s});
-        add_particulars(&s, stage);
+    if (stage->when != NULL && stage->kind != STAGE_KERNEL) { /* format 1 has it twice */
+        add_expression(&s, stage->when);
+    }
+    for (uint32_t i = 0; i < stage->term_count; i++) {
+        add_operands(&s, &stage->terms[i]);
+    }
+    for (uint32_t i = 0; i < stage->term_count; i++) {
+        add_particulars(&s, &stage->terms[i]);
     }
     return s.sum;
 }

@@ -139,14 +139,6 @@ static json_t *name_json(const job *j, uint32_t buffer) {
     return json_string(j->buffers[buffer].name);
 }
 
-static json_t *names_json(const job *j, const uint32_t *buffers, uint32_t count) {
-    json_t *array = json_array();
-    for (uint32_t i = 0; i < count && buffers[i] != NO_INDEX; i++) {
-        json_array_append_new(array, name_json(j, buffers[i]));
-    }
-    return array;
-}
-
 static json_t *scalar_json(const job_scalar *scalar) {
     json_t *value = expression_json(scalar->value);
     return scalar->has_cast ? one_pair(scalar_name(scalar->cast), value) : value;
@@ -186,47 +178,44 @@ static void put_kernel(const job *j, const job_kernel *kernel, json_t *object) {
     put_flag(object, "independent", kernel->independent);
 }
 
-static json_t *assignments_json(const job *j, const job_stage *stage) {
+static json_t *assignments_json(const job *j, const stage_term *term) {
     json_t *object = json_object();
-    for (uint32_t i = 0; i < stage->set.count; i++) {
-        put_expression(object, j->vars[stage->set.items[i].var].name, stage->set.items[i].value);
+    for (uint32_t i = 0; i < term->count; i++) {
+        put_expression(object, j->vars[term->assignments[i].var].name, term->assignments[i].value);
     }
     return object;
 }
 
-static void put_own_keys(const job *j, const job_stage *stage, json_t *object) {
-    const char *key = stage_kind_word(stage->kind);
-    switch (stage->kind) {
-    case STAGE_KERNEL: put_kernel(j, &stage->kernel, object); break;
-    case STAGE_SWAP: put(object, key, names_json(j, stage->swap.items, stage->swap.count)); break;
-    case STAGE_COPY:
-        put(object, key, name_json(j, stage->copy.from));
-        put(object, "to", name_json(j, stage->copy.to));
-        break;
-    case STAGE_FILL:
-        put(object, key, name_json(j, stage->fill.buffer));
-        put_expressions(object, "value", stage->fill.values,
-                        j->buffers[stage->fill.buffer].type.lanes);
-        break;
-    case STAGE_REDUCE:
-        put(object, key, names_json(j, (uint32_t[]){stage->reduce.from, stage->reduce.other}, 2));
-        put(object, "op", json_string(reduce_op_word(stage->reduce.how.op)));
-        put(object, "to", name_json(j, stage->reduce.to));
-        break;
-    case STAGE_SET: put(object, key, assignments_json(j, stage)); break;
-    case STAGE_READ:
-        put(object, key, input_json(&stage->read.input));
-        put(object, "to", name_json(j, stage->read.to));
-        put_flag(object, "wrap", stage->read.wrap);
-        break;
-    case STAGE_REPEAT:
-        put_expression(object, key, stage->repeat.times);
-        if (stage->repeat.counter != NULL) {
-            put(object, "as", json_string(stage->repeat.counter));
+static json_t *operand_json(const job *j, const stage_term *term, uint32_t index) {
+    return term->kind == TERM_BUFFERS ? name_json(j, term->buffers[index])
+                                      : expression_json(term->expressions[index]);
+}
+
+static json_t *operands_json(const job *j, const stage_term *term) {
+    if (!term->is_list) {
+        return operand_json(j, term, 0);
+    }
+    json_t *array = json_array();
+    for (uint32_t i = 0; i < term->count; i++) {
+        json_array_append_new(array, operand_json(j, term, i));
+    }
+    return array;
+}
+
+static void put_term(const job *j, const stage_term *term, json_t *object) {
+    switch (term->kind) {
+    case TERM_BUFFERS:
+    case TERM_EXPRESSIONS: put(object, term->key, operands_json(j, term)); break;
+    case TERM_ASSIGNMENTS: put(object, term->key, assignments_json(j, term)); break;
+    case TERM_WORD:
+        if (term->word != NULL) {
+            put(object, term->key, json_string(term->word));
         }
-        put(object, "do", stages_json(j, stage->repeat.body));
         break;
-    default: put_expression(object, key, stage->condition); break;
+    case TERM_FLAG: put_flag(object, term->key, term->flag); break;
+    case TERM_INPUT: put(object, term->key, input_json(term->input)); break;
+    case TERM_KERNEL: put_kernel(j, term->kernel, object); break;
+    case TERM_BODY: put(object, term->key, stages_json(j, *term->body)); break;
     }
 }
 
@@ -234,7 +223,9 @@ static json_t *stages_json(const job *j, stage_list list) {
     json_t *array = json_array();
     for (uint32_t i = 0; i < list.count; i++) {
         json_t *object = json_object();
-        put_own_keys(j, &list.stages[i], object);
+        for (uint32_t k = 0; k < list.stages[i].term_count; k++) {
+            put_term(j, &list.stages[i].terms[k], object);
+        }
         put_expression(object, "when", list.stages[i].when);
         if (list.stages[i].every != 1) {
             put(object, "every", count_json(list.stages[i].every));

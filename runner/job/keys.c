@@ -24,6 +24,8 @@
 #define VALUES TAKES(MAP | EMPTY, "a map of names to expressions"), .flags = NAMES
 #define INPUT TAKES(TEXT | MAP, "a path, or {job: NAME, output: NAME}"), .inner = GROUP_INPUT
 #define CHOICE(words) TAKES(TEXT, "a word"), .choices = (words)
+#define STAGE(kind, key, ...)                                                                      \
+    [KEY_OF_STAGE(kind)] = {GROUP_STAGE, key, __VA_ARGS__, .flags = ALTERNATIVE}
 
 /* In the order of `reduce_op`. */
 #define REDUCTIONS "sum mean min max absmax norm2"
@@ -101,20 +103,19 @@ static const key_spec KEYS[KEY_COUNT] = {
     [KEY_NORMAL] = {GROUP_RANDOM, "normal", TAKES(LIST, "[mean, sd]"), .flags = ALTERNATIVE},
     [KEY_SEED] = {GROUP_RANDOM, "seed", EXPRESSION},
 
-    [KEY_KERNEL] = {GROUP_STAGE, "kernel", TAKES(TEXT, "a kernel's name"), .flags = ALTERNATIVE},
-    [KEY_SWAP] = {GROUP_STAGE, "swap", TAKES(LIST, "a list of buffers, such as [a, b]"),
-                  .flags = ALTERNATIVE, .most = LIMIT_BUFFERS},
-    [KEY_COPY] = {GROUP_STAGE, "copy", BUFFER, .flags = ALTERNATIVE},
-    [KEY_STAGE_FILL] = {GROUP_STAGE, "fill", BUFFER, .flags = ALTERNATIVE},
-    [KEY_STAGE_REDUCE] = {GROUP_STAGE, "reduce", TAKES(TEXT | LIST, "a buffer's name, or two"),
-                          .flags = ALTERNATIVE},
-    [KEY_SET] = {GROUP_STAGE, "set", TAKES(MAP, "a map of vars to expressions"),
-                 .flags = ALTERNATIVE | NAMES},
-    [KEY_READ] = {GROUP_STAGE, "read", INPUT, .flags = ALTERNATIVE},
-    [KEY_REPEAT] = {GROUP_STAGE, "repeat", EXPRESSION, .flags = ALTERNATIVE},
-    [KEY_BREAK] = {GROUP_STAGE, "break", CONDITION, .flags = ALTERNATIVE},
-    [KEY_STOP] = {GROUP_STAGE, "stop", CONDITION, .flags = ALTERNATIVE},
-    [KEY_REQUIRE] = {GROUP_STAGE, "require", CONDITION, .flags = ALTERNATIVE},
+    STAGE(STAGE_KERNEL, "kernel", TAKES(TEXT, "a kernel's name")),
+    STAGE(STAGE_SWAP, "swap", TAKES(LIST, "a list of buffers, such as [a, b]"),
+          .most = LIMIT_BUFFERS),
+    STAGE(STAGE_COPY, "copy", BUFFER),
+    STAGE(STAGE_FILL, "fill", BUFFER),
+    STAGE(STAGE_REDUCE, "reduce", TAKES(TEXT | LIST, "a buffer's name, or two")),
+    [KEY_OF_STAGE(STAGE_SET)] = {GROUP_STAGE, "set", TAKES(MAP, "a map of vars to expressions"),
+                                 .flags = ALTERNATIVE | NAMES},
+    STAGE(STAGE_READ, "read", INPUT),
+    STAGE(STAGE_REPEAT, "repeat", EXPRESSION),
+    STAGE(STAGE_BREAK, "break", CONDITION),
+    STAGE(STAGE_STOP, "stop", CONDITION),
+    STAGE(STAGE_REQUIRE, "require", CONDITION),
     [KEY_GLOBAL] = {GROUP_STAGE, "global", TAKES(TEXT | LIST, "one to three sizes, or a buffer"),
                     .flags = REQUIRED, .with = "kernel", .most = 3},
     [KEY_LOCAL] = {GROUP_STAGE, "local", EXPRESSIONS, .with = "kernel", .most = 3},
@@ -165,7 +166,7 @@ static const group_spec GROUPS[GROUP_COUNT] = {
     [GROUP_BUFFER] = {"buffer", "a buffer", KEY_TYPE, KEY_SCRATCH, false},
     [GROUP_INPUT] = {"input", "an input", KEY_PATH, KEY_FRAME, true},
     [GROUP_RANDOM] = {"random", "a random start", KEY_UNIFORM, KEY_SEED, true},
-    [GROUP_STAGE] = {"stage", "a stage", KEY_KERNEL, KEY_STAGE_EVERY, true},
+    [GROUP_STAGE] = {"stage", "a stage", KEY_FIRST_STAGE, KEY_STAGE_EVERY, true},
     [GROUP_ARGUMENT] = {"argument", "an argument", KEY_REINTERPRET, KEY_LOCAL_BYTES, true},
     [GROUP_OUTPUT] = {"output", "an output", KEY_BUFFER, KEY_COLORMAP, false},
 };

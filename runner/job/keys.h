@@ -3,6 +3,7 @@
 #pragma once
 
 #include "job/node.h"
+#include "job/stage.h"
 
 /* The kinds of map that have fixed keys. */
 typedef enum {
@@ -37,9 +38,8 @@ typedef enum {
     KEY_TYPE, KEY_SHAPE, KEY_BUFFER_FILL, KEY_VALUES, KEY_INIT, KEY_FILE, KEY_RANDOM, KEY_SCRATCH,
     KEY_PATH, KEY_JOB, KEY_OUTPUT, KEY_FRAME,
     KEY_UNIFORM, KEY_NORMAL, KEY_SEED,
-    /* The first eleven are in the order of `stage_kind`. */
-    KEY_KERNEL, KEY_SWAP, KEY_COPY, KEY_STAGE_FILL, KEY_STAGE_REDUCE, KEY_SET, KEY_READ, KEY_REPEAT,
-    KEY_BREAK, KEY_STOP, KEY_REQUIRE,
+    /* One for each kind of stage, then the keys that go with them. */
+    KEY_FIRST_STAGE, KEY_LAST_STAGE = KEY_FIRST_STAGE + STAGE_KIND_COUNT - 1,
     KEY_GLOBAL, KEY_LOCAL, KEY_OFFSET, KEY_ARGS, KEY_INDEPENDENT, KEY_TO, KEY_VALUE, KEY_OP,
     KEY_WRAP, KEY_AS, KEY_DO, KEY_STAGE_WHEN, KEY_STAGE_EVERY,
     KEY_REINTERPRET, KEY_STRUCT, KEY_LOCAL_BYTES,
@@ -48,6 +48,8 @@ typedef enum {
     KEY_COUNT,
 } key_id;
 /* clang-format on */
+
+#define KEY_OF_STAGE(kind) ((key_id)(KEY_FIRST_STAGE + (kind)))
 
 enum {
     KEY_IS_REQUIRED = 1 << 0,    /* with `with`: wherever one of those keys is */

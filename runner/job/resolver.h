@@ -19,8 +19,7 @@ typedef enum { LAYOUT_UNKNOWN, LAYOUT_UNDER_WAY, LAYOUT_KNOWN } layout_progress;
 typedef struct {
     layout_progress layout;
     bool is_swept;
-    uint32_t mentioned_in; /* one more than the id of the last stage that named it */
-    uint32_t swapped_in;   /* likewise */
+    uint32_t swapped_in; /* one more than the id of the last stage that swapped it */
 } buffer_state;
 
 typedef struct {
@@ -96,7 +95,6 @@ MUST_USE bool resolve_input(resolver *r, const node *n, job_input *out);
 MUST_USE bool describe_input(resolver *r, const job_input *input, element_type *type, shape *s);
 
 MUST_USE bool resolve_stages(resolver *r);
-MUST_USE bool resolve_kernel(resolver *r, const fields *f, job_kernel *out);
 MUST_USE bool resolve_outputs(resolver *r);
 MUST_USE bool resolve_slice(resolver *r, const node *slice, view *cut);
 MUST_USE bool resolve_settings(resolver *r);

@@ -1,13 +1,14 @@
 #include "job/words.h"
 
-#include "job/keys.h"
-
 const char *stage_kind_word(stage_kind kind) {
-    return key_spec_of(KEY_KERNEL + kind)->name;
+#define WORD(constant, key) [constant] = #key,
+    static const char *const words[] = {STAGE_KINDS(WORD)};
+    return words[kind];
 }
 
 const char *section_word(job_section section) {
-    return key_spec_of(KEY_SETUP + section)->name;
+    static const char *const words[] = {"setup", "loop", "finish"};
+    return words[section];
 }
 
 const char *reduce_op_word(reduce_op op) {
@@ -17,7 +18,9 @@ const char *reduce_op_word(reduce_op op) {
 }
 
 const char *buffer_start_word(buffer_start start) {
-    return start == START_ZEROS ? "zeros" : key_spec_of(KEY_BUFFER_FILL + start - START_FILL)->name;
+    static const char *const words[] = {"zeros", "fill",   "values", "init",
+                                        "file",  "random", "scratch"};
+    return words[start];
 }
 
 const char *colormap_word(output_colormap colormap) {

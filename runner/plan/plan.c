@@ -17,11 +17,11 @@ static void remark(remark_list *remarks, const char *line) {
     *ARENA_PUSH(remarks->arena, remarks->lines, remarks->count) = line;
 }
 
-static void remark_on_waits(const job *j, remark_list *remarks) {
+static void remark_on_waits(const job *j, const loop_stage *loop, remark_list *remarks) {
     static const char why[] = "reads a buffer, so the host waits for the device there";
     for (uint32_t id = 0; id < j->stage_count; id++) {
         const job_stage *stage = j->stages[id];
-        if (stage->section == SECTION_LOOP && (stage->uses & EXPR_USES_BUFFER)) {
+        if (stage->section == SECTION_LOOP && (loop[id].uses & EXPR_USES_BUFFER)) {
             remark(remarks,
                    arena_printf(remarks->arena, "%s %s%s", stage->label, why,
                                 stage->every == 1 ? "; `every` would make that rarer" : ""));
@@ -51,11 +51,11 @@ static void remark_on_changing_ranges(const job *j, remark_list *remarks) {
 
 static void add_remarks(const plan_request *request, arena *a, plan *p) {
     remark_list remarks = {.arena = a};
-    if (p->scratch_saved_bytes > 0 && request->mentions != NULL) {
+    if (p->scratch_saved_bytes > 0 && request->driver != NULL) {
         remark(&remarks, arena_printf(a, "scratch buffers share memory, which saves %s",
                                       format_bytes(p->scratch_saved_bytes).text));
     }
-    remark_on_waits(p->job, &remarks);
+    remark_on_waits(p->job, request->loop, &remarks);
     if (request->device->kind == DEVICE_KIND_CPU) {
         remark_on_changing_ranges(p->job, &remarks);
     }

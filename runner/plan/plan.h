@@ -4,7 +4,7 @@
 
 #include "base/device_facts.h"
 #include "base/text.h"
-#include "job/job.h"
+#include "job/loop.h"
 
 typedef enum {
     SCOPE_TOTAL, /* device and host together, in the run phase */
@@ -58,9 +58,9 @@ typedef struct {
     const plan_limit *limits;
     uint32_t limit_count;
     uint64_t supervisor_bytes;
-    /* Both NULL before the build. The plan is then a lower bound: enough to refuse, not to run. */
+    /* NULL before the build. The plan is then a lower bound: enough to refuse, not to run. */
     const driver_share *driver;
-    const index_list *mentions; /* by stage id */
+    const loop_stage *loop; /* by stage id */
     plan_needs needs;
     bool for_checking; /* no shared scratch and the smallest blocks, as a memory checker wants */
 } plan_request;

@@ -4,11 +4,6 @@
 
 #include <stdlib.h>
 
-/* From `first` up to `end`, in stage ids; empty where they are equal. */
-typedef struct {
-    uint32_t first, end;
-} stage_span;
-
 typedef struct {
     stage_span spans[SECTION_COUNT];
 } lifetime;
@@ -20,18 +15,6 @@ typedef struct {
     uint32_t pool;
     uint64_t offset_bytes;
 } tenant;
-
-/* A `repeat` counts whole, so a stage inside one stands for the outermost. */
-static stage_span span_of(const job_stage *stage) {
-    while (stage->parent != NULL) {
-        stage = stage->parent;
-    }
-    const job_stage *last = stage;
-    while (last->kind == STAGE_REPEAT && last->repeat.body.count > 0) {
-        last = &last->repeat.body.stages[last->repeat.body.count - 1];
-    }
-    return (stage_span){stage->id, last->id + 1};
-}
 
 static void widen(stage_span *span, stage_span more) {
     if (span->first == span->end) {
@@ -49,16 +32,19 @@ static uint32_t family_of(uint32_t *parents, uint32_t buffer) {
 }
 
 /* Names that are swapped may hold each other's memory, so they live and die as one family. */
-static uint32_t *find_families(const job *j, arena *a) {
+static uint32_t *find_families(const job *j, const loop_stage *loop, arena *a) {
     uint32_t *parents = ARENA_ARRAY(a, uint32_t, j->buffer_count);
     for (uint32_t i = 0; i < j->buffer_count; i++) {
         parents[i] = i;
     }
     for (uint32_t id = 0; id < j->stage_count; id++) {
-        const job_stage *stage = j->stages[id];
-        for (uint32_t i = 1; stage->kind == STAGE_SWAP && i < stage->swap.count; i++) {
-            uint32_t joined = family_of(parents, stage->swap.items[i]);
-            parents[joined] = family_of(parents, stage->swap.items[0]);
+        uint32_t first = NO_INDEX;
+        for (uint32_t i = 0; i < loop[id].buffer_count; i++) {
+            if (loop[id].buffers[i].use & BUFFER_SWAPPED) {
+                uint32_t joined = family_of(parents, loop[id].buffers[i].buffer);
+                first = first == NO_INDEX ? joined : first;
+                parents[joined] = first;
+            }
         }
     }
     return parents;
@@ -67,12 +53,12 @@ static uint32_t *find_families(const job *j, arena *a) {
 static const lifetime *find_lifetimes(const plan_request *request, uint32_t *families, arena *a) {
     const job *j = request->job;
     lifetime *lives = ARENA_ARRAY(a, lifetime, j->buffer_count);
-    for (uint32_t id = 0; request->mentions != NULL && id < j->stage_count; id++) {
-        const job_stage *stage = j->stages[id];
-        index_list mentions = request->mentions[id];
-        for (uint32_t i = 0; i < mentions.count; i++) {
-            lifetime *life = &lives[family_of(families, mentions.items[i])];
-            widen(&life->spans[stage->section], span_of(stage));
+    /* Before the build no buffer is known to live anywhere, which gives the lower bound. */
+    for (uint32_t id = 0; request->driver != NULL && id < j->stage_count; id++) {
+        const loop_stage *s = &request->loop[id];
+        for (uint32_t i = 0; i < s->buffer_count; i++) {
+            lifetime *life = &lives[family_of(families, s->buffers[i].buffer)];
+            widen(&life->spans[s->stage->section], s->span);
         }
     }
     return lives;
@@ -131,7 +117,7 @@ void scratch_place(const plan_request *request, arena *a, plan_layout *layout) {
     const job *j = request->job;
     buffer_home *homes = ARENA_ARRAY(a, buffer_home, j->buffer_count);
     tenant *tenants = ARENA_ARRAY(a, tenant, j->buffer_count);
-    uint32_t *families = find_families(j, a);
+    uint32_t *families = find_families(j, request->loop, a);
     const lifetime *lives = find_lifetimes(request, families, a);
     uint32_t count = 0;
     for (uint32_t i = 0; i < j->buffer_count; i++) {

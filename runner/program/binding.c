@@ -197,17 +197,20 @@ static bool find_given(const binder *b, const job_stage *stage, const declared_a
 
 /* A stage ------------------------------------------------------------------------------------ */
 
-static bool bind_arguments(const binder *b, const job_stage *stage, bound_kernel *out, error *err) {
+static bool bind_arguments(const binder *b, const job_stage *stage, bound_kernel *out,
+                           loop_launch *launch, error *err) {
     const kernel_signature *kernel = out->signature;
     bound_argument *arguments = ARENA_ARRAY(b->arena, bound_argument, kernel->facts.argument_count);
+    job_argument *given = ARENA_ARRAY(b->arena, job_argument, kernel->facts.argument_count);
+    *launch = (loop_launch){.arguments = given, .argument_count = kernel->facts.argument_count};
     out->local_room_bytes = b->facts->local_memory_bytes - kernel->facts.local_memory_bytes;
     for (uint32_t i = 0; i < kernel->facts.argument_count; i++) {
         const declared_argument *declared = &kernel->arguments[i];
-        job_argument given;
-        if (!find_given(b, stage, declared, i, &given, err)) {
+        if (!find_given(b, stage, declared, i, &given[i], err)) {
             return false;
         }
-        if (!argument_bind(b->job, declared, &given, b->facts, b->arena, &arguments[i], err)
+        given[i].is_read_only = declared->is_const || declared->space == SPACE_CONSTANT;
+        if (!argument_bind(b->job, declared, &given[i], b->facts, b->arena, &arguments[i], err)
             || (declared->kind == DECLARED_LOCAL && arguments[i].uses == 0
                 && !bound_argument_take_local(&arguments[i], NULL, &out->local_room_bytes, err))) {
             error_add_place(err, stage->kernel.name_place);
@@ -232,13 +235,17 @@ bool bound_kernel_check_local(const bound_kernel *kernel, const expr_scope *scop
 }
 
 static bool check_range(const binder *b, const job_stage *stage, const bound_kernel *kernel,
-                        error *err) {
-    launch_range range;
-    return range_uses(&stage->kernel) != 0
-           || range_evaluate(stage, kernel, b->facts, NULL, &range, err);
+                        loop_launch *launch, error *err) {
+    if (range_uses(&stage->kernel) != 0) {
+        return true;
+    }
+    bool ok = range_evaluate(stage, kernel, b->facts, NULL, &launch->range, err);
+    launch->has_range = ok && !range_is_empty(&launch->range);
+    return ok;
 }
 
-static bool bind_kernel(const binder *b, const job_stage *stage, bound_kernel *out, error *err) {
+static bool bind_kernel(const binder *b, const job_stage *stage, bound_kernel *out,
+                        loop_launch *launch, error *err) {
     const job_kernel *given = &stage->kernel;
     out->signature = find_kernel(b->signatures, given->name);
     if (out->signature == NULL) {
@@ -247,30 +254,7 @@ static bool bind_kernel(const binder *b, const job_stage *stage, bound_kernel *o
     out->observes_group = scan_observes_group(b->scan, given->name);
     out->has_loop = scan_kernel(b->scan, given->name).words[TRAIT_LOOP] != NULL;
     return check_kernel(b, given, out->signature, err) && check_given(given, out->signature, err)
-           && bind_arguments(b, stage, out, err) && check_range(b, stage, out, err);
-}
-
-static index_list mentions_of(const job_stage *stage, const bound_kernel *kernel, arena *a) {
-    if (kernel->signature == NULL) {
-        return stage->mentions;
-    }
-    uint32_t argument_count = kernel->signature->facts.argument_count;
-    uint32_t *items = ARENA_ARRAY(a, uint32_t, stage->mentions.count + argument_count);
-    uint32_t count = 0;
-    for (; count < stage->mentions.count; count++) {
-        items[count] = stage->mentions.items[count];
-    }
-    for (uint32_t i = 0; i < argument_count; i++) {
-        uint32_t buffer = kernel->arguments[i].buffer;
-        uint32_t known = 0;
-        while (known < count && items[known] != buffer) {
-            known++;
-        }
-        if (buffer != NO_INDEX && known == count) {
-            items[count++] = buffer;
-        }
-    }
-    return (index_list){items, count};
+           && bind_arguments(b, stage, out, launch, err) && check_range(b, stage, out, launch, err);
 }
 
 bool program_bind(const job *j, const program_source *source, const program_signatures *signatures,
@@ -278,14 +262,14 @@ bool program_bind(const job *j, const program_source *source, const program_sign
     const binder b = {j,          source, scan_source(source->text, source->options, a),
                       signatures, facts,  a};
     bound_kernel *kernels = ARENA_ARRAY(a, bound_kernel, j->stage_count);
-    index_list *mentions = ARENA_ARRAY(a, index_list, j->stage_count);
+    loop_launch *launches = ARENA_ARRAY(a, loop_launch, j->stage_count);
     for (uint32_t id = 0; id < j->stage_count; id++) {
         const job_stage *stage = j->stages[id];
-        if (stage->kind == STAGE_KERNEL && !bind_kernel(&b, stage, &kernels[id], err)) {
+        if (stage->kind == STAGE_KERNEL
+            && !bind_kernel(&b, stage, &kernels[id], &launches[id], err)) {
             return false;
         }
-        mentions[id] = mentions_of(stage, &kernels[id], a);
     }
-    *out = (program_binding){kernels, mentions};
+    *out = (program_binding){kernels, loop_describe(j, launches, a)};
     return builtins_check(j, facts, err);
 }

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "job/loop.h"
 #include "program/bound_argument.h"
 
 typedef struct {
@@ -15,7 +16,7 @@ typedef struct {
 
 typedef struct {
     const bound_kernel *kernels; /* by stage id */
-    const index_list *mentions;  /* by stage id: the stage's own, and buffers bound by name */
+    const loop_stage *loop;      /* by stage id */
 } program_binding;
 
 /* Also checks every constant argument and range against the kernel and the device. What no device

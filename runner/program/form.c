@@ -1,7 +1,5 @@
 #include "program/form.h"
 
-#include "program/range.h"
-
 #include <string.h>
 
 static const char *const names[FORM_COUNT] = {"plain", "local", "wrapper", "group", "item"};
@@ -54,9 +52,7 @@ bool form_passes_step(const bound_argument *argument) {
 }
 
 bool form_range(const form_subject *subject, const job_stage *stage, launch_range *out) {
-    error ignored;
-    return range_uses(&stage->kernel) == 0
-           && range_evaluate(stage, &subject->binding->kernels[stage->id], subject->device, NULL,
-                             out, &ignored)
-           && !range_is_empty(out);
+    const loop_stage *described = &subject->binding->loop[stage->id];
+    *out = described->range;
+    return described->has_range;
 }

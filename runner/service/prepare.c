@@ -214,14 +214,15 @@ uint64_t prepare_supervisor_bytes(const prepared *p) {
     return p->supervisor->base_bytes + p->heap_bytes;
 }
 
-static void make_plan(prepared *p, const driver_share *driver, const index_list *mentions) {
-    plan_request request = {.job = p->job,
-                            .device = &p->device,
-                            .limits = p->limits.limits,
-                            .limit_count = p->limits.count,
-                            .supervisor_bytes = prepare_supervisor_bytes(p),
-                            .driver = driver,
-                            .mentions = mentions};
+static void make_plan(prepared *p, const driver_share *driver) {
+    plan_request request = {
+        .job = p->job,
+        .device = &p->device,
+        .limits = p->limits.limits,
+        .limit_count = p->limits.count,
+        .supervisor_bytes = prepare_supervisor_bytes(p),
+        .driver = driver,
+        .loop = p->what.binding != NULL ? p->binding.loop : loop_describe(p->job, NULL, &p->arena)};
     engine_plan(&request, &p->arena, &p->plan);
 }
 
@@ -238,24 +239,9 @@ void prepare_estimate(prepared *p, const device_facts *facts) {
         s->budget_announced = true;
         machine_announce_default(&p->limits, s->log);
     }
-    make_plan(p, NULL, NULL);
-}
-
-static const index_list *guess_mentions(prepared *p) {
-    const job *j = p->job;
-    uint32_t *all = ARENA_ARRAY(&p->arena, uint32_t, j->buffer_count);
-    for (uint32_t i = 0; i < j->buffer_count; i++) {
-        all[i] = i;
-    }
-    index_list *mentions = ARENA_ARRAY(&p->arena, index_list, j->stage_count);
-    for (uint32_t i = 0; i < j->stage_count; i++) {
-        const job_stage *stage = j->stages[i];
-        bool binds_by_name = stage->kind == STAGE_KERNEL && !stage->kernel.positional;
-        mentions[i] = binds_by_name ? (index_list){all, j->buffer_count} : stage->mentions;
-    }
-    return mentions;
+    make_plan(p, NULL);
 }
 
 void prepare_plan(prepared *p) {
-    make_plan(p, &p->driver, p->what.binding != NULL ? p->binding.mentions : guess_mentions(p));
+    make_plan(p, &p->driver);
 }

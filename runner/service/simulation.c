@@ -63,7 +63,7 @@ static bool make_plan(simulation *s, error *err) {
     plan_request request = {.job = s->what.job,
                             .device = s->what.device,
                             .driver = &(driver_share){0},
-                            .mentions = s->binding.mentions,
+                            .loop = s->binding.loop,
                             .for_checking = true};
     engine_plan(&request, s->scope->arena, &s->plan);
     if (s->plan.verdict == VERDICT_ADMITTED && s->plan.total_bytes <= s->order->room_bytes) {
@@ -77,14 +77,10 @@ static bool make_plan(simulation *s, error *err) {
 
 /* A range that changes is taken to be small. */
 static uint64_t largest_launch_items(const simulation *s) {
-    form_subject subject = forms_subject(&s->what);
     uint64_t most = 0;
     for (uint32_t id = 0; id < s->what.job->stage_count; id++) {
-        const job_stage *stage = s->what.job->stages[id];
-        launch_range range;
-        if (stage->kind == STAGE_KERNEL && form_range(&subject, stage, &range)) {
-            most = max_u64(most, range_item_count(&range));
-        }
+        const loop_stage *stage = &s->binding.loop[id];
+        most = max_u64(most, stage->has_range ? range_item_count(&stage->range) : 0);
     }
     return most;
 }

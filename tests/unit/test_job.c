@@ -97,7 +97,7 @@ static void values_may_be_nested_or_flat(void **state) {
     }
 }
 
-static void stages_know_their_place_and_what_they_use(void **state) {
+static void stages_know_their_place(void **state) {
     const job *j = load_job(
         *state, "vars: {t: 0}, buffers: {a: {type: int, shape: [2, 3]}, r: {type: int, shape: 1}}, "
                 "setup: [[{fill: r}]], loop: [{stop: t}, {repeat: 2, as: k, do: "
@@ -106,8 +106,6 @@ static void stages_know_their_place_and_what_they_use(void **state) {
     assert_int_equal(j->stage_count, 4);
     assert_string_equal(launch->label, "loop stage 2.1 (kernel f)");
     assert_ptr_equal(launch->parent, j->stages[2]);
-    assert_int_equal(launch->uses, EXPR_USES_COUNTER | EXPR_USES_BUFFER);
-    assert_int_equal(launch->mentions.count, 2);
     assert_string_equal(expr_text(launch->kernel.global[0]), "3");
 
     job_argument given;
@@ -121,7 +119,7 @@ static void a_constant_condition_drops_the_side_that_it_skips(void **state) {
     const job *j =
         load_job(*state, "params: {debug: 0}, buffers: {r: {type: int, shape: 1}}, loop: ["
                          "{stop: 'debug and r[0]'}, {stop: 'r[0] if debug else step'}]");
-    assert_int_equal(j->stages[0]->uses, 0);
+    assert_int_equal(expr_uses(j->stages[0]->condition), 0);
     assert_true(expr_is_bare_step(j->stages[1]->condition));
 }
 
@@ -220,7 +218,7 @@ int main(void) {
         JOB_TEST(defines_are_written_as_c),
         JOB_TEST(a_file_gives_what_a_buffer_leaves_out),
         JOB_TEST(values_may_be_nested_or_flat),
-        JOB_TEST(stages_know_their_place_and_what_they_use),
+        JOB_TEST(stages_know_their_place),
         JOB_TEST(a_constant_condition_drops_the_side_that_it_skips),
         JOB_TEST(what_derives_from_a_swept_param_is_swept),
         JOB_TEST(a_reduction_merges_the_axes_that_follow_each_other),

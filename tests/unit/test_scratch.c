@@ -17,13 +17,13 @@ static void check_placement(uint64_t seed) {
     job_buffer buffers[BUFFERS];
     job_stage stages[STAGES];
     const job_stage *by_id[STAGES];
-    uint32_t mentioned[STAGES][2 * BUFFERS];
-    index_list mentions[STAGES];
+    buffer_access used[STAGES][2 * BUFFERS];
+    loop_stage loop[STAGES];
     uint32_t lives[BUFFERS][2];
     for (uint32_t id = 0; id < STAGES; id++) {
         stages[id] = (job_stage){.kind = STAGE_KERNEL, .id = id, .section = SECTION_LOOP};
         by_id[id] = &stages[id];
-        mentions[id] = (index_list){mentioned[id], 0};
+        loop[id] = (loop_stage){.stage = &stages[id], .buffers = used[id], .span = {id, id + 1}};
     }
     for (uint32_t i = 0; i < BUFFERS; i++) {
         buffers[i] = (job_buffer){
@@ -31,7 +31,8 @@ static void check_placement(uint64_t seed) {
         lives[i][0] = draw(&seed, STAGES);
         lives[i][1] = lives[i][0] + draw(&seed, STAGES - lives[i][0]);
         for (int end = 0; end < 2; end++) {
-            mentioned[lives[i][end]][mentions[lives[i][end]].count++] = i;
+            used[lives[i][end]][loop[lives[i][end]].buffer_count++] =
+                (buffer_access){i, BUFFER_READ};
         }
     }
     job j = {.buffers = buffers, .buffer_count = BUFFERS, .stages = by_id, .stage_count = STAGES};
@@ -39,7 +40,9 @@ static void check_placement(uint64_t seed) {
                           .largest_buffer_bytes = LARGEST_BYTES};
     arena a = {0};
     plan_layout layout = {0};
-    scratch_place(&(plan_request){.job = &j, .device = &facts, .mentions = mentions}, &a, &layout);
+    scratch_place(
+        &(plan_request){.job = &j, .device = &facts, .driver = &(driver_share){0}, .loop = loop},
+        &a, &layout);
     for (uint32_t i = 0; i < BUFFERS; i++) {
         buffer_home x = layout.homes[i];
         assert_int_equal(x.offset_bytes % ALIGNMENT_BYTES, 0);

@@ -1,5 +1,5 @@
 /* A kernel stage's range and arguments, as far as they can be known without the kernel. */
-#include "job/resolver.h"
+#include "job/stage_loader.h"
 
 #include "job/settings.h"
 
@@ -131,8 +131,12 @@ static bool read_arguments(resolver *r, const node *args, job_kernel *out) {
     return true;
 }
 
-bool resolve_kernel(resolver *r, const fields *f, job_kernel *out) {
-    const node *name = f->at[KEY_KERNEL];
+static bool load(stage_draft *d) {
+    resolver *r = d->r;
+    const fields *f = d->fields;
+    job_kernel *out = &d->stage->kernel;
+    const node *name = stage_node(d, d->key);
+    stage_add_term(d, d->key, (stage_term){.kind = TERM_KERNEL, .kernel = out});
     out->name = name->text;
     out->name_place = name->place;
     if (!is_identifier(name->text) || name->count > LIMIT_NAME_BYTES) {
@@ -147,3 +151,5 @@ bool resolve_kernel(resolver *r, const fields *f, job_kernel *out) {
     return read_range(r, f, out) && read_arguments(r, f->at[KEY_ARGS], out)
            && read_flag(f->at[KEY_INDEPENDENT], &out->independent, r->err);
 }
+
+const stage_loader stage_loader_kernel = {.load = load, .names_subject = true};

@@ -1,0 +1,37 @@
+/* Parts of a buffer, and reductions of them. */
+#pragma once
+
+#include "base/element.h"
+
+/* Some of a buffer's scalars, in C order: the one at indices i lies at
+ * offset + sum(i[k] * stride[k]). Lanes are an axis like any other. Rank 0 is one scalar. */
+typedef struct {
+    shape shape;
+    int64_t stride[SHAPE_MAX_AXES];
+    int64_t offset;
+} view;
+
+typedef enum {
+    REDUCE_NONE,
+    REDUCE_SUM,
+    REDUCE_MEAN,
+    REDUCE_MIN,
+    REDUCE_MAX,
+    REDUCE_ABSMAX,
+    REDUCE_NORM2,
+    REDUCE_DOT,
+} reduce_op;
+
+/* How a packed array of `result` scalars comes from a buffer of `source` scalars. There is one
+ * result for each scalar of `kept`: with REDUCE_NONE that scalar, otherwise the reduction of the
+ * scalars of `along`, laid from it. */
+typedef struct {
+    reduce_op op;
+    scalar_type source;
+    scalar_type result;
+    view kept;
+    view along; /* its offset is 0 */
+} extract;
+
+/* Whether the view's scalars follow each other in memory. */
+bool view_is_contiguous(const view *v);

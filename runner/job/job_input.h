@@ -1,0 +1,17 @@
+/* Where a job reads from. */
+#pragma once
+
+#include "base/error.h"
+#include "base/output_spec.h"
+
+/* A data file, or an output of an earlier job. */
+typedef struct {
+    const char *path;        /* usable from the working folder; NULL for an earlier job's output */
+    const char *job;         /* that job's full name */
+    uint32_t entry;          /* and its index among the file's entries */
+    const char *output;      /* the output's name */
+    const output_spec *spec; /* and what its file looks like: `npy` or `raw` */
+    bool has_frame;          /* otherwise the whole file */
+    int64_t frame;           /* negative counts from the end */
+    source_place place;
+} job_input;

@@ -1,15 +1,17 @@
-/* Makes PoCL's device behave like a discrete GPU:
- * 1. It is of type GPU, with work-groups of at most 256 items and no doubles. Its kernels
- *    take groups of DISCRETE_KERNEL_ITEMS (256), as if they were short of registers.
- * 2. It has DISCRETE_MEMORY_BYTES (4 GiB), and a buffer may take a quarter of that.
+/* Makes PoCL's device behave like a GPU:
+ * 1. It has the limits of the card in `cards` that DISCRETE_CARD names (small). With
+ *    DISCRETE_KERNEL_ITEMS, its kernels take smaller groups, as if they were short of registers.
+ * 2. With DISCRETE_MEMORY_BYTES it has that much memory, and a buffer may take a quarter of it.
  * 3. Creating a buffer never fails for lack of room. Commands do, while the buffers take more than
  *    DISCRETE_FREE_BYTES (all of the memory).
  * 4. A mapped pointer is a copy: bytes go back at the unmap, and only if it was mapped for writing.
  * 5. New memory holds junk.
  * 6. The device's memory is not part of a process's resident memory, as /proc tells it.
- * 7. A build that fails gives DISCRETE_BUILD_ERROR (CL_BUILD_PROGRAM_FAILURE). */
+ * 7. A build that fails gives DISCRETE_BUILD_ERROR (CL_BUILD_PROGRAM_FAILURE).
+ * 4 and 6 do not hold for a card that shares the host's memory. */
 #include "interpose.h"
 
+#include <CL/cl_ext.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -20,10 +22,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define GROUP_ITEMS ((size_t)256)
-#define ALIGNMENT_BYTES ((size_t)512)
+#define KIB(count) ((cl_ulong)(count) << 10)
+#define MIB(count) ((cl_ulong)(count) << 20)
 #define JUNK 0xA5
-#define NAME "Simulated discrete GPU"
 #define EXTENSIONS                                                                                 \
     "cl_khr_byte_addressable_store cl_khr_global_int32_base_atomics "                              \
     "cl_khr_global_int32_extended_atomics cl_khr_local_int32_base_atomics "                        \
@@ -31,12 +32,110 @@
 
 /* Facts ---------------------------------------------------------------------------------------- */
 
-static cl_ulong memory_bytes(void) {
-    return (cl_ulong)setting("DISCRETE_MEMORY_BYTES", INT64_C(4) << 30);
+typedef struct {
+    const char *key, *name, *extensions;
+    const char *board; /* AMD's driver names the chip, and has this beside it */
+    cl_ulong memory_bytes, largest_buffer_bytes, local_bytes, constant_bytes;
+    cl_uint alignment_bytes, compute_units;
+    size_t group_items, group_extent[3];
+    size_t required_group_items; /* for a kernel with reqd_work_group_size, if that is more */
+    bool shares_memory;
+} card_limits;
+
+/* The first is no real card. The others' figures are those that their drivers report. */
+static const card_limits cards[] = {
+    {.key = "small",
+     .name = "Simulated discrete GPU",
+     .extensions = EXTENSIONS,
+     .memory_bytes = MIB(4096),
+     .largest_buffer_bytes = MIB(1024),
+     .local_bytes = KIB(48),
+     .constant_bytes = KIB(64),
+     .alignment_bytes = 512,
+     .compute_units = 2,
+     .group_items = 256,
+     .group_extent = {256, 256, 64}},
+    {.key = "h100",
+     .name = "NVIDIA H100 80GB HBM3",
+     .extensions = EXTENSIONS " cl_khr_fp64",
+     .memory_bytes = MIB(81105),
+     .largest_buffer_bytes = MIB(81105) / 4,
+     .local_bytes = KIB(48),
+     .constant_bytes = KIB(64),
+     .alignment_bytes = 512,
+     .compute_units = 132,
+     .group_items = 1024,
+     .group_extent = {1024, 1024, 64}},
+    {.key = "rtx4090",
+     .name = "NVIDIA GeForce RTX 4090",
+     .extensions = EXTENSIONS " cl_khr_fp64",
+     .memory_bytes = MIB(24217),
+     .largest_buffer_bytes = MIB(24217) / 4,
+     .local_bytes = KIB(48),
+     .constant_bytes = KIB(64),
+     .alignment_bytes = 512,
+     .compute_units = 128,
+     .group_items = 1024,
+     .group_extent = {1024, 1024, 64}},
+    {.key = "rx7900xtx",
+     .name = "gfx1100",
+     .board = "AMD Radeon RX 7900 XTX",
+     .extensions = EXTENSIONS " cl_khr_fp64 cl_amd_device_attribute_query",
+     .memory_bytes = 25753026560,
+     .largest_buffer_bytes = 21890072576,
+     .local_bytes = KIB(64),
+     .constant_bytes = 21890072576,
+     .alignment_bytes = 256,
+     .compute_units = 48,
+     .group_items = 256,
+     .group_extent = {1024, 1024, 1024},
+     .required_group_items = 1024},
+    {.key = "iris-xe",
+     .name = "Intel(R) Iris(R) Xe Graphics",
+     .extensions = EXTENSIONS,
+     .memory_bytes = MIB(29462),
+     .largest_buffer_bytes = KIB(4194296),
+     .local_bytes = KIB(64),
+     .constant_bytes = KIB(4194296),
+     .alignment_bytes = 128,
+     .compute_units = 96,
+     .group_items = 512,
+     .group_extent = {512, 512, 512},
+     .shares_memory = true},
+};
+
+static const card_limits *card(void) {
+    const char *key = getenv("DISCRETE_CARD");
+    for (size_t i = 0; i < sizeof cards / sizeof *cards; i++) {
+        if (key == NULL || strcmp(key, cards[i].key) == 0) {
+            return &cards[i];
+        }
+    }
+    fprintf(stderr, "discrete_gpu: no card is called \"%s\"\n", key);
+    _exit(1);
 }
 
-static size_t kernel_items(void) {
-    return (size_t)setting("DISCRETE_KERNEL_ITEMS", GROUP_ITEMS);
+static bool has_double(void) {
+    return strstr(card()->extensions, "cl_khr_fp64") != NULL;
+}
+
+static cl_ulong memory_bytes(void) {
+    return (cl_ulong)setting("DISCRETE_MEMORY_BYTES", (int64_t)card()->memory_bytes);
+}
+
+static cl_ulong largest_buffer_bytes(void) {
+    return getenv("DISCRETE_MEMORY_BYTES") != NULL ? memory_bytes() / 4
+                                                   : card()->largest_buffer_bytes;
+}
+
+static size_t kernel_items(cl_kernel kernel) {
+    size_t required[3] = {0};
+    NEXT(clGetKernelWorkGroupInfo)
+    (kernel, NULL, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required, required, NULL);
+    size_t items = required[0] * required[1] * required[2];
+    bool is_granted = items > 0 && items <= card()->required_group_items;
+    return (size_t)setting("DISCRETE_KERNEL_ITEMS",
+                           (int64_t)(is_granted ? items : card()->group_items));
 }
 
 static cl_int answer(const void *value, size_t bytes, size_t room, void *out, size_t *out_bytes) {
@@ -54,6 +153,7 @@ static cl_int answer(const void *value, size_t bytes, size_t room, void *out, si
 
 #define ANSWER(type, ...)                                                                          \
     answer((type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}), room, out, out_bytes)
+#define ANSWER_TEXT(text) answer(text, strlen(text) + 1, room, out, out_bytes)
 
 cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id *out,
                       cl_uint *count) {
@@ -65,21 +165,29 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, void *out,
                        size_t *out_bytes) {
+    const card_limits *c = card();
     switch (what) {
     case CL_DEVICE_TYPE: return ANSWER(cl_device_type, CL_DEVICE_TYPE_GPU);
-    case CL_DEVICE_NAME: return ANSWER(char, NAME);
-    case CL_DEVICE_EXTENSIONS: return ANSWER(char, EXTENSIONS);
-    case CL_DEVICE_HOST_UNIFIED_MEMORY: return ANSWER(cl_bool, CL_FALSE);
+    case CL_DEVICE_NAME: return ANSWER_TEXT(c->name);
+    case CL_DEVICE_EXTENSIONS: return ANSWER_TEXT(c->extensions);
+    case CL_DEVICE_HOST_UNIFIED_MEMORY: return ANSWER(cl_bool, c->shares_memory);
     case CL_DEVICE_GLOBAL_MEM_SIZE: return ANSWER(cl_ulong, memory_bytes());
-    case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return ANSWER(cl_ulong, memory_bytes() / 4);
-    case CL_DEVICE_LOCAL_MEM_SIZE: return ANSWER(cl_ulong, 48 << 10);
-    case CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: return ANSWER(cl_ulong, 64 << 10);
-    case CL_DEVICE_MEM_BASE_ADDR_ALIGN: return ANSWER(cl_uint, ALIGNMENT_BYTES * 8);
-    case CL_DEVICE_MAX_WORK_GROUP_SIZE: return ANSWER(size_t, GROUP_ITEMS);
-    case CL_DEVICE_MAX_WORK_ITEM_SIZES: return ANSWER(size_t, GROUP_ITEMS, GROUP_ITEMS, 64);
-    case CL_DEVICE_DOUBLE_FP_CONFIG: return ANSWER(cl_device_fp_config, 0);
+    case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return ANSWER(cl_ulong, largest_buffer_bytes());
+    case CL_DEVICE_LOCAL_MEM_SIZE: return ANSWER(cl_ulong, c->local_bytes);
+    case CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: return ANSWER(cl_ulong, c->constant_bytes);
+    case CL_DEVICE_MEM_BASE_ADDR_ALIGN: return ANSWER(cl_uint, c->alignment_bytes * 8);
+    case CL_DEVICE_MAX_COMPUTE_UNITS: return ANSWER(cl_uint, c->compute_units);
+    case CL_DEVICE_MAX_WORK_GROUP_SIZE: return ANSWER(size_t, c->group_items);
+    case CL_DEVICE_MAX_WORK_ITEM_SIZES:
+        return answer(c->group_extent, sizeof c->group_extent, room, out, out_bytes);
+    case CL_DEVICE_BOARD_NAME_AMD: return c->board ? ANSWER_TEXT(c->board) : CL_INVALID_VALUE;
+    case CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD:
+        return c->board ? ANSWER(size_t, c->required_group_items) : CL_INVALID_VALUE;
+    case CL_DEVICE_DOUBLE_FP_CONFIG:
+        return has_double() ? NEXT(clGetDeviceInfo)(device, what, room, out, out_bytes)
+                            : ANSWER(cl_device_fp_config, 0);
     case CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE:
-    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE: return ANSWER(cl_uint, 0);
+    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE: return ANSWER(cl_uint, has_double());
     default: return NEXT(clGetDeviceInfo)(device, what, room, out, out_bytes);
     }
 }
@@ -88,7 +196,7 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
                                 cl_kernel_work_group_info what, size_t room, void *out,
                                 size_t *out_bytes) {
     if (what == CL_KERNEL_WORK_GROUP_SIZE) {
-        return ANSWER(size_t, kernel_items());
+        return ANSWER(size_t, kernel_items(kernel));
     }
     return NEXT(clGetKernelWorkGroupInfo)(kernel, device, what, room, out, out_bytes);
 }
@@ -97,6 +205,9 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
 
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **pieces,
                                      const size_t *lengths, cl_int *status) {
+    if (has_double()) {
+        return NEXT(clCreateProgramWithSource)(context, count, pieces, lengths, status);
+    }
     char *source = NULL;
     size_t length = 0;
     FILE *text = open_memstream(&source, &length);
@@ -173,13 +284,13 @@ static void CL_CALLBACK forget_buffer(cl_mem buffer, void *context) {
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void *host,
                       cl_int *status) {
-    if (bytes == 0 || bytes > memory_bytes() / 4) {
+    if (bytes == 0 || bytes > largest_buffer_bytes()) {
         return refuse(status, CL_INVALID_BUFFER_SIZE);
     }
     if (host != NULL) {
         return refuse(status, CL_INVALID_HOST_PTR); /* not simulated */
     }
-    region *r = region_of_junk(bytes, MAP_SHARED);
+    region *r = region_of_junk(bytes, card()->shares_memory ? MAP_PRIVATE : MAP_SHARED);
     cl_mem_flags access = flags & ~(cl_mem_flags)CL_MEM_ALLOC_HOST_PTR;
     cl_mem buffer =
         NEXT(clCreateBuffer)(context, access | CL_MEM_USE_HOST_PTR, bytes, r->bytes, status);
@@ -195,7 +306,7 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void
 
 cl_mem clCreateSubBuffer(cl_mem whole, cl_mem_flags flags, cl_buffer_create_type type,
                          const void *part, cl_int *status) {
-    if (((const cl_buffer_region *)part)->origin % ALIGNMENT_BYTES != 0) {
+    if (((const cl_buffer_region *)part)->origin % card()->alignment_bytes != 0) {
         return refuse(status, CL_MISALIGNED_SUB_BUFFER_OFFSET);
     }
     return NEXT(clCreateSubBuffer)(whole, flags, type, part, status);
@@ -210,6 +321,10 @@ void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking
                          cl_int *status) {
     if (is_overcommitted()) {
         return refuse(status, CL_MEM_OBJECT_ALLOCATION_FAILURE);
+    }
+    if (card()->shares_memory) {
+        return NEXT(clEnqueueMapBuffer)(queue, buffer, blocking, flags, offset, bytes,
+                                        EVENT_ARGUMENTS, status);
     }
     region *copy = region_of_junk(bytes, MAP_PRIVATE);
     copy->offset_bytes = offset;
@@ -242,6 +357,9 @@ static region *take_copy(const void *mapped) {
 
 cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem buffer, void *mapped,
                                EVENT_PARAMETERS) {
+    if (card()->shares_memory) {
+        return NEXT(clEnqueueUnmapMemObject)(queue, buffer, mapped, EVENT_ARGUMENTS);
+    }
     region *copy = take_copy(mapped);
     if (copy == NULL) {
         return CL_INVALID_VALUE;
@@ -263,10 +381,10 @@ cl_int clEnqueueNDRangeKernel(LAUNCH_PARAMETERS) {
     for (cl_uint axis = 0; local != NULL && axis < axes; axis++) {
         items *= local[axis];
     }
-    if (items > kernel_items()) {
+    if (items > kernel_items(kernel)) {
         return CL_INVALID_WORK_GROUP_SIZE;
     }
-    if (local != NULL && axes == 3 && local[2] > 64) {
+    if (local != NULL && axes == 3 && local[2] > card()->group_extent[2]) {
         return CL_INVALID_WORK_ITEM_SIZE;
     }
     return IF_ROOM(NEXT(clEnqueueNDRangeKernel)(LAUNCH_ARGUMENTS));

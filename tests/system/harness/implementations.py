@@ -7,12 +7,15 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .preloads import discrete_gpu
+from .preloads import CARDS, discrete_gpu
 from .runner import Runner
 
 VENDORS = Path("/etc/OpenCL/vendors")
 OCLGRIND_ICD = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
-NAMES = "pocl, basic, discrete, oclgrind, system, or the path of an .icd file or driver library"
+NAMES = (
+    f"pocl, basic, discrete, {', '.join(CARDS)}, oclgrind, system, "
+    "or the path of an .icd file or driver library"
+)
 
 
 @dataclass
@@ -34,6 +37,9 @@ def choose(name):
         return Implementation(name, {**pocl, "POCL_DEVICES": "basic"})
     if name == "discrete":
         return Implementation(name, pocl, (discrete_gpu(),), skips=("doubles", "memory", "pocl"))
+    if name in CARDS:
+        skips = ("memory", "pocl") if CARDS[name] else ("doubles", "memory", "pocl")
+        return Implementation(name, pocl, (discrete_gpu(card=name),), skips)
     if name == "oclgrind":
         checks = {
             "OCLGRIND_CHECK_API": "1",

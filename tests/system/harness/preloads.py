@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 WORKER = "clrunner-worker"
+# The real cards that discrete_gpu can stand in for, and whether each has doubles.
+CARDS = {"h100": True, "rtx4090": True, "rx7900xtx": True, "iris-xe": False}
 
 
 @dataclass
@@ -26,10 +28,10 @@ def fail_launch(number, *, once=None, error=None, late=False):
     return Preload("fail_launch", env)
 
 
-def discrete_gpu(*, memory_bytes=None, free_bytes=None):
+def discrete_gpu(*, card=None, memory_bytes=None, free_bytes=None):
     """`memory_bytes` is what the device reports; past `free_bytes`, using a buffer fails."""
     env = {"DISCRETE_MEMORY_BYTES": memory_bytes, "DISCRETE_FREE_BYTES": free_bytes}
-    return Preload("discrete_gpu", env)
+    return Preload("discrete_gpu", env | {"DISCRETE_CARD": card})
 
 
 class Count(Preload):

@@ -43,6 +43,7 @@ target_compile_options(runner PUBLIC ${sanitizer_flags})
 target_link_options(runner PUBLIC ${sanitizer_flags})
 target_link_libraries(runner PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 include(runner/program/kernels/embed.cmake)
+include(runner/selftest/jobs/embed.cmake)
 
 add_executable(clrunner runner/cli/main.c)
 target_link_libraries(clrunner PRIVATE runner)

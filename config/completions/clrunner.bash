@@ -19,7 +19,7 @@ _clrunner_examples() {
 }
 
 _clrunner() {
-    local commands="run plan status verify check devices init slurm"
+    local commands="run plan status verify check devices selftest init slurm"
     local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
     local word command='' options="--quiet --verbose --help --version"
     local jobs="--out --budget --device --set --only --config"
@@ -57,13 +57,14 @@ _clrunner() {
     verify) options+=" $jobs --json" ;;
     check) options+=" $jobs" ;;
     devices) options+=" --config --json" ;;
+    selftest) options+=" --device --config --json" ;;
     slurm)
         options+=" $jobs --retry --no-tune --form --profile --partition --time --grace --sbatch"
         options+=" --max-array --driver-memory"
         ;;
     esac
 
-    if [[ $current == -* || $command == devices ]]; then
+    if [[ $current == -* || $command == devices || $command == selftest ]]; then
         _clrunner_offer -W "$options"
         return
     fi

@@ -20,6 +20,7 @@ exit_status command_status(const invocation *call);
 exit_status command_verify(const invocation *call);
 exit_status command_check(const invocation *call);
 exit_status command_devices(const invocation *call);
+exit_status command_selftest(const invocation *call);
 exit_status command_init(const invocation *call);
 exit_status command_slurm(const invocation *call);
 

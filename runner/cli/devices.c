@@ -1,8 +1,8 @@
 /* `clrunner devices`. */
-#include "cli/commands.h"
+#include "cli/devices.h"
 
-#include "base/json.h"
 #include "base/units.h"
+#include "cli/commands.h"
 #include "cli/json_list.h"
 #include "cli/table.h"
 
@@ -20,7 +20,7 @@ static void add_if_known(table *rows, const char *label, const char *fact) {
     }
 }
 
-static json_t *device_to_json(const device_facts *d) {
+json_t *device_to_json(const device_facts *d) {
     /* clang-format off */
     return json_pack("{so,so,so,ss,so,so,so,so,so,so,so,so,so,so,sb,sb,sb,sb}",
         "index", json_size(d->index),
@@ -44,7 +44,7 @@ static json_t *device_to_json(const device_facts *d) {
     /* clang-format on */
 }
 
-static void describe(const device_facts *d, text *out) {
+void device_to_words(const device_facts *d, text *out) {
     text_printf(out, "%" PRIu32 "  %s  %s\n", d->index, kind_name(d->kind), d->name);
     table rows = {.arena = out->arena, .indent = "   "};
     add_if_known(&rows, "board", d->board);
@@ -80,7 +80,7 @@ exit_status command_devices(const invocation *call) {
             json_list_add(&list, device_to_json(&devices[i]));
         } else {
             text_add(&words, i > 0 ? "\n" : "");
-            describe(&devices[i], &words);
+            device_to_words(&devices[i], &words);
         }
     }
     if (call->line->json) {

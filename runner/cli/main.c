@@ -3,10 +3,11 @@
 #include "base/file.h"
 
 static exit_status (*const HANDLERS[COMMAND_COUNT])(const invocation *) = {
-    [COMMAND_RUN] = command_run,       [COMMAND_PLAN] = command_plan,
-    [COMMAND_STATUS] = command_status, [COMMAND_VERIFY] = command_verify,
-    [COMMAND_CHECK] = command_check,   [COMMAND_DEVICES] = command_devices,
-    [COMMAND_INIT] = command_init,     [COMMAND_SLURM] = command_slurm,
+    [COMMAND_RUN] = command_run,           [COMMAND_PLAN] = command_plan,
+    [COMMAND_STATUS] = command_status,     [COMMAND_VERIFY] = command_verify,
+    [COMMAND_CHECK] = command_check,       [COMMAND_DEVICES] = command_devices,
+    [COMMAND_INIT] = command_init,         [COMMAND_SLURM] = command_slurm,
+    [COMMAND_SELFTEST] = command_selftest,
 };
 
 /* A folder stands for the jobs.yaml in it, unless it is to be watched. */

@@ -167,6 +167,8 @@ const command_spec COMMANDS[COMMAND_COUNT] = {
     [COMMAND_CHECK] = {"check", "JOBS.yaml", 1, 1,
                        "Find bad accesses and races in a few steps under Oclgrind"},
     [COMMAND_DEVICES] = {"devices", "", 0, 0, "List the OpenCL devices and their limits"},
+    [COMMAND_SELFTEST] = {"selftest", "", 0, 0,
+                          "Prove a device in about a minute, and measure its speed"},
     [COMMAND_INIT] = {"init", "[EXAMPLE] [DIR]", 0, 2, "Copy an example to start from"},
     [COMMAND_SLURM] = {"slurm", "JOBS.yaml", 1, 1,
                        "Print a script for sbatch, with an array task for each job"},
@@ -179,11 +181,12 @@ enum {
     VERIFY = 1U << COMMAND_VERIFY,
     CHECK = 1U << COMMAND_CHECK,
     DEVICES = 1U << COMMAND_DEVICES,
+    SELFTEST = 1U << COMMAND_SELFTEST,
     INIT = 1U << COMMAND_INIT,
     SLURM = 1U << COMMAND_SLURM,
     /* These take all that says which jobs are meant, so one set of options serves them all. */
     JOBS = RUN | PLAN | STATUS | VERIFY | CHECK | SLURM,
-    ALL = JOBS | DEVICES | INIT,
+    ALL = JOBS | DEVICES | SELFTEST | INIT,
 };
 
 #define INTO(how, member) .take = (how), .offset = offsetof(command_line, member)
@@ -194,7 +197,7 @@ const option_spec OPTIONS[] = {
     {"--budget", "SIZE", "Cap memory (2GiB), or one part of it (build=1GiB)",
      INTO(take_budget, service.overrides.budget), .commands = JOBS, .for_tasks = true},
     {"--device", "DEVICE", "Use auto, gpu, cpu, an index, or part of a name",
-     INTO(take_text, service.overrides.device), .commands = JOBS, .for_tasks = true},
+     INTO(take_text, service.overrides.device), .commands = JOBS | SELFTEST, .for_tasks = true},
     {"--set", "NAME=VALUE", "Change a param or `steps`, or narrow a sweep",
      INTO(take_another, sets), .commands = JOBS, .for_tasks = true},
     {"--only", "NAME", "Take only this job, sweep or point; may be repeated",
@@ -230,9 +233,9 @@ const option_spec OPTIONS[] = {
     {"--driver-memory", "SIZE", "Allow this much for the nodes' driver (default 256MiB)",
      INTO(take_size, slurm.driver_bytes), .commands = SLURM},
     {"--config", "FILE", "Read this in place of " CONFIG_DEFAULT_PATH, INTO(take_path, config_path),
-     .commands = JOBS | DEVICES, .for_tasks = true},
+     .commands = JOBS | DEVICES | SELFTEST, .for_tasks = true},
     {"--json", NULL, "Print the result as JSON", INTO(take_switch, json),
-     .commands = RUN | PLAN | STATUS | VERIFY | DEVICES},
+     .commands = RUN | PLAN | STATUS | VERIFY | DEVICES | SELFTEST},
     {"--quiet", NULL, "Log only warnings and errors", INTO(take_switch, quiet), .commands = ALL,
      .letter = 'q'},
     {"--verbose", NULL, "Log details too, and show all points of a sweep",

@@ -1,9 +1,11 @@
 #include "cli/options.h"
 
+#include "base/file.h"
 #include "base/lookalike.h"
 #include "base/suggest.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct {
@@ -125,6 +127,22 @@ static bool read_words(parser *p, error *err) {
     return true;
 }
 
+/* A job may be called "selftest". The empty file that `> selftest` makes is none. */
+static void prefer_job_to_selftest(command_line *line, arena *a) {
+    const char *word = COMMANDS[COMMAND_SELFTEST].name;
+    struct stat facts;
+    if (line->command != COMMAND_SELFTEST || line->operands.count > 0 || line->help
+        || stat(word, &facts) != 0) {
+        return;
+    }
+    if (S_ISDIR(facts.st_mode) ? line->service.watch || file_exists(path_join(a, word, "jobs.yaml"))
+                               : facts.st_size > 0) {
+        line->command = COMMAND_RUN;
+        line->names_command = false;
+        *ARENA_PUSH(a, line->operands.items, line->operands.count) = word;
+    }
+}
+
 /* A bare word that names no file was meant for a command. */
 static bool check_command(const command_line *line, error *err) {
     if (line->names_command || line->operands.count == 0) {
@@ -203,6 +221,7 @@ bool command_line_parse(const char *const *words, uint32_t count, arena *a, comm
     if (!read_words(&p, err)) {
         return false;
     }
+    prefer_job_to_selftest(out, a);
     job_overrides *overrides = &out->service.overrides;
     overrides->sets = out->sets.items;
     overrides->set_count = out->sets.count;

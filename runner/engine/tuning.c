@@ -82,6 +82,7 @@ void tuning_note_interruption(tuning *t) {
 
 void tuning_note_verdict(tuning *t, form_kind kind, trial_verdict verdict) {
     t->verdicts[kind] = verdict > t->verdicts[kind] ? verdict : t->verdicts[kind];
+    t->verdicts_met |= 1U << verdict;
 }
 
 void tuning_note_loss(tuning *t, bool hung) {

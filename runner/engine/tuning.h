@@ -47,6 +47,7 @@ typedef struct {
     uint32_t next_candidate;
     uint32_t trial_count;
     trial_verdict verdicts[FORM_COUNT];
+    uint32_t verdicts_met;     /* a bit for each that any shape has met */
     form_choice fused, staged; /* the best of each sort */
     uint64_t plain_step_ps;    /* 0 until it is measured */
     uint64_t spent_ns;

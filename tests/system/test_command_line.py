@@ -12,7 +12,7 @@ import pytest
 import congruential as lcg
 from harness.runner import ROOT
 
-COMMANDS = ["run", "plan", "status", "verify", "check", "devices", "init", "slurm"]
+COMMANDS = ["run", "plan", "status", "verify", "check", "devices", "selftest", "init", "slurm"]
 EXAMPLES = sorted(path.parent.name for path in ROOT.glob("jobs/*/jobs.yaml"))
 
 

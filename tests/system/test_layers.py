@@ -8,7 +8,8 @@ from harness import ROOT
 
 BELOW_SERVICE = {"engine", "program", "plan", "device", "store", "job"}
 MAY_USE = {
-    "cli": {"service", *BELOW_SERVICE},
+    "cli": {"selftest", "service", *BELOW_SERVICE},
+    "selftest": {"service", *BELOW_SERVICE},
     "service": BELOW_SERVICE,
     "engine": {"program", "plan", "device", "store", "job"},
     "program": {"device", "job"},
@@ -35,8 +36,8 @@ def faults(sources):
         for bracket, name in names:
             used = name.partition("/")[0]
             reached |= libraries.get(name, set())
-            is_kernel_text = name.endswith(".cl.inc")
-            is_ours = used in MAY_USE or (bracket == '"' and not is_kernel_text)
+            is_embedded = name.endswith(".inc")
+            is_ours = used in MAY_USE or (bracket == '"' and not is_embedded)
             if is_ours and (".." in name or used not in {layer, "base", *MAY_USE[layer]}):
                 yield f"{path} includes {name}"
         yield from (f"{path} reaches {each}" for each in reached if HOME_OF_LIBRARY[each] != layer)

@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/utf8.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -59,22 +61,12 @@ void error_add_context(error *err, const char *format, ...) {
     error_append(err, ": %s", inner);
 }
 
-static const char *skip_characters(const char *at, uint32_t count) {
-    for (; count > 0 && *at != '\0' && *at != '\n' && *at != '\r'; count--) {
-        at++;
-        for (int tail = 0; tail < 3 && ((unsigned char)*at & 0xC0) == 0x80; tail++) {
-            at++;
-        }
-    }
-    return at;
-}
-
 /* Quotes the part of a long line that holds the column. */
 static void quote_line(error *err, source_place place) {
     uint32_t before = place.column > 0 ? place.column - 1 : 0;
     uint32_t hidden = before > EXCERPT_BEFORE_CARET ? before - EXCERPT_BEFORE_CARET : 0;
-    const char *start = skip_characters(place.line_text, hidden);
-    const char *end = skip_characters(start, EXCERPT_CHARACTERS);
+    const char *start = utf8_skip(place.line_text, hidden);
+    const char *end = utf8_skip(start, EXCERPT_CHARACTERS);
     int used = snprintf(err->excerpt, sizeof err->excerpt, "%5" PRIu32 " | %.*s", place.line,
                         (int)(end - start), start);
     for (char *tab = err->excerpt; (tab = strchr(tab, '\t')) != NULL;) {

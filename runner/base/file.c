@@ -95,7 +95,7 @@ bool file_create(file *f, const char *path, error *err) {
            || (errno == EEXIST && file_remove(path, err) && file_open(f, path, flags, err));
 }
 
-static bool check_regular(const file *f, uint64_t *size_bytes, error *err) {
+bool file_size(const file *f, uint64_t *size_bytes, error *err) {
     struct stat status;
     if (fstat(f->descriptor, &status) != 0) {
         return fail_errno(err, ERROR_SYSTEM, "cannot look at %s", f->path);
@@ -119,7 +119,7 @@ bool file_open_input(file *f, const char *path, uint64_t *size_bytes, error *err
         err->kind = is_the_machine ? ERROR_SYSTEM : ERROR_INPUT;
         return false;
     }
-    if (!check_regular(f, size_bytes, err)) {
+    if (!file_size(f, size_bytes, err)) {
         file_close(f);
         return false;
     }
@@ -134,10 +134,6 @@ void file_close(file *f) {
     }
     f->is_open = false;
     f->descriptor = -1;
-}
-
-bool file_size(const file *f, uint64_t *size_bytes, error *err) {
-    return check_regular(f, size_bytes, err);
 }
 
 bool file_read_up_to(const file *f, void *bytes, uint64_t size_bytes, uint64_t offset,

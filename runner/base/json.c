@@ -1,7 +1,19 @@
 #include "base/json.h"
 
+#include "base/safe_text.h"
+
 #include <stdlib.h>
 #include <string.h>
+
+json_t *json_safe_string(const char *string) {
+    if (string == NULL) {
+        return json_null();
+    }
+    arena scratch = {0};
+    json_t *value = json_string(encoding_safe_copy(string, SAFE_FOR_JSON, &scratch));
+    arena_free(&scratch);
+    return value;
+}
 
 json_t *json_size(uint64_t value) {
     return json_integer((json_int_t)min_u64(value, INT64_MAX));

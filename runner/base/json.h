@@ -2,9 +2,11 @@
 #pragma once
 
 #include "base/file.h"
-#include "base/json_string.h"
 
 #include <jansson.h>
+
+/* JSON takes only valid UTF-8, and a path may hold anything. Null for NULL. */
+json_t *json_safe_string(const char *string);
 
 /* Sizes that overflowed stick at the largest integer. */
 json_t *json_size(uint64_t value);

@@ -1,5 +1,6 @@
 #include "base/path.h"
 
+#include <libgen.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,17 +32,8 @@ char *path_join(arena *a, const char *folder, const char *name) {
 }
 
 path_text path_parent(const char *path) {
-    size_t length = strlen(path);
-    while (length > 1 && path[length - 1] == '/') {
-        length--;
-    }
-    while (length > 0 && path[length - 1] != '/') {
-        length--;
-    }
-    while (length > 1 && path[length - 1] == '/') {
-        length--;
-    }
-    return length > 0 ? path_format("%.*s", (int)length, path) : path_format(".");
+    path_text copy = path_format("%s", path);
+    return path_format("%s", dirname(copy.text));
 }
 
 char *path_folder(arena *a, const char *path) {

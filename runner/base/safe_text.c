@@ -1,31 +1,31 @@
 #include "base/safe_text.h"
 
-#include "base/encoding.h"
-
 #include <stdio.h>
 #include <string.h>
+#include <wchar.h>
+#include <wctype.h>
 
-static bool is_safe(uint32_t character, safe_for use) {
+enum { LAST_CHARACTER = 0x10FFFF };
+
+static bool is_safe(wchar_t character, safe_for use) {
     if (use == SAFE_FOR_JSON) {
-        return true;
+        return character <= LAST_CHARACTER;
     }
     if (character == '\n' || character == '\t') {
         return use == SAFE_FOR_TERMINAL;
     }
-    bool is_control = character < ' ' || (character >= 0x7F && character < 0xA0);
-    bool reorders_text = (character >= 0x2028 && character <= 0x202E)
+    bool reorders_text = (character >= 0x202A && character <= 0x202E)
                          || (character >= 0x2066 && character <= 0x2069);
-    return !is_control && !reorders_text;
+    return character <= LAST_CHARACTER && !iswcntrl((wint_t)character) && !reorders_text;
 }
 
 const char *encoding_make_safe(const char *string, safe_for use, char *out, size_t out_bytes) {
     enum { ESCAPE_BYTES = 4 };
     size_t used = 0;
     for (size_t left = strlen(string); left > 0;) {
-        uint32_t character = 0;
-        size_t length = encoding_next(ENCODING_UTF8, string, left, &character);
-        bool is_stray_byte = length == 1 && character >= 0x80;
-        bool safe = !is_stray_byte && is_safe(character, use);
+        wchar_t character = 0;
+        size_t length = mbrtowc(&character, string, left, &(mbstate_t){0});
+        bool safe = length <= left && is_safe(character, use);
         if (used + (safe ? length : ESCAPE_BYTES) >= out_bytes) {
             break;
         }

@@ -1,4 +1,5 @@
-/* Users' bytes as they may be shown: on a terminal, in a line of a log, or in JSON. */
+/* Users' bytes as they may be shown: on a terminal, in a line of a log, or in JSON. It needs a
+ * UTF-8 locale for LC_CTYPE; without one, all beyond ASCII is spelt out. */
 #pragma once
 
 #include "base/arena.h"

@@ -2,6 +2,8 @@
 
 #include "base/file.h"
 
+#include <locale.h>
+
 static exit_status (*const HANDLERS[COMMAND_COUNT])(const invocation *) = {
     [COMMAND_RUN] = command_run,           [COMMAND_PLAN] = command_plan,
     [COMMAND_STATUS] = command_status,     [COMMAND_VERIFY] = command_verify,
@@ -62,6 +64,8 @@ static exit_status run(const char *const *words, uint32_t count, console *c, are
 }
 
 int main(int argc, char **argv) {
+    /* Names and messages are UTF-8, and numbers have a point, whatever the user's locale. */
+    (void)setlocale(LC_CTYPE, "C.UTF-8");
     arena a = {0};
     console c;
     console_open(&c);

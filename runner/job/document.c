@@ -1,9 +1,9 @@
 #include "job/document.h"
 
-#include "base/encoding.h"
 #include "base/file.h"
 #include "base/lookalike.h"
 #include "base/units.h"
+#include "base/utf8.h"
 #include "job/document_text.h"
 #include "job/name_table.h"
 
@@ -14,6 +14,10 @@
 
 /* A long text counts as several nodes, or aliases to one would cost without bound. */
 enum { BYTES_PER_NODE = 256 };
+
+#define QUOTING_ADVICE                                                                             \
+    "inside [] or {}, an expression with a comma or a bracket needs quotes, as in \"min(a, b)\" "  \
+    "or \"r[0]\""
 
 typedef struct {
     const node *value; /* NULL until it is complete */
@@ -31,8 +35,6 @@ typedef struct {
     name_table anchor_names;
     anchor **anchors;
     uint32_t anchor_count;
-    const node **pending; /* the items of every open list and map */
-    uint32_t pending_count, pending_room;
     uint64_t expanded_nodes;
     uint32_t depth;
     uint32_t deepest; /* inside the node that is being read */
@@ -51,6 +53,49 @@ static source_place here(const reader *r) {
     return place_of(r, r->event.start_mark);
 }
 
+/* As in `{stop: r[0]}`. The parser looks ahead, so it may fail before it reports the bracket. */
+static bool has_index_in_brackets(const char *line, bool in_brackets) {
+    for (const char *at = line; *at != '\n' && *at != '\0'; at++) {
+        bool follows_name = at > line && (isalnum((unsigned char)at[-1]) || at[-1] == '_');
+        if (*at == '[' && follows_name && in_brackets) {
+            return true;
+        }
+        in_brackets = in_brackets || *at == '{' || (*at == '[' && !follows_name);
+    }
+    return false;
+}
+
+static bool line_has(const char *line, const char *part) {
+    return memmem(line, strcspn(line, "\n"), part, strlen(part)) != NULL;
+}
+
+/* Appends the likely cause of a syntax error on this line, where there is one. */
+static void explain_syntax(const reader *r, const char *line) {
+    const yaml_parser_t *parser = &r->parser;
+    source_place context = place_of(r, parser->context_mark);
+    bool is_in_token = parser->error == YAML_SCANNER_ERROR && parser->context != NULL;
+    const char *token = is_in_token ? utf8_skip(context.line_text, context.column - 1) : "";
+    bool lacks_colon = context.line_text != line && *token != '"' && *token != '\'';
+    if (memchr(line, '\t', strspn(line, " \t-")) != NULL) {
+        error_append(r->err, "; this line is indented with a tab, and YAML allows only spaces");
+    } else if (strncmp(line, "```", strlen("```")) == 0) {
+        error_append(r->err, "; delete the lines of ```, which belong to a Markdown page");
+    } else if (lookalike_append(line, strcspn(line, "#\n"), r->err)) {
+        return;
+    } else if (has_index_in_brackets(line, r->open_brackets > 0)) {
+        error_append(r->err, "; " QUOTING_ADVICE);
+    } else if (line_has(line, "slice:") && !line_has(line, "\"")) {
+        error_append(r->err, "; a slice needs quotes, as in slice: \":, 0\"");
+    } else if (*token == '"' && line_has(line, "\\")) {
+        error_append(r->err, "; between double quotes a backslash begins an escape, so write / or "
+                             "use single quotes");
+    } else if (r->open_brackets > 0) {
+        error_append(r->err, "; a comma or a closing bracket may be missing");
+    } else if (parser->error != YAML_READER_ERROR && (!is_in_token || lacks_colon)) {
+        error_append(r->err, "; check the indentation, and that each key ends with \": \"");
+    }
+}
+
 static bool refuse_syntax(reader *r) {
     const yaml_parser_t *parser = &r->parser;
     if (parser->error == YAML_MEMORY_ERROR) {
@@ -64,7 +109,7 @@ static bool refuse_syntax(reader *r) {
         error_append(r->err, ", %s that begins on line %zu", parser->context,
                      parser->context_mark.line + 1);
     }
-    document_text_explain(place, r->open_brackets > 0, r->err);
+    explain_syntax(r, place.line_text);
     return false;
 }
 
@@ -109,6 +154,18 @@ static bool check_plain(reader *r, const node *n) {
     return true;
 }
 
+/* Puts the file's own spelling behind the text, where that differs. */
+static void keep_as_written(reader *r, node *n) {
+    yaml_mark_t end = r->event.end_mark;
+    size_t length = 0;
+    const char *written =
+        document_text_as_written(&r->text, n->text, end.line, end.column - n->is_quoted, &length);
+    n->is_altered = written != NULL;
+    if (n->is_altered) {
+        n->text = arena_printf(r->arena, "%s%c%.*s", n->text, '\0', (int)length, written);
+    }
+}
+
 static bool read_scalar(reader *r, node *n) {
     const yaml_event_t *event = &r->event;
     yaml_scalar_style_t style = event->data.scalar.style;
@@ -119,10 +176,11 @@ static bool read_scalar(reader *r, node *n) {
     n->is_quoted = style != YAML_PLAIN_SCALAR_STYLE && !n->is_block;
     n->is_verbatim = event->start_mark.line == event->end_mark.line
                      && event->end_mark.column - event->start_mark.column
-                            == encoding_count(n->text, length) + (n->is_quoted ? 2 : 0);
+                            == utf8_count(n->text, length) + (n->is_quoted ? 2 : 0);
     if (strlen(n->text) != length) {
         return fail_at(r->err, n->place, "this text holds a NUL character");
     }
+    keep_as_written(r, n);
     bool is_plain = style == YAML_PLAIN_SCALAR_STYLE;
     bool is_null = length == 0 || strcmp(n->text, "~") == 0 || strcasecmp(n->text, "null") == 0;
     n->kind = is_plain && is_null ? NODE_EMPTY : NODE_TEXT;
@@ -206,54 +264,38 @@ static bool merge(reader *r, node *map, const node *sources, arena *a) {
     return true;
 }
 
-static bool finish_map(reader *r, node *map) {
-    arena a = {0};
-    bool ok = check_keys(r, map->items, map->count, &a);
-    for (uint32_t i = 0; ok && i < map->count; i++) {
+static bool finish_map(reader *r, node *map, arena *a) {
+    if (!check_keys(r, map->items, map->count, a)) {
+        return false;
+    }
+    for (uint32_t i = 0; i < map->count; i++) {
         if (is_merge(node_key(map, i))) {
-            ok = merge(r, map, node_value(map, i), &a);
-            break;
+            return merge(r, map, node_value(map, i), a);
         }
     }
-    arena_free(&a);
-    return ok;
+    return true;
 }
 
 /* Nodes -------------------------------------------------------------------------------------- */
 
-static void hold(reader *r, const node *item) {
-    if (r->pending_count == r->pending_room) {
-        (void)ARENA_PUSH(&r->passing, r->pending, r->pending_room);
-    }
-    r->pending[r->pending_count++] = item;
-}
-
 static bool read_collection(reader *r, node *n, bool in_brackets) {
     yaml_event_type_t end = n->kind == NODE_MAP ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT;
-    uint32_t first = r->pending_count;
+    arena scratch = {0};
+    const node **items = NULL;
+    uint32_t count = 0;
     r->depth++;
     r->open_brackets += in_brackets;
-    if (!count_nodes(r, 1, 0) || !advance(r)) {
-        return false;
-    }
-    while (r->event.type != end) {
-        const node *item = NULL;
-        if (!read_node(r, &item)) {
-            return false;
-        }
-        hold(r, item);
+    bool ok = count_nodes(r, 1, 0) && advance(r);
+    while (ok && r->event.type != end) {
+        ok = read_node(r, ARENA_PUSH(&scratch, items, count));
     }
     r->depth--;
     r->open_brackets -= in_brackets;
-    uint32_t count = r->pending_count - first;
-    const node **items = ARENA_ARRAY(r->arena, const node *, count);
-    for (uint32_t i = 0; i < count; i++) {
-        items[i] = r->pending[first + i];
-    }
-    r->pending_count = first;
-    n->items = items;
+    n->items = (void *)arena_copy(r->arena, (const void *)items, count * sizeof(const node *));
     n->count = n->kind == NODE_MAP ? count / 2 : count;
-    return n->kind != NODE_MAP || finish_map(r, n);
+    ok = ok && (n->kind != NODE_MAP || finish_map(r, n, &scratch));
+    arena_free(&scratch);
+    return ok;
 }
 
 static bool read_alias(reader *r, const node **out) {

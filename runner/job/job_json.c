@@ -2,7 +2,7 @@
  * otherwise. */
 #include "job/job_json.h"
 
-#include "base/json_string.h"
+#include "base/json.h"
 #include "job/operation.h"
 #include "job/words.h"
 

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
-#include "job/expr_lexer.h"
+#include "base/written_text.h"
 
 typedef enum {
     NODE_EMPTY = 1 << 0, /* nothing, `~` or `null` */
@@ -22,9 +22,10 @@ struct node {
     };
     uint32_t count; /* items, pairs, or bytes of text */
     uint8_t kind;
-    bool is_verbatim; /* the text stands on one line, just as it reads */
-    bool is_quoted;
-    bool is_block; /* `|` or `>`: the text begins on the next line */
+    bool is_verbatim : 1; /* the text stands on one line, just as it reads */
+    bool is_quoted : 1;
+    bool is_block : 1;   /* `|` or `>`: the text begins on the next line */
+    bool is_altered : 1; /* the file has unusual spaces in it, where `text` has plain ones */
 };
 
 /* Of a list or a map; 0 for anything else, NULL included. */
@@ -47,6 +48,11 @@ static inline uint32_t node_item_count(const node *n) {
 
 static inline const node *node_item(const node *n, uint32_t index) {
     return n->kind == NODE_LIST ? n->items[index] : n;
+}
+
+/* A text with the file's own spaces and invisible characters, as a path needs it. */
+static inline const char *node_unaltered(const node *n) {
+    return n->is_altered ? n->text + n->count + 1 : n->text;
 }
 
 /* A map's value, by looking at each key. NULL if there is none, or `map` is no map. */

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "job/expr_lexer.h"
 #include "job/fields.h"
 
 #include <ctype.h>
@@ -20,6 +21,11 @@ bool read_flag(const node *n, bool *out, error *err) {
     return n == NULL || word_as_flag(n->text, out) || node_expect(n, 0, "true or false", err);
 }
 
+static const char *path_from(const char *folder, const char *written, arena *a) {
+    return path_starts_at_home(written) ? path_from_home(a, written)
+                                        : path_join(a, folder, written);
+}
+
 bool read_path(const node *n, const char *folder, arena *a, const char **out, error *err) {
     if (n == NULL) {
         return true;
@@ -36,8 +42,12 @@ bool read_path(const node *n, const char *folder, arena *a, const char **out, er
                        "a path is one line; a kernel's own text goes under \"code\"\n  In double "
                        "quotes \\n is a line break: write folders with /.");
     }
-    *out =
-        path_starts_at_home(n->text) ? path_from_home(a, n->text) : path_join(a, folder, n->text);
+    *out = path_from(folder, node_unaltered(n), a);
+    /* A web page may have put its own spaces into the path too. */
+    if (n->is_altered && *out != NULL && !file_exists(*out)) {
+        const char *plain = path_from(folder, n->text, a);
+        *out = file_exists(plain) ? plain : *out;
+    }
     return *out != NULL
            || fail_at(err, n->place, "~ stands for the home folder, but HOME is not set");
 }

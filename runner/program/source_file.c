@@ -1,9 +1,8 @@
 #include "program/source_file.h"
 
-#include "base/encoding.h"
 #include "base/lookalike.h"
 #include "base/safe_text.h"
-#include "base/text.h"
+#include "base/utf8.h"
 
 #include <string.h>
 
@@ -16,7 +15,7 @@ source_place source_file_place(const source_file *f, const char *at, arena *a) {
         place.line_text = ++p;
     }
     place.column =
-        f->indent + 1 + (uint32_t)encoding_count(place.line_text, (size_t)(at - place.line_text));
+        f->indent + 1 + (uint32_t)utf8_count(place.line_text, (size_t)(at - place.line_text));
     if (f->indent > 0) {
         place.line_text = arena_printf(a, "%*s%.*s", (int)f->indent, "",
                                        (int)strcspn(place.line_text, "\n"), place.line_text);
@@ -34,49 +33,27 @@ const char *source_file_byte_at(const source_file *f, uint32_t line, uint32_t co
 
 /* Text from a web page ----------------------------------------------------------------------- */
 
-static bool is_ascii(const char *bytes, size_t length) {
-    for (size_t i = 0; i < length; i++) {
-        if ((unsigned char)bytes[i] >= 0x80) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static void add_with_plain_spaces(text *out, token t) {
-    for (const char *at = t.start; at < t.start + t.length;) {
-        size_t length = 0;
-        lookalike like = lookalike_at(at, &length);
-        if (like.name == NULL || (like.plain != ' ' && like.plain != '\0')) {
-            text_add_bytes(out, at, length);
-        } else if (like.plain == ' ') {
-            text_add(out, " ");
-        }
-        at += length;
-    }
-}
-
-/* The lexer takes every character past ASCII for a letter. Strings and comments stay as they are.
- */
+/* Our lexer takes every character past ASCII for a letter, where a compiler sees a space in some.
+ * Strings and comments stay as they are. */
 static void take_text(source_file *f, const char *decoded, size_t length, arena *a) {
     f->text = decoded;
     f->length = length;
-    if (is_ascii(decoded, length)) {
+    if (!lookalike_has_blank(decoded)) {
         return;
     }
-    text plain = {.arena = a};
-    const char *copied = decoded;
+    char *to = arena_alloc(a, length + 1, 1);
+    f->text = to;
+    const char *from = decoded;
     lexer l = lexer_start(decoded, length);
     for (token t = lexer_next(&l); t.kind != TOKEN_END; t = lexer_next(&l)) {
-        if ((t.kind == TOKEN_NAME || t.kind == TOKEN_NUMBER) && !is_ascii(t.start, t.length)) {
-            text_add_bytes(&plain, copied, (size_t)(t.start - copied));
-            add_with_plain_spaces(&plain, t);
-            copied = t.start + t.length;
+        if (t.kind == TOKEN_NAME || t.kind == TOKEN_NUMBER) {
+            to = mempcpy(to, from, (size_t)(t.start - from));
+            for (from = t.start; from < t.start + t.length;) {
+                to += lookalike_copy_plainly(&from, to, false);
+            }
         }
     }
-    text_add_bytes(&plain, copied, (size_t)(decoded + length - copied));
-    f->text = text_string(&plain);
-    f->length = plain.length;
+    f->length = (size_t)(stpcpy(to, from) - f->text);
 }
 
 /* No byte of it needs an escape in a string. */

@@ -7,7 +7,7 @@
 
 typedef union {
     data_description description;
-    table_doubts doubts;
+    data_warning warning;
     digest contents;
 } answer;
 
@@ -53,7 +53,7 @@ static bool ask_description(const data_request *request, answer *out, error *err
 }
 
 static bool ask_soundness(const data_request *request, answer *out, error *err) {
-    return data_check(request, &out->doubts, err);
+    return data_check(request, &out->warning, err);
 }
 
 static bool ask_digest(const data_request *request, answer *out, error *err) {
@@ -61,12 +61,12 @@ static bool ask_digest(const data_request *request, answer *out, error *err) {
 }
 
 /* Once for each file, however many jobs read it. */
-static void warn(supervisor *s, const char *path, table_doubts doubts) {
+static void warn(supervisor *s, const char *path, const data_warning *warning) {
     digest key = digest_add_string((digest){0}, path);
-    bool is_due = table_doubts_call_for_warning(doubts);
+    bool is_due = warning->text[0] != '\0';
     if (is_due && !cache_find_exact(&s->warned, key, &is_due, sizeof is_due)) {
         cache_keep_in_memory(&s->warned, key, &is_due, sizeof is_due);
-        data_warn(path, doubts, s->log);
+        log_warning(s->log, "%s%s", path, warning->text);
     }
 }
 
@@ -84,7 +84,7 @@ static bool probe(void *context, const char *path, probed_data *out, error *err)
                     "and a `shape`",
                     path);
     }
-    warn(context, path, d->doubts);
+    warn(context, path, &d->warning);
     *out = (probed_data){.scalar = d->scalar, .shape = d->shape, .is_complex = d->is_complex};
     return true;
 }
@@ -105,7 +105,7 @@ bool inputs_check(supervisor *s, const data_request *request, error *err) {
         return false;
     }
     if (request->in_pieces || request->has_frame) { /* the buffer's shape does not fix the rows */
-        warn(s, request->path, found.doubts);
+        warn(s, request->path, &found.warning);
     }
     return true;
 }

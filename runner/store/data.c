@@ -2,62 +2,101 @@
 
 #include "base/checked.h"
 #include "base/units.h"
-#include "store/data_fit.h"
-#include "store/data_kind.h"
-#include "store/data_npy.h"
-#include "store/data_raw.h"
-#include "store/data_table.h"
+#include "store/data_shape_fit.h"
 
 #include <string.h>
+#include <strings.h>
+
+/* A file has the first format whose signature or suffix it bears. */
+static const input_format *const FORMATS[] = {&NPY_INPUT, &RAW_INPUT, &TABLE_INPUT};
+
+enum { SIGNATURE_BYTES = 8 };
 
 struct data_reader {
     data_file input;
-    array_reader *array; /* one of these two */
-    table_reader *table;
+    const input_format *format;
+    void *state; /* the format's */
+    data_description found;
     element_type type;
     uint32_t file_lanes;   /* scalars of the file to an element */
     uint64_t first_scalar; /* of the chosen frame */
     uint64_t count, next;  /* elements */
-    table_doubts doubts;
 };
 
-/* Opening -------------------------------------------------------------------------------------- */
+/* The format ----------------------------------------------------------------------------------- */
 
-static data_description description_of(const array_layout *layout) {
-    return (data_description){.known = true,
-                              .is_complex = layout->is_complex,
-                              .scalar = layout->scalar,
-                              .shape = layout->shape};
+static bool has_suffix(const char *path, const char *suffix) {
+    size_t length = strlen(path);
+    return length >= strlen(suffix) && strcasecmp(path + length - strlen(suffix), suffix) == 0;
 }
 
-static bool open_values(data_reader *r, const data_request *request, arena *a,
-                        data_description *found, error *err) {
-    data_kind kind = KIND_RAW;
-    bool is_raw_output = request->written_as != NULL && request->written_as->format == FORMAT_RAW;
-    if (!is_raw_output && !data_find_kind(&r->input, &kind, err)) {
-        return false;
+static bool begins_with(const char *bytes, const char *signature) {
+    return strncmp(bytes, signature, strlen(signature)) == 0;
+}
+
+static bool refuse_foreign_format(const char *path, const char *first_bytes, error *err) {
+    static const struct {
+        const char *signature, *suffix, *message;
+    } formats[] = {
+        {"PK\3\4", ".xlsx", "a workbook. Save the sheet as CSV"},
+        {"PK\3\4", ".ods", "a workbook. Save the sheet as CSV"},
+        {"\xD0\xCF\x11\xE0", "", "a workbook. Save the sheet as CSV"},
+        {"PK\3\4", "",
+         "a .npz or zip archive, which holds several files. Unzip it and name one of them, or save "
+         "the array with np.save"},
+        {"\x1F\x8B", "", "compressed with gzip. Unpack it with gunzip"},
+        {"\x89HDF", "", "an HDF5 file. Save the data set with np.save"},
+        {"\x89PNG", "", "a picture. Save its pixels with np.save"},
+    };
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (begins_with(first_bytes, formats[i].signature) && has_suffix(path, formats[i].suffix)) {
+            return fail_in_file(err, path, "this is %s", formats[i].message);
+        }
     }
-    r->file_lanes = kind == KIND_RAW ? data_raw_lanes(request) : request->type.lanes;
-    if (kind == KIND_TABLE) {
-        return table_reader_open(&r->input, request->type.scalar, a, &r->table, found, err);
-    }
-    array_layout layout = {0};
-    if (!(kind == KIND_NPY ? data_npy_layout(&r->input, &layout, err)
-                           : data_raw_layout(request, &r->input, &layout, err))) {
-        return false;
-    }
-    *found = description_of(&layout);
-    r->array = array_reader_new(&r->input, &layout, request->type.scalar, a);
     return true;
 }
 
+static bool refuse_name(const char *path, error *err) {
+    error_set_at(err, (source_place){.file = path}, "the name does not say what the file holds");
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
+        const input_format *format = FORMATS[i];
+        for (size_t k = 0; k < COUNT_OF(format->suffixes) && format->suffixes[k] != NULL; k++) {
+            const char *before = i == 0 ? ". End it with " : "; with ";
+            error_append(err, "%s%s", k == 0 ? before : " or ", format->suffixes[k]);
+        }
+        error_append(err, " for %s", format->contents);
+    }
+    return false;
+}
+
+static bool find_format(data_reader *r, error *err) {
+    const char *path = r->input.path;
+    char first[SIGNATURE_BYTES + 1] = {0};
+    if (!data_file_read(&r->input, 0, first, min_u64(SIGNATURE_BYTES, r->input.size_bytes), err)) {
+        return false;
+    }
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
+        const input_format *format = r->format = FORMATS[i];
+        if (format->signature != NULL && begins_with(first, format->signature)) {
+            return true;
+        }
+        for (size_t k = 0; k < COUNT_OF(format->suffixes) && format->suffixes[k] != NULL; k++) {
+            if (has_suffix(path, format->suffixes[k])) {
+                return format->bare_lanes != NULL || refuse_foreign_format(path, first, err);
+            }
+        }
+    }
+    return refuse_foreign_format(path, first, err) && refuse_name(path, err);
+}
+
+/* Opening -------------------------------------------------------------------------------------- */
+
 /* Takes the first axis off the description. */
-static bool choose_frame(data_reader *r, const data_request *request, data_description *found,
-                         error *err) {
-    shape *s = &found->shape;
+static bool choose_frame(data_reader *r, const data_request *request, error *err) {
+    shape *s = &r->found.shape;
     uint64_t frames = s->rank > 0 ? s->extent[0] : 0;
-    uint64_t frame = (uint64_t)request->frame + (request->frame < 0 ? frames : 0);
-    if (frame >= frames) {
+    uint64_t frame = 0;
+    if (!checked_index(request->frame, frames, &frame)) {
         return fail_in_file(err, request->path,
                             "there is no frame %" PRId64 ": the file has %s frame%s, counted from "
                             "0, or from -1 for the last",
@@ -65,7 +104,7 @@ static bool choose_frame(data_reader *r, const data_request *request, data_descr
     }
     s->rank--;
     memmove(s->extent, s->extent + 1, s->rank * sizeof *s->extent);
-    found->is_table = false;
+    r->found.is_table = false;
     r->first_scalar = frame * shape_count(s);
     return true;
 }
@@ -85,30 +124,41 @@ static bool check_output_format(const data_request *request, error *err) {
                    spec->name);
 }
 
-bool data_reader_open(const data_request *request, arena *a, data_reader **out, error *err) {
-    data_reader *r = ARENA_NEW(a, data_reader);
-    r->type = request->type;
-    if (!check_output_format(request, err)
-        || !data_file_open(arena_string(a, request->path), &r->input, err)) {
+static bool open_elements(data_reader *r, const data_request *request, arena *a, error *err) {
+    bool is_raw_output = request->written_as != NULL && request->written_as->format == FORMAT_RAW;
+    r->format = &RAW_INPUT;
+    if (!is_raw_output && !find_format(r, err)) {
         return false;
     }
-    data_description found;
-    if (!open_values(r, request, a, &found, err)
-        || (request->has_frame && !choose_frame(r, request, &found, err))
-        || !data_fit(request, &found, r->file_lanes, err)) {
+    r->type = request->type;
+    r->file_lanes = r->format->bare_lanes != NULL ? r->format->bare_lanes(request) : r->type.lanes;
+    return r->format->open(&r->input, request, a, &r->found, &r->state, err)
+           && (!request->has_frame || choose_frame(r, request, err))
+           && data_fit(request, &r->found, r->file_lanes, err);
+}
+
+bool data_reader_open(const data_request *request, arena *a, data_reader **out, error *err) {
+    data_reader *r = ARENA_NEW(a, data_reader);
+    if (!check_output_format(request, err)
+        || !data_file_open(arena_string(a, request->path), &r->input, err)
+        || !open_elements(r, request, a, err)) {
         data_reader_close(r);
         return false;
     }
-    r->count = shape_count(&found.shape) / r->file_lanes;
-    r->doubts = found.doubts;
+    r->count = shape_count(&r->found.shape) / r->file_lanes;
     *out = r;
     return true;
 }
 
 void data_reader_close(data_reader *reader) {
-    if (reader != NULL) {
-        data_file_close(&reader->input);
+    if (reader == NULL) {
+        return;
     }
+    if (reader->state != NULL && reader->format->close != NULL) {
+        reader->format->close(reader->state);
+    }
+    reader->state = NULL;
+    data_file_close(&reader->input);
 }
 
 /* Reading -------------------------------------------------------------------------------------- */
@@ -143,8 +193,7 @@ bool data_reader_read(data_reader *reader, void *out, uint64_t elements, error *
     uint64_t first = reader->first_scalar + reader->next * reader->file_lanes;
     uint64_t count = elements * reader->file_lanes;
     if (!check_inside(reader, reader->next, elements, err)
-        || !(reader->table != NULL ? table_read(reader->table, first, count, out, err)
-                                   : array_read(reader->array, first, count, out, err))) {
+        || !reader->format->read(reader->state, first, count, out, err)) {
         return false;
     }
     if (reader->file_lanes == 3) {
@@ -156,75 +205,29 @@ bool data_reader_read(data_reader *reader, void *out, uint64_t elements, error *
 
 /* Before a job runs ---------------------------------------------------------------------------- */
 
-static bool describe(const data_file *input, arena *a, data_description *out, error *err) {
-    data_kind kind = KIND_RAW;
-    if (!data_find_kind(input, &kind, err)) {
-        return false;
-    }
-    *out = (data_description){0};
-    if (kind == KIND_TABLE) {
-        table_reader *table = NULL;
-        return table_reader_open(input, SCALAR_DOUBLE, a, &table, out, err);
-    }
-    if (kind == KIND_NPY) {
-        array_layout layout;
-        if (!data_npy_layout(input, &layout, err)) {
-            return false;
-        }
-        *out = description_of(&layout);
-    }
-    return true;
-}
-
 bool data_probe(const char *path, data_description *out, error *err) {
-    data_file input;
-    if (!data_file_open(path, &input, err)) {
-        return false;
-    }
     arena scratch = {0};
-    bool described = describe(&input, &scratch, out, err);
+    data_reader r = {0};
+    data_request request = {.path = path, .type = {SCALAR_DOUBLE, 1}};
+    bool described = data_file_open(path, &r.input, err) && find_format(&r, err)
+                     && (r.format->bare_lanes != NULL
+                         || r.format->open(&r.input, &request, &scratch, &r.found, &r.state, err));
+    *out = r.found;
+    data_reader_close(&r);
     arena_free(&scratch);
-    data_file_close(&input);
     return described;
 }
 
-bool data_check(const data_request *request, table_doubts *doubts, error *err) {
+bool data_check(const data_request *request, data_warning *warning, error *err) {
     arena scratch = {0};
     data_reader *r = NULL;
     bool sound = data_reader_open(request, &scratch, &r, err)
-                 && (r->array == NULL
-                     || array_check(r->array, r->first_scalar, r->count * r->file_lanes, err));
-    *doubts = sound ? r->doubts : (table_doubts){0};
+                 && (r->format->check == NULL
+                     || r->format->check(r->state, r->first_scalar, r->count * r->file_lanes, err));
+    *warning = sound ? r->found.warning : (data_warning){""};
     data_reader_close(r);
     arena_free(&scratch);
     return sound;
-}
-
-void data_warn(const char *path, table_doubts doubts, const logger *log) {
-    if (doubts.numbers_columns) {
-        log_warning(log,
-                    "%s:%" PRIu32
-                    ": this line is read as a row, but it counts the columns from 0, as "
-                    "a header from pandas does\n  If it is a header, start it with #, or save with "
-                    "header=False. If it is a row, put the columns' names above it.",
-                    path, doubts.header_line);
-    }
-    if (doubts.seems_split) {
-        log_warning(
-            log,
-            "%s: it is read as several columns, but each row could be one number with a "
-            "decimal comma or thousands separators\n  If so, save it with decimal points and "
-            "no such separators. If not, name every column.",
-            path);
-    }
-    if (doubts.numbers_rows) {
-        log_warning(
-            log,
-            "%s: the first column is read as values, but it counts the rows, and the header is "
-            "one name short\n  Name it, or save the table without it (index=False in pandas, "
-            "row.names=FALSE in R).",
-            path);
-    }
 }
 
 bool data_check_planned(const data_request *request, error *err) {
@@ -236,7 +239,7 @@ bool data_check_planned(const data_request *request, error *err) {
         return true; /* only the run will tell how many frames there are */
     }
     data_description planned = {.known = true, .scalar = spec->scalar, .shape = spec->shape};
-    return data_fit(request, &planned, data_raw_lanes(request), err);
+    return data_fit(request, &planned, RAW_INPUT.bare_lanes(request), err);
 }
 
 bool data_digest(const char *path, digest *out, error *err) {

@@ -2,60 +2,14 @@
  * C order and the device's layout, in fixed memory whatever the file's size or order. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/error.h"
 #include "base/hash.h"
-#include "base/log.h"
-#include "base/output_spec.h"
-
-/* The most that one open reader holds. */
-#define DATA_READER_BYTES (512 * KIB)
-
-typedef struct {
-    const char *path;
-    element_type type;     /* what the values become */
-    shape shape;           /* of the buffer that they fill */
-    bool in_pieces;        /* the file holds any whole number of buffers; otherwise exactly one */
-    bool has_frame;        /* the file holds frames, and only this one is read */
-    int64_t frame;         /* negative counts from the end */
-    uint64_t least_pieces; /* with `in_pieces`: how many are sure to be read */
-    /* For an earlier job's output, what that job wrote, since `raw` and `csv` do not say. */
-    const output_spec *written_as;
-} data_request;
-
-/* What was read as a table's values, and may be its labels or parts of values. Sound tables look
- * the same. */
-typedef struct {
-    uint32_t header_line; /* the first row's, if rows follow it and no names stand above; else 0 */
-    bool numbers_columns; /* that row is 0, 1, 2 and so on, as pandas heads unnamed columns */
-    bool may_be_split;    /* each row could as well be one number: "1,5", "12 500" */
-    bool seems_split;     /* and it has one name, or a cell such as "000" */
-    bool numbers_rows;    /* the first column counts the rows, and the names are one short */
-} table_doubts;
-
-/* What a file says of itself. A complex number is a last axis of 2, a bool is a uchar, and a table
- * is doubles, [rows, columns], or [rows] where it has one column. */
-typedef struct {
-    bool known; /* false for raw bytes, which have only a size */
-    bool is_table;
-    bool is_complex;
-    scalar_type scalar;
-    shape shape;
-    table_doubts doubts;
-} data_description;
+#include "store/data_input_format.h"
 
 /* Failures name the file, and in a table the line and column. Probing a table reads all of it. */
 MUST_USE bool data_probe(const char *path, data_description *out, error *err);
 
 /* Finds whatever would make reading fail later. Reads the values only where one might not fit. */
-MUST_USE bool data_check(const data_request *request, table_doubts *doubts, error *err);
-
-static inline bool table_doubts_call_for_warning(table_doubts doubts) {
-    return doubts.numbers_columns || doubts.numbers_rows || doubts.seems_split;
-}
-
-/* For a table that no given shape bears out. Says nothing where there is no doubt. */
-void data_warn(const char *path, table_doubts doubts, const logger *log);
+MUST_USE bool data_check(const data_request *request, data_warning *warning, error *err);
 
 /* For an output that is not written yet: whether `written_as` suits the request. Opens no file. */
 MUST_USE bool data_check_planned(const data_request *request, error *err);

@@ -48,6 +48,7 @@ VARIANTS = {
     "tabs after colons": typed(": ", ":\t"),
     "non-breaking indentation": typed("  ", "\u00a0\u00a0"),
     "non-breaking after colons": typed(": ", ":\u00a0"),
+    "non-breaking everywhere": typed(" ", "\u00a0"),
     "zero-width spaces": typed("steps", "\u200bsteps"),
     "document marks": f"%YAML 1.1\n---\n{CLEAN}...\n---\n".encode(),
     "True": typed("true", "True"),
@@ -100,3 +101,24 @@ def test_a_joiner_stays_in_a_name_of_another_script(clrunner):
     name = "\u0634\u0628\u06cc\u0647\u200c\u0633\u0627\u0632\u06cc"
     clrunner.jobs({"name": name})
     assert clrunner.status()[0]["name"] == name
+
+
+@pytest.mark.parametrize("space", ["\u3000", "\u00a0", "\u202f", "\u200e"])
+def test_a_path_keeps_its_own_spaces(clrunner, space):
+    """Also where the file is indented with them, and where a file with a plain space lies near."""
+    forms = ['"{}"', "'{}'", "{}", '&named "{}"']
+    lines = [f'results: "out{space}put"', "jobs:", "- name: j", "  buffers:"]
+    for index, form in enumerate(forms):
+        name = f"é{index}{space}in.csv"
+        clrunner.write(name, str(index))
+        lines.append(f"\u00a0\u00a0  b{index}:\u3000{{file: {form.format(name)}}}")
+    clrunner.write("é0 in.csv", "-1")
+    clrunner.write("jobs.yaml", "\n".join([*lines, "  outputs: {b0: , b1: , b2: , b3: }"]))
+    clrunner.run("jobs.yaml")
+    for index in range(len(forms)):
+        assert clrunner.load(f"j/b{index}.npy", results=f"out{space}put").tolist() == [index]
+
+
+def test_a_missing_path_is_named_as_it_is_written(clrunner):
+    clrunner.write("jobs.yaml", 'jobs: [{name: j, buffers: {u: {file: "a\u3000b.csv"}}}]')
+    assert "a\u3000b.csv" in clrunner.run("jobs.yaml", status=2).stderr

@@ -1,6 +1,6 @@
 #include "data_fixture.h"
 
-#include "store/data_number.h"
+#include "store/data_table_cells.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -155,6 +155,21 @@ static void rows_may_be_longer_than_the_window(void **state) {
     assert_reads(table(text, SCALAR_INT, 2, COLUMNS), expected, sizeof expected);
 }
 
+/* The comment's length puts each byte of the last two rows at the end of a piece in turn. */
+static void a_piece_may_end_anywhere(void **state) {
+    (void)state;
+    static char text[CELLS_PIECE_BYTES + 64];
+    static const char rows[] = "\r\n\"1\",−2 #N\r\n3,";
+    static const double expected[] = {1, -2, 3, 4};
+    for (int short_by = 0; short_by <= (int)sizeof rows; short_by++) {
+        int width = (int)CELLS_PIECE_BYTES - 1 - short_by;
+        snprintf(text, sizeof text, "#%*s%s4", width, "", rows);
+        assert_reads(table(text, SCALAR_DOUBLE, 2, 2), expected, sizeof expected);
+        snprintf(text, sizeof text, "#%*s%sé", width, "", rows);
+        assert_refuses(table(text, SCALAR_DOUBLE, 2, 2), "table.csv:3:3: column 2 holds \"é\"");
+    }
+}
+
 static void endless_text_is_refused(void **state) {
     (void)state;
     static char text[4 * LIMIT_TABLE_HEADER_LINES + 1];
@@ -171,6 +186,7 @@ int main(void) {
         cmocka_unit_test(extreme_values_are_exact),
         cmocka_unit_test(reals_round_as_the_c_library_does),
         cmocka_unit_test(rows_may_be_longer_than_the_window),
+        cmocka_unit_test(a_piece_may_end_anywhere),
         cmocka_unit_test(endless_text_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

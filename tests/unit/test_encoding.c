@@ -2,6 +2,7 @@
 #include "base/lookalike.h"
 #include "base/safe_text.h"
 
+#include <locale.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <string.h>
@@ -33,6 +34,7 @@ static void every_encoding_gives_the_same_text(void **state) {
     assert_decodes(BYTES("\xFF\xFE\0\0n\0\0\0\xAC\x20\0\0"), "n€");
     assert_decodes(BYTES("\xFF\xFE\x3D\xD8\x00\xDE"), "\U0001F600");
     assert_decodes(BYTES("\r\r\n\n"), "\n\n\n");
+    assert_decodes(BYTES("é\xE9 \x81\xE2"), "éé \xC2\x81â");
     assert_decodes(BYTES(""), "");
 }
 
@@ -42,7 +44,7 @@ static void text_that_grows_most_has_room(void **state) {
     char expected[3 * sizeof euros + 1] = "";
     memset(euros, 0x80, sizeof euros);
     for (size_t i = 0; i < sizeof euros; i++) {
-        encoding_put(0x20AC, expected + 3 * i);
+        memcpy(expected + 3 * i, "€", sizeof "€");
     }
     assert_decodes(euros, sizeof euros, expected);
     assert_decodes(BYTES("\xFF\xFE\x00\x4E\x00\x4E\x00\x4E\x00\x4E"), "一一一一");
@@ -81,10 +83,13 @@ static void unsafe_bytes_are_spelt_out(void **state) {
     assert_string_equal(encoding_make_safe(odd, SAFE_FOR_TERMINAL, out, sizeof out),
                         "é\\x1b[2J\\xc2\\x9b\\xff\\xc0\\xaf\n");
     assert_string_equal(encoding_make_safe("a\nb", SAFE_FOR_ONE_LINE, out, sizeof out), "a\\x0ab");
+    assert_string_equal(encoding_make_safe("\xF4\x90\x80\x80", SAFE_FOR_JSON, out, sizeof out),
+                        "\\xf4\\x90\\x80\\x80");
     assert_string_equal(encoding_make_safe("a€", SAFE_FOR_JSON, out, 4), "a");
 }
 
 int main(void) {
+    setlocale(LC_CTYPE, "C.UTF-8");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_encoding_gives_the_same_text),
         cmocka_unit_test(text_that_grows_most_has_room),

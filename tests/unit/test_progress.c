@@ -3,6 +3,7 @@
 #include "cli/progress.h"
 #include "service/meter.h"
 
+#include <locale.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <string.h>
@@ -90,6 +91,7 @@ static void cut_names_still_differ(void **state) {
 }
 
 int main(void) {
+    setlocale(LC_CTYPE, "C.UTF-8");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_rate_ignores_the_start_and_follows_a_change),
         cmocka_unit_test(slow_steps_have_a_steady_rate),

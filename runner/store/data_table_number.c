@@ -1,4 +1,4 @@
-#include "store/data_number.h"
+#include "store/data_table_number.h"
 
 #include "base/checked.h"
 

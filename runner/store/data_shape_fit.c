@@ -1,8 +1,7 @@
-#include "store/data_fit.h"
+#include "store/data_shape_fit.h"
 
 #include "base/checked.h"
 #include "base/units.h"
-#include "store/data_file.h"
 
 /* The lengths, in scalars, of an array's rows, planes and so on, without 1 and the whole. */
 typedef struct {
@@ -67,22 +66,20 @@ static bool counts_agree(const data_request *request, uint64_t total, uint64_t p
     return request->in_pieces && piece > 0 ? total > 0 && total % piece == 0 : total == piece;
 }
 
-static bool fits_below_header(const data_request *request, const data_description *found,
-                              uint64_t piece) {
-    uint64_t total = shape_count(&found->shape);
-    return found->is_table && found->doubts.header_line > 0
-           && counts_agree(request, total - total / found->shape.extent[0], piece);
-}
-
-static bool fits_beside_labels(const data_request *request, const data_description *found,
-                               uint64_t piece) {
-    return found->is_table && found->doubts.numbers_rows
-           && counts_agree(request, shape_count(&found->shape) - found->shape.extent[0], piece);
+static const char *advice_of_other_reading(const data_request *request,
+                                           const data_description *found, uint64_t piece) {
+    for (size_t i = 0; i < COUNT_OF(found->others) && !request->has_frame; i++) {
+        if (found->others[i].count > 0 && counts_agree(request, found->others[i].count, piece)) {
+            return found->others[i].advice;
+        }
+    }
+    return NULL;
 }
 
 static bool fail_on_count(const data_request *request, const data_description *found,
                           uint64_t piece, error *err) {
     uint64_t total = shape_count(&found->shape);
+    const char *advice = advice_of_other_reading(request, found, piece);
     start_message(request, found, err);
     error_append(err, ": %s value%s where %s%s %s needed. ", format_count(total).text,
                  plural(total), request->in_pieces ? "one or more whole pieces of " : "",
@@ -92,19 +89,8 @@ static bool fail_on_count(const data_request *request, const data_description *f
     } else if (request->written_as != NULL && request->written_as->framed && !request->has_frame
                && !request->in_pieces) {
         error_append(err, "The output has frames: choose one, as with frame: -1");
-    } else if (found->is_table && found->doubts.may_be_split
-               && counts_agree(request, found->shape.extent[0], piece)) {
-        error_append(err,
-                     "Each row may be one number with a decimal comma or thousands separators, "
-                     "which would fit: save it with decimal points and no such separators");
-    } else if (fits_beside_labels(request, found, piece)) {
-        error_append(err, "The first column may hold row numbers, and the rest would fit: save the "
-                          "table without it");
-    } else if (fits_below_header(request, found, piece)) {
-        error_append(err,
-                     "Line %" PRIu32 " may be a header of numbers, and the rest would fit: start "
-                     "it with # or, if it is a row, change the buffer's shape",
-                     found->doubts.header_line);
+    } else if (advice != NULL) {
+        error_append(err, "%s", advice);
     } else if (request->in_pieces) {
         error_append(err, "Change the buffer's shape, or trim or pad the file");
     } else {

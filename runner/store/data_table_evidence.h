@@ -2,8 +2,8 @@
  * whether its first row or column may be labels. */
 #pragma once
 
-#include "store/data.h"
-#include "store/data_header.h"
+#include "store/data_input_format.h"
+#include "store/data_table_header.h"
 
 /* It starts with the first two fields set, and the rest zero. */
 typedef struct {
@@ -28,7 +28,8 @@ MUST_USE bool evidence_note(table_evidence *seen, const cell *c, uint64_t column
 /* After the last number: fails if the marks are ambiguous. */
 MUST_USE bool evidence_check_marks(const table_evidence *seen, error *err);
 
-table_doubts evidence_doubts(const table_evidence *seen);
+/* The table's shape, and what was read as values but may be labels or parts of values. */
+void evidence_describe(const table_evidence *seen, data_description *out);
 
 /* Adds to a failure in the second row, where the likely cause is a header of numbers. */
 void evidence_append_cause(const table_evidence *seen, error *err);

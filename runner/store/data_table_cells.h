@@ -1,15 +1,17 @@
-/* Cuts a text file into cells, through a fixed window, however long its lines are. It hides the
+/* Cuts a text file into cells, in fixed memory, however long its lines are. It hides the
  * encoding, the line ends, quotes, comments and typographic characters. */
 #pragma once
 
 #include "base/encoding.h"
-#include "store/data_file.h"
-#include "store/data_number.h"
+#include "store/data_input_file.h"
+#include "store/data_table_number.h"
 
-#define CELLS_WINDOW_BYTES (64 * KIB)
+/* The file is decoded in pieces of this size. */
+#define CELLS_PIECE_BYTES (32 * KIB)
 
 typedef struct {
-    uint64_t offset;
+    uint64_t piece; /* where that begins in the file */
+    uint32_t index; /* in its text */
     uint32_t line, column;
 } text_position;
 
@@ -26,18 +28,21 @@ typedef struct {
 
 typedef struct {
     const data_file *input;
-    encoding encoding;
+    decoder decoder;
     char separator; /* ' ' stands for any run of blanks */
     bool has_one_column;
     text_position at;
-    uint32_t character; /* the one at `at` */
+    char character; /* the one at `at`; BEYOND_ASCII for any such that imitates none */
     uint32_t character_bytes;
     bool failed; /* the text then seems to end, and the call under way fails */
     error *err;
-    uint64_t window_start, window_bytes;
-    uint8_t window[CELLS_WINDOW_BYTES];
+    uint64_t piece_start, piece_end; /* of the piece that `text` holds */
+    uint32_t text_bytes;
+    char piece[CELLS_PIECE_BYTES];
+    char text[DECODER_GROWTH * CELLS_PIECE_BYTES + 1];
 } cell_scanner;
 
+/* Takes a zeroed scanner. */
 MUST_USE bool cells_start(cell_scanner *s, const data_file *input, error *err);
 
 /* `to` is where a row began. */

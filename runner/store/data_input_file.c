@@ -1,4 +1,4 @@
-#include "store/data_file.h"
+#include "store/data_input_file.h"
 
 #include "base/checked.h"
 

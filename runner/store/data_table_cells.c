@@ -1,15 +1,15 @@
-#include "store/data_cells.h"
+#include "store/data_table_cells.h"
 
 #include "base/lookalike.h"
-#include "store/data_words.h"
+#include "store/data_table_words.h"
 
 #include <string.h>
 
 enum {
     END_OF_TEXT = 0,
     DOS_END_MARK = 0x1A,
-    LOOKAHEAD_BYTES = 2 * ENCODING_MAX_CHARACTER_BYTES,
-    QUOTED_LINES_AT_MOST = 16,
+    CHARACTER_BYTES_AT_MOST = 4,
+    QUOTED_LINES_AT_MOST = 16
 };
 
 source_place cells_place(const cell_scanner *s, text_position at) {
@@ -22,76 +22,70 @@ bool cells_ended(const cell_scanner *s) {
 
 /* Characters --------------------------------------------------------------------------------- */
 
-static bool slide_window(cell_scanner *s) {
-    uint64_t left_bytes = s->input->size_bytes - s->at.offset;
-    if (s->at.offset >= s->window_start
-        && s->at.offset + min_u64(LOOKAHEAD_BYTES, left_bytes)
-               <= s->window_start + s->window_bytes) {
-        return true;
-    }
-    s->window_start = s->at.offset;
-    s->window_bytes = min_u64(sizeof s->window, left_bytes);
-    return data_file_stream(s->input, s->window_start, s->window, s->window_bytes, s->err);
+static void load_piece(cell_scanner *s) {
+    uint64_t left_bytes = s->input->size_bytes - s->at.piece;
+    size_t size_bytes = min_u64(sizeof s->piece, left_bytes);
+    s->failed = s->failed || !data_file_stream(s->input, s->at.piece, s->piece, size_bytes, s->err);
+    size_t unused_bytes = s->failed ? 0 : size_bytes;
+    s->text_bytes = (uint32_t)decoder_run(&s->decoder, s->piece, &unused_bytes,
+                                          size_bytes == left_bytes, s->text);
+    s->text[s->text_bytes] = '\0';
+    s->piece_start = s->failed ? UINT64_MAX : s->at.piece;
+    s->piece_end = s->at.piece + size_bytes - unused_bytes;
 }
 
-static bool decode(cell_scanner *s) {
-    if (!slide_window(s)) {
-        s->window_bytes = 0;
-        return false;
+static void load_character(cell_scanner *s) {
+    if (s->at.index == s->text_bytes && s->piece_end < s->input->size_bytes && !s->failed) {
+        s->at.piece = s->piece_end;
+        s->at.index = 0;
+        load_piece(s);
     }
-    const uint8_t *at = s->window + (s->at.offset - s->window_start);
-    size_t left_bytes = (size_t)(s->window + s->window_bytes - at);
-    size_t length = encoding_next(s->encoding, at, left_bytes, &s->character);
-    if (s->character == '\r') {
-        uint32_t next = 0;
-        size_t more = length < left_bytes
-                          ? encoding_next(s->encoding, at + length, left_bytes - length, &next)
-                          : 0;
-        length += next == '\n' ? more : 0;
+    const char *at = s->text + s->at.index;
+    if (!s->failed && *at == '\0' && s->at.index < s->text_bytes) {
+        s->failed = !fail_at(s->err, cells_place(s, s->at),
+                             "this is not text. If the file holds the buffer's raw bytes, end its "
+                             "name with .bin");
+    }
+    size_t length = 0;
+    lookalike imitation = lookalike_at(s->failed ? "" : at, &length);
+    s->character = (char)(s->failed ? END_OF_TEXT : length > 1 ? BEYOND_ASCII : *at);
+    s->character_bytes = cells_ended(s) ? 0 : (uint32_t)length;
+    if (imitation.name != NULL || s->character == DOS_END_MARK) {
+        s->character = (char)(imitation.plain != '\0' ? imitation.plain : ' ');
+    } else if (s->character == '\r') {
         s->character = '\n';
     }
-    s->character_bytes = (uint32_t)length;
-    return (s->character != 0 && s->character != ENCODING_BROKEN)
-           || fail_at(s->err, cells_place(s, s->at),
-                      "this is not text. If the file holds the buffer's raw bytes, end its name "
-                      "with .bin");
 }
 
-static void load_any_character(cell_scanner *s) {
-    if (s->at.offset < s->input->size_bytes && !s->failed) {
-        s->failed = !decode(s);
-    }
-    if (s->at.offset >= s->input->size_bytes || s->failed) {
-        s->character = END_OF_TEXT;
-        s->character_bytes = 0;
-        return;
-    }
-    lookalike imitation = lookalike_of(s->character);
-    if (imitation.name != NULL || s->character == DOS_END_MARK) {
-        s->character = imitation.plain != '\0' ? (uint32_t)imitation.plain : ' ';
-    }
-}
-
-static inline void load_character(cell_scanner *s) {
-    uint64_t index = s->at.offset - s->window_start;
-    if (index < s->window_bytes && s->encoding.unit_bytes == 1 && s->window[index] >= ' '
-        && s->window[index] < 0x80) {
-        s->character = s->window[index];
-        s->character_bytes = 1;
-    } else {
-        load_any_character(s);
-    }
-}
-
-static inline void advance(cell_scanner *s) {
-    s->at.offset += s->character_bytes;
+static void advance_slowly(cell_scanner *s) {
+    bool was_return = s->text[s->at.index] == '\r';
+    s->at.index += s->character_bytes;
     s->at.line += s->character == '\n';
     s->at.column = s->character == '\n' ? 1 : s->at.column + 1;
     load_character(s);
+    if (was_return && s->text[s->at.index] == '\n') {
+        s->at.index++;
+        load_character(s);
+    }
+}
+
+/* Within a line of ASCII, which is most of a table, a character is its byte. */
+static inline void advance(cell_scanner *s) {
+    const unsigned char *at = (const unsigned char *)s->text + s->at.index;
+    if (s->character >= ' ' && at[1] >= ' ' && at[1] < 0x80 && s->character_bytes == 1) {
+        s->character = (char)at[1];
+        s->at.index++;
+        s->at.column++;
+    } else {
+        advance_slowly(s);
+    }
 }
 
 static void go_to(cell_scanner *s, text_position to) {
     s->at = to;
+    if (to.piece != s->piece_start) {
+        load_piece(s);
+    }
     load_character(s);
 }
 
@@ -105,7 +99,7 @@ static bool at_line_end(const cell_scanner *s) {
 }
 
 static bool at_separator(const cell_scanner *s) {
-    return s->separator == ' ' ? at_blank(s) : s->character == (uint32_t)s->separator;
+    return s->separator == ' ' ? at_blank(s) : s->character == s->separator;
 }
 
 static void skip_blanks(cell_scanner *s) {
@@ -122,7 +116,7 @@ static bool at_comment(cell_scanner *s) {
     text_position start = s->at;
     char ahead[CELL_ERROR_BYTES] = {0};
     for (size_t i = 0; i + 1 < sizeof ahead && !at_line_end(s); i++, advance(s)) {
-        ahead[i] = (char)min_u64(s->character, 0x7F);
+        ahead[i] = s->character;
     }
     go_to(s, start);
     return !cell_is_spreadsheet_error(ahead, s->has_one_column);
@@ -139,17 +133,17 @@ typedef struct {
 
 static inline void take_character(cell_scanner *s, cell_text *t) {
     bool blank = at_blank(s) || s->character == '\n';
-    if (t->length + ENCODING_MAX_CHARACTER_BYTES >= CELL_TEXT_BYTES) {
+    if (t->length + CHARACTER_BYTES_AT_MOST >= CELL_TEXT_BYTES) {
         t->cut |= !blank;
     } else if (blank) {
         t->bytes[t->length] = ' ';
         t->length += t->length > 0;
-    } else if (s->character < 0x80) {
-        t->bytes[t->length++] = (char)s->character;
+    } else if (s->character != BEYOND_ASCII) {
+        t->bytes[t->length++] = s->character;
         t->trimmed_length = t->length;
     } else {
-        t->length += encoding_put(s->character, t->bytes + t->length);
-        t->trimmed_length = t->length;
+        memcpy(t->bytes + t->length, s->text + s->at.index, s->character_bytes);
+        t->trimmed_length = t->length += s->character_bytes;
     }
     advance(s);
 }
@@ -159,8 +153,7 @@ static bool take_quoted(cell_scanner *s, cell_text *t) {
     uint32_t first_line = s->at.line;
     bool line_is_blank = false;
     for (advance(s); !cells_ended(s) && s->at.line - first_line < QUOTED_LINES_AT_MOST;) {
-        if (line_is_blank && s->character < 0x80
-            && strchr("0123456789+-.\"", (int)s->character) != NULL) {
+        if (line_is_blank && strchr("0123456789+-.\"", s->character) != NULL) {
             return false;
         }
         line_is_blank = s->character == '\n' || (line_is_blank && at_blank(s));
@@ -175,7 +168,8 @@ static bool take_quoted(cell_scanner *s, cell_text *t) {
     return false;
 }
 
-static void take_plain(cell_scanner *s, cell_text *t, bool after_blank) {
+static void take_plain(cell_scanner *s, cell_text *t) {
+    bool after_blank = true;
     while (!at_line_end(s) && !at_separator(s) && !(after_blank && at_comment(s))) {
         after_blank = at_blank(s);
         take_character(s, t);
@@ -208,7 +202,7 @@ bool cells_next(cell_scanner *s, cell *out, error *err) {
         t = (cell_text){.bytes = out->text};
         out->quoted = false;
     }
-    take_plain(s, &t, true);
+    take_plain(s, &t);
     out->text[t.trimmed_length] = '\0';
     out->ends_row = leave_cell(s);
     if (t.trimmed_length == 0) {
@@ -227,15 +221,15 @@ bool cells_seek(cell_scanner *s, text_position to, error *err) {
 }
 
 bool cells_start(cell_scanner *s, const data_file *input, error *err) {
-    uint8_t first[ENCODING_MAX_CHARACTER_BYTES];
-    uint64_t first_bytes = min_u64(sizeof first, input->size_bytes);
-    if (!data_file_read(input, 0, first, first_bytes, err)) {
+    uint64_t first_bytes = min_u64(CHARACTER_BYTES_AT_MOST, input->size_bytes);
+    s->input = input;
+    s->separator = ' ';
+    s->piece_start = UINT64_MAX;
+    if (!data_file_read(input, 0, s->piece, first_bytes, err)
+        || !decoder_open(&s->decoder, input->path, s->piece, first_bytes, err)
+        || !cells_seek(s, (text_position){.line = 1, .column = 1}, err)) {
         return false;
     }
-    s->input = input;
-    s->encoding = encoding_detect(first, first_bytes);
-    s->separator = ' ';
-    s->has_one_column = false;
-    s->window_bytes = 0;
-    return cells_seek(s, (text_position){s->encoding.mark_bytes, 1, 1}, err);
+    return strncmp(s->text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) != 0
+           || cells_seek(s, (text_position){0, strlen(BYTE_ORDER_MARK), 1, 1}, err);
 }

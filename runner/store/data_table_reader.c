@@ -1,18 +1,18 @@
-#include "store/data_table.h"
-
+/* A table of text as a stream of scalars, row by row. Opening reads all of it, and fails if it is
+ * ragged or ambiguous. Going back costs as much as reading from the start. */
 #include "store/data_convert.h"
-#include "store/data_evidence.h"
+#include "store/data_table_evidence.h"
 
 #include <string.h>
 
-struct table_reader {
+typedef struct {
     cell_scanner scanner;
     table_header header;
     scalar_type to;
     uint64_t next;   /* the index of the next value */
     uint64_t column; /* cells read of the row under way */
     uint64_t filled; /* numbers read of it */
-};
+} table_reader;
 
 /* Rows --------------------------------------------------------------------------------------- */
 
@@ -93,7 +93,8 @@ static bool rewind_table(table_reader *t, error *err) {
     return cells_seek(&t->scanner, t->header.first_row, err);
 }
 
-bool table_read(table_reader *t, uint64_t first, uint64_t count, void *out, error *err) {
+static bool read_table(void *state, uint64_t first, uint64_t count, void *out, error *err) {
+    table_reader *t = state;
     if (first < t->next && !rewind_table(t, err)) {
         return false;
     }
@@ -136,23 +137,27 @@ static bool survey(table_reader *t, table_evidence *seen, error *err) {
     }
 }
 
-bool table_reader_open(const data_file *input, scalar_type to, arena *a, table_reader **out,
-                       data_description *found, error *err) {
-    table_reader *t = ARENA_NEW(a, table_reader);
-    t->to = to;
+static bool open_table(const data_file *input, const data_request *request, arena *a,
+                       data_description *found, void **state, error *err) {
+    table_reader *t = *state = ARENA_NEW(a, table_reader);
+    t->to = request->type.scalar;
     table_evidence seen = {.scanner = &t->scanner, .header = &t->header};
     if (!cells_start(&t->scanner, input, err) || !table_header_find(&t->scanner, &t->header, err)
         || !rewind_table(t, err) || !survey(t, &seen, err)) {
         return false;
     }
-    uint64_t columns = t->header.columns;
-    *found = (data_description){
-        .known = true,
-        .is_table = true,
-        .scalar = SCALAR_DOUBLE,
-        .shape = columns > 1 ? (shape){2, {t->next / columns, columns}} : (shape){1, {t->next}},
-        .doubts = evidence_doubts(&seen),
-    };
-    *out = t;
+    evidence_describe(&seen, found);
     return true;
 }
+
+static void close_table(void *state) {
+    decoder_close(&((table_reader *)state)->scanner.decoder);
+}
+
+const input_format TABLE_INPUT = {
+    .suffixes = {".csv", ".tsv", ".txt", ".dat"},
+    .contents = "text",
+    .open = open_table,
+    .read = read_table,
+    .close = close_table,
+};

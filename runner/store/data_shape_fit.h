@@ -3,7 +3,7 @@
  * not fill [6, 4]. */
 #pragma once
 
-#include "store/data.h"
+#include "store/data_input_format.h"
 
 /* `lanes` is how many of the file's scalars make an element. */
 MUST_USE bool data_fit(const data_request *request, const data_description *found, uint32_t lanes,

@@ -1,6 +1,6 @@
-#include "store/data_header.h"
+#include "store/data_table_header.h"
 
-#include "store/data_words.h"
+#include "store/data_table_words.h"
 
 typedef struct {
     char separator;
@@ -126,7 +126,7 @@ static bool check_lines_above(cell_scanner *s, text_position top, const row_summ
                               row_summary *names, error *err) {
     row_summary doubtful = {0};
     row_summary row = {.end = top};
-    while (row.end.offset < first->start.offset) {
+    while (row.end.line < first->start.line) {
         if (!summarise(s, row.end, first->separator, &row, err)) {
             return false;
         }

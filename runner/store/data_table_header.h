@@ -2,7 +2,7 @@
  * never a line that may be a row of numbers with a mistake in it. */
 #pragma once
 
-#include "store/data_cells.h"
+#include "store/data_table_cells.h"
 
 typedef struct {
     text_position first_row;

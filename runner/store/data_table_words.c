@@ -1,6 +1,6 @@
-#include "store/data_words.h"
+#include "store/data_table_words.h"
 
-#include "store/data_number.h"
+#include "store/data_table_number.h"
 
 #include <string.h>
 #include <strings.h>

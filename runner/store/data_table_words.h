@@ -4,6 +4,7 @@
 #include "base/common.h"
 
 #define CELL_ERROR_BYTES 32
+#define BEYOND_ASCII '\x7F'
 
 /* Whether text that is not a number seems meant as a value, not as a name: "1.2.3", "NA". */
 bool cell_resembles_value(const char *text);
@@ -15,7 +16,7 @@ bool cell_runs_together(const char *text);
 bool cell_has_spaced_thousands(const char *text);
 
 /* Whether a line goes on with a spreadsheet's error, such as "#DIV/0!" or "#WERT!;5", and not with
- * a comment. `ahead` starts at the #, and has 0x7F for each character beyond ASCII. */
+ * a comment. `ahead` starts at the #, and has BEYOND_ASCII for each such character. */
 bool cell_is_spreadsheet_error(const char *ahead, bool has_one_column);
 
 /* What to do about text that is not a number. */

@@ -1,5 +1,6 @@
-#include "store/data_evidence.h"
+#include "store/data_table_evidence.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* Points and commas -------------------------------------------------------------------------- */
@@ -120,19 +121,59 @@ static bool lacks_names(const table_header *h) {
     return h->names < h->columns;
 }
 
-table_doubts evidence_doubts(const table_evidence *seen) {
+static void warn(data_warning *warning, uint32_t line, const char *doubt) {
+    size_t used = strlen(warning->text);
+    char place[16] = "";
+    if (line > 0) {
+        snprintf(place, sizeof place, ":%" PRIu32, line);
+    }
+    snprintf(warning->text + used, sizeof warning->text - used, "%s%s%s", place,
+             used > 0 ? "\n  Also, " : ": ", doubt);
+}
+
+/* Sound tables look the same, so nothing is dropped or joined on a guess. */
+void evidence_describe(const table_evidence *seen, data_description *out) {
     const table_header *h = seen->header;
     uint64_t rows = seen->rows;
-    bool may_have_header = lacks_names(h) && rows > 1;
-    bool may_be_split = h->columns > 1 && h->names <= 1 && !seen->needs_columns;
-    return (table_doubts){
-        .may_be_split = may_be_split,
-        .seems_split = may_be_split && (h->names == 1 || seen->has_leading_zero),
-        .header_line = may_have_header ? h->first_row.line : 0,
-        .numbers_columns = may_have_header && seen->counting_cells == h->columns,
-        .numbers_rows =
-            rows > 1 && h->names > 0 && h->names + 1 == h->columns && seen->counting_rows == rows,
+    *out = (data_description){
+        .known = true,
+        .is_table = true,
+        .scalar = SCALAR_DOUBLE,
+        .shape = h->columns > 1 ? (shape){2, {rows, h->columns}} : (shape){1, {rows}},
     };
+    if (rows > 1 && lacks_names(h)) {
+        out->others[2].count = seen->count - h->columns;
+        snprintf(out->others[2].advice, sizeof out->others[2].advice,
+                 "Line %" PRIu32 " may be a header of numbers, and the rest would fit: start it "
+                 "with # or, if it is a row, change the buffer's shape",
+                 h->first_row.line);
+        if (seen->counting_cells == h->columns) {
+            warn(&out->warning, h->first_row.line,
+                 "this line is read as a row, but it counts the columns from 0, as a header from "
+                 "pandas does\n  If it is a header, start it with #, or save with header=False. If "
+                 "it is a row, put the columns' names above it.");
+        }
+    }
+    if (h->columns > 1 && h->names <= 1 && !seen->needs_columns) {
+        out->others[0] = (other_reading){
+            rows, "Each row may be one number with a decimal comma or thousands separators, which "
+                  "would fit: save it with decimal points and no such separators"};
+        if (h->names == 1 || seen->has_leading_zero) {
+            warn(&out->warning, 0,
+                 "it is read as several columns, but each row could be one number with a decimal "
+                 "comma or thousands separators\n  If so, save it with decimal points and no such "
+                 "separators. If not, name every column.");
+        }
+    }
+    if (rows > 1 && h->names > 0 && h->names + 1 == h->columns && seen->counting_rows == rows) {
+        out->others[1] = (other_reading){seen->count - rows,
+                                         "The first column may hold row numbers, and the rest "
+                                         "would fit: save the table without it"};
+        warn(&out->warning, 0,
+             "the first column is read as values, but it counts the rows, and the header is one "
+             "name short\n  Name it, or save the table without it (index=False in pandas, "
+             "row.names=FALSE in R).");
+    }
 }
 
 void evidence_append_cause(const table_evidence *seen, error *err) {

@@ -1,4 +1,4 @@
-#include "store/data_array.h"
+#include "store/data_packed_array.h"
 
 #include "store/data_convert.h"
 
@@ -16,7 +16,7 @@ typedef struct {
     uint64_t first, count;
 } held_range;
 
-struct array_reader {
+typedef struct {
     const data_file *input;
     array_layout layout;
     scalar_type to;
@@ -28,7 +28,7 @@ struct array_reader {
     bool transposed;
     held_range window; /* as in the file */
     held_range tile;   /* in C order and converted; it serves short reads of a transposed file */
-};
+} array_reader;
 
 static void find_strides(array_reader *r) {
     const shape *s = &r->layout.shape;
@@ -49,8 +49,12 @@ static void find_strides(array_reader *r) {
     }
 }
 
-array_reader *array_reader_new(const data_file *input, const array_layout *layout, scalar_type to,
-                               arena *a) {
+void *array_open(const data_file *input, const array_layout *layout, scalar_type to, arena *a,
+                 data_description *found) {
+    *found = (data_description){.known = true,
+                                .is_complex = layout->is_complex,
+                                .scalar = layout->scalar,
+                                .shape = layout->shape};
     array_reader *r = ARENA_NEW(a, array_reader);
     *r = (array_reader){.input = input,
                         .layout = *layout,
@@ -258,7 +262,8 @@ static bool gather_through_tile(array_reader *r, uint64_t first, uint64_t count,
     return true;
 }
 
-bool array_read(array_reader *r, uint64_t first, uint64_t count, void *out, error *err) {
+bool array_read(void *state, uint64_t first, uint64_t count, void *out, error *err) {
+    array_reader *r = state;
     uint64_t size_bytes = count * r->to_bytes;
     if (r->transposed) {
         return size_bytes < TILE_BYTES ? gather_through_tile(r, first, count, out, err)
@@ -270,7 +275,8 @@ bool array_read(array_reader *r, uint64_t first, uint64_t count, void *out, erro
     return convert_range(r, first, count, out, err);
 }
 
-bool array_check(array_reader *r, uint64_t first, uint64_t count, error *err) {
+bool array_check(void *state, uint64_t first, uint64_t count, error *err) {
+    array_reader *r = state;
     if (convert_always_fits(r->layout.scalar, r->to)) {
         return true;
     }

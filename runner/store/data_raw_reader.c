@@ -1,7 +1,7 @@
-#include "store/data_raw.h"
-
+/* Raw bytes say nothing of themselves, so their layout comes from the request. */
 #include "base/checked.h"
 #include "base/units.h"
+#include "store/data_packed_array.h"
 
 static shape stacked(uint64_t frames, const shape *frame) {
     shape s = {.rank = 1, .extent = {frames}};
@@ -16,7 +16,8 @@ static shape stacked(uint64_t frames, const shape *frame) {
     return s;
 }
 
-uint32_t data_raw_lanes(const data_request *request) {
+/* A three-vector has a fourth lane, unless an output's slice cut it off. */
+static uint32_t stored_lanes(const data_request *request) {
     const output_spec *spec = request->written_as;
     bool is_padded = spec == NULL
                      || (spec->format == FORMAT_RAW && spec->shape.rank > 0
@@ -24,17 +25,18 @@ uint32_t data_raw_lanes(const data_request *request) {
     return is_padded ? element_stored_lanes(request->type) : request->type.lanes;
 }
 
-bool data_raw_layout(const data_request *request, const data_file *input, array_layout *layout,
-                     error *err) {
+static bool open_raw(const data_file *input, const data_request *request, arena *a,
+                     data_description *found, void **state, error *err) {
     const output_spec *spec = request->written_as;
-    uint64_t scalars = capped_mul(shape_count(&request->shape), data_raw_lanes(request));
+    uint64_t scalars = capped_mul(shape_count(&request->shape), stored_lanes(request));
     shape piece = spec != NULL ? spec->shape : (shape){1, {scalars}};
-    layout->scalar = spec != NULL ? spec->scalar : request->type.scalar;
+    array_layout layout = {.scalar = spec != NULL ? spec->scalar : request->type.scalar};
     bool is_stacked = spec != NULL ? spec->framed : request->in_pieces || request->has_frame;
-    uint64_t piece_bytes = capped_mul(shape_count(&piece), scalar_bytes(layout->scalar));
+    uint64_t piece_bytes = capped_mul(shape_count(&piece), scalar_bytes(layout.scalar));
     uint64_t pieces = is_stacked && piece_bytes > 0 ? input->size_bytes / piece_bytes : 1;
-    layout->shape = is_stacked ? stacked(pieces, &piece) : piece;
+    layout.shape = is_stacked ? stacked(pieces, &piece) : piece;
     if (pieces * piece_bytes == input->size_bytes) {
+        *state = array_open(input, &layout, request->type.scalar, a, found);
         return true;
     }
     error_set_at(err, (source_place){.file = input->path},
@@ -45,3 +47,12 @@ bool data_raw_layout(const data_request *request, const data_file *input, array_
                  request->type.lanes == 3 ? "; a three-vector takes the room of four" : "");
     return false;
 }
+
+const input_format RAW_INPUT = {
+    .suffixes = {".bin", ".raw"},
+    .contents = "bytes",
+    .bare_lanes = stored_lanes,
+    .open = open_raw,
+    .read = array_read,
+    .check = array_check,
+};

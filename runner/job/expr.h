@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/element.h"
-#include "base/error.h"
+#include "job/expr_scope.h"
 
 typedef struct expr expr;
 
@@ -14,17 +14,6 @@ enum {
     EXPR_USES_INDEX = 1 << 3,
     EXPR_USES_BUFFER = 1 << 4, /* an element of one, so the host waits for the device */
 };
-
-typedef struct {
-    int64_t step;
-    const number *vars;      /* by index in the job's vars */
-    const int64_t *counters; /* by the `repeat`'s depth, the outermost first */
-    const int64_t *indices;  /* i0, i1, …, for `init` */
-    /* Reads one scalar; `scalar_index` is in bounds and counts stored lanes. */
-    bool (*read_scalar)(void *context, uint32_t buffer, uint64_t scalar_index, number *out,
-                        error *err);
-    void *context;
-} expr_scope;
 
 /* EXPR_USES_* bits; 0 for a constant. */
 uint32_t expr_uses(const expr *e);

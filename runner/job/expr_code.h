@@ -1,8 +1,9 @@
 /* What an expression is compiled to: instructions for a machine with a stack of numbers. */
 #pragma once
 
+#include "base/element.h"
 #include "base/hash.h"
-#include "job/expr.h"
+#include "job/expr_scope.h"
 #include "job/operation.h"
 
 /* No code needs more; the compiler refuses any that would. */
@@ -13,7 +14,7 @@ typedef struct {
     const char *name;
     uint32_t index;
     shape shape;
-    uint64_t stored_lanes; /* the last axis's extent in memory */
+    shape stored; /* the same in memory, where a three-vector has four lanes */
 } expr_buffer;
 
 typedef enum {

@@ -152,12 +152,11 @@ static void remember_name(parser *p, const char *name, instruction push) {
 
 static const expr_buffer *indexed_buffer(parser *p, const char *name, const expr_symbol *symbol) {
     expr_buffer *buffer = ARENA_NEW(p->arena, expr_buffer);
-    *buffer = (expr_buffer){arena_string(p->arena, name), symbol->push.argument, symbol->shape, 0};
+    *buffer = (expr_buffer){arena_string(p->arena, name), symbol->push.argument, symbol->shape,
+                            symbol->shape};
     if (symbol->type.lanes > 1 || buffer->shape.rank == 0) {
         buffer->shape.extent[buffer->shape.rank++] = symbol->type.lanes;
-        buffer->stored_lanes = element_stored_lanes(symbol->type);
-    } else {
-        buffer->stored_lanes = buffer->shape.extent[buffer->shape.rank - 1];
+        buffer->stored.extent[buffer->stored.rank++] = element_stored_lanes(symbol->type);
     }
     return buffer;
 }

@@ -1,6 +1,7 @@
 /* Turns an expression's text into an `expr`. What its names mean is the caller's to say. */
 #pragma once
 
+#include "job/expr.h"
 #include "job/expr_emit.h"
 #include "job/expr_lexer.h"
 

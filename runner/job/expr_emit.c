@@ -3,13 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-enum { FIRST_CAPACITY = 64 };
-
 static void append(expr_emitter *e, instruction next) {
     if (e->length == e->capacity) {
-        e->capacity = e->capacity == 0 ? FIRST_CAPACITY : 2 * e->capacity;
-        instruction *larger = ARENA_ARRAY(e->arena, instruction, e->capacity);
-        e->code = e->length > 0 ? memcpy(larger, e->code, e->length * sizeof *larger) : larger;
+        (void)ARENA_PUSH(e->arena, e->code, e->capacity);
     }
     e->code[e->length++] = next;
 }

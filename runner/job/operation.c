@@ -5,22 +5,19 @@
 #include <math.h>
 #include <string.h>
 
-#define OVERFLOWS "the result overflows a 64-bit integer; " INTEGER_RANGE_ADVICE
 #define BY_ZERO "division by zero"
 #define NOT_WHOLE "this operation needs whole numbers"
 
 enum { UNORDERED = 2 };
 
-bool operation_is_overflow(const char *problem) {
-    return strcmp(problem, OVERFLOWS) == 0;
-}
+const char INTEGER_OVERFLOW[] = "the result overflows a 64-bit integer; " INTEGER_RANGE_ADVICE;
 
 static bool both_integers(const number *x) {
     return !x[0].is_real && !x[1].is_real;
 }
 
 static const char *give_integer(number *x, wide_integer value) {
-    return number_from_wide(value, x) ? NULL : OVERFLOWS;
+    return number_from_wide(value, x) ? NULL : INTEGER_OVERFLOW;
 }
 
 static const char *give_real(number *x, double value) {
@@ -48,7 +45,7 @@ static bool checked_product(wide_integer a, wide_integer b, wide_integer *out) {
 
 static const char *give_product(number *x, wide_integer a, wide_integer b) {
     wide_integer product = 0;
-    return checked_product(a, b, &product) ? give_integer(x, product) : OVERFLOWS;
+    return checked_product(a, b, &product) ? give_integer(x, product) : INTEGER_OVERFLOW;
 }
 
 static const char *add(number *x) {
@@ -145,7 +142,7 @@ static const char *integer_power(number *x) {
     for (uint64_t left = magnitude(number_integer(x[1])); left > 0; left /= 2) {
         if ((left % 2 == 1 && !checked_product(result, square, &result))
             || (left > 1 && !checked_product(square, square, &square))) {
-            return OVERFLOWS;
+            return INTEGER_OVERFLOW;
         }
     }
     return give_integer(x, result);
@@ -205,7 +202,7 @@ static const char *shift(number *x, bool left) {
     if (!left || a == 0) {
         return give_integer(x, a >> (by < 64 ? by : 64));
     }
-    return by < 64 ? give_product(x, a, UINT64_C(1) << by) : OVERFLOWS;
+    return by < 64 ? give_product(x, a, UINT64_C(1) << by) : INTEGER_OVERFLOW;
 }
 
 static const char *shift_left(number *x) {
@@ -231,7 +228,7 @@ static const char *next_multiple(number *x) {
 static const char *make_whole(number *x, double (*how)(double)) {
     wide_integer whole = 0;
     if (!number_as_wide(x->is_real ? real_number(how(x->real)) : *x, &whole)) {
-        return isfinite(x->real) ? OVERFLOWS : "a NaN or an infinity has no nearest integer";
+        return isfinite(x->real) ? INTEGER_OVERFLOW : "a NaN or an infinity has no nearest integer";
     }
     return give_integer(x, whole);
 }

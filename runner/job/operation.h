@@ -33,8 +33,8 @@ typedef struct {
     bool variadic; /* takes two operands or more, a pair at a time */
 } operation;
 
-/* Whether what `apply` found wrong is an integer out of range. */
-bool operation_is_overflow(const char *problem);
+/* What `apply` returns for an integer out of range. */
+extern const char INTEGER_OVERFLOW[];
 
 /* Each gives NULL for a name that is none. */
 const operation *operation_infix(const char *name);

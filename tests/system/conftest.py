@@ -28,10 +28,14 @@ def pytest_collection_modifyitems(config, items):
             if marker.name in reasons:
                 item.add_marker(pytest.mark.skip(reason=reasons[marker.name]))
                 break
-    if not config.getoption("--slow"):
-        slow = [item for item in items if item.get_closest_marker("slow")]
-        config.hook.pytest_deselected(items=slow)
-        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+    def is_wanted(item):
+        return (config.getoption("--slow") or not item.get_closest_marker("slow")) and (
+            implementation.executes or item.get_closest_marker("compiles")
+        )
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from harness import MIB, discrete_gpu
+from harness.preloads import as_gpu
 from harness.trials import check_same, churning, kill_trial, stirred, stirring
 from random_loops import Loop
 
@@ -51,12 +52,12 @@ def test_random_loops(clrunner, form, slow):
     assert run_random_loops(clrunner, form, range(24 if slow else 1)) >= (20 if slow else 1)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
-def test_random_loops_in_the_shapes_for_a_gpu(clrunner, form):
-    if clrunner.implementation.name not in ("pocl", "oclgrind"):
-        pytest.skip("the simulated GPU stands on the system's PoCL, or on Oclgrind to find races")
-    assert run_random_loops(clrunner, form, range(100, 105), preload=[discrete_gpu()]) >= 4
+def test_random_loops_in_the_shapes_for_a_gpu(clrunner, form, slow):
+    """The simulated GPU stands on the system's PoCL, or on Oclgrind to find races."""
+    gpu = discrete_gpu() if clrunner.implementation.name in ("pocl", "oclgrind") else as_gpu()
+    seeds = range(100, 105 if slow else 101)
+    assert run_random_loops(clrunner, form, seeds, preload=[gpu]) >= (4 if slow else 1)
 
 
 @pytest.mark.large

@@ -1,11 +1,15 @@
 """Each example against a value from NumPy, a formula or the literature."""
 
 import csv
+import shutil
 
 import numpy as np
 import pytest
 
+from harness import discrete_gpu
 from harness.pages import random_recipe
+from harness.preloads import CARDS
+from harness.runner import ROOT
 
 pytestmark = pytest.mark.large
 
@@ -26,6 +30,37 @@ def summary(clrunner, job, *columns):
     with (clrunner.folder / "results" / job / "summary.csv").open() as file:
         rows = list(csv.DictReader(file))
     return [np.array([float(row[column]) for row in rows]) for column in columns]
+
+
+EXAMPLES = sorted(path.parent.name for path in ROOT.glob("jobs/*/jobs.yaml"))
+NEED_DOUBLES = ("nbody", "poisson")
+
+
+@pytest.mark.pocl
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=() if name == "dense" else pytest.mark.slow) for name in EXAMPLES],
+)
+def test_runs_as_shipped_on_every_card(clrunner, name):
+    """Against plain launches on the CPU. All compute on PoCL, so the values must be the same."""
+    run_example(clrunner, name, "--no-tune", "--out", "plain")
+    plain, results = clrunner.folder / "plain", clrunner.folder / "results"
+    arrays = [path.relative_to(plain) for path in plain.rglob("*.npy")]
+    tables = [path.relative_to(plain) for path in plain.rglob("*.csv") if path.stem != "summary"]
+    assert arrays or tables
+    for card in [None, *CARDS]:
+        preload = [discrete_gpu(card=card)] if card else []
+        if card and name in NEED_DOUBLES and not CARDS[card]:
+            assert "double" in clrunner.run("jobs.yaml", preload=preload, status=(2, 3)).stderr
+            continue
+        clrunner.run("jobs.yaml", preload=preload)
+        for path in arrays:
+            np.testing.assert_array_equal(np.load(results / path), np.load(plain / path), card)
+        for path in tables:  # without doubles, a sum has 44 bits
+            got, expected = (np.loadtxt(f / path, delimiter=",", skiprows=1) for f in (results, plain))
+            np.testing.assert_allclose(got, expected, rtol=2.0**-44, err_msg=card)
+        shutil.rmtree(results)
 
 
 def test_heat_equals_numpy(clrunner):

@@ -23,6 +23,18 @@ typedef struct {
     ulong across, from_partials;
 } order;
 
+/* a[axis], for any axis but the first. An array in a kernel's argument takes only constant indices:
+ * another crashes Mesa's Rusticl, and makes NVIDIA's compiler copy the argument for each item. */
+#if MAX_AXES != 9
+#error OF_AXIS lists the axes
+#endif
+#define OF_AXIS(a, axis) pick(axis, a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8])
+
+long pick(ulong n, long a, long b, long c, long d, long e, long f, long g, long h) {
+    return n <= 4 ? (n <= 2 ? (n == 1 ? a : b) : (n == 3 ? c : d))
+                  : (n <= 6 ? (n == 5 ? e : f) : (n == 7 ? g : h));
+}
+
 /* Where the scalar at `position` lies. `run` gets how many, it included, are left in its row. */
 long locate(const walk *w, ulong position, ulong *run) {
     if (w->rank == 1) {
@@ -32,13 +44,15 @@ long locate(const walk *w, ulong position, ulong *run) {
     ulong rest = position / w->extent[0];
     ulong column = position - rest * w->extent[0];
     long at = w->offset + (long)column * w->stride[0];
-    for (ulong axis = 1; axis + 1 < w->rank; axis++) {
-        ulong outer = rest / w->extent[axis];
-        at += (long)(rest - outer * w->extent[axis]) * w->stride[axis];
+    ulong axis = 1;
+    for (; axis + 1 < w->rank; axis++) {
+        ulong extent = OF_AXIS(w->extent, axis);
+        ulong outer = rest / extent;
+        at += (long)(rest - outer * extent) * OF_AXIS(w->stride, axis);
         rest = outer;
     }
     *run = w->extent[0] - column;
-    return at + (long)rest * w->stride[w->rank - 1];
+    return at + (long)rest * OF_AXIS(w->stride, axis);
 }
 
 void meet(void) {

@@ -34,6 +34,24 @@ def discrete_gpu(*, card=None, memory_bytes=None, free_bytes=None):
     return Preload("discrete_gpu", env | {"DISCRETE_CARD": card})
 
 
+def as_gpu():
+    return Preload("as_gpu")
+
+
+class Programs(Preload):
+    """Keeps the programs that build."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True)
+        super().__init__("programs", {"PROGRAMS_FOLDER": self.folder})
+
+    def having(self, word):
+        """The different ones with this in their source, each as (options, source)."""
+        texts = {path.read_text() for path in self.folder.iterdir()}
+        return [tuple(text.split("\n", 1)) for text in sorted(texts) if word in text]
+
+
 class Count(Preload):
     """Counts OpenCL calls, in a dict for each process; tests/preload/count.c lists the keys."""
 

@@ -60,7 +60,7 @@ _clrunner() {
     selftest) options+=" --device --config --json" ;;
     slurm)
         options+=" $jobs --retry --no-tune --form --profile --partition --time --grace --sbatch"
-        options+=" --max-array --driver-memory"
+        options+=" --max-array --driver-memory --shared-memory"
         ;;
     esac
 

@@ -14,6 +14,7 @@
 #include <strings.h>
 
 #define DEFAULT_DRIVER_BYTES (256 * MIB)
+#define DEFAULT_GPU_DRIVER_BYTES (512 * MIB) /* its side on the host */
 #define DEFAULT_GRACE_NS (120 * SECOND_NS)
 #define LONGEST_GRACE_NS (65535 * SECOND_NS)
 #define EARLY_SIGNAL_NS (60 * SECOND_NS) /* how much sooner than asked Slurm may signal */
@@ -37,6 +38,10 @@ typedef struct {
 
 typedef struct {
     const invocation *call;
+    slurm_wishes wishes;
+    uint64_t gpu_surcharge_bytes; /* what a GPU's driver is allowed on top of the plan's */
+    bool any_on_gpu;
+    uint64_t largest_memory_bytes;
     task *tasks;
     uint32_t count;
     uint32_t *depth_after; /* by entry: 1 + its depth; 0 if it has no task */
@@ -57,13 +62,17 @@ static uint64_t total_budget(const invocation *call, const job *j) {
 }
 
 /* A job with no budget takes only 80% of what its cgroup has, so it asks for that much more. */
-static uint64_t memory_for(const invocation *call, const service_job *one, bool on_gpu) {
+static uint64_t memory_for(const gathering *g, const service_job *one, bool needs_gpu) {
     const plan *p = one->plan;
-    uint64_t budget_bytes = total_budget(call, one->job);
+    uint64_t budget_bytes = total_budget(g->call, one->job);
     const budget_cap *build = &one->job->budget.parts[BUDGET_BUILD];
+    bool buffers_are_apart = needs_gpu && !g->call->line->slurm.shared_memory;
+    uint64_t more_bytes = needs_gpu || g->wishes.sets_gpus ? g->gpu_surcharge_bytes : 0;
+    uint64_t run_bytes = capped_add(buffers_are_apart ? p->host_bytes : p->total_bytes, more_bytes);
+    uint64_t build_bytes = capped_add(p->build_bytes, 2 * more_bytes);
     uint64_t bytes =
-        max_u64(min_u64(on_gpu ? p->host_bytes : p->total_bytes, budget_bytes),
-                min_u64(p->build_bytes, build->origin != NULL ? build->bytes : budget_bytes));
+        max_u64(min_u64(run_bytes, budget_bytes),
+                min_u64(build_bytes, build->origin != NULL ? build->bytes : budget_bytes));
     return capped_add(bytes, (budget_bytes == UINT64_MAX ? bytes / 4 : 0) + SHELL_BYTES);
 }
 
@@ -111,7 +120,9 @@ static void gather(void *context, const service_job *one) {
                 .entry = one->entry,
                 .needs_gpu = chosen != NULL && strcasecmp(chosen, "gpu") == 0,
                 .resumes = j->checkpoint != CHECKPOINT_OFF};
-    t->memory_bytes = memory_for(g->call, one, t->needs_gpu);
+    t->memory_bytes = memory_for(g, one, t->needs_gpu);
+    g->largest_memory_bytes = max_u64(g->largest_memory_bytes, t->memory_bytes);
+    g->any_on_gpu |= t->needs_gpu || g->wishes.sets_gpus;
     for (uint64_t over = t->memory_bytes / SMALL_TASK_BYTES; over > 0; over /= 2) {
         t->size_class++;
     }
@@ -197,27 +208,21 @@ static bool locate(const invocation *call, slurm_request *request, error *err) {
     return own_path(call->arena, &request->program, err);
 }
 
-static bool asks_for_gpus(const slurm_options *options) {
-    for (uint32_t i = 0; i < options->directives.count; i++) {
-        const char *line = options->directives.items[i];
-        bool is_gres = strstr(line, "--gres") != NULL && strstr(line, "gpu") != NULL;
-        if (is_gres || strstr(line, "--gpus") != NULL || strncmp(line, "-G", 2) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static void explain(const gathering *g, const slurm_request *request, size_t script_bytes) {
     const logger *log = g->call->service.log;
-    uint64_t driver_bytes = request->options->driver_bytes;
+    uint64_t driver_bytes =
+        request->options->driver_bytes + (g->any_on_gpu ? g->gpu_surcharge_bytes : 0);
     log_info(log,
              "%s task%s in %s array%s, with an allowance of %s for the driver and %s for the "
              "compiler; --driver-memory changes them",
              format_count(g->count).text, plural(g->count), format_count(request->array_count).text,
              plural(request->array_count), format_bytes(driver_bytes).text,
              format_bytes(capped_mul(driver_bytes, 2)).text);
-    if (g->unsure_device != NULL && !asks_for_gpus(request->options)) {
+    if (g->wishes.sets_memory) {
+        log_info(log, "--sbatch sets the memory; a task needs up to %s",
+                 format_bytes(g->largest_memory_bytes).text);
+    }
+    if (g->unsure_device != NULL && !g->wishes.sets_gpus) {
         log_warning(log,
                     "no GPU is requested for job \"%s\"; --device gpu requests one, and "
                     "--device cpu says that none is wanted",
@@ -246,12 +251,15 @@ exit_status command_slurm(const invocation *call) {
         return command_failure(call, &err);
     }
     slurm_options options = call->line->slurm;
-    options.driver_bytes = options.driver_bytes > 0 ? options.driver_bytes : DEFAULT_DRIVER_BYTES;
+    gathering g = {.call = call, .wishes = slurm_wishes_read(options.directives, call->arena)};
+    if (options.driver_bytes == 0) {
+        options.driver_bytes = DEFAULT_DRIVER_BYTES;
+        g.gpu_surcharge_bytes = DEFAULT_GPU_DRIVER_BYTES - DEFAULT_DRIVER_BYTES;
+    }
     service_options service = call->service;
     service.allowance = &(driver_share){.driver_bytes = options.driver_bytes,
                                         .build_bytes = capped_mul(options.driver_bytes, 2),
                                         .estimated = true};
-    gathering g = {.call = call};
     exit_status status = service_plan(&service, &(service_visitor){gather, &g});
     if (g.count == 0 || (status != EXIT_DONE && status != EXIT_REFUSED)) {
         return status;
@@ -259,7 +267,8 @@ exit_status command_slurm(const invocation *call) {
     const char *first = g.tasks[0].name;
     slurm_request request = {.title = arena_copy(call->arena, first, strcspn(first, "/")),
                              .words = call->line->for_tasks,
-                             .options = &options};
+                             .options = &options,
+                             .wishes = g.wishes};
     if (!choose_grace(&g, &options, &err) || !locate(call, &request, &err)) {
         return command_failure(call, &err);
     }

@@ -35,10 +35,17 @@ static void add_title(const char *title, text *out) {
     text_add(out, "\n");
 }
 
-/* The user's lines come last, so they override ours. */
-static void add_directives(const slurm_options *options, uint64_t memory_bytes, text *out) {
-    text_printf(out, "#SBATCH --nodes=1\n#SBATCH --ntasks=1\n#SBATCH --mem=%" PRIu64 "M\n",
-                divide_up(memory_bytes, MIB));
+/* The user's lines come last, so they override ours. Only a --gres with no GPU must not. */
+static void add_directives(const slurm_request *request, uint64_t memory_bytes, bool needs_gpu,
+                           text *out) {
+    const slurm_options *options = request->options;
+    const slurm_wishes *wishes = &request->wishes;
+    bool adds_gpu = needs_gpu && !wishes->sets_gpus;
+    text_printf(out, "%s#SBATCH --nodes=1\n#SBATCH --ntasks=1\n",
+                adds_gpu && wishes->other_gres == NULL ? "#SBATCH --gres=gpu:1\n" : "");
+    if (!wishes->sets_memory) {
+        text_printf(out, "#SBATCH --mem=%" PRIu64 "M\n", divide_up(memory_bytes, MIB));
+    }
     if (options->partition != NULL) {
         text_printf(out, "#SBATCH --partition=%s\n", options->partition);
     }
@@ -49,6 +56,9 @@ static void add_directives(const slurm_options *options, uint64_t memory_bytes, 
     }
     for (uint32_t i = 0; i < options->directives.count; i++) {
         text_printf(out, "#SBATCH %s\n", options->directives.items[i]);
+    }
+    if (adds_gpu && wishes->other_gres != NULL) {
+        text_printf(out, "#SBATCH --gres=%s,gpu:1\n", wishes->other_gres);
     }
 }
 
@@ -76,9 +86,8 @@ static void add_array(const slurm_request *request, const slurm_array *array, te
         text_printf(out, "#SBATCH --signal=B:USR1@%" PRIu64 "\n#SBATCH --requeue\n",
                     divide_up(request->options->grace_ns, SECOND_NS));
     }
-    text_printf(out, "#SBATCH --open-mode=append\n%s",
-                array->needs_gpu ? "#SBATCH --gres=gpu:1\n" : "");
-    add_directives(request->options, array->memory_bytes, out);
+    text_add(out, "#SBATCH --open-mode=append\n");
+    add_directives(request, array->memory_bytes, array->needs_gpu, out);
     text_add(out,
              "\n# USR1 warns of the time limit. TERM is scancel, or an end that Slurm handles.\n"
              "signal='' runner=''\n"
@@ -102,7 +111,7 @@ static void add_array(const slurm_request *request, const slurm_array *array, te
 static void add_submitter(const slurm_request *request, text *out) {
     text_add(out, "#!/bin/bash\n");
     add_title(request->title, out);
-    add_directives(request->options, SUBMITTER_MEMORY_BYTES, out);
+    add_directives(request, SUBMITTER_MEMORY_BYTES, request->wishes.assumes_gpu, out);
     text_printf(out,
                 "\n# Submits %" PRIu32 " arrays. Give it to sbatch, or run it with bash.\n"
                 "ids=()\n"

@@ -9,6 +9,7 @@ import pytest
 
 import congruential as lcg
 from harness.process import Process
+from harness.runner import ROOT
 
 MOCK_SBATCH = """\
 #!/bin/bash
@@ -136,10 +137,66 @@ def test_memory_follows_the_plan_and_the_allowance(clrunner, cluster):
     assert 4096 + 256 < usual < 4096 + 256 + 256
     assert 1024 <= asked_mib("--budget=64GiB", "--driver-memory=1280MiB") - usual < 1100
     assert 0.8 * asked_mib() > 4096 + 256
-    assert asked_mib("--device=gpu") < 1024
+    assert asked_mib("--device=gpu") < 1536
+    assert 0.8 * asked_mib("--device=gpu", "--shared-memory") > 4096 + 512
+    assert asked_mib("--budget=64GiB", "--sbatch=-G1") - usual == 256
+    assert asked_mib("--device=gpu", "--budget=64GiB", "--driver-memory=100MiB") == 200 + 32
 
     assert 4200 <= asked_mib("--budget=4200MiB") < 4300
     assert "the node will measure it" in cluster.made.stderr
+
+
+@pytest.mark.parametrize("name", sorted(path.parent.name for path in ROOT.glob("jobs/*/jobs.yaml")))
+def test_an_example_gets_a_gpu_and_room_for_its_driver_and_compiler(clrunner, cluster, name):
+    clrunner.example(name)
+    script = cluster.script("--device=gpu")
+    assert "warning" not in cluster.made.stderr
+    is_one_array = any(line.startswith("--array") for line in directives(script))
+    for array in [script] if is_one_array else [path for path, _ in cluster.submit(script)]:
+        assert value_of(array, "--gres") == "gpu:1"
+        assert 1024 <= int(value_of(array, "--mem").removesuffix("M")) <= 2048
+
+
+OURS = ["--gres=gpu:1", "--mem"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "added"),
+    [
+        (["--mem=4G"], ["--gres=gpu:1"]),
+        (["--mem-per-cpu=2G"], ["--gres=gpu:1"]),
+        (["-c 4 --mem-per-g 2G"], ["--gres=gpu:1"]),
+        (["--gpus=1"], ["--mem"]),
+        (["--gpus-per-node=a100:1"], ["--mem"]),
+        (["--gpus-per-task 1"], ["--mem"]),
+        (["--gpus-per-socket=1"], ["--mem"]),
+        (["-G 1", "-A physics"], ["--mem"]),
+        (["-A physics -HGa100:1"], ["--mem"]),
+        (["--gres 'tmp:1G,gpu:a100:1'"], ["--mem"]),
+        (["--gres=shard:2"], ["--mem"]),
+        (["--tres-per-task=cpu=2,gres/gpu=1", "--mem-per-gpu=8G"], []),
+        (["--gres=gpumem:10G"], ["--mem", "--gres=gpumem:10G,gpu:1"]),
+        (["--gres=gpu:2", "--gres tmp:1G"], ["--mem", "--gres=tmp:1G,gpu:1"]),
+        (["--mem-bind=local", "--gres-flags=enforce-binding", "--gpu-bind=closest"], OURS),
+        (["--comment='not --gpus=1 nor --mem=1G'", "-JGo # --mem=1G"], OURS),
+    ],
+)
+def test_our_lines_give_way_to_the_users(clrunner, cluster, lines, added):
+    clrunner.jobs(lcg.job())
+    written = directives(cluster.script("--device=gpu", *(f"--sbatch={line}" for line in lines)))
+    assert [line for line in written if line in lines] == lines
+    ours = [line for line in written if line not in lines and line.startswith(("--mem", "--gres"))]
+    assert [re.sub(r"=\d+M$", "", line) for line in ours] == added
+    assert ("a task needs up to" in cluster.made.stderr) == ("--mem" not in added)
+    if any(",gpu:1" in line for line in added):
+        assert written[-1] == added[-1]
+
+
+def test_the_submitter_gets_a_gpu_only_if_a_line_assumes_one(clrunner, cluster):
+    clrunner.jobs(lcg.job("a"), lcg.job("b"))
+    options = ["--device=gpu", "--max-array=1"]
+    assert "--gres=gpu:1" not in directives(cluster.script(*options))
+    assert "--gres=gpu:1" in directives(cluster.script(*options, "--sbatch=--mem-per-gpu=8G"))
 
 
 def test_a_job_that_cannot_fit_is_left_out(clrunner, cluster):

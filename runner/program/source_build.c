@@ -2,6 +2,7 @@
 #include "base/lookalike.h"
 #include "base/text.h"
 #include "program/diagnostic.h"
+#include "program/missing_type.h"
 #include "program/source_files.h"
 
 #include <stdlib.h>
@@ -51,17 +52,21 @@ static const char *find_name(name_list names, token t) {
     return NULL;
 }
 
-/* Params and defines are easily taken for each other. */
-static void name_job_value(const program_source_files *files, source_place place, const char *words,
-                           error *err) {
-    const char *at = place.line_text;
+static token token_at(source_place place) {
+    const char *at = place.line_text != NULL ? place.line_text : "";
     for (uint32_t column = 1; column < place.column && *at != '\0'; column++) {
         size_t length = 0;
         lookalike_at(at, &length);
         at += length;
     }
     lexer l = lexer_start(at, strcspn(at, "\n"));
-    token culprit = lexer_next(&l);
+    return lexer_next(&l);
+}
+
+/* Params and defines are easily taken for each other. */
+static void name_job_value(const program_source_files *files, source_place place, const char *words,
+                           error *err) {
+    token culprit = token_at(place);
     const char *define = find_name(files->defines, culprit);
     const char *param = find_name(files->params, culprit);
     if (define != NULL) {
@@ -71,10 +76,13 @@ static void name_job_value(const program_source_files *files, source_place place
     }
 }
 
+static diagnostic as_marked(const program_source *source, const diagnostic *said, arena *a) {
+    return counts_whole_text(source, said, a) ? diagnostic_obey_line_marks(source->text, *said, a)
+                                              : *said;
+}
+
 static void describe(const program_source *source, const diagnostic *said, arena *a, error *err) {
-    diagnostic d = counts_whole_text(source, said, a)
-                       ? diagnostic_obey_line_marks(source->text, *said, a)
-                       : *said;
+    diagnostic d = as_marked(source, said, a);
     const source_fault *fault = fault_of(source->files, &d);
     source_place place = program_source_place(source, d.mark, d.line, d.column_bytes, a);
     if (fault != NULL) {
@@ -122,6 +130,38 @@ static int shown_length(const char *said) {
     return (int)length;
 }
 
+/* Only the first error at a place counts: after it, the compiler goes on with a guess. */
+static const char *find_missing_type(const program_source *source, const char *said,
+                                     const device_facts *facts, arena *a, source_place *place) {
+    const char *rest = said;
+    diagnostic last = {0};
+    for (diagnostic d; diagnostic_next(&rest, true, a, &d); last = d) {
+        d = as_marked(source, &d, a);
+        *place = program_source_place(source, d.mark, d.line, d.column_bytes, a);
+        const char *type = missing_type_in(d.words, token_at(*place), facts);
+        if (type != NULL && (d.line != last.line || d.column_bytes != last.column_bytes)) {
+            return type;
+        }
+    }
+    *place = (source_place){0};
+    /* Intel's back end, which names no place. */
+    return strcasestr(said, "double type is not supported") != NULL ? "double" : NULL;
+}
+
+static bool blame_missing_type(const program_source *source, const char *said,
+                               const device_facts *facts, arena *a, error *err) {
+    source_place place;
+    const char *type = find_missing_type(source, said, facts, a, &place);
+    if (type != NULL) {
+        error_set(err, ERROR_REFUSED,
+                  "the kernels compute in %s precision, which %s does not have; use float, or a "
+                  "device for which `clrunner devices` lists %s",
+                  type, facts->name, type);
+        error_add_place(err, place.file != NULL ? place : source->files->job_place);
+    }
+    return type != NULL;
+}
+
 static void explain_failure(const program_source *source, const char *said, arena *a, error *err) {
     const char *rest = said;
     diagnostic first;
@@ -164,7 +204,9 @@ bool program_source_build(const program_source *source, device *d, const logger 
     if (built) {
         pass_on_warnings(source, said, &scratch, log);
     } else if (err->kind == ERROR_INPUT) {
-        explain_failure(source, said, &scratch, err);
+        if (!blame_missing_type(source, said, device_facts_of(d), &scratch, err)) {
+            explain_failure(source, said, &scratch, err);
+        }
     } else if (shown_length(said) > 0) {
         /* NVIDIA's assembler fails with a code of its own, and gives its reason only here. */
         error_append(err, "; the compiler said:\n%.*s", shown_length(said), said);

@@ -11,25 +11,28 @@ typedef struct {
     char name[128];
     char board[128]; /* the name on the box, where `name` is a chip's such as gfx90a; or "" */
     char platform[128];
-    char driver[192]; /* the platform's and the driver's versions */
+    char driver[192];     /* the platform's and the driver's versions */
     char uuid[40];        /* in lower case, 8-4-4-4-12; "" if the driver does not say */
     char pci_address[24]; /* as sysfs spells it, 0000:c1:00.0; "" likewise */
     uint64_t memory_bytes;
     uint64_t largest_buffer_bytes;
     uint64_t local_memory_bytes;
     uint64_t constant_buffer_bytes;
-    uint64_t max_constant_arguments;
-    uint64_t max_argument_bytes; /* of all a kernel's arguments together */
-    uint64_t alignment_bytes; /* of a sub-buffer's offset */
+    uint64_t max_constant_arguments; /* this and the next are 0 where no kernel is held to them */
+    uint64_t max_argument_bytes;     /* of all a kernel's arguments together */
+    uint64_t alignment_bytes;        /* of a sub-buffer's offset */
     uint64_t max_group_items;
     uint64_t max_group_extent[3];
     uint64_t max_required_group_items; /* AMD's, for reqd_work_group_size; elsewhere 0 */
+    uint64_t max_global_extent;        /* AMD's, along each axis; elsewhere 0 */
+    uint32_t platform_index;           /* two copies of one driver are two platforms */
     uint32_t compute_units;
     uint32_t address_bits;
     bool shares_host_memory;
     bool has_double;
     bool has_half;
-    bool has_watchdog; /* a display's watchdog ends long launches */
+    bool has_watchdog;  /* a display's watchdog ends long launches */
+    bool spins_to_wait; /* the driver's blocking calls keep a core busy */
 } device_facts;
 
 /* OpenCL's order, x first. Axes past `rank` have a `global` and `local` of 1. */

@@ -47,6 +47,7 @@ static const struct {
     CODE(CL_INVALID_EVENT, NULL),
     CODE(CL_INVALID_OPERATION, NULL),
     CODE(CL_INVALID_BUFFER_SIZE, NULL),
+    {-777, "Intel's error -777", "the GPU hung, and was reset; a launch may have taken too long"},
 };
 
 bool opencl_check(cl_int code, const char *call, error *err) {

@@ -27,6 +27,7 @@ typedef struct {
     uint32_t platform_count;
     uint32_t count;
     cl_platform_id platforms[LIMIT_DEVICES]; /* each device's */
+    uint32_t platform_indices[LIMIT_DEVICES];
     cl_device_id ids[LIMIT_DEVICES];
 } device_census;
 
@@ -80,7 +81,8 @@ static void ask_uuid(cl_device_id id, device_facts *facts) {
 /* Domain, bus, device and function, from the first of three extensions that tells them. */
 static bool ask_pci_numbers(cl_device_id id, const char *extensions, cl_uint at[4]) {
     if (strstr(extensions, "cl_khr_pci_bus_info") != NULL
-        && clGetDeviceInfo(id, CL_DEVICE_PCI_BUS_INFO_KHR, 4 * sizeof *at, at, NULL) == CL_SUCCESS) {
+        && clGetDeviceInfo(id, CL_DEVICE_PCI_BUS_INFO_KHR, 4 * sizeof *at, at, NULL)
+               == CL_SUCCESS) {
         return true;
     }
     cl_uint slot = 0;
@@ -110,12 +112,16 @@ static void ask_extensions(cl_device_id id, device_facts *facts) {
     }
     facts->has_double = strstr(extensions, "cl_khr_fp64") != NULL;
     facts->has_half = strstr(extensions, "cl_khr_fp16") != NULL;
-    facts->has_watchdog = strstr(extensions, NVIDIA_QUERIES) != NULL
-                          && ask_number(id, CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV) != 0;
+    if (strstr(extensions, NVIDIA_QUERIES) != NULL) {
+        facts->has_watchdog = ask_number(id, CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV) != 0;
+        facts->spins_to_wait = true;
+    }
     if (strstr(extensions, AMD_QUERIES) != NULL) {
         append_answer(facts->board, sizeof facts->board,
                       ask_text(NULL, id, CL_DEVICE_BOARD_NAME_AMD));
         facts->max_required_group_items = ask_number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD);
+        facts->max_global_extent = UINT32_MAX; /* whatever its address bits */
+        facts->max_argument_bytes = 0;         /* it states 1024, and launches more */
     }
     if (strstr(extensions, "cl_khr_device_uuid") != NULL) {
         ask_uuid(id, facts);
@@ -143,18 +149,30 @@ static bool ask_shares_memory(cl_device_id id, device_kind kind) {
     return code == CL_SUCCESS ? shares != CL_FALSE : kind == DEVICE_KIND_CPU;
 }
 
+/* Every driver must state these, but on a CPU they bind nothing. Nor does the count where constant
+ * memory is ordinary memory, as on AMD's and Intel's GPUs. */
+static void ask_argument_limits(cl_device_id id, device_facts *facts) {
+    if (facts->kind == DEVICE_KIND_CPU) {
+        return;
+    }
+    facts->max_argument_bytes = ask_number(id, CL_DEVICE_MAX_PARAMETER_SIZE);
+    if (facts->constant_buffer_bytes < facts->largest_buffer_bytes) {
+        facts->max_constant_arguments = ask_number(id, CL_DEVICE_MAX_CONSTANT_ARGS);
+    }
+}
+
 static void describe(const device_census *census, uint32_t index, device_facts *facts) {
     cl_platform_id platform = census->platforms[index];
     cl_device_id id = census->ids[index];
     memset(facts, 0, sizeof *facts); /* padding too: facts cross a pipe */
     facts->index = index;
+    facts->platform_index = census->platform_indices[index];
     facts->kind = ask_kind(id);
     facts->memory_bytes = ask_number(id, CL_DEVICE_GLOBAL_MEM_SIZE);
     facts->largest_buffer_bytes = ask_number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
     facts->local_memory_bytes = ask_number(id, CL_DEVICE_LOCAL_MEM_SIZE);
     facts->constant_buffer_bytes = ask_number(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
-    facts->max_constant_arguments = ask_number(id, CL_DEVICE_MAX_CONSTANT_ARGS);
-    facts->max_argument_bytes = ask_number(id, CL_DEVICE_MAX_PARAMETER_SIZE);
+    ask_argument_limits(id, facts);
     facts->address_bits = (uint32_t)ask_number(id, CL_DEVICE_ADDRESS_BITS);
     facts->alignment_bytes = max_u64(1, ask_number(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8);
     facts->max_group_items = max_u64(1, ask_number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE));
@@ -174,7 +192,7 @@ static void describe(const device_census *census, uint32_t index, device_facts *
     ask_extensions(id, facts);
 }
 
-static void count_platform(device_census *census, cl_platform_id platform) {
+static void count_platform(device_census *census, cl_platform_id platform, uint32_t index) {
     cl_device_id ids[LIMIT_DEVICES];
     cl_uint count = 0;
     if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, LIMIT_DEVICES, ids, &count) != CL_SUCCESS) {
@@ -184,6 +202,7 @@ static void count_platform(device_census *census, cl_platform_id platform) {
         if (ask_number(ids[i], CL_DEVICE_AVAILABLE)
             && ask_number(ids[i], CL_DEVICE_COMPILER_AVAILABLE)) {
             census->platforms[census->count] = platform;
+            census->platform_indices[census->count] = index;
             census->ids[census->count++] = ids[i];
         }
     }
@@ -212,7 +231,7 @@ static bool take_census(device_census *census, error *err) {
         return fail_without_platform(err);
     }
     for (uint32_t i = 0; i < census->platform_count && i < LIMIT_DEVICES; i++) {
-        count_platform(census, platforms[i]);
+        count_platform(census, platforms[i], i);
     }
     if (census->count == 0) {
         return fail(err, ERROR_SYSTEM,

@@ -47,7 +47,8 @@ bool device_build(device *d, const char *source, const char *options, device_pro
     *ARENA_PUSH(d->arena, d->programs, d->program_count) = program;
     code = clBuildProgram(program, 1, &d->id, options, NULL, NULL);
     *log = build_log(d, program);
-    if (code == CL_INVALID_BUILD_OPTIONS) {
+    if (code == CL_INVALID_BUILD_OPTIONS || code == CL_INVALID_COMPILER_OPTIONS /* AMD's */
+        || code == CL_INVALID_LINKER_OPTIONS) {
         return fail(err, ERROR_INPUT, "the compiler does not accept the options \"%s\"", options);
     }
     if (rejects_source(code)) {

@@ -6,6 +6,8 @@
 
 #define SHORTEST_POLL_NS UINT64_C(20000)
 #define LONGEST_POLL_NS (2 * MILLISECOND_NS)
+#define POLLING_NS SECOND_NS
+#define POLLING_IF_WAIT_SPINS_NS (60 * SECOND_NS)
 
 #define FILL_PIECES 256
 #define LEAST_FILL_BYTES (2 * MIB)
@@ -82,11 +84,13 @@ static cl_int marker_status(const device *d) {
     return code != CL_SUCCESS ? code : status;
 }
 
-/* A GPU driver's blocking wait may spin a core. Each sleep is a small part of the wait so far. */
-static void sleep_until_marker(const device *d) {
+/* A GPU driver's blocking wait may spin a core. Each sleep is a small part of the wait so far.
+ * Intel's driver notices a reset of the GPU only in a blocking wait, so polling has an end. */
+static void poll_marker(const device *d) {
+    uint64_t most_ns = d->facts.spins_to_wait ? POLLING_IF_WAIT_SPINS_NS : POLLING_NS;
     uint64_t start_ns = clock_now_ns();
-    while (marker_status(d) > CL_COMPLETE) {
-        uint64_t waited_ns = clock_now_ns() - start_ns;
+    for (uint64_t waited_ns = 0; waited_ns < most_ns && marker_status(d) > CL_COMPLETE;
+         waited_ns = clock_now_ns() - start_ns) {
         clock_sleep_ns(clamp_u64(waited_ns / 16, SHORTEST_POLL_NS, LONGEST_POLL_NS));
     }
 }
@@ -99,7 +103,7 @@ bool device_marker_wait(device *d, error *err) {
         return false;
     }
     if (d->facts.kind != DEVICE_KIND_CPU) {
-        sleep_until_marker(d);
+        poll_marker(d);
     }
     cl_int waited = clWaitForEvents(1, &d->marker);
     cl_int status = marker_status(d);

@@ -234,10 +234,36 @@ bool bound_kernel_check_local(const bound_kernel *kernel, const expr_scope *scop
     return true;
 }
 
+static bool check_argument_limits(const device_facts *facts, const job_kernel *given,
+                                  const bound_kernel *kernel, error *err) {
+    uint64_t constants = 0;
+    uint64_t size_bytes = 0;
+    for (uint32_t i = 0; i < kernel->signature->facts.argument_count; i++) {
+        const bound_argument *argument = &kernel->arguments[i];
+        constants += argument->declared->space == SPACE_CONSTANT;
+        size_bytes += argument->declared->kind == DECLARED_VALUE ? argument->size_bytes
+                                                                 : facts->address_bits / 8;
+    }
+    if (facts->max_constant_arguments > 0 && constants > facts->max_constant_arguments) {
+        error_set(err, ERROR_REFUSED,
+                  "the kernel has %" PRIu64 " `constant` arguments, but %s allows at most %" PRIu64
+                  "; declare the others \"global const\"",
+                  constants, facts->name, facts->max_constant_arguments);
+    } else if (facts->max_argument_bytes > 0 && size_bytes > facts->max_argument_bytes) {
+        error_set(err, ERROR_REFUSED,
+                  "the kernel's arguments take %" PRIu64 " bytes, but %s allows at most %" PRIu64
+                  "; pass the largest in a buffer",
+                  size_bytes, facts->name, facts->max_argument_bytes);
+    } else {
+        return true;
+    }
+    return fail_near(err, given->name_place);
+}
+
 static bool check_range(const binder *b, const job_stage *stage, const bound_kernel *kernel,
                         loop_launch *launch, error *err) {
     if (range_uses(&stage->kernel) != 0) {
-        return true;
+        return range_check_constants(&stage->kernel, kernel, b->facts, err);
     }
     bool ok = range_evaluate(stage, kernel, b->facts, NULL, &launch->range, err);
     launch->has_range = ok && !range_is_empty(&launch->range);
@@ -254,7 +280,9 @@ static bool bind_kernel(const binder *b, const job_stage *stage, bound_kernel *o
     out->observes_group = scan_observes_group(b->scan, given->name);
     out->has_loop = scan_kernel(b->scan, given->name).words[TRAIT_LOOP] != NULL;
     return check_kernel(b, given, out->signature, err) && check_given(given, out->signature, err)
-           && bind_arguments(b, stage, out, launch, err) && check_range(b, stage, out, launch, err);
+           && bind_arguments(b, stage, out, launch, err)
+           && check_argument_limits(b->facts, given, out, err)
+           && check_range(b, stage, out, launch, err);
 }
 
 bool program_bind(const job *j, const program_source *source, const program_signatures *signatures,
@@ -267,7 +295,7 @@ bool program_bind(const job *j, const program_source *source, const program_sign
         const job_stage *stage = j->stages[id];
         if (stage->kind == STAGE_KERNEL
             && !bind_kernel(&b, stage, &kernels[id], &launches[id], err)) {
-            return false;
+            return err->kind == ERROR_REFUSED && fail_within(err, "%s", stage->label);
         }
     }
     *out = (program_binding){kernels, loop_describe(j, launches, a)};

@@ -34,7 +34,9 @@ uint64_t range_item_count(const launch_range *range) {
 }
 
 uint64_t range_group_limit(const bound_kernel *kernel, const device_facts *facts) {
-    return clamp_u64(kernel->signature->facts.max_group_items, 1, facts->max_group_items);
+    const device_kernel_facts *own = &kernel->signature->facts;
+    uint64_t granted = own->required_group[0] != 0 ? facts->max_required_group_items : 0;
+    return clamp_u64(own->max_group_items, 1, max_u64(facts->max_group_items, granted));
 }
 
 static uint64_t largest_divisor(uint64_t value, uint64_t most) {
@@ -98,9 +100,95 @@ static bool evaluate_part(const expr *const part[3], const expr_scope *scope, ui
     return true;
 }
 
+/* The device's limits ------------------------------------------------------------------------- */
+
+static bool refuse_group(const job_kernel *given, const bound_kernel *kernel, uint32_t axis,
+                         error *err) {
+    error_append(err, kernel->signature->facts.required_group[0] != 0
+                          ? "; lower the kernel's reqd_work_group_size"
+                          : "; lower it, or leave it out");
+    return fail_near(err, given->local[axis] ? expr_place(given->local[axis]) : given->name_place);
+}
+
+static bool check_group_limits(const job_kernel *given, const bound_kernel *kernel,
+                               const device_facts *facts, const uint64_t local[3], error *err) {
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        if (local[axis] > facts->max_group_extent[axis]) {
+            error_set(err, ERROR_REFUSED,
+                      "`local` is %" PRIu64 " along %c, but %s allows at most %" PRIu64,
+                      local[axis], "xyz"[axis], facts -> name, facts -> max_group_extent[axis]);
+            return refuse_group(given, kernel, axis, err);
+        }
+    }
+    uint64_t items = product(local);
+    if (items <= range_group_limit(kernel, facts)) {
+        return true;
+    }
+    error_set(err, ERROR_REFUSED,
+              "`local` makes groups of %" PRIu64 " work-items, but %s runs kernel %s with at "
+              "most %" PRIu64,
+              items, facts->name, given->name, range_group_limit(kernel, facts));
+    if (kernel->signature->facts.required_group[0] == 0
+        && items <= facts->max_required_group_items) {
+        error_append(err, ", unless the kernel declares its reqd_work_group_size");
+    }
+    return refuse_group(given, kernel, 0, err);
+}
+
+static bool check_global_limits(const job_kernel *given, const device_facts *facts,
+                                const launch_range *range, error *err) {
+    bool is_narrow = facts->address_bits > 0 && facts->address_bits < 64;
+    uint64_t largest = is_narrow ? (UINT64_C(1) << facts->address_bits) - 1 : UINT64_MAX;
+    for (uint32_t axis = 0; axis < range->rank; axis++) {
+        uint64_t end = capped_add(range->global[axis], range->offset[axis]);
+        if (end > largest) {
+            error_set(err, ERROR_REFUSED,
+                      "`global` and `offset` reach %" PRIu64 " along %c, but %s has %" PRIu32
+                      "-bit addresses and counts only to %" PRIu64,
+                      end, "xyz"[axis], facts -> name, facts -> address_bits, largest);
+        } else if (facts->max_global_extent > 0 && range->global[axis] > facts->max_global_extent) {
+            error_set(err, ERROR_REFUSED,
+                      "`global` is %" PRIu64 " along %c, but %s allows at most %" PRIu64,
+                      range->global[axis], "xyz"[axis], facts -> name, facts -> max_global_extent);
+        } else {
+            continue;
+        }
+        error_append(err, "; use another axis, or let each work-item do more");
+        return fail_near(err, expr_place(given->global[axis]));
+    }
+    return true;
+}
+
+/* Whatever changes while the job runs stays at its least. */
+static void evaluate_constants(const expr *const part[3], uint64_t out[3]) {
+    for (int axis = 0; axis < 3 && part[axis] != NULL; axis++) {
+        uint64_t value = 0;
+        error met_at_launch;
+        if (expr_uses(part[axis]) == 0
+            && expr_eval_count(part[axis], NULL, &value, &met_at_launch)) {
+            out[axis] = value;
+        }
+    }
+}
+
+bool range_check_constants(const job_kernel *given, const bound_kernel *kernel,
+                           const device_facts *facts, error *err) {
+    launch_range least = {.rank = given->rank, .global = {1, 1, 1}};
+    for (int axis = 0; axis < 3; axis++) {
+        least.local[axis] = max_u64(1, kernel->signature->facts.required_group[axis]);
+    }
+    evaluate_constants(given->global, least.global);
+    evaluate_constants(given->local, least.local);
+    evaluate_constants(given->offset, least.offset);
+    return range_is_empty(&least)
+           || (check_group_limits(given, kernel, facts, least.local, err)
+               && check_global_limits(given, facts, &least, err));
+}
+
+/* A whole range ------------------------------------------------------------------------------ */
+
 static bool check_axis(const job_kernel *given, const bound_kernel *kernel,
-                       const device_facts *facts, const launch_range *range, uint32_t axis,
-                       error *err) {
+                       const launch_range *range, uint32_t axis, error *err) {
     const expr *written = given->local[axis] != NULL ? given->local[axis] : given->global[axis];
     source_place place = written != NULL ? expr_place(written) : given->name_place;
     uint64_t required = kernel->signature->facts.required_group[axis];
@@ -122,31 +210,6 @@ static bool check_axis(const job_kernel *given, const bound_kernel *kernel,
                        "); use round_up(%" PRIu64 ", %" PRIu64 ") and let the kernel ignore the "
                        "extra items, or change `local`",
                        global, name, local, global, local);
-    }
-    if (local > facts->max_group_extent[axis]) {
-        error_set(err, ERROR_REFUSED,
-                  "`local` is %" PRIu64 " along %c, but %s allows at most %" PRIu64
-                  "; lower it, or leave it out",
-                  local, name, facts->name, facts->max_group_extent[axis]);
-        return fail_near(err, place);
-    }
-    return true;
-}
-
-static bool check_group(const job_kernel *given, const bound_kernel *kernel,
-                        const device_facts *facts, const launch_range *range, error *err) {
-    for (uint32_t axis = 0; axis < 3; axis++) {
-        if (!check_axis(given, kernel, facts, range, axis, err)) {
-            return false;
-        }
-    }
-    if (product(range->local) > range_group_limit(kernel, facts)) {
-        error_set(err, ERROR_REFUSED,
-                  "`local` makes groups of %" PRIu64 " work-items, but %s runs kernel %s with at "
-                  "most %" PRIu64 "; lower it, or leave it out",
-                  product(range->local), facts->name, given->name,
-                  range_group_limit(kernel, facts));
-        return fail_near(err, given->local[0] ? expr_place(given->local[0]) : given->name_place);
     }
     return true;
 }
@@ -171,5 +234,11 @@ bool range_evaluate(const job_stage *stage, const bound_kernel *kernel, const de
     if (given->local[0] == NULL) {
         range_choose_local(given, kernel, facts, out);
     }
-    return check_group(given, kernel, facts, out, err);
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        if (!check_axis(given, kernel, out, axis, err)) {
+            return false;
+        }
+    }
+    return check_group_limits(given, kernel, facts, out->local, err)
+           && check_global_limits(given, facts, out, err);
 }

@@ -10,6 +10,11 @@ MUST_USE bool range_evaluate(const job_stage *stage, const bound_kernel *kernel,
                              const device_facts *facts, const expr_scope *scope, launch_range *out,
                              error *err);
 
+/* For a range that changes while the job runs: holds the axes that do not to the device's limits.
+ */
+MUST_USE bool range_check_constants(const job_kernel *given, const bound_kernel *kernel,
+                                    const device_facts *facts, error *err);
+
 /* The EXPR_USES_* bits of a stage's `global`, `local` or `offset`. */
 uint32_t range_part_uses(const expr *const part[3]);
 

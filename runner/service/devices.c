@@ -1,5 +1,6 @@
 #include "service/devices.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -16,18 +17,20 @@ static const char *kind_name(device_kind kind) {
     return kind == DEVICE_KIND_GPU ? "GPU" : kind == DEVICE_KIND_CPU ? "CPU" : "accelerator";
 }
 
-static bool is_meant(const device_facts *d, const char *wish) {
-    if (is_auto(wish)) {
-        return true;
-    }
-    if (strcasecmp(wish, "gpu") == 0 || strcasecmp(wish, "cpu") == 0) {
-        return strcasecmp(wish, kind_name(d->kind)) == 0;
+static bool is_any_of_a_kind(const char *wish) {
+    return is_auto(wish) || strcasecmp(wish, "gpu") == 0 || strcasecmp(wish, "cpu") == 0;
+}
+
+static bool is_meant(const device_facts *d, const char *wish, bool by_board) {
+    if (is_any_of_a_kind(wish)) {
+        return is_auto(wish) || strcasecmp(wish, kind_name(d->kind)) == 0;
     }
     /* A larger number, such as 4090, can only be part of a name. */
     if (is_index(wish) && strtoull(wish, NULL, 10) < LIMIT_DEVICES) {
         return strtoull(wish, NULL, 10) == d->index;
     }
-    return strcasestr(d->name, wish) != NULL || strcasestr(d->platform, wish) != NULL;
+    return strcasestr(d->name, wish) != NULL || strcasestr(d->platform, wish) != NULL
+           || (by_board && strcasestr(d->board, wish) != NULL);
 }
 
 static int rank(const device_facts *d) {
@@ -51,6 +54,35 @@ static bool is_peer(const device_facts *d, const device_facts *best) {
            && (d->kind == DEVICE_KIND_GPU || strcmp(d->platform, best->platform) == 0);
 }
 
+/* A driver lists a card's partitions apart, but no card twice. The address comes first, since two
+ * drivers may make up different UUIDs for one card, and Intel's may tell only the model. */
+bool devices_are_one_card(const device_facts *a, const device_facts *b) {
+    if (a->platform_index == b->platform_index || a->kind != DEVICE_KIND_GPU) {
+        return a->index == b->index;
+    }
+    if (a->pci_address[0] != '\0' && b->pci_address[0] != '\0') {
+        return strcmp(a->pci_address, b->pci_address) == 0;
+    }
+    return a->uuid[0] != '\0' && strcmp(a->uuid, b->uuid) == 0;
+}
+
+bool devices_share_jobs(const device_facts *a, const device_facts *b, const char *wish) {
+    return a->kind != DEVICE_KIND_GPU || !is_any_of_a_kind(wish)
+           || (strcmp(a->name, b->name) == 0 && strcmp(a->driver, b->driver) == 0);
+}
+
+typedef struct {
+    char text[sizeof(device_facts)];
+} device_title;
+
+/* "gfx1100, AMD Radeon RX 7900 XTX" */
+static device_title title_of(const device_facts *d) {
+    device_title title;
+    snprintf(title.text, sizeof title.text, "%s%s%s", d->name, d->board[0] != '\0' ? ", " : "",
+             d->board);
+    return title;
+}
+
 static bool fail_to_match(const device_facts *devices, uint32_t count, const char *wish,
                           error *err) {
     if (!is_auto(wish) && strcasecmp(wish, "gpu") == 0) {
@@ -63,7 +95,7 @@ static bool fail_to_match(const device_facts *devices, uint32_t count, const cha
     error_append(err, ". There %s:", count == 1 ? "is" : "are");
     for (uint32_t i = 0; i < count; i++) {
         error_append(err, "\n  %" PRIu32 "  %s  %s", i, kind_name(devices[i].kind),
-                     devices[i].name);
+                     title_of(&devices[i]).text);
     }
     return false;
 }
@@ -72,8 +104,13 @@ bool devices_match(const device_facts *devices, uint32_t count, const char *wish
                    device_matches *out, error *err) {
     uint32_t meant[LIMIT_DEVICES];
     uint32_t meant_count = 0;
+    /* Mesa has a board's name as the device's, and a wish that finds it there stays with Mesa. */
+    bool by_board = true;
     for (uint32_t i = 0; i < count; i++) {
-        if (is_meant(&devices[i], wish)) {
+        by_board &= !is_meant(&devices[i], wish, false);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        if (is_meant(&devices[i], wish, by_board)) {
             uint32_t at = meant_count++;
             for (; at > 0 && is_better(&devices[i], &devices[meant[at - 1]]); at--) {
                 meant[at] = meant[at - 1];
@@ -97,7 +134,7 @@ void devices_announce(supervisor *s, const device_facts *chosen, const char *wis
     }
     s->named_devices |= bit;
     bool fell_back = is_auto(wish) && chosen->kind != DEVICE_KIND_GPU;
-    log_info(s->log, "device %" PRIu32 ": %s (%s, %s)%s", chosen->index, chosen->name,
+    log_info(s->log, "device %" PRIu32 ": %s (%s, %s)%s", chosen->index, title_of(chosen).text,
              kind_name(chosen->kind), chosen->platform, fell_back ? "; there is no GPU" : "");
 }
 

@@ -15,6 +15,13 @@ typedef struct {
 MUST_USE bool devices_match(const device_facts *devices, uint32_t count, const char *wish,
                             device_matches *out, error *err);
 
+/* Whether the two are one device, or one card as two drivers show it. */
+bool devices_are_one_card(const device_facts *a, const device_facts *b);
+
+/* Whether jobs side by side are spread over both of these matches. Unlike GPUs differ in speed and
+ * in their results' last bits, so only a wish that names them mixes them. */
+bool devices_share_jobs(const device_facts *a, const device_facts *b, const char *wish);
+
 /* Names the device in the log, the first time that it is chosen. */
 void devices_announce(supervisor *s, const device_facts *chosen, const char *wish);
 

@@ -230,7 +230,7 @@ const option_spec OPTIONS[] = {
      INTO(take_directive, slurm.directives), .commands = SLURM},
     {"--max-array", "N", "Put at most N tasks in one array (default 1000)",
      INTO(take_count, slurm.max_array), .commands = SLURM},
-    {"--driver-memory", "SIZE", "Allow this much for the nodes' driver (256MiB; GPU 512MiB)",
+    {"--driver-memory", "SIZE", "Allow the driver this much (default 256MiB; GPU 512MiB)",
      INTO(take_size, slurm.driver_bytes), .commands = SLURM},
     {"--shared-memory", NULL, "The nodes' GPUs keep their buffers in the host's memory",
      INTO(take_switch, slurm.shared_memory), .commands = SLURM},

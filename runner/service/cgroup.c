@@ -11,19 +11,21 @@
 typedef struct {
     const char *file_system;
     const char *controller; /* as /proc/self/cgroup and the mount's options name it */
-    const char *limit, *usage;
+    /* Past memory.high nothing is killed, but a job whose memory cannot be reclaimed crawls. */
+    const char *limits[2];
+    const char *usage;
     const char *reclaimable[3]; /* keys of memory.stat */
 } version;
 
 static const version VERSIONS[] = {
     {"cgroup2",
      "",
-     "memory.max",
+     {"memory.max", "memory.high"},
      "memory.current",
      {"active_file ", "inactive_file ", "slab_reclaimable "}},
     {"cgroup",
      "memory",
-     "memory.limit_in_bytes",
+     {"memory.limit_in_bytes"},
      "memory.usage_in_bytes",
      {"total_active_file ", "total_inactive_file "}},
 };
@@ -92,15 +94,15 @@ static char *read_in(const char *root, const char *folder, const char *name, are
     return system_file_read(arena_printf(a, "%s%s/%s", root, folder, name), a);
 }
 
-static void take_level(const char *root, const version *v, const char *folder, arena *a,
-                       cgroup_memory *out) {
-    uint64_t limit_bytes = system_file_figure(read_in(root, folder, v->limit, a), "");
+static void take_limit(const char *root, const version *v, const char *folder, const char *limit,
+                       arena *a, cgroup_memory *out) {
+    uint64_t limit_bytes = system_file_figure(read_in(root, folder, limit, a), "");
     if (limit_bytes >= UNLIMITED_FROM_BYTES) {
         return;
     }
     if (limit_bytes < out->limit_bytes) {
         out->limit_bytes = limit_bytes;
-        out->limit_file = arena_printf(a, "%s/%s", folder, v->limit);
+        out->limit_file = arena_printf(a, "%s/%s", folder, limit);
     }
     uint64_t used_bytes = system_file_figure(read_in(root, folder, v->usage, a), "");
     used_bytes = used_bytes == UINT64_MAX ? 0 : used_bytes;
@@ -140,7 +142,9 @@ static void take_version(const char *root, const version *v, arena *a, cgroup_me
         for (char *end = strchr(folder, '\0'); end != NULL;
              end = strrchr(folder + strlen(point), '/')) {
             *end = '\0';
-            take_level(root, v, folder, a, out);
+            for (size_t i = 0; i < COUNT_OF(v->limits) && v->limits[i] != NULL; i++) {
+                take_limit(root, v, folder, v->limits[i], a, out);
+            }
         }
     }
 }

@@ -74,6 +74,20 @@ static void version_2_counts_ancestors_and_not_the_page_cache(void **state) {
     assert_string_equal(memory.cgroup_free_folder, "/sys/c g/a.slice");
 }
 
+static void the_limit_that_throttles_counts_too(void **state) {
+    tree *t = *state;
+    put(t, "/proc/self/cgroup", "0::/a/b\n");
+    put(t, "/proc/self/mountinfo", "2 1 0:9 / /sys/cg rw - cgroup2 cgroup2 rw\n");
+    put(t, "/sys/cg/a/memory.max", "9000\n");
+    put(t, "/sys/cg/a/memory.high", "7000\n");
+    put(t, "/sys/cg/a/memory.current", "1000\n");
+    put(t, "/sys/cg/a/b/memory.high", "max\n");
+    machine_memory memory = machine_memory_read(t->root, &t->arena);
+    assert_int_equal(memory.cgroup_bytes, 7000);
+    assert_string_equal(memory.cgroup_file, "/sys/cg/a/memory.high");
+    assert_int_equal(memory.cgroup_free_bytes, 6000);
+}
+
 static void version_1_in_a_container(void **state) {
     tree *t = *state;
     put(t, "/proc/self/cgroup", "5:cpu:/other\n4:blkio,memory:/docker/abc/inner\n0::/\n");
@@ -153,6 +167,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(no_cgroup_limits_nothing, plant, fell),
         cmocka_unit_test_setup_teardown(version_2_counts_ancestors_and_not_the_page_cache, plant,
                                         fell),
+        cmocka_unit_test_setup_teardown(the_limit_that_throttles_counts_too, plant, fell),
         cmocka_unit_test_setup_teardown(version_1_in_a_container, plant, fell),
         cmocka_unit_test(the_default_is_four_fifths_of_what_is_free),
         cmocka_unit_test(a_discrete_device_has_a_default_of_its_own),

@@ -56,6 +56,8 @@ static void add_row(table *rows, const job_status *status, const char *own_host)
     table_cell(rows, "%s", status->activity ? status->activity : progress_rate(status, a));
     table_cell(rows, "%s", progress_left(status, a));
     table_cell(rows, "%s", progress_memory(status, a));
+    uint64_t gpu_bytes = round_up(status->gpu_memory_bytes, MIB);
+    table_cell(rows, "%s", gpu_bytes > 0 ? format_bytes(gpu_bytes).text : "");
     table_cell(rows, "%s", checkpoint_age(status, a));
     table_cell(rows, "%s", status->replacements ? format_count(status->replacements).text : "");
     table_cell(rows, "%s", elsewhere ? status->host : "");
@@ -95,7 +97,7 @@ static void add_reasons(const gathering *g, bool all, text *out) {
 static void describe(const gathering *g, bool all, text *out) {
     host_text own_host = host_name();
     table rows = {.arena = out->arena};
-    table_heading(&rows, "JOB|STATE|>STEP|>RATE|>LEFT|>MEMORY|>CHECKPOINT|>REPLACED|HOST");
+    table_heading(&rows, "JOB|STATE|>STEP|>RATE|>LEFT|>MEMORY|>ON GPU|>CHECKPOINT|>REPLACED|HOST");
     uint64_t listed[STATE_COUNT] = {[STATE_PENDING] = LISTED_POINTS, [STATE_DONE] = LISTED_POINTS};
     for (uint64_t i = 0; i < g->count; i++) {
         if (all || g->count <= LISTED_POINTS || listed[g->jobs[i].state]++ < LISTED_POINTS) {

@@ -34,6 +34,9 @@ typedef struct {
     _Atomic uint64_t checkpoint_step; /* the newest, written or resumed from */
     _Atomic uint64_t checkpoint_ns;   /* clock_now_ns() when the newest was written */
     _Atomic uint32_t variant;         /* in a rehearsal, 1 + the variant being launched, or 0 */
+    _Atomic uint64_t gpu_bytes;       /* what the GPU holds for it; 0 where nothing tells */
+    _Atomic uint64_t unseen_bytes;    /* RAM that a GPU holds for it, outside its resident memory */
+    atomic_bool compiling;            /* the driver is, so a crash is the driver's own */
 } engine_link;
 
 /* A job that has been built and bound for a device. */
@@ -68,16 +71,22 @@ void engine_plan(plan_request *request, arena *a, plan *out);
 
 /* Rehearsal ---------------------------------------------------------------------------------- */
 /* A driver may compile a kernel again for each way in which it is launched. A rehearsal launches
- * each such variant once on blank buffers: on a CPU over a few work-groups, elsewhere over its
- * whole range. The first one fills the driver's cache; a second, in a fresh process, measures what
- * a worker will hold. Blank data may crash a sound kernel or never let it end. By then the variant
- * is compiled, so that is no fault of the job's: `link->variant` names it, and the rehearsal is
- * run again with it skipped. */
+ * each such variant once on blank buffers: on a CPU over a few work-groups, on a GPU that PoCL
+ * drives over its whole range, and on other GPUs not at all. The first one fills the driver's
+ * cache; a second, in a fresh process, measures what a worker will hold. Blank data may crash a
+ * sound kernel or never let it end. By then the variant is compiled, so that is no fault of the
+ * job's: `link->variant` names it, and the rehearsal is run again with it skipped. */
+
+/* With the kernels loaded, and no buffers. */
+typedef struct {
+    uint64_t resident_bytes;
+    uint64_t gpu_bytes; /* 0 where nothing tells */
+} driver_reading;
 
 /* Equal for jobs of one source that launch the same variants. Calls no OpenCL. */
 digest engine_variants_key(const engine_job *what);
 
-MUST_USE bool engine_rehearse(const engine_job *what, index_list skipped, uint64_t *driver_bytes,
+MUST_USE bool engine_rehearse(const engine_job *what, index_list skipped, driver_reading *out,
                               error *err);
 
 /* Running ------------------------------------------------------------------------------------ */
@@ -118,7 +127,8 @@ typedef struct {
     uint64_t launches;
     uint64_t batches;
     uint64_t transfers;
-    uint64_t grown_bytes; /* since the first launch */
+    uint64_t grown_bytes; /* since the first launch, on the host and the GPU together */
+    uint64_t gpu_grown_bytes;
     uint64_t loop_ns;
     uint64_t disk_wait_ns;
     uint64_t checkpoint_ns;

@@ -3,7 +3,6 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
-#include "base/resident.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -12,7 +11,7 @@
 #define HEAP_PIECE_BYTES (32 * KIB)
 #define OWN_MAPPING_BYTES (128 * KIB)
 
-bool forms_apply(engine *e, const form_choice *choice, error *err) {
+static bool build_forms(engine *e, const form_choice *choice, error *err) {
     form_subject subject = forms_subject(e->what);
     e->fusion = NULL;
     for (uint32_t id = 0; id < e->job->stage_count; id++) {
@@ -36,6 +35,22 @@ bool forms_apply(engine *e, const form_choice *choice, error *err) {
     return true;
 }
 
+bool forms_apply(engine *e, const form_choice *choice, error *err) {
+    e->link->compiling = true;
+    bool built = build_forms(e, choice, err);
+    e->link->compiling = false;
+    return built;
+}
+
+static bool build_kernels(engine *e, error *err) {
+    e->link->compiling = true;
+    bool built = launchers_open(e->what, e->device, &e->arena, &e->launchers, err)
+                 && build_forms(e, e->what->forms, err)
+                 && builtins_open(e->job, e->device, &e->arena, &e->builtins, err);
+    e->link->compiling = false;
+    return built;
+}
+
 bool engine_build(engine *e, const engine_job *what, const engine_order *order, error *err) {
     *e = (engine){.what = what, .order = order, .job = what->job, .link = what->link};
     e->layout = order != NULL ? &order->plan->layout : NULL;
@@ -47,9 +62,7 @@ bool engine_build(engine *e, const engine_job *what, const engine_order *order, 
         return false;
     }
     batch_begin(&e->batch, e->device, e->link);
-    return launchers_open(what, e->device, &e->arena, &e->launchers, err)
-           && forms_apply(e, what->forms, err)
-           && builtins_open(e->job, e->device, &e->arena, &e->builtins, err);
+    return holdings_open(what, e->device, &e->arena, &e->holdings, err) && build_kernels(e, err);
 }
 
 static void allocate_host_state(engine *e) {
@@ -68,13 +81,16 @@ static void allocate_host_state(engine *e) {
 
 bool engine_allocate(engine *e, error *err) {
     allocate_host_state(e);
+    holdings_before_allocating(&e->holdings);
     bool ok = buffers_allocate(e, err)
               && ring_open(&e->batch, e->job, e->layout, &e->arena, &e->ring, err)
               && stages_open(e, err);
     const engine_observer *observer = e->order->observer;
-    return ok && batch_drain(&e->batch, err)
-           && (observer == NULL
-               || observer->allocated(observer->context, e->device, e->memory, err));
+    if (!ok || !batch_drain(&e->batch, err)) {
+        return false;
+    }
+    holdings_after_allocating(&e->holdings, e->order->plan->device_bytes);
+    return observer == NULL || observer->allocated(observer->context, e->device, e->memory, err);
 }
 
 /* The driver takes each queued command from the heap. Touching that much now, and never giving it
@@ -105,7 +121,9 @@ void engine_seal(engine *e) {
     arena_seal(&e->arena);
     pace_begin(&e->pace, e->layout->batch_commands,
                capped_add(e->layout->headroom_bytes, e->order->growth_bytes),
-               resident_memory_of(0).now_bytes, clock_now_ns());
+               holdings_bytes(&e->holdings), clock_now_ns());
+    e->first_gpu_bytes = e->link->gpu_bytes;
+    e->is_settling = e->what->device->kind != DEVICE_KIND_CPU;
     e->paced_work = device_command_count(e->device);
 }
 

@@ -92,6 +92,7 @@ static bool launch_all(engine *e, index_list skipped, error *err) {
         }
     }
     e->link->variant = skips_all ? 0 : variants.count + 1;
+    e->link->compiling = skips_all; /* only our own kernels follow, with nothing to do */
     batch_pause_watch(&e->batch);
     for (wrapped *w = e->wrapped; w != NULL; w = w->next) {
         if (!wrapped_warm(w, e->device, &e->arena, err)) {
@@ -101,16 +102,17 @@ static bool launch_all(engine *e, index_list skipped, error *err) {
     return builtins_warm(e->builtins, err) && device_drain(e->device, err);
 }
 
-bool engine_rehearse(const engine_job *what, index_list skipped, uint64_t *driver_bytes,
-                     error *err) {
+bool engine_rehearse(const engine_job *what, index_list skipped, driver_reading *out, error *err) {
     engine e;
     bool ok = engine_build(&e, what, NULL, err);
     uint64_t building_bytes = resident_memory_of(0).peak_bytes;
     ok = ok && launch_all(&e, skipped, err);
     if (ok) {
         device_release_memory(e.device);
-        *driver_bytes = max_u64(building_bytes, resident_memory_of(0).now_bytes);
+        out->resident_bytes = max_u64(building_bytes, resident_memory_of(0).now_bytes);
+        out->gpu_bytes = holdings_gpu_bytes(&e.holdings);
     }
+    e.link->compiling = false;
     engine_close(&e, ok);
     return ok;
 }

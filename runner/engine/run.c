@@ -109,7 +109,8 @@ static bool run(engine *e, engine_report *report, error *err) {
     bool ok = (resumed || steps_set_up(e, err)) && run_steps(e, &report->outcome, err)
               && (report->outcome != OUTCOME_DONE || conclude(e, err));
     report->loop_ns = clock_now_ns() - start_ns;
-    report->grown_bytes = capped_sub(resident_memory_of(0).now_bytes, e->pace.first_bytes);
+    report->gpu_grown_bytes = capped_sub(holdings_gpu_bytes(&e->holdings), e->first_gpu_bytes);
+    report->grown_bytes = capped_sub(holdings_bytes(&e->holdings), e->pace.first_bytes);
     report->launches = device_launch_count(e->device);
     report->transfers = ring_transfer_count(e->ring);
     report->disk_wait_ns = ring_disk_wait_ns(e->ring);

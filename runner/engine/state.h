@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/fill.h"
+#include "engine/holdings.h"
 #include "engine/launcher.h"
 #include "engine/pace.h"
 #include "engine/ring.h"
@@ -67,6 +68,9 @@ typedef struct {
     bool careful;        /* wait after every stage */
     bool breaking;       /* a `break` is on its way out */
 
+    holdings holdings;
+    bool is_settling; /* the driver may yet allocate for first launches, which is no leak */
+    uint64_t first_gpu_bytes;
     pace pace;
     uint64_t idle_work;  /* turns of a loop that enqueued nothing, which count as work too */
     uint64_t paced_work; /* all work, when the pace was last taken */

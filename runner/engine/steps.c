@@ -3,7 +3,6 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
-#include "base/resident.h"
 
 void steps_stand_at(engine *e, uint64_t step) {
     e->step = step;
@@ -15,6 +14,17 @@ static uint64_t unpaced_work(const engine *e) {
     return device_command_count(e->device) + e->idle_work - e->paced_work;
 }
 
+/* On a GPU, growth counts from the end of the first step. */
+static uint64_t measure_memory(engine *e) {
+    uint64_t held_bytes = holdings_bytes(&e->holdings);
+    if (e->is_settling) {
+        e->pace.first_bytes = e->pace.last_bytes = held_bytes;
+        e->first_gpu_bytes = e->link->gpu_bytes;
+        e->is_settling = e->link->step <= e->link->first_step;
+    }
+    return held_bytes;
+}
+
 static bool take_pace(engine *e, error *err) {
     uint64_t work = unpaced_work(e);
     if (!(e->pace.cautious ? batch_drain(&e->batch, err) : batch_end(&e->batch, err))) {
@@ -22,7 +32,7 @@ static bool take_pace(engine *e, error *err) {
     }
     uint64_t now_ns = clock_now_ns();
     batch_resume_watch(&e->batch);
-    pace_observe(&e->pace, work, now_ns, resident_memory_of(0).now_bytes);
+    pace_observe(&e->pace, work, now_ns, measure_memory(e));
     e->paced_work += work;
     e->checkpoint_due = now_ns >= e->checkpoint_due_ns;
     return ring_tend(e->ring, now_ns, err);

@@ -6,6 +6,7 @@
 #include "program/range.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     const engine_job *what;
@@ -118,7 +119,7 @@ static void add_stage(collector *c, const job_stage *stage) {
                                 &c->scope, &range, &ignored)
                  && !range_is_empty(&range);
     form_choose_local(c->what->forms, stage, &range);
-    if (!is_cpu) { /* a GPU compiles once, so it gets the first step's own range, or none */
+    if (!is_cpu) { /* the driver may choose `local`, so only the very range is the same variant */
         if (known) {
             add(c, stage, &range);
         }
@@ -146,9 +147,16 @@ static int by_key(const void *left, const void *right) {
     return (a->stage > b->stage) - (a->stage < b->stage);
 }
 
+/* PoCL compiles at the first launch, whatever it drives, and other drivers for CPUs may. A GPU's
+ * own driver does not, and a kernel that never ends on blank data could hang or reset the card. */
+static bool needs_launches(const device_facts *facts) {
+    return facts->kind == DEVICE_KIND_CPU
+           || strcmp(facts->platform, "Portable Computing Language") == 0;
+}
+
 variant_list variants_list(const engine_job *what, arena *a) {
     collector c = {what, a, variants_scope(what->job, a), {0}};
-    for (uint32_t id = 0; id < what->job->stage_count; id++) {
+    for (uint32_t id = 0; needs_launches(what->device) && id < what->job->stage_count; id++) {
         if (what->job->stages[id]->kind == STAGE_KERNEL) {
             add_stage(&c, what->job->stages[id]);
         }

@@ -16,6 +16,7 @@ typedef struct {
     uint32_t count;
 } variant_list;
 
+/* Empty where the driver needs no launch in order to compile. */
 variant_list variants_list(const engine_job *what, arena *a);
 
 /* The scope of the first step, in which every element of a buffer reads as 1. */

@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "base/units.h"
+#include "plan/items.h"
 #include "plan/verdict.h"
 
 #include <math.h>
@@ -52,6 +53,9 @@ static uint64_t sufficient_bytes(const plan_request *request, const plan *p) {
     uint64_t bytes = p->needed_bytes;
     if (request->driver == NULL && scope != SCOPE_DEVICE && scope != SCOPE_DISK) {
         bytes = capped_add(bytes, UNMEASURED_DRIVER_BYTES);
+    }
+    if (request->driver == NULL && (scope == SCOPE_TOTAL || scope == SCOPE_DEVICE)) {
+        bytes = capped_add(bytes, items_context_allowance_bytes(request->device));
     }
     /* Unless it is given, the build's cap follows the total. */
     for (uint32_t i = 0; scope == SCOPE_TOTAL && i < request->limit_count; i++) {
@@ -152,6 +156,11 @@ static bool shrinking_helps(const plan_request *request, const plan *p) {
 static const char *ways_out(const plan_request *request, const plan *p, arena *a) {
     const plan_limit *limit = &p->deciding;
     const char *second = NULL;
+    if (verdict_driver_past_limit(p) > 0) {
+        return arena_printf(a, "The driver alone passes %s%s. %s.%s", advice_article(limit),
+                            limit->name, first_way_out(request, p, a),
+                            other_limits_passed(request, p, a));
+    }
     if (limit->scope == SCOPE_DISK) {
         second = "write less: a larger `every`, a `slice` or a `reduce`";
     } else if (shrinking_helps(request, p)) {

@@ -87,6 +87,19 @@ static void say_figures(const plan *p, text *out) {
     say_origin(limit, out);
 }
 
+static void say_driver_first(const plan *p, text *out) {
+    uint64_t bytes = verdict_driver_past_limit(p);
+    if (bytes == 0) {
+        return;
+    }
+    text_printf(out, "the OpenCL driver alone takes %s", format_bytes(bytes).text);
+    if (bytes != p->context_bytes && bytes != p->layout.driver_bytes) {
+        text_printf(out, " (%s on the GPU, %s on the host)", format_bytes(p->context_bytes).text,
+                    format_bytes(p->layout.driver_bytes).text);
+    }
+    text_add(out, "; with it the job ");
+}
+
 static uint32_t places_under(limit_scope scope) {
     switch (scope) {
     case SCOPE_DEVICE:
@@ -111,6 +124,7 @@ bool plan_admit(const plan *p, const char *job_name, error *err) {
     }
     arena scratch = {0};
     text figures = {.arena = &scratch};
+    say_driver_first(p, &figures);
     say_figures(p, &figures);
     list_items(p, places_under(p->deciding.scope), REFUSAL_ITEMS, &figures);
     fail_unadmitted(p, job_name, &figures, err);

@@ -108,17 +108,47 @@ static void add_staging(lister *l, uint32_t squeeze) {
         "its thread, formats and checksums");
 }
 
+static bool is_discrete_gpu(const device_facts *device) {
+    return device->kind != DEVICE_KIND_CPU && !device->shares_host_memory;
+}
+
+uint64_t items_context_allowance_bytes(const device_facts *device) {
+    return !is_discrete_gpu(device) ? 0
+                                    : clamp_u64(device->memory_bytes / GPU_CONTEXT_SHARE,
+                                                LEAST_GPU_CONTEXT_BYTES, MOST_GPU_CONTEXT_BYTES);
+}
+
+static bool is_gpu_measured(const plan_request *request) {
+    return request->driver != NULL && request->driver->gpu_bytes > 0;
+}
+
+/* Before the build nothing is counted, since the measurement may be below the allowance. */
+static void add_context(lister *l) {
+    const plan_request *request = l->request;
+    const char *how = "not measured yet";
+    uint64_t bytes = 0;
+    if (is_gpu_measured(request)) {
+        how = "measured, with the kernels loaded";
+        bytes = request->driver->gpu_bytes;
+    } else if (request->driver != NULL) {
+        how = request->driver->estimated ? "an allowance"
+                                         : "an allowance: the system does not tell what it takes";
+        bytes = items_context_allowance_bytes(request->device);
+    }
+    l->plan->context_bytes = bytes;
+    if (is_gpu_measured(request) || is_discrete_gpu(request->device)) {
+        add(l, WHERE_DEVICE, "GPU context", bytes, how);
+    }
+}
+
 static void add_driver(lister *l) {
     const plan_request *request = l->request;
     const plan_layout *layout = &l->plan->layout;
-    if (request->device->kind != DEVICE_KIND_CPU && !request->device->shares_host_memory) {
+    if (is_discrete_gpu(request->device)) {
         add(l, WHERE_DEVICE, "page rounding", l->rounding_bytes,
             "large allocations, up to 2 MiB each");
-        add(l, WHERE_DEVICE, "GPU context",
-            clamp_u64(request->device->memory_bytes / GPU_CONTEXT_SHARE, LEAST_GPU_CONTEXT_BYTES,
-                      MOST_GPU_CONTEXT_BYTES),
-            "an allowance");
     }
+    add_context(l);
     const char *how = "not measured yet";
     if (request->driver != NULL) {
         how = request->driver->estimated ? "an allowance" : "measured, with the kernels loaded";
@@ -138,6 +168,10 @@ static void add_runner(lister *l) {
     l->plan->layout.headroom_bytes = clamp_u64(round_down(so_far / HEADROOM_SHARE, MIB),
                                                LEAST_HEADROOM_BYTES, MOST_HEADROOM_BYTES);
     add(l, WHERE_HOST, "headroom", l->plan->layout.headroom_bytes, "room to notice a leak in time");
+    if (is_gpu_measured(l->request) && is_discrete_gpu(l->request->device)) {
+        add(l, WHERE_DEVICE, "GPU headroom", l->plan->layout.headroom_bytes,
+            "the same on the card");
+    }
 }
 
 static const char *file_name(const output_spec *spec, arena *a) {

@@ -59,6 +59,12 @@ static void add_remarks(const plan_request *request, arena *a, plan *p) {
     if (request->device->kind == DEVICE_KIND_CPU) {
         remark_on_changing_ranges(p->job, &remarks);
     }
+    const driver_share *driver = request->driver;
+    if (request->device->kind != DEVICE_KIND_CPU && driver != NULL && !driver->estimated
+        && driver->gpu_bytes == 0) {
+        remark(&remarks, "neither DRM nor NVML tells what this GPU holds, so a leak there would "
+                         "not be seen");
+    }
     if (request->device->has_watchdog) {
         remark(&remarks, "this GPU drives a display, whose watchdog ends any one launch that takes "
                          "more than a few seconds");

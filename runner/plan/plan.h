@@ -40,6 +40,7 @@ typedef struct {
     uint64_t driver_bytes; /* a worker with its kernels loaded, and no buffers */
     uint64_t build_bytes;  /* the whole tree's peak while building */
     bool estimated;        /* an allowance stands in for the measurement */
+    uint64_t gpu_bytes;    /* that worker's context on a GPU; 0 if the system does not tell */
 } driver_share;
 
 /* What the layers that the plan cannot see will take. */
@@ -113,13 +114,17 @@ typedef struct {
     uint64_t disk_bytes;
     uint64_t sure_disk_bytes; /* without frames that `when` or `stop` may spare */
     uint64_t supervisor_bytes;
+    uint64_t context_bytes; /* the driver's own on a GPU; 0 before the build */
     uint64_t build_bytes;
     uint64_t scratch_saved_bytes;
     /* The limit that is exceeded or, for an admitted job, that leaves the least room; its name
      * is NULL if there is none. `needed_bytes` is what the job takes of it. */
     plan_limit deciding;
     uint64_t needed_bytes;
-    uint64_t spare_ram_bytes;   /* how far host memory could grow before it meets a limit */
+    /* How far memory could grow before it meets a limit: on the host, on a card, and on both. */
+    uint64_t spare_ram_bytes;
+    uint64_t spare_device_bytes;
+    uint64_t spare_total_bytes;
     const char *const *remarks; /* shared scratch, waits for the device, a display's watchdog */
     uint32_t remark_count;
     const char *advice; /* a way out, if the job is not admitted */

@@ -52,17 +52,34 @@ static bool outranks(const plan *p, const plan_limit *limit) {
                   > (double)p->needed_bytes * (double)limit->bytes;
 }
 
-static uint64_t spare_ram_bytes(const plan_request *request, const plan *p) {
+/* The least that is left under the limits of one scope. */
+static uint64_t spare_under(const plan_request *request, limit_scope scope, uint64_t taken_bytes) {
     uint64_t spare_bytes = UINT64_MAX;
-    for (uint32_t i = 0; i < request->limit_count; i++) {
-        const plan_limit *limit = &request->limits[i];
-        if (limit->scope == SCOPE_TOTAL || limit->scope == SCOPE_HOST
-            || limit->scope == SCOPE_RAM) {
-            uint64_t taken = limit->scope == SCOPE_RAM ? p->ram_bytes : verdict_need(p, limit);
-            spare_bytes = min_u64(spare_bytes, capped_sub(limit->bytes, taken));
+    for (uint32_t i = 0; i <= request->limit_count; i++) {
+        plan_limit limit = limit_at(request, i);
+        if (limit.scope == scope) {
+            spare_bytes = min_u64(spare_bytes, capped_sub(limit.bytes, taken_bytes));
         }
     }
     return spare_bytes;
+}
+
+static void find_spare_memory(const plan_request *request, plan *p) {
+    p->spare_total_bytes = spare_under(request, SCOPE_TOTAL, p->total_bytes);
+    p->spare_device_bytes = spare_under(request, SCOPE_DEVICE, p->device_bytes);
+    p->spare_ram_bytes =
+        min_u64(p->spare_total_bytes, min_u64(spare_under(request, SCOPE_HOST, p->host_bytes),
+                                              spare_under(request, SCOPE_RAM, p->ram_bytes)));
+}
+
+uint64_t verdict_driver_past_limit(const plan *p) {
+    bool is_all_ram = p->ram_bytes == p->total_bytes;
+    plan driver = {.device_bytes = p->context_bytes,
+                   .host_bytes = p->layout.driver_bytes,
+                   .total_bytes = p->context_bytes + p->layout.driver_bytes};
+    driver.ram_bytes = is_all_ram ? driver.total_bytes : driver.host_bytes;
+    uint64_t bytes = verdict_need(&driver, &p->deciding);
+    return bytes > p->deciding.bytes ? bytes : 0;
 }
 
 const job_buffer *verdict_largest_buffer(const job *j) {
@@ -104,7 +121,7 @@ void verdict_decide(const plan_request *request, plan *p) {
             }
         }
     }
-    p->spare_ram_bytes = spare_ram_bytes(request, p);
+    find_spare_memory(request, p);
     check_largest_buffer(request, p);
 }
 

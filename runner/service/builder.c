@@ -12,10 +12,11 @@
 #define BUILD_UNIT_BYTES (8 * MIB)
 #define DRIVER_UNIT_BYTES (2 * MIB)
 
-/* Neither figure counts the heap that children inherit, which differs from file to file. */
+/* No figure counts the heap that children inherit, which differs from file to file. */
 typedef struct {
     uint64_t driver_bytes;
     uint64_t build_bytes;
+    uint64_t gpu_bytes; /* 0 where nothing tells */
 } findings;
 
 digest builder_device_key(const prepared *p) {
@@ -89,6 +90,7 @@ bool builder_pass(prepared *p, errand pass, errand_result *result, error *err) {
         return refuse_outgrown(p, err);
     }
     pass.subject = p->subject;
+    pass.device = &p->device;
     pass.timeout_ns = pass.timeout_ns != 0 ? pass.timeout_ns : BUILDER_TIMEOUT_NS;
     s->building = (job_status){.name = p->name,
                                .state = STATE_RUNNING,
@@ -113,8 +115,11 @@ static bool learn_in_child(const void *order, const child_scope *scope, error *e
     const engine_job *what = order;
     device *d = NULL;
     program_signatures signatures;
-    if (!device_open(what->device, scope->arena, &d, err)
-        || !program_signatures_learn(what->source, d, scope->log, scope->arena, &signatures, err)) {
+    if (!device_open(what->device, scope->arena, &d, err)) {
+        return false;
+    }
+    scope->link->compiling = true;
+    if (!program_signatures_learn(what->source, d, scope->log, scope->arena, &signatures, err)) {
         return false;
     }
     const char *encoded = program_signatures_encode(&signatures, scope->arena);
@@ -170,7 +175,7 @@ typedef struct {
     const engine_job *what;
     uint32_t *skipped;
     uint32_t skipped_count;
-    uint64_t driver_bytes;
+    driver_reading driver;
     uint64_t peak_bytes;
 } rehearsal;
 
@@ -179,11 +184,11 @@ static bool rehearse_in_child(const void *order, const child_scope *scope, error
     engine_job what = *r->what;
     what.log = scope->log;
     what.link = scope->link;
-    uint64_t driver_bytes = 0;
-    if (!engine_rehearse(&what, (index_list){r->skipped, r->skipped_count}, &driver_bytes, err)) {
+    driver_reading driver = {0};
+    if (!engine_rehearse(&what, (index_list){r->skipped, r->skipped_count}, &driver, err)) {
         return false;
     }
-    child_reply(scope, &driver_bytes, sizeof driver_bytes);
+    child_reply(scope, &driver, sizeof driver);
     return true;
 }
 
@@ -206,8 +211,7 @@ static bool rehearse(prepared *p, rehearsal *r, error *err) {
         bool succeeded = builder_pass(p, pass, &result, err);
         r->peak_bytes = max_u64(r->peak_bytes, result.peak_bytes);
         if (succeeded) {
-            memcpy(&r->driver_bytes, result.reply,
-                   min_u64(sizeof r->driver_bytes, result.reply_bytes));
+            memcpy(&r->driver, result.reply, min_u64(sizeof r->driver, result.reply_bytes));
             return true;
         }
         if (!may_skip(r, &result, err)) {
@@ -222,6 +226,7 @@ static void plan_with(prepared *p, findings found) {
     p->driver = (driver_share){
         .driver_bytes = found.driver_bytes + p->heap_bytes,
         .build_bytes = max_u64(found.build_bytes, p->signatures_build_bytes) + 2 * p->heap_bytes,
+        .gpu_bytes = found.gpu_bytes,
     };
     prepare_plan(p);
 }
@@ -229,9 +234,11 @@ static void plan_with(prepared *p, findings found) {
 /* A fresh measurement may round to one unit more than the one from which a budget was taken. The
  * margin is a unit wide, so that it can give way to that. */
 static findings settle_findings(prepared *p, const rehearsal *r) {
-    uint64_t least_bytes = round_up(capped_sub(r->driver_bytes, p->heap_bytes), DRIVER_UNIT_BYTES);
-    findings usual = {least_bytes + DRIVER_UNIT_BYTES, builder_figure(p, r->peak_bytes)};
-    findings tight = {least_bytes, usual.build_bytes};
+    uint64_t least_bytes =
+        round_up(capped_sub(r->driver.resident_bytes, p->heap_bytes), DRIVER_UNIT_BYTES);
+    findings usual = {least_bytes + DRIVER_UNIT_BYTES, builder_figure(p, r->peak_bytes),
+                      round_up(r->driver.gpu_bytes, DRIVER_UNIT_BYTES)};
+    findings tight = {least_bytes, usual.build_bytes, usual.gpu_bytes};
     plan_with(p, usual);
     if (p->plan.verdict == VERDICT_ADMITTED) {
         return usual;

@@ -65,7 +65,8 @@ static bool simulate(checker *c, prepared *p, error *err) {
                    .work = simulation_run,
                    .order = &order,
                    .subject = p->subject,
-                   .cap_bytes = limits.build_bytes};
+                   .cap_bytes = limits.build_bytes,
+                   .device = &p->device};
     errand_result result;
     log_info(s->log, "%s: checking under Oclgrind", p->subject);
     bool is_sound = errand_run(s, &pass, &p->arena, &result, err);

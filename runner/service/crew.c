@@ -24,9 +24,12 @@ bool crew_has_free_slot(const crew *c) {
 /* Sharing ------------------------------------------------------------------------------------ */
 
 static footprint taken_by(const slot *s) {
-    footprint f = s->is_over ? (footprint){0} : s->reserved;
-    f.host_bytes += guard_excess_bytes(s);
-    return f;
+    return footprint_add(s->is_over ? (footprint){0} : s->reserved, guard_excess(s));
+}
+
+static uint64_t excess_bytes(const slot *s) {
+    footprint excess = guard_excess(s);
+    return excess.host_bytes + excess.device_bytes;
 }
 
 /* Whether `more` fits beside the running jobs. A file's budget is for its own jobs; the command
@@ -46,8 +49,12 @@ static bool fits_beside(const crew *c, const prepared *p, footprint more, uint64
         of_file = is_stranger ? of_file : footprint_add(of_file, taken);
         on_device_bytes += other->device.index == p->device.index ? taken.device_bytes : 0;
     }
+    /* A GPU that shares the host's memory still has only its own pool of it. */
     bool fits = share_fits(&p->shared_limits, of_file, spare_bytes)
-                && (p->device.shares_host_memory || on_device_bytes <= p->device.memory_bytes);
+                && (p->device.kind == DEVICE_KIND_CPU || on_device_bytes <= p->device.memory_bytes);
+    if (p->driver.gpu_bytes > 0) { /* the growth that it is given may take place on the GPU */
+        *spare_bytes = min_u64(*spare_bytes, capped_sub(p->device.memory_bytes, on_device_bytes));
+    }
     if (fits && has_strangers) {
         arena scratch = {0};
         machine_limits common =
@@ -64,14 +71,14 @@ static bool fits_beside(const crew *c, const prepared *p, footprint more, uint64
 static void guard_shared_budget(const crew *c) {
     slot *greediest = NULL;
     for (uint32_t i = 0; i < c->count; i++) {
-        if (guard_excess_bytes(c->slots[i]) > (greediest ? guard_excess_bytes(greediest) : 0)) {
+        if (excess_bytes(c->slots[i]) > (greediest ? excess_bytes(greediest) : 0)) {
             greediest = c->slots[i];
         }
     }
     uint64_t spare_bytes = 0;
     if (c->count > 1 && greediest != NULL
         && !fits_beside(c, greediest->job, (footprint){0}, &spare_bytes)) {
-        guard_kill_for_memory(greediest, 0);
+        guard_kill_for_excess(greediest);
     }
 }
 
@@ -151,6 +158,9 @@ static bool start(crew *c, queue *q, prepared *p, offer_answer *answer) {
     uint32_t other_slots = (uint32_t)capped_sub(slot_limit(c), c->count + 1);
     uint64_t growth_bytes =
         min_u64(p->plan.spare_ram_bytes, share_growth_bytes(spare_bytes, own, other_slots));
+    if (p->driver.gpu_bytes > 0) {
+        growth_bytes = min_u64(growth_bytes, p->plan.spare_device_bytes);
+    }
     slot *s = NULL;
     if (!slot_open(q, p, growth_bytes, &s, &err)) {
         queue_settle_failure(q, p, &err);

@@ -4,6 +4,7 @@
 #include "base/shell.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "service/driver_crash.h"
 #include "service/guard.h"
 
 /* A wild write may have reached the link too. */
@@ -42,6 +43,15 @@ static void append_where(const slot *s, error *err) {
     }
 }
 
+/* A wild write may have set the link's flag, but none comes before the worker has started. */
+static bool is_compilers_crash(const slot *s) {
+    return s->worker.link->phase == PHASE_STARTING && driver_crashed_compiling(&s->worker);
+}
+
+static bool was_killed_for_growth(const slot *s) {
+    return s->killed == KILLED_FOR_MEMORY || s->killed == KILLED_FOR_CARD;
+}
+
 void death_describe(slot *s, error *out) {
     child *worker = &s->worker;
     if (worker->state == CHILD_FAILED) {
@@ -52,6 +62,10 @@ void death_describe(slot *s, error *out) {
         error_set(out, ERROR_DEVICE,
                   "the worker held %s where the budget leaves it %s, and was killed",
                   format_bytes(s->worker_bytes).text, format_bytes(s->allowed_bytes).text);
+    } else if (s->killed == KILLED_FOR_CARD) {
+        error_set(out, ERROR_DEVICE,
+                  "the worker held %s on the GPU where it may have %s, and was killed",
+                  format_bytes(s->card_bytes).text, format_bytes(s->allowed_bytes).text);
     } else if (s->killed == KILLED_FOR_STALL && worker->link->phase == PHASE_STARTING) {
         error_set(out, ERROR_DEVICE, "the OpenCL driver did not answer in %s",
                   format_duration(guard_patience_ns(s)).text);
@@ -59,13 +73,14 @@ void death_describe(slot *s, error *out) {
         error_set(out, ERROR_DEVICE, "the device stalled: it finished no batch in %s",
                   format_duration(guard_patience_ns(s)).text);
     } else {
-        error_set(out, ERROR_DEVICE, "the worker %s", child_describe_death(worker));
+        error_set(out, ERROR_DEVICE, "%sthe worker %s",
+                  is_compilers_crash(s) ? DRIVER_CRASH_WORDS : "", child_describe_death(worker));
     }
     append_where(s, out);
 }
 
 bool death_may_be_the_kernels(const slot *s) {
-    return s->killed != KILLED_FOR_MEMORY && s->worker.link->phase != PHASE_STARTING
+    return !was_killed_for_growth(s) && s->worker.link->phase != PHASE_STARTING
            && (s->worker.signal != SIGKILL || s->killed == KILLED_FOR_STALL);
 }
 
@@ -98,8 +113,11 @@ const char *death_hint(slot *s) {
 }
 
 static void append_advice(slot *s, error *err) {
-    if (s->killed == KILLED_FOR_MEMORY) {
-        error_append(err, "\n  Raise the budget%s.",
+    if (was_killed_for_growth(s)) {
+        bool is_card_full =
+            s->killed == KILLED_FOR_CARD && s->allowed_bytes >= s->job->device.memory_bytes;
+        error_append(err, "\n  %s%s.",
+                     is_card_full ? "Leave more of the GPU free" : "Raise the budget",
                      s->job->job->checkpoint == CHECKPOINT_OFF
                          ? ", or turn checkpoints on, so that a leaking worker can be replaced"
                          : ": the driver grows too fast for a worker to reach a checkpoint");
@@ -118,6 +136,8 @@ void death_make_final(slot *s, error *err) {
         if (s->killed == KILLED_FOR_STALL) {
             error_append(err, "\n  Check the driver or, if it does need that long to load the "
                               "kernels, raise stall_timeout.");
+        } else if (is_compilers_crash(s)) {
+            driver_crash_advise(&s->job->device, err);
         }
         return;
     }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/resident.h"
 #include "base/units.h"
+#include "service/driver_crash.h"
 
 #include <string.h>
 
@@ -106,9 +107,18 @@ static bool explain_death(lookout *l, cut_reason cut, errand_result *result, err
     result->signal = l->child.signal;
     result->variant = cut == CUT_ENDLESS || l->child.signal != SIGKILL ? l->child.link->variant : 0;
     const char *words = child_last_words(&l->child);
-    return fail(err, ERROR_SYSTEM, "the process that was %s %s%s%s", doing,
-                cut == CUT_ENDLESS ? "hung" : child_describe_death(&l->child),
-                words[0] != '\0' ? ", after it printed:\n" : "", words);
+    bool blames_driver = l->what->device != NULL && driver_crashed_compiling(&l->child);
+    error_set(err, ERROR_SYSTEM, "%sthe process that was %s %s",
+              blames_driver ? DRIVER_CRASH_WORDS : "", doing,
+              cut == CUT_ENDLESS ? "hung" : child_describe_death(&l->child));
+    if (blames_driver) {
+        driver_crash_advise(l->what->device, err);
+    }
+    if (words[0] != '\0') {
+        error_append(err, "%s it printed:\n%s", blames_driver ? "\n  Before that" : ", after",
+                     words);
+    }
+    return false;
 }
 
 static bool conclude(supervisor *s, lookout *l, cut_reason cut, errand_result *result, error *err) {

@@ -11,6 +11,7 @@ typedef struct {
     const char *subject; /* of its log lines; may be NULL */
     uint64_t cap_bytes;  /* on the supervisor, the child and its programs together; 0 for none */
     uint64_t timeout_ns; /* 0 for none */
+    const device_facts *device; /* whose driver is named if it crashes; may be NULL */
 } errand;
 
 typedef struct {

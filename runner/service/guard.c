@@ -3,13 +3,13 @@
 #include "base/checked.h"
 #include "base/resident.h"
 
-uint64_t guard_counted_bytes(const slot *s, uint64_t worker_bytes) {
-    footprint f = s->reserved;
-    return resident_memory_of(0).now_bytes + worker_bytes + (f.device_bytes - f.shared_bytes);
-}
-
-uint64_t guard_excess_bytes(const slot *s) {
-    return capped_sub(s->worker_bytes, footprint_ram_bytes(s->reserved));
+/* The growth that is reserved as RAM may take place on the card instead. */
+footprint guard_excess(const slot *s) {
+    uint64_t ram_bytes = footprint_ram_bytes(s->reserved);
+    uint64_t unused_bytes = min_u64(s->order.growth_bytes, capped_sub(ram_bytes, s->worker_bytes));
+    return (footprint){.host_bytes = capped_sub(s->worker_bytes, ram_bytes),
+                       .device_bytes =
+                           capped_sub(s->card_bytes, s->reserved.device_bytes + unused_bytes)};
 }
 
 /* A timeout that suits short launches may be too little to load a driver. */
@@ -25,18 +25,55 @@ void guard_kill(slot *s, kill_reason reason) {
     }
 }
 
-void guard_kill_for_memory(slot *s, uint64_t spare_bytes) {
-    if (s->killed == KILLED_NOT) {
-        s->allowed_bytes = footprint_ram_bytes(s->reserved) + spare_bytes;
-        guard_kill(s, KILLED_FOR_MEMORY);
+static void kill_past(slot *s, kill_reason reason, uint64_t allowed_bytes) {
+    uint64_t held_bytes = reason == KILLED_FOR_CARD ? s->card_bytes : s->worker_bytes;
+    if (s->killed == KILLED_NOT && held_bytes > allowed_bytes) {
+        s->allowed_bytes = allowed_bytes;
+        guard_kill(s, reason);
     }
 }
 
-static void sample_memory(slot *s) {
-    s->worker_bytes =
-        resident_memory_of(s->worker.pid).now_bytes + child_programs_bytes(&s->worker);
-    s->status.memory_bytes = guard_counted_bytes(s, s->worker_bytes);
-    s->status.peak_memory_bytes = max_u64(s->status.peak_memory_bytes, s->status.memory_bytes);
+void guard_kill_for_excess(slot *s) {
+    kill_past(s, KILLED_FOR_MEMORY, footprint_ram_bytes(s->reserved));
+    kill_past(s, KILLED_FOR_CARD, s->card_bytes - guard_excess(s).device_bytes);
+}
+
+/* The worker measures the GPU. On a CPU a kernel could write to the link, so it is not believed. */
+static void take_memory(slot *s, uint64_t resident_bytes) {
+    const device_facts *facts = &s->job->device;
+    const engine_link *link = s->worker.link;
+    bool is_gpu = facts->kind != DEVICE_KIND_CPU;
+    job_status *status = &s->status;
+    status->gpu_memory_bytes = is_gpu ? link->gpu_bytes : 0;
+    s->card_bytes = facts->shares_host_memory ? 0 : status->gpu_memory_bytes;
+    s->worker_bytes = resident_bytes + (is_gpu ? link->unseen_bytes : 0);
+    uint64_t planned_bytes = s->reserved.device_bytes - s->reserved.shared_bytes;
+    bool awaits_reading =
+        s->card_bytes == 0 && s->job->driver.gpu_bytes > 0 && link->phase == PHASE_STARTING;
+    status->memory_bytes = resident_memory_of(0).now_bytes + s->worker_bytes
+                           + (s->card_bytes > 0 || awaits_reading ? s->card_bytes : planned_bytes);
+    status->peak_memory_bytes = max_u64(status->peak_memory_bytes, status->memory_bytes);
+    status->peak_gpu_memory_bytes =
+        max_u64(status->peak_gpu_memory_bytes, status->gpu_memory_bytes);
+}
+
+void guard_take_last_peak(slot *s) {
+    uint64_t worker_bytes = s->worker_bytes;
+    uint64_t card_bytes = s->card_bytes;
+    take_memory(s, s->worker.peak_bytes);
+    s->worker_bytes = worker_bytes; /* the figures that it may have been killed for */
+    s->card_bytes = card_bytes;
+}
+
+static void hold_to_memory(slot *s) {
+    const plan *p = &s->job->plan;
+    uint64_t planned_bytes = footprint_ram_bytes(s->reserved) - s->order.growth_bytes;
+    kill_past(s, KILLED_FOR_MEMORY,
+              capped_add(planned_bytes, max_u64(p->spare_ram_bytes, s->order.growth_bytes)));
+    uint64_t left_bytes =
+        capped_sub(p->spare_total_bytes, capped_sub(s->worker_bytes, planned_bytes));
+    kill_past(s, KILLED_FOR_CARD,
+              capped_add(p->device_bytes, min_u64(p->spare_device_bytes, left_bytes)));
 }
 
 /* The patience is read first: a worker that leaves its start renews the time before the phase. */
@@ -48,11 +85,8 @@ static bool has_stalled(const slot *s, uint64_t now_ns) {
 }
 
 void guard_inspect(slot *s, uint64_t now_ns) {
-    sample_memory(s);
-    uint64_t spare_bytes = capped_sub(s->job->plan.spare_ram_bytes, s->order.growth_bytes);
-    if (guard_excess_bytes(s) > spare_bytes) {
-        guard_kill_for_memory(s, spare_bytes);
-    }
+    take_memory(s, resident_memory_of(s->worker.pid).now_bytes + child_programs_bytes(&s->worker));
+    hold_to_memory(s);
     if (has_stalled(s, now_ns)) {
         guard_kill(s, KILLED_FOR_STALL);
     }

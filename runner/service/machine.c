@@ -94,7 +94,8 @@ static void add_defaults(const machine_request *request, machine_limits *out) {
     bool discrete = request->device != NULL && !request->device->shares_host_memory;
     bool has_host = least(out, SCOPE_HOST) != UINT64_MAX;
     bool has_device = least(out, SCOPE_DEVICE) != UINT64_MAX;
-    if (discrete && !has_device) {
+    bool is_gpu = request->device != NULL && request->device->kind != DEVICE_KIND_CPU;
+    if ((discrete || is_gpu) && !has_device) { /* a GPU in the host's RAM has only a pool of it */
         add(out, (plan_limit){.scope = SCOPE_DEVICE,
                               .bytes = default_share(request->device->memory_bytes),
                               .name = "default device budget",

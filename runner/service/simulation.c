@@ -50,10 +50,12 @@ static bool bind(simulation *s, error *err) {
     arena *a = s->scope->arena;
     device *d = NULL;
     program_signatures *signatures = ARENA_NEW(a, program_signatures);
-    bool bound = device_open(s->what.device, a, &d, err)
-                 && program_signatures_learn(s->what.source, d, s->what.log, a, signatures, err)
-                 && program_bind(s->what.job, s->what.source, signatures, s->what.device, a,
-                                 &s->binding, err);
+    bool bound = device_open(s->what.device, a, &d, err);
+    s->scope->link->compiling = bound;
+    bound = bound && program_signatures_learn(s->what.source, d, s->what.log, a, signatures, err)
+            && program_bind(s->what.job, s->what.source, signatures, s->what.device, a, &s->binding,
+                            err);
+    s->scope->link->compiling = false;
     device_close(d);
     s->what.binding = &s->binding;
     return bound;

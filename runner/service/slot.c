@@ -122,7 +122,7 @@ static void end(slot *s, job_state state, exit_status outcome) {
     }
     s->status.state = state;
     s->status.activity = NULL;
-    s->status.memory_bytes = s->status.left_ns = 0;
+    s->status.memory_bytes = s->status.gpu_memory_bytes = s->status.left_ns = 0;
     s->status.steps_per_second = 0;
     if (s->has_recorded || (outcome != EXIT_BAD_INPUT && !s->goes_back)) {
         write_report(s, clock_now_ns() - s->began_ns);
@@ -233,11 +233,12 @@ static void replace_after(slot *s, uint64_t pause_ns) {
 }
 
 static void replace_grown(slot *s, const engine_report *report) {
+    bool is_on_gpu = report->gpu_grown_bytes > report->grown_bytes / 2;
     log_warning(supervisor_of(s)->log,
-                "%s: the worker has grown by %s in %s launches, a leak of %s bytes a launch; a "
+                "%s: the worker has grown by %s%s in %s launches, a leak of %s bytes a launch; a "
                 "fresh one goes on from step %s",
                 s->job->subject, format_bytes(report->grown_bytes).text,
-                format_count(report->launches).text,
+                is_on_gpu ? " on the GPU" : "", format_count(report->launches).text,
                 format_count(report->grown_bytes / max_u64(1, report->launches)).text,
                 format_count(report->step).text);
     s->deaths = 0;
@@ -280,7 +281,8 @@ static void recover(slot *s) {
     const engine_link *link = s->worker.link;
     bool progressed = link->checkpoints > 0 && link->checkpoint_step > link->first_step;
     s->deaths = progressed ? 0 : s->deaths + 1;
-    if (s->killed == KILLED_FOR_MEMORY && link->step <= link->first_step && end_to_remeasure(s)) {
+    bool outgrew = s->killed == KILLED_FOR_MEMORY || s->killed == KILLED_FOR_CARD;
+    if (outgrew && link->step <= link->first_step && end_to_remeasure(s)) {
         return;
     }
     error err;
@@ -315,8 +317,7 @@ static bool hung_when_done(const slot *s) {
 
 static void take_end_of_worker(slot *s) {
     child *worker = &s->worker;
-    s->status.peak_memory_bytes =
-        max_u64(s->status.peak_memory_bytes, guard_counted_bytes(s, worker->peak_bytes));
+    guard_take_last_peak(s);
     if (worker->link->phase != PHASE_STARTING) {
         s->has_recorded = true;
         s->job->assumed_devices = (digest){0};
@@ -341,7 +342,7 @@ static void take_end_of_worker(slot *s) {
         recover(s);
     }
     child_close(worker);
-    s->worker_bytes = 0;
+    s->worker_bytes = s->card_bytes = 0;
 }
 
 /* Watching ----------------------------------------------------------------------------------- */

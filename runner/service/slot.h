@@ -9,7 +9,13 @@
 #include <time.h>
 
 /* Why the supervisor has killed the worker. */
-typedef enum { KILLED_NOT, KILLED_FOR_MEMORY, KILLED_FOR_STALL, KILLED_IN_HASTE } kill_reason;
+typedef enum {
+    KILLED_NOT,
+    KILLED_FOR_MEMORY,
+    KILLED_FOR_CARD,
+    KILLED_FOR_STALL,
+    KILLED_IN_HASTE
+} kill_reason;
 
 typedef struct {
     prepared *job;
@@ -22,7 +28,8 @@ typedef struct {
     uint64_t start_due_ns;
     uint32_t deaths; /* since the last progress */
 
-    uint64_t worker_bytes;
+    uint64_t worker_bytes; /* in RAM */
+    uint64_t card_bytes;   /* on a discrete GPU; 0 where nothing tells */
     kill_reason killed;
     uint64_t allowed_bytes; /* what it was killed for passing */
     uint64_t sample_due_ns;

@@ -87,6 +87,7 @@ static job_status at_rest(const job_status *recorded, const folder_state *stored
         .device = recorded->device,
         .steps = steps,
         .peak_memory_bytes = recorded->peak_memory_bytes,
+        .peak_gpu_memory_bytes = recorded->peak_gpu_memory_bytes,
         .budget_bytes = recorded->budget_bytes,
         .replacements = recorded->replacements,
         .updated_unix_s = recorded->updated_unix_s,

@@ -36,6 +36,8 @@ typedef struct {
     bool may_stop_early; /* so `left_ns` is only a bound */
     uint64_t memory_bytes;
     uint64_t peak_memory_bytes;
+    uint64_t gpu_memory_bytes; /* the GPU's part of it, where the system tells */
+    uint64_t peak_gpu_memory_bytes;
     uint64_t budget_bytes;
     uint64_t checkpoint_step;
     uint64_t checkpoint_unix_s; /* 0 if there is no checkpoint */

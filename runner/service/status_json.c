@@ -17,6 +17,8 @@ static const struct {
     {"activity", AS_TEXT, offsetof(job_status, activity)},
     {"memory_bytes", AS_COUNT_IF_KNOWN, offsetof(job_status, memory_bytes)},
     {"peak_memory_bytes", AS_COUNT_IF_KNOWN, offsetof(job_status, peak_memory_bytes)},
+    {"gpu_memory_bytes", AS_COUNT_IF_KNOWN, offsetof(job_status, gpu_memory_bytes)},
+    {"peak_gpu_memory_bytes", AS_COUNT_IF_KNOWN, offsetof(job_status, peak_gpu_memory_bytes)},
     {"budget_bytes", AS_COUNT_IF_KNOWN, offsetof(job_status, budget_bytes)},
     {"checkpoint_step", AS_COUNT, offsetof(job_status, checkpoint_step)},
     {"checkpoint_time", AS_COUNT_IF_KNOWN, offsetof(job_status, checkpoint_unix_s)},

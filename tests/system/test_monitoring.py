@@ -21,7 +21,8 @@ def states(clrunner):
 
 
 def metrics_in(path):
-    text = path.read_text() if path.exists() else ""
+    """By series, without the label that they all have."""
+    text = path.read_text().replace(f'file="{path.name}",', "") if path.exists() else ""
     samples = [line.rpartition(" ") for line in text.splitlines() if not line.startswith("#")]
     return {name: float(value) for name, _, value in samples}
 
@@ -100,6 +101,15 @@ def test_a_torn_status_file_changes_nothing(clrunner, junk):
     path.write_bytes(junk)
     job = clrunner.status()[0]
     assert (job["state"], job["step"], job["replacements"]) == ("done", 10, 0)
+
+
+def test_two_files_of_metrics_have_no_series_in_common(clrunner):
+    clrunner.jobs(lcg.job())
+    series = []
+    for name in ("a.prom", "b.prom"):
+        clrunner.run("status", "jobs.yaml", "--metrics", name)
+        series += re.findall(r"^(clrunner_.*) \S+$", (clrunner.folder / name).read_text(), re.M)
+    assert len(set(series)) == len(series) > 0
 
 
 def test_metrics_escape_names(clrunner):

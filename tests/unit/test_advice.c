@@ -23,7 +23,8 @@ static void assert_advises(bool shares_host_memory, plan_limit first, plan_limit
                             .device = &facts,
                             .limits = (plan_limit[]){first, second},
                             .limit_count = 2,
-                            .driver = &(driver_share){100 * MIB, 3 * GIB, false}};
+                            .driver =
+                                &(driver_share){.driver_bytes = 100 * MIB, .build_bytes = 3 * GIB}};
     arena a = {0};
     plan p;
     plan_make(&request, &a, &p);

@@ -78,7 +78,7 @@ def reductions_of(source):
 
 
 SAMPLED = {
-    "short": [("dot", "uchar"), ("mean", "half")],
+    "int": [("dot", "uchar"), ("mean", "half")],
     "float": [("norm2", "double"), ("min", "float")],
 }
 SOURCES = [

@@ -105,9 +105,10 @@ wide wide_from_ulong(ulong x) {
     return wide_add(wide_add(upper, middle), wide_from_real((float)(uint)(x & 0xFFFFFF)));
 }
 
+/* By the upper half: on Mesa 22.3, `x < 0` is never true of a long that was made from an int. */
 wide wide_from_long(long x) {
     wide size = wide_from_ulong(abs(x));
-    return x < 0 ? -size : size;
+    return (int)(x >> 32) < 0 ? -size : size;
 }
 
 wide wide_multiply(wide a, wide b) {

@@ -3,6 +3,8 @@
 
 #include "base/common.h"
 
+#include <string.h>
+
 typedef enum { DEVICE_KIND_CPU, DEVICE_KIND_GPU, DEVICE_KIND_OTHER } device_kind;
 
 typedef struct {
@@ -34,6 +36,17 @@ typedef struct {
     bool has_watchdog;  /* a display's watchdog ends long launches */
     bool spins_to_wait; /* the driver's blocking calls keep a core busy */
 } device_facts;
+
+/* Mesa's llvmpipe ends a work-item's loops, with no error, after this many turns of all of them
+ * together. 0 on any other device. */
+static inline uint32_t device_most_loop_turns(const device_facts *facts) {
+    return strstr(facts->name, "llvmpipe") != NULL ? 65535 : 0;
+}
+
+/* Whether our kernels give each work-item a long loop, as suits a CPU, or an element or two. */
+static inline bool device_takes_long_loops(const device_facts *facts) {
+    return facts->kind == DEVICE_KIND_CPU && device_most_loop_turns(facts) == 0;
+}
 
 /* OpenCL's order, x first. Axes past `rank` have a `global` and `local` of 1. */
 typedef struct {

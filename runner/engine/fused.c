@@ -71,7 +71,8 @@ uint64_t fused_reach(const engine *e, uint64_t until, uint64_t work) {
     if (e->fusion == NULL) {
         return e->step;
     }
-    uint64_t steps = min_u64(capped_mul(work, e->fusion->steps_per_work), INT32_MAX);
+    uint64_t steps =
+        min_u64(capped_mul(work, e->fusion->steps_per_work), e->fusion->kernel->wrapper.most_steps);
     uint64_t end = next_host_step(e, min_u64(until, e->step + steps));
     for (uint32_t i = 0; i < e->job->output_count; i++) {
         end = e->fusion->gathered[i] ? end : min_u64(end, e->frames[i].next);

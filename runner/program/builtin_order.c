@@ -25,7 +25,7 @@ static uint64_t power_of_two_below(uint64_t value) {
 
 uint64_t builtin_group_items(const device_facts *facts) {
     uint64_t most = min_u64(facts->max_group_items, facts->max_group_extent[0]);
-    return facts->kind == DEVICE_KIND_CPU ? 1 : power_of_two_below(min_u64(most, MAX_GROUP_ITEMS));
+    return device_takes_long_loops(facts) ? 1 : power_of_two_below(min_u64(most, MAX_GROUP_ITEMS));
 }
 
 static uint64_t chunk_length_for(uint64_t length) {

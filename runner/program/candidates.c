@@ -177,7 +177,7 @@ static uint32_t largest_stages(const chooser *c, sized_stage out[FORM_MOST_STAGE
 
 uint32_t form_candidates(const form_subject *subject, const source_scan *scan, arena *a,
                          form_shape out[FORM_MOST_CANDIDATES]) {
-    chooser c = {subject, scan, a, subject->device->kind == DEVICE_KIND_CPU, out, 0};
+    chooser c = {subject, scan, a, device_takes_long_loops(subject->device), out, 0};
     sized_stage stages[FORM_MOST_STAGES + 1];
     uint32_t count = largest_stages(&c, stages);
     offer_item(&c);

@@ -175,6 +175,10 @@ static const char *kernel_obstacle(loop_survey *s, const job_stage *stage) {
     const bound_kernel *kernel = &s->subject->binding->kernels[stage->id];
     const char *why = form_stage_obstacle(s->subject, s->scan, stage, FORM_WRAPPER, s->arena);
     s->first_kernel = s->first_kernel ? s->first_kernel : stage;
+    if (!why && kernel->has_loop && device_most_loop_turns(s->subject->device) > 0) {
+        why = arena_printf(s->arena, "%s has a loop, and this driver cuts long loops short",
+                           stage->label);
+    }
     for (uint32_t i = 0; !why && i < argument_count(kernel); i++) {
         why = argument_obstacle(s, stage, &kernel->arguments[i]);
     }

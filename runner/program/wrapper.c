@@ -11,6 +11,9 @@
 #include <string.h>
 
 #define MOST_RIM_ROWS 2
+/* A turn of a loop around a row of one item takes three. The rest is left for built-in functions.
+ */
+#define TURNS_PER_ROW 6
 
 typedef struct {
     const form_subject *subject;
@@ -21,6 +24,7 @@ typedef struct {
     wrapper_input *inputs;
     uint32_t input_count;
     uint64_t step_limit;
+    uint64_t rows; /* that a work-item takes in a step, at most */
     text out;
 } writer;
 
@@ -346,6 +350,7 @@ static void write_barrier(writer *w) {
 
 static void write_shared_loop(writer *w, uint64_t count) {
     uint32_t lanes = w->form->local[0];
+    w->rows += divide_up(count, lanes) + 1;
     text_printf(&w->out, "        for (int clr_i = %s; clr_i < %" PRIu64 "; clr_i += %u)\n",
                 lanes > 1 ? "get_local_id(0)" : "0", count, lanes);
 }
@@ -467,5 +472,7 @@ void wrapper_generate(const form_subject *subject, const form_shape *chosen, are
     out->inputs = (wrapper_input *)arena_copy(a, w.inputs, w.input_count * sizeof *w.inputs);
     out->input_count = w.input_count;
     out->step_limit = w.step_limit;
+    uint64_t turns = device_most_loop_turns(subject->device);
+    out->most_steps = turns > 0 ? max_u64(1, turns / TURNS_PER_ROW / (w.rows + 1)) : INT32_MAX;
     arena_free(&passing);
 }

@@ -30,6 +30,7 @@ typedef struct {
     uint32_t input_count;
     launch_range range;
     uint64_t step_limit; /* the steps from here on do not fit an argument that takes `step` */
+    uint64_t most_steps; /* in one launch */
 } wrapper;
 
 /* The form must be one of `form_candidates`. Calls no OpenCL. */

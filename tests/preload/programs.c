@@ -1,5 +1,6 @@
 /* Keeps each program that builds, as a file in PROGRAMS_FOLDER: a line of its options, and then its
- * source. Kernels with PROGRAMS_IDLE in their names are not launched, so PoCL makes no code of them. */
+ * source. Kernels with PROGRAMS_IDLE in their names are not launched, so PoCL makes no code of
+ * them. */
 #include "interpose.h"
 
 #include <stdio.h>

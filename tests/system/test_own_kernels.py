@@ -10,8 +10,6 @@ from harness import ptxas
 from harness.preloads import Programs, as_gpu
 from random_loops import Loop
 
-pytestmark = pytest.mark.compiles
-
 INTEGERS = ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong"]
 REALS = ["half", "float", "double"]
 DTYPES = dict(zip(INTEGERS + REALS, "i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8".split(), strict=True))
@@ -48,6 +46,7 @@ def build(clrunner, opencl):
     return run
 
 
+@pytest.mark.compiles
 def test_gathers_of_every_size_through_every_axis(clrunner, build, opencl):
     """No two axes of the slice can be merged. A vector's lanes are the ninth."""
     rng = np.random.default_rng(1)
@@ -88,6 +87,7 @@ SOURCES = [
 ]
 
 
+@pytest.mark.compiles
 @pytest.mark.parametrize("source", SOURCES)
 def test_reductions_from_and_to_every_type(clrunner, build, opencl, slow, source):
     """Whole results saturate. The terms are few and small, so that a half holds every result."""
@@ -118,6 +118,7 @@ def test_reductions_from_and_to_every_type(clrunner, build, opencl, slow, source
             assert got == np.clip(exact, limits.min, limits.max), (op, result)
 
 
+@pytest.mark.compiles
 def test_the_probe_of_types(clrunner, build, opencl):
     """Where it does not run, its answers are junk, which may refuse the job."""
     code = """
@@ -138,6 +139,7 @@ def test_the_probe_of_types(clrunner, build, opencl):
         assert clrunner.load("j/u.npy").tolist() == [[16, 17]]
 
 
+@pytest.mark.compiles
 @pytest.mark.parametrize("form", ["wrapper", "group", "item"])
 def test_generated_kernels(build, opencl, slow, form):
     if opencl.executes:
@@ -145,3 +147,40 @@ def test_generated_kernels(build, opencl, slow, form):
     for seed in range(100, 105 if slow else 101):
         job = Loop(form, seed).job()
         assert "did not build" not in build(job, "clr_wrapper", "--form", form).output
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("form", ["group", "item"])
+def test_no_loop_is_cut_short(clrunner, form):
+    """On llvmpipe a work-item's loops end silently after 65,535 turns."""
+    job = {
+        "name": "j",
+        "code": "kernel void count(global uint *u) { u[get_global_id(0)]++; }",
+        "buffers": {
+            "u": {"type": "uint", "shape": 8},
+            "ones": {"type": "uint", "shape": 65536, "fill": 1},
+        },
+        "steps": 1_000_000,
+        "loop": [{"kernel": "count", "global": 8, "independent": True}],
+        "outputs": {"u": {}, "ones": {"reduce": "sum"}},
+    }
+    clrunner.jobs(job)
+    count = clrunner.count()
+    clrunner.run("jobs.yaml", "--form", form, preload=count)
+    assert count.worker["launches"] < 10_000
+    assert clrunner.load("j/u.npy").tolist() == [1_000_000] * 8
+    assert clrunner.load("j/ones.npy") == 65536
+
+
+def test_a_kernel_with_a_loop_is_not_fused_where_loops_are_cut_short(clrunner, opencl):
+    job = {
+        "name": "j",
+        "code": "kernel void spin(global uint *u) { for (uint i = 0; i < u[0]; i++) u[1] += i; }",
+        "buffers": {"u": {"type": "uint", "shape": 2, "fill": 99}},
+        "steps": 100,
+        "loop": [{"kernel": "spin", "global": 1}],
+        "outputs": {"u": {}},
+    }
+    clrunner.jobs(job)
+    said = clrunner.run("plan", "jobs.yaml", "--form", "group").stdout
+    assert ("cuts long loops short" in said) == opencl.name.startswith("rusticl")

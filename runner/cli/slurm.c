@@ -78,13 +78,15 @@ static uint64_t memory_for(const gathering *g, const service_job *one, bool need
 
 /* Only a guess at the driver may stand between a job and its budget. Then the node decides. */
 static bool may_fit(const plan *p) {
-    uint64_t guessed_bytes = p->layout.driver_bytes;
+    uint64_t guessed_bytes = 0;
     switch (p->deciding.scope) {
     case SCOPE_BUILD: return true;
-    case SCOPE_TOTAL:
-    case SCOPE_HOST: return capped_sub(p->needed_bytes, guessed_bytes) < p->deciding.bytes;
+    case SCOPE_TOTAL: guessed_bytes = capped_add(p->layout.driver_bytes, p->context_bytes); break;
+    case SCOPE_HOST: guessed_bytes = p->layout.driver_bytes; break;
+    case SCOPE_DEVICE: guessed_bytes = p->context_bytes; break;
     default: return false;
     }
+    return capped_sub(p->needed_bytes, guessed_bytes) < p->deciding.bytes;
 }
 
 static void note_first(const char **first, bool applies, const char *name) {

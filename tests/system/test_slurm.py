@@ -157,6 +157,14 @@ def test_an_example_gets_a_gpu_and_room_for_its_driver_and_compiler(clrunner, cl
         assert 1024 <= int(value_of(array, "--mem").removesuffix("M")) <= 2048
 
 
+@pytest.mark.parametrize("budget", ["512MiB", "device=256MiB"])
+def test_the_guess_at_a_gpus_context_refuses_nothing(clrunner, cluster, budget):
+    clrunner.jobs(lcg.job(), lcg.job("large", buffers={"x": {"type": "uint", "shape": 2**27}}))
+    assert task_count(cluster.script("--device=gpu", f"--budget={budget}", status=3)) == 1
+    assert 'job "walk" fits its budget only if' in cluster.made.stderr
+    assert 'job "large" refused' in cluster.made.stderr
+
+
 OURS = ["--gres=gpu:1", "--mem"]
 
 

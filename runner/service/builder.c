@@ -155,7 +155,8 @@ static bool learn_signatures(prepared *p, program_signatures *out, error *err) {
     errand pass = {.doing = "building the kernels", .work = learn_in_child, .order = &p->what};
     errand_result result;
     if (!builder_pass(p, pass, &result, err)) {
-        if (err->kind == ERROR_INPUT && !p->supervisor->options->watch) {
+        bool lacks_type = err->kind == ERROR_REFUSED && !result.outgrew;
+        if ((err->kind == ERROR_INPUT || lacks_type) && !p->supervisor->options->watch) {
             cache_keep_in_memory(c, faulty, err, sizeof *err);
         }
         return false;

@@ -47,7 +47,8 @@ static bool fits_beside(const crew *c, const prepared *p, footprint more, uint64
         has_strangers |= is_stranger;
         of_all = footprint_add(of_all, taken);
         of_file = is_stranger ? of_file : footprint_add(of_file, taken);
-        on_device_bytes += other->device.index == p->device.index ? taken.device_bytes : 0;
+        on_device_bytes +=
+            devices_are_one_card(&other->device, &p->device) ? taken.device_bytes : 0;
     }
     /* A GPU that shares the host's memory still has only its own pool of it. */
     bool fits = share_fits(&p->shared_limits, of_file, spare_bytes)
@@ -87,16 +88,18 @@ static void guard_shared_budget(const crew *c) {
 static uint32_t jobs_on(const crew *c, uint32_t index) {
     uint32_t count = 0;
     for (uint32_t i = 0; i < c->count; i++) {
-        count += c->slots[i]->job->device.index == index;
+        count += devices_are_one_card(&c->slots[i]->job->device, &c->supervisor->devices[index]);
     }
     return count;
 }
 
-/* Takes the least busy out of the matches; of equals, the best. */
-static uint32_t take_idlest(const crew *c, device_matches *matches) {
+/* Takes out the least busy of the best match and those like it; of equals, the best. */
+static uint32_t take_idlest(const crew *c, device_matches *matches, const char *wish) {
+    const device_facts *all = c->supervisor->devices;
     uint32_t at = 0;
     for (uint32_t i = 1; i < matches->count; i++) {
-        if (jobs_on(c, matches->indices[i]) < jobs_on(c, matches->indices[at])) {
+        if (devices_share_jobs(&all[matches->indices[0]], &all[matches->indices[i]], wish)
+            && jobs_on(c, matches->indices[i]) < jobs_on(c, matches->indices[at])) {
             at = i;
         }
     }
@@ -114,7 +117,7 @@ static bool place_on_device(const crew *c, prepared *p, bool *must_wait, error *
         return false;
     }
     do {
-        const device_facts *facts = &s->devices[take_idlest(c, &matches)];
+        const device_facts *facts = &s->devices[take_idlest(c, &matches, admission_device_wish(p))];
         *must_wait = is_one_a_device(c) && jobs_on(c, facts->index) > 0;
         if (*must_wait) {
             return true;

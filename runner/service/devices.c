@@ -127,15 +127,32 @@ bool devices_match(const device_facts *devices, uint32_t count, const char *wish
     return out->count > 0 || fail_to_match(devices, count, wish, err);
 }
 
+static void name_idle_gpus(const supervisor *s, const device_facts *chosen, const char *wish) {
+    for (const device_facts *d = s->devices; d < s->devices + s->device_count; d++) {
+        if (d->kind == DEVICE_KIND_GPU && !devices_share_jobs(chosen, d, wish)
+            && !devices_are_one_card(chosen, d)) {
+            log_info(s->log,
+                     "device %" PRIu32 " (%s) is of another model or driver, so jobs are not "
+                     "spread to it; a --device that is part of both names, or of their "
+                     "platform's, takes both",
+                     d->index, title_of(d).text);
+        }
+    }
+}
+
 void devices_announce(supervisor *s, const device_facts *chosen, const char *wish) {
     uint64_t bit = UINT64_C(1) << (chosen->index % LIMIT_DEVICES);
     if ((s->named_devices & bit) != 0) {
         return;
     }
+    bool is_first = s->named_devices == 0;
     s->named_devices |= bit;
     bool fell_back = is_auto(wish) && chosen->kind != DEVICE_KIND_GPU;
     log_info(s->log, "device %" PRIu32 ": %s (%s, %s)%s", chosen->index, title_of(chosen).text,
              kind_name(chosen->kind), chosen->platform, fell_back ? "; there is no GPU" : "");
+    if (is_first && (s->options->parallel == PARALLEL_AUTO || s->options->parallel > 1)) {
+        name_idle_gpus(s, chosen, wish);
+    }
 }
 
 device_facts devices_imagine(const char *wish) {

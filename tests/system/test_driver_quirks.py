@@ -64,6 +64,29 @@ def test_an_amd_card_answers_to_its_board_and_keeps_its_name(clrunner):
     assert (clrunner.load("walk/x.npy") == lcg.expected(20)).all()
 
 
+def run_side_by_side(clrunner, preload, *options, env=None):
+    """The devices that three jobs were given, and the log."""
+    clrunner.jobs(lcg.job(sweep={"c": [1, 2, 3]}))
+    done = clrunner.run("jobs.yaml", "--parallel=auto", "--restart", *options, preload=preload, env=env)
+    assert (clrunner.load("walk/c=3/x.npy") == lcg.expected(10, c=3)).all()
+    return re.findall(r"device (\d): ", done.stderr), done.stderr
+
+
+def test_jobs_are_spread_over_like_cards_unless_the_wish_names_others(clrunner):
+    assert run_side_by_side(clrunner, gpu(vendor="khr"), env=TWO_DEVICES)[0] == ["0", "1"]
+    unlike = gpu(vendor="khr", second_name="Simulated old GPU")
+    used, said = run_side_by_side(clrunner, unlike, env=TWO_DEVICES)
+    assert used == ["0"]
+    assert "device 1 (Simulated old GPU) is of another model" in said
+    used, _ = run_side_by_side(clrunner, unlike, "--device=simulated", env=TWO_DEVICES)
+    assert used == ["0", "1"]
+
+
+def test_a_card_that_two_drivers_show_is_one_card(clrunner):
+    assert run_side_by_side(clrunner, gpu(vendor="amd", two_drivers=1))[0] == ["0"]
+    assert run_side_by_side(clrunner, gpu(two_drivers=1))[0] == ["0", "1"]
+
+
 # Waiting
 
 
@@ -183,7 +206,7 @@ def test_the_arguments_bytes_are_counted_where_a_driver_does(clrunner):
     ],
 )
 def test_a_missing_type_takes_one_sentence(clrunner, body, missing):
-    write_job(clrunner, f"kernel void k(global float *x) {{ {body} }}")
+    write_job(clrunner, f"kernel void k(global float *x) {{ {body} }}", params={"n": 1}, sweep={"n": [1, 2]})
     said = refusal(clrunner, gpu())
     (line,) = re.findall(r"jobs.yaml:\d+.*", said)
     assert f"compute in {missing} precision, which Simulated discrete GPU does not have" in line

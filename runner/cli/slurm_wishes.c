@@ -12,8 +12,10 @@ static const char *next_word(const char **at, arena *a) {
     text word = {.arena = a};
     char quote = '\0';
     for (; **at != '\0' && (quote != '\0' || strchr(" \t#", **at) == NULL); (*at)++) {
-        if (quote != '\0' ? **at == quote : **at == '"' || **at == '\'') {
-            quote = quote != '\0' ? '\0' : **at;
+        if (**at == quote) {
+            quote = '\0';
+        } else if (quote == '\0' && (**at == '"' || **at == '\'')) {
+            quote = **at;
         } else {
             *at += **at == '\\' && (*at)[1] != '\0';
             text_add_bytes(&word, *at, 1);

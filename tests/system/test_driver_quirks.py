@@ -67,7 +67,9 @@ def test_an_amd_card_answers_to_its_board_and_keeps_its_name(clrunner):
 def run_side_by_side(clrunner, preload, *options, env=None):
     """The devices that three jobs were given, and the log."""
     clrunner.jobs(lcg.job(sweep={"c": [1, 2, 3]}))
-    done = clrunner.run("jobs.yaml", "--parallel=auto", "--restart", *options, preload=preload, env=env)
+    done = clrunner.run(
+        "jobs.yaml", "--parallel=auto", "--restart", *options, preload=preload, env=env
+    )
     assert (clrunner.load("walk/c=3/x.npy") == lcg.expected(10, c=3)).all()
     return re.findall(r"device (\d): ", done.stderr), done.stderr
 
@@ -112,7 +114,9 @@ def test_the_unit_makes_every_device_file_of_nvidias(tmp_path):
 
     for bus, minor in {"0000:01:00.0": 0, "0000:c1:00.0": 5}.items():
         (tmp_path / "gpus" / bus).mkdir(parents=True)
-        (tmp_path / "gpus" / bus / "information").write_text(f"IRQ: \t 9\nDevice Minor: \t {minor}\n")
+        (tmp_path / "gpus" / bus / "information").write_text(
+            f"IRQ: \t 9\nDevice Minor: \t {minor}\n"
+        )
     mock = tmp_path / "nvidia-modprobe"
     mock.write_text('#!/bin/sh\necho "$*"\n')
     mock.chmod(0o755)
@@ -139,7 +143,9 @@ def test_amd_runs_large_groups_for_a_kernel_that_requires_them(clrunner):
     write_job(clrunner, requiring(1024))
     clrunner.run("jobs.yaml", preload=gpu("rx7900xtx"))
     assert (clrunner.load("j/x.npy") == 1024).all()
-    assert "at most 512; lower the kernel's reqd_work_group_size" in refusal(clrunner, gpu("iris-xe"))
+    assert "at most 512; lower the kernel's reqd_work_group_size" in refusal(
+        clrunner, gpu("iris-xe")
+    )
     write_job(clrunner, PLAIN, {"local": 512})
     assert "at most 256, unless the kernel declares" in refusal(clrunner, gpu("rx7900xtx"))
 
@@ -206,13 +212,20 @@ def test_the_arguments_bytes_are_counted_where_a_driver_does(clrunner):
     ],
 )
 def test_a_missing_type_takes_one_sentence(clrunner, body, missing):
-    write_job(clrunner, f"kernel void k(global float *x) {{ {body} }}", params={"n": 1}, sweep={"n": [1, 2]})
+    write_job(
+        clrunner,
+        f"kernel void k(global float *x) {{ {body} }}",
+        params={"n": 1},
+        sweep={"n": [1, 2]},
+    )
     said = refusal(clrunner, gpu())
     (line,) = re.findall(r"jobs.yaml:\d+.*", said)
     assert f"compute in {missing} precision, which Simulated discrete GPU does not have" in line
 
 
-@pytest.mark.parametrize("body", ["x[0] = doubled;", "int half = 2; x[half] = 0;", "x[0] = half_n;"])
+@pytest.mark.parametrize(
+    "body", ["x[0] = doubled;", "int half = 2; x[half] = 0;", "x[0] = half_n;"]
+)
 def test_another_mistake_is_not_blamed_on_the_device(clrunner, body):
     write_job(clrunner, f"kernel void k(global float *x) {{ {body} /* double */ }}")
     assert "precision" not in clrunner.run("plan", "jobs.yaml", status=2, preload=gpu()).stderr

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define FDINFO_FOLDER "/proc/self/fdinfo"
@@ -113,7 +114,8 @@ bool drm_usage_read(const char *pci_address, gpu_memory *out) {
         return false;
     }
     _Alignas(struct dirent64) char entries[4 * KIB]; /* opendir would allocate */
-    for (ssize_t length = 0; (length = getdents64(folder, entries, sizeof entries)) > 0;) {
+    for (ssize_t length = 0;
+         (length = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
         for (ssize_t at = 0; at < length && count < MOST_CLIENTS;) {
             const struct dirent64 *entry = (const void *)(entries + at);
             drm_client *one = &clients[count];

@@ -9,11 +9,6 @@
 #define READING_SHARE 50
 #define EAGER_READINGS 20
 
-bool holdings_open(const engine_job *what, device *d, arena *a, holdings *out, error *err) {
-    *out = (holdings){.device = what->device, .link = what->link};
-    return gpu_meter_open(d, a, &out->meter, err);
-}
-
 static uint64_t all_of(gpu_memory gpu) {
     return capped_add(gpu.card_bytes, gpu.system_bytes);
 }

@@ -62,7 +62,10 @@ bool engine_build(engine *e, const engine_job *what, const engine_order *order, 
         return false;
     }
     batch_begin(&e->batch, e->device, e->link);
-    return holdings_open(what, e->device, &e->arena, &e->holdings, err) && build_kernels(e, err);
+    e->holdings = holdings_of(what);
+    bool is_trial = order != NULL && order->folder == NULL; /* readings would upset its timings */
+    return (is_trial || gpu_meter_open(e->device, &e->arena, &e->holdings.meter, err))
+           && build_kernels(e, err);
 }
 
 static void allocate_host_state(engine *e) {

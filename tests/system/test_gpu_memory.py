@@ -145,6 +145,17 @@ def test_a_worker_past_its_limit_on_the_card_is_killed(clrunner, budget, most, a
     assert "clrunner check" not in said
 
 
+def test_jobs_that_leak_side_by_side_stay_inside_the_card(clrunner):
+    clrunner.jobs(walk("a", steps=600), walk("b", steps=600), budget="2GiB")
+    preload = gpu(clrunner, told_by="drm", memory_bytes=320 * MIB, leak_bytes=256 * KIB)
+    said = clrunner.run("jobs.yaml", "--no-tune", "--parallel=2", preload=preload).stderr
+    assert re.findall(r": (running|done)", said) == ["running", "running", "done", "done"]
+    assert "killed" not in said
+    assert sum(one["peak_gpu_memory_bytes"] for one in clrunner.status()) <= 320 * MIB
+    for name in "ab":
+        assert np.array_equal(clrunner.load(f"{name}/x.npy"), expected(600))
+
+
 def test_a_gpus_own_driver_gets_no_launch_on_blank_data(clrunner):
     """And what that driver then allocates at the first launch is not taken for a leak."""
     clrunner.jobs(walk(steps=50, outputs={"x": {}}), budget="2GiB")

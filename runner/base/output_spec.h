@@ -3,21 +3,14 @@
 
 #include "base/element.h"
 
-typedef enum { FORMAT_NPY, FORMAT_RAW, FORMAT_CSV, FORMAT_PNG } output_format;
-
-/* As in the job file; also the ending of the file's name. */
-static inline const char *output_format_name(output_format format) {
-    static const char *const names[] = {
-        [FORMAT_NPY] = "npy", [FORMAT_RAW] = "raw", [FORMAT_CSV] = "csv", [FORMAT_PNG] = "png"};
-    return names[format];
-}
+typedef struct output_format output_format; /* a row of the table of formats */
 
 /* Perceptual from dark to light, diverging from blue through white to red, and grey. */
 typedef enum { COLORMAP_SEQUENTIAL, COLORMAP_DIVERGING, COLORMAP_GREY } output_colormap;
 
 typedef struct {
     const char *name;
-    output_format format;
+    const output_format *format;
     /* A frame is a packed array in C order. A vector's lanes are its last axis; in `raw`, an
      * uncut three-vector has all four. */
     scalar_type scalar;

@@ -5,6 +5,7 @@
 
 #include "job/job_names.h"
 #include "job/words.h"
+#include "store/output_format.h"
 
 #include <string.h>
 
@@ -179,7 +180,7 @@ static digest stage_digest(const job *j, const job_stage *stage) {
 static digest output_digest(const job *j, const job_output *output) {
     const output_spec *spec = &output->spec;
     summer s = {.job = j};
-    add_word(&s, output_format_name(spec->format));
+    add_word(&s, spec->format->name);
     add_word(&s, output->buffer != NO_INDEX ? j->buffers[output->buffer].name
                                             : j->vars[output->var].name);
     add_word(&s, reduce_op_word(output->how.op));
@@ -193,7 +194,7 @@ static digest output_digest(const job *j, const job_output *output) {
     }
     add_expression(&s, output->when);
     add_count(&s, output->last);
-    if (spec->format == FORMAT_PNG) {
+    if (output_has(spec, FORMAT_IS_PICTURE)) {
         add_word(&s, colormap_word(spec->colormap));
         add_real(&s, spec->low);
         add_real(&s, spec->high);

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "job/operation.h"
 #include "job/words.h"
+#include "store/output_format.h"
 
 #include <math.h>
 
@@ -261,10 +262,10 @@ static json_t *output_json(const job *j, const job_output *output) {
     if (output->how.op != REDUCE_NONE) {
         put(object, "reduce", json_string(reduce_op_word(output->how.op)));
     }
-    put(object, "format", json_string(output_format_name(spec->format)));
+    put(object, "format", json_string(spec->format->name));
     put(object, "frame_type", json_string(scalar_name(spec->scalar)));
     put(object, "frame_shape", counts_json(spec->shape.extent, spec->shape.rank));
-    if (spec->format == FORMAT_PNG) {
+    if (output_has(spec, FORMAT_IS_PICTURE)) {
         put(object, "colormap", json_string(colormap_word(spec->colormap)));
     }
     if (spec->has_range) {

@@ -1,5 +1,7 @@
 #include "job/keys.h"
 
+#include "store/output_format.h"
+
 #include <string.h>
 #include <strings.h>
 
@@ -148,9 +150,9 @@ static const key_spec KEYS[KEY_COUNT] = {
     [KEY_SLICE] = {GROUP_OUTPUT, "slice", TAKES(TEXT | LIST, "a slice, such as \"0, ::4\"")},
     [KEY_REDUCE] = {GROUP_OUTPUT, "reduce", CHOICE(REDUCTIONS)},
     [KEY_AXIS] = {GROUP_OUTPUT, "axis", EXPRESSIONS, .with = "reduce"},
-    /* In the order of `output_format` and `output_colormap`. */
-    [KEY_FORMAT] = {GROUP_OUTPUT, "format", CHOICE("npy raw csv png")},
+    [KEY_FORMAT] = {GROUP_OUTPUT, "format", CHOICE(OUTPUT_FORMAT_WORDS)},
     [KEY_RANGE] = {GROUP_OUTPUT, "range", TAKES(LIST, "[low, high]")},
+    /* In the order of `output_colormap`. */
     [KEY_COLORMAP] = {GROUP_OUTPUT, "colormap", CHOICE("sequential diverging grey gray")},
 };
 /* clang-format on */

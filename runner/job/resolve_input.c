@@ -3,6 +3,7 @@
 
 #include "base/checked.h"
 #include "job/settings.h"
+#include "store/output_format.h"
 
 #include <string.h>
 
@@ -35,11 +36,12 @@ static bool resolve_link(resolver *r, const fields *f, job_input *out) {
     out->output = f->at[KEY_OUTPUT]->text;
     const known_output *output = output_of(r, out);
     out->spec = &output->spec;
-    if (output->spec.format != FORMAT_NPY && output->spec.format != FORMAT_RAW) {
+    if (!output_has(&output->spec, FORMAT_IS_READABLE)) {
         return fail_at(r->err, f->at[KEY_OUTPUT]->place,
-                       "output \"%s\" of job \"%s\" is %s, and only npy and raw can be read back; "
+                       "output \"%s\" of job \"%s\" is %s, and only %s can be read back; "
                        "give that job an npy output too",
-                       out->output, out->job, output_format_name(output->spec.format));
+                       out->output, out->job, output->spec.format->name,
+                       output_formats_with(FORMAT_IS_READABLE, r->arena));
     }
     return f->at[KEY_FRAME] == NULL || check_frame(r, output, f->at[KEY_FRAME], out);
 }

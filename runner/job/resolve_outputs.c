@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "job/settings.h"
 #include "job/view.h"
+#include "store/output_format.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -82,7 +83,8 @@ static bool read_extract(resolver *r, const fields *f, job_output *out) {
     const job_buffer *b = &r->buffers[out->buffer];
     const node *slice = f->at[KEY_SLICE];
     bool is_reduced = f->at[KEY_REDUCE] != NULL;
-    view part = view_of_buffer(b, out->spec.format == FORMAT_RAW && slice == NULL && !is_reduced);
+    bool is_padded = output_has(&out->spec, FORMAT_KEEPS_PADDING) && slice == NULL && !is_reduced;
+    view part = view_of_buffer(b, is_padded);
     if (slice != NULL && !resolve_slice(r, slice, &part)) {
         return false;
     }
@@ -174,19 +176,12 @@ static bool read_schedule(resolver *r, const fields *f, job_output *out) {
 
 static bool read_picture(resolver *r, const fields *f, output_spec *spec) {
     const node *range = f->at[KEY_RANGE];
-    if (spec->format != FORMAT_PNG) {
+    if (!output_has(spec, FORMAT_IS_PICTURE)) {
         const node *stray = range != NULL ? range : f->at[KEY_COLORMAP];
         return stray == NULL
-               || fail_at(r->err, stray->place, "\"%s\" goes only with format: png",
-                          range != NULL ? "range" : "colormap");
-    }
-    const shape *s = &spec->shape;
-    bool has_colours = s->rank == 3 && (s->extent[2] == 3 || s->extent[2] == 4);
-    if ((s->rank != 2 && !has_colours) || shape_count(s) == 0) {
-        return fail_at(r->err, f->at[KEY_FORMAT]->place,
-                       "a picture needs two axes, or a third of 3 or 4 colours, and this is %s; "
-                       "cut it with \"slice\", or with \"reduce\" and \"axis\"",
-                       array_name((element_type){spec->scalar, 1}, s).text);
+               || fail_at(r->err, stray->place, "\"%s\" goes only with format: %s",
+                          range != NULL ? "range" : "colormap",
+                          output_formats_with(FORMAT_IS_PICTURE, r->arena));
     }
     spec->colormap = (output_colormap)min_u64(fields_choice(f, KEY_COLORMAP), COLORMAP_GREY);
     spec->has_range = range != NULL;
@@ -203,15 +198,21 @@ static bool read_picture(resolver *r, const fields *f, output_spec *spec) {
 /* The whole ----------------------------------------------------------------------------------- */
 
 /* No two outputs' files, and none of the runner's own, may have one name. */
-static bool check_output_name(resolver *r, const node *key, output_format format) {
+static bool check_output_name(resolver *r, const node *key, const output_spec *spec) {
+    bool is_folder = output_has(spec, FORMAT_IS_FOLDER);
     const char *suffix = strrchr(key->text, '.');
-    if (suffix != NULL && (format == FORMAT_PNG || strcmp(suffix, ".steps") == 0)) {
+    if (suffix != NULL && (is_folder || strcmp(suffix, ".steps") == 0)) {
         return fail_at(r->err, key->place, "%s, which could clash with another file",
-                       format == FORMAT_PNG
-                           ? "the folder of its pictures would have a dot in its name"
-                           : "the name ends in \".steps\"");
+                       is_folder ? "the folder of its frames would have a dot in its name"
+                                 : "the name ends in \".steps\"");
     }
     return true;
+}
+
+static bool check_format(resolver *r, const fields *f, const node *key, const output_spec *spec) {
+    const node *chosen = f->at[KEY_FORMAT] != NULL ? f->at[KEY_FORMAT] : key;
+    return spec->format->check == NULL || spec->format->check(spec, r->err)
+           || fail_near(r->err, chosen->place);
 }
 
 static bool read_output(resolver *r, const node *key, const node *map, job_output *out) {
@@ -222,10 +223,10 @@ static bool read_output(resolver *r, const node *key, const node *map, job_outpu
     }
     out->place = key->place;
     out->spec.name = key->text;
-    out->spec.format = fields_choice(&f, KEY_FORMAT);
-    return check_output_name(r, key, out->spec.format) && read_subject(r, key, &f, out)
+    out->spec.format = output_formats[fields_choice(&f, KEY_FORMAT)];
+    return check_output_name(r, key, &out->spec) && read_subject(r, key, &f, out)
            && read_frame(r, &f, out) && read_schedule(r, &f, out)
-           && read_picture(r, &f, &out->spec);
+           && check_format(r, &f, key, &out->spec) && read_picture(r, &f, &out->spec);
 }
 
 bool resolve_outputs(resolver *r) {

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "base/units.h"
 #include "plan/staging.h"
+#include "store/output_format.h"
 
 #define LEAST_HEADROOM_BYTES (8 * MIB)
 #define MOST_HEADROOM_BYTES (256 * MIB)
@@ -175,9 +176,9 @@ static void add_runner(lister *l) {
 }
 
 static const char *file_name(const output_spec *spec, arena *a) {
-    return spec->format == FORMAT_PNG
+    return output_has(spec, FORMAT_IS_FOLDER)
                ? arena_printf(a, "%s/", spec->name)
-               : arena_printf(a, "%s.%s", spec->name, output_format_name(spec->format));
+               : arena_printf(a, "%s.%s", spec->name, spec->format->name);
 }
 
 static void add_output(lister *l, uint32_t index, bool may_stop) {

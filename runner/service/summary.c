@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "service/status.h"
 #include "store/lock.h"
+#include "store/output_format.h"
 
 #include <string.h>
 
@@ -108,7 +109,7 @@ static void add_header(rewriting *r) {
     text_add(&r->table, "state");
     for (uint32_t i = 0; j != NULL && i < j->output_count; i++) {
         const output_spec *output = &j->outputs[i].spec;
-        if (output->format != FORMAT_PNG && shape_count(&output->shape) == 1) {
+        if (!output_has(output, FORMAT_IS_PICTURE) && shape_count(&output->shape) == 1) {
             *ARENA_PUSH(r->arena, r->outputs, r->output_count) = output->name;
             text_add(&r->table, ",");
             add_name(output_column(r, output->name), &r->table);

@@ -1,7 +1,6 @@
 #include "store/claim.h"
 
 #include "base/checked.h"
-#include "store/layout.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,25 +9,24 @@
 #define SMALLEST_PART_BYTES 16
 #define LONGEST_VALUE_SHOWN 120
 
-static uint64_t encode(const folder_request *request, void *bytes) {
+static uint64_t encode(const claim *c, void *bytes) {
     record_writer w = record_begin(bytes, RECORD_CLAIM);
-    record_put_u64(&w, request->identity->count);
-    for (uint32_t i = 0; i < request->identity->count; i++) {
-        record_put_string(&w, request->identity->parts[i].name);
-        record_put_string(&w, request->identity->parts[i].value);
+    record_put_u64(&w, c->identity.count);
+    for (uint32_t i = 0; i < c->identity.count; i++) {
+        record_put_string(&w, c->identity.parts[i].name);
+        record_put_string(&w, c->identity.parts[i].value);
     }
-    record_put_u64(&w, request->output_count);
-    for (uint32_t i = 0; i < request->output_count; i++) {
-        record_put_output(&w, &request->outputs[i]);
+    record_put_u64(&w, c->output_count);
+    for (uint32_t i = 0; i < c->output_count; i++) {
+        record_put_output(&w, &c->outputs[i]);
     }
     record_end(&w);
     return w.size_bytes;
 }
 
-bool claim_write(const folder_request *request, arena *a, error *err) {
-    void *bytes = arena_alloc(a, encode(request, NULL), 1);
-    return file_replace(layout_hidden(request->folder, LAYOUT_CLAIM).text, bytes,
-                        encode(request, bytes), FILE_DURABLE, err);
+bool claim_write(const char *path, const claim *c, arena *a, error *err) {
+    void *bytes = arena_alloc(a, encode(c, NULL), 1);
+    return file_replace(path, bytes, encode(c, bytes), FILE_DURABLE, err);
 }
 
 bool claim_read(const char *path, arena *a, claim *out, error *err) {

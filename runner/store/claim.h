@@ -2,7 +2,7 @@
  * outputs, so that --restart knows which files are the job's. */
 #pragma once
 
-#include "store/folder.h"
+#include "base/identity.h"
 #include "store/record.h"
 
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
 
 MUST_USE bool claim_read(const char *path, arena *a, claim *out, error *err);
 
-MUST_USE bool claim_write(const folder_request *request, arena *a, error *err);
+MUST_USE bool claim_write(const char *path, const claim *c, arena *a, error *err);
 
 /* Appends a line to the message for each part that differs, up to a dozen. */
 void claim_append_changes(const claim *stored, const identity *wanted, arena *a, error *err);

@@ -5,6 +5,7 @@
 #include "base/output_spec.h"
 
 #define COLORMAP_LEVELS 256
+#define COLORMAP_COUNT (COLORMAP_GREY + 1)
 
 typedef struct {
     unsigned char rgb[COLORMAP_LEVELS][3];

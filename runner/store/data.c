@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "base/units.h"
 #include "store/data_shape_fit.h"
+#include "store/output_format.h"
 
 #include <string.h>
 #include <strings.h>
@@ -109,23 +110,15 @@ static bool choose_frame(data_reader *r, const data_request *request, error *err
     return true;
 }
 
-static bool check_output_format(const data_request *request, error *err) {
+static bool check_output_has_frames(const data_request *request, error *err) {
     const output_spec *spec = request->written_as;
-    if (spec == NULL) {
-        return true;
-    }
-    if (spec->format != FORMAT_NPY && spec->format != FORMAT_RAW) {
-        return fail(err, ERROR_INPUT,
-                    "output \"%s\" cannot be read by a job: give it the format npy or raw",
-                    spec->name);
-    }
-    return spec->framed || !request->has_frame
+    return spec == NULL || spec->framed || !request->has_frame
            || fail(err, ERROR_INPUT, "output \"%s\" is one array, with no frames: remove `frame`",
                    spec->name);
 }
 
 static bool open_elements(data_reader *r, const data_request *request, arena *a, error *err) {
-    bool is_raw_output = request->written_as != NULL && request->written_as->format == FORMAT_RAW;
+    bool is_raw_output = request->written_as != NULL && request->written_as->format->header == NULL;
     r->format = &RAW_INPUT;
     if (!is_raw_output && !find_format(r, err)) {
         return false;
@@ -139,7 +132,7 @@ static bool open_elements(data_reader *r, const data_request *request, arena *a,
 
 bool data_reader_open(const data_request *request, arena *a, data_reader **out, error *err) {
     data_reader *r = ARENA_NEW(a, data_reader);
-    if (!check_output_format(request, err)
+    if (!check_output_has_frames(request, err)
         || !data_file_open(arena_string(a, request->path), &r->input, err)
         || !open_elements(r, request, a, err)) {
         data_reader_close(r);
@@ -232,7 +225,7 @@ bool data_check(const data_request *request, data_warning *warning, error *err) 
 
 bool data_check_planned(const data_request *request, error *err) {
     const output_spec *spec = request->written_as;
-    if (!check_output_format(request, err)) {
+    if (!check_output_has_frames(request, err)) {
         return false;
     }
     if (spec->framed && !request->has_frame) {

@@ -2,6 +2,7 @@
 #include "base/checked.h"
 #include "base/units.h"
 #include "store/data_packed_array.h"
+#include "store/output_format.h"
 
 static shape stacked(uint64_t frames, const shape *frame) {
     shape s = {.rank = 1, .extent = {frames}};
@@ -20,7 +21,7 @@ static shape stacked(uint64_t frames, const shape *frame) {
 static uint32_t stored_lanes(const data_request *request) {
     const output_spec *spec = request->written_as;
     bool is_padded = spec == NULL
-                     || (spec->format == FORMAT_RAW && spec->shape.rank > 0
+                     || (output_has(spec, FORMAT_KEEPS_PADDING) && spec->shape.rank > 0
                          && spec->shape.extent[spec->shape.rank - 1] == 4);
     return is_padded ? element_stored_lanes(request->type) : request->type.lanes;
 }

@@ -1,5 +1,6 @@
 /* Numbers as text, fast enough for tables of millions. A real gets the fewest digits that read back
  * as the same double, by Raffaello Giulietti's Schubfach method, and is spelt as Python spells it.
+ * The C library has no such conversion, and searching with printf and strtod is many times slower.
  */
 #pragma once
 

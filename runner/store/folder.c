@@ -4,7 +4,6 @@
 #include "base/units.h"
 #include "store/checkpoint.h"
 #include "store/claim.h"
-#include "store/npy_writer.h"
 #include "store/stored_file.h"
 
 #include <string.h>
@@ -39,7 +38,7 @@ static bool check_track_is_there(const char *folder, const output_progress *outp
                                  error *err) {
     path_text path = layout_track(folder, &output->spec, which);
     uint64_t recorded_bytes =
-        npy_heading_of(&output->spec, which, 0).size_bytes + output->tracks[which].size_bytes;
+        layout_header(&output->spec, which, 0).size_bytes + output->tracks[which].size_bytes;
     file f = {0};
     bool ok = stored_open(&f, path.text, recorded_bytes, NULL, err);
     file_close(&f);
@@ -50,7 +49,7 @@ static bool check_outputs_are_there(const char *folder, const stored_progress *d
     for (uint32_t i = 0; i < done->output_count; i++) {
         const output_progress *output = &done->outputs[i];
         path_text path = folder_output_path(folder, &output->spec);
-        if (output->picture_bytes > 0 && !file_exists(path.text)) {
+        if (output->series_bytes > 0 && !file_exists(path.text)) {
             return stored_fail_missing(path.text, err);
         }
         for (track t = 0; t < layout_track_count(&output->spec); t++) {
@@ -174,7 +173,7 @@ uint64_t folder_disk_bytes(const char *folder, const folder_state *state) {
     }
     arena_free(&a);
     for (uint32_t i = 0; state->progress != NULL && i < state->progress->output_count; i++) {
-        sum.bytes = capped_add(sum.bytes, state->progress->outputs[i].picture_bytes);
+        sum.bytes = capped_add(sum.bytes, state->progress->outputs[i].series_bytes);
     }
     return sum.bytes;
 }

@@ -10,7 +10,7 @@
 
 /* Where things are --------------------------------------------------------------------------- */
 
-/* "<folder>/u.npy"; for pictures, their folder. */
+/* "<folder>/u.npy"; for a series, its folder. */
 path_text folder_output_path(const char *folder, const output_spec *output);
 
 /* "<folder>/job.json". */

@@ -10,7 +10,7 @@ static const char *track_ending(const output_spec *output, track which) {
     if (which == TRACK_STEPS) {
         return "steps.npy";
     }
-    return output->format == FORMAT_PNG ? "index" : output_format_name(output->format);
+    return layout_is_series(output, which) ? "index" : output->format->name;
 }
 
 path_text layout_hidden_folder(const char *folder) {
@@ -27,7 +27,7 @@ bool layout_has_hidden(const char *folder, const char *name) {
 
 path_text layout_track(const char *folder, const output_spec *output, track which) {
     return path_format("%s/%s%s.%s", folder,
-                       layout_is_album(output, which) ? LAYOUT_HIDDEN "/" : "", output->name,
+                       layout_is_series(output, which) ? LAYOUT_HIDDEN "/" : "", output->name,
                        track_ending(output, which));
 }
 
@@ -37,12 +37,28 @@ path_text layout_draft(const char *folder, const output_spec *output, track whic
 }
 
 path_text layout_visible(const char *folder, const output_spec *output, track which) {
-    return layout_is_album(output, which) ? path_format("%s/%s", folder, output->name)
-                                          : layout_track(folder, output, which);
+    return layout_is_series(output, which) ? path_format("%s/%s", folder, output->name)
+                                           : layout_track(folder, output, which);
 }
 
-path_text layout_picture(const char *album, uint64_t step) {
-    return path_format("%s/%" PRIu64 ".png", album, step);
+/* A track as an output of its own. */
+static const output_spec *contents_of(const output_spec *output, track which) {
+    static const output_spec steps = {.format = &npy_format, .scalar = SCALAR_LONG, .framed = true};
+    return which == TRACK_STEPS ? &steps : output;
+}
+
+format_header layout_header(const output_spec *output, track which, uint64_t frames) {
+    const output_spec *array = contents_of(output, which);
+    return array->format->header != NULL ? array->format->header(array, frames)
+                                         : (format_header){0};
+}
+
+uint64_t layout_header_frames(const output_spec *output, track which, const char *bytes) {
+    return contents_of(output, which)->format->header_frames(bytes);
+}
+
+path_text layout_frame(const char *series, const output_format *format, uint64_t step) {
+    return path_format("%s/%" PRIu64 ".%s", series, step, format->name);
 }
 
 path_text layout_checkpoint(const char *folder, uint64_t generation) {
@@ -61,8 +77,8 @@ static bool read_number_before(const char *name, const char *ending, uint64_t *v
     return *value <= INT64_MAX;
 }
 
-bool layout_picture_step(const char *name, uint64_t *step) {
-    return read_number_before(name, ".png", step);
+bool layout_frame_step(const char *name, const output_format *format, uint64_t *step) {
+    return read_number_before(name, path_format(".%s", format->name).text, step);
 }
 
 bool layout_checkpoint_generation(const char *name, uint64_t *generation) {

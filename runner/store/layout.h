@@ -1,8 +1,8 @@
-/* The names of the files in a job's folder. docs/format.md lists them. */
+/* The names of the files in a job's folder, and their headers. docs/format.md lists them. */
 #pragma once
 
 #include "base/file.h"
-#include "base/output_spec.h"
+#include "store/output_format.h"
 
 #define LAYOUT_HIDDEN ".clrunner"
 #define LAYOUT_REPORT "job.json"
@@ -14,18 +14,18 @@
 #define LAYOUT_NEWEST "newest"
 #define LAYOUT_DONE "done"
 #define LAYOUT_CHECKPOINT_DRAFT "checkpoint.part"
-#define LAYOUT_PICTURE_DRAFT "picture.part"
+#define LAYOUT_FRAME_DRAFT "picture.part"
 
-/* An output has up to two files that grow: its data (for pictures, their index), and its steps. */
+/* An output has up to two files that grow: its data (for a series, the index), and its steps. */
 typedef enum { TRACK_DATA, TRACK_STEPS, TRACK_COUNT } track;
 
 static inline uint32_t layout_track_count(const output_spec *output) {
     return output->lists_steps ? TRACK_COUNT : 1;
 }
 
-/* Such a track is a hidden index, and what the user sees of it is a folder of pictures. */
-static inline bool layout_is_album(const output_spec *output, track which) {
-    return output->format == FORMAT_PNG && which == TRACK_DATA;
+/* Such a track is a hidden index, and what the user sees of it is a folder, with a file a frame. */
+static inline bool layout_is_series(const output_spec *output, track which) {
+    return output_has(output, FORMAT_IS_FOLDER) && which == TRACK_DATA;
 }
 
 path_text layout_hidden_folder(const char *folder);
@@ -36,12 +36,18 @@ path_text layout_track(const char *folder, const output_spec *output, track whic
 /* Where a track is written until it is fit to be seen. */
 path_text layout_draft(const char *folder, const output_spec *output, track which);
 
-/* The file, or the folder of pictures, that a user sees of a track. */
+/* The file, or the folder, that a user sees of a track. */
 path_text layout_visible(const char *folder, const output_spec *output, track which);
 
-path_text layout_picture(const char *album, uint64_t step);
+/* Of no bytes for a track that has none. */
+format_header layout_header(const output_spec *output, track which, uint64_t frames);
+
+/* The count of frames in a track's stored header. */
+uint64_t layout_header_frames(const output_spec *output, track which, const char *bytes);
+
+path_text layout_frame(const char *series, const output_format *format, uint64_t step);
 path_text layout_checkpoint(const char *folder, uint64_t generation);
 
 /* False for any name that those two do not give. */
-MUST_USE bool layout_picture_step(const char *name, uint64_t *step);
+MUST_USE bool layout_frame_step(const char *name, const output_format *format, uint64_t *step);
 MUST_USE bool layout_checkpoint_generation(const char *name, uint64_t *generation);

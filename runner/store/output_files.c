@@ -1,9 +1,7 @@
 #include "store/output_files.h"
 
 #include "base/checked.h"
-#include "store/album.h"
-#include "store/csv_writer.h"
-#include "store/npy_writer.h"
+#include "store/series.h"
 #include "store/stored_file.h"
 
 #include <string.h>
@@ -20,28 +18,29 @@ typedef struct {
     uint64_t partial_bytes;  /* of the frame that has begun */
     uint64_t frame_step;     /* of that frame */
     bool has_news;
-    /* Pictures. One that comes in pieces is gathered on disk, so it takes no memory. */
-    const char *album;
+    /* Where a format needs whole frames, one that comes in pieces is gathered on disk, so it takes
+     * no memory. */
     const char *spool_path;
     file spool;
-    bool album_exists;
-    bool album_is_unsynced;
+    const char *series; /* the folder, for a format that is one */
+    bool series_exists;
+    bool series_is_unsynced;
 } output;
 
 struct output_files {
     const char *folder;
     output *outputs;
     uint32_t count;
-    csv_writer *csv;
-    album_writer *albums;
+    encoder *encoder;      /* NULL where no output needs one */
+    series_writer *series; /* likewise */
     uint64_t last_step;
     bool folder_is_unsynced;
     bool hidden_is_unsynced;
 };
 
-static bool any_in_format(const output_spec *outputs, uint32_t count, output_format format) {
+static bool any_is_encoded(const output_spec *outputs, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
-        if (outputs[i].format == format) {
+        if (outputs[i].format->encode != NULL) {
             return true;
         }
     }
@@ -50,32 +49,31 @@ static bool any_in_format(const output_spec *outputs, uint32_t count, output_for
 
 uint64_t output_files_memory_bytes(const output_spec *outputs, uint32_t output_count) {
     uint64_t bytes = sizeof(output_files) + output_count * (sizeof(output) + PATHS_BYTES);
-    if (any_in_format(outputs, output_count, FORMAT_CSV)) {
-        bytes += csv_writer_memory_bytes();
-    }
-    if (any_in_format(outputs, output_count, FORMAT_PNG)) {
-        bytes = capped_add(bytes, album_writer_memory_bytes(outputs, output_count));
-    }
-    return bytes;
+    return any_is_encoded(outputs, output_count) ? capped_add(
+               bytes + series_writer_memory_bytes(), encoder_memory_bytes(outputs, output_count))
+                                                 : bytes;
 }
 
-static uint64_t data_disk_bytes(const output_spec *spec, uint64_t frames) {
-    if (spec->format == FORMAT_CSV) {
-        return csv_writer_disk_bytes(spec, frames);
+/* The most that follows a track's header. */
+static uint64_t track_bytes(const output_spec *spec, track t, uint64_t frames) {
+    if (t == TRACK_STEPS || layout_is_series(spec, t)) {
+        return capped_mul(frames, t == TRACK_STEPS ? sizeof(uint64_t) : sizeof(series_entry));
     }
-    if (spec->format == FORMAT_PNG) {
-        uint64_t each = round_up(png_writer_disk_bytes(spec), DISK_BLOCK_BYTES);
-        return capped_add(capped_mul(frames, capped_add(each, sizeof(album_entry))),
-                          spec->frame_bytes);
-    }
-    return capped_add(npy_heading_of(spec, TRACK_DATA, 0).size_bytes,
-                      capped_mul(frames, spec->frame_bytes));
+    return spec->format->encode != NULL ? spec->format->encoded_bytes(spec, frames)
+                                        : capped_mul(frames, spec->frame_bytes);
 }
 
 uint64_t output_files_disk_bytes(const output_spec *spec, uint64_t frames) {
-    uint64_t steps_bytes = capped_add(npy_heading_of(spec, TRACK_STEPS, 0).size_bytes,
-                                      capped_mul(frames, sizeof(uint64_t)));
-    return capped_add(data_disk_bytes(spec, frames), spec->lists_steps ? steps_bytes : 0);
+    uint64_t bytes = output_has(spec, FORMAT_NEEDS_WHOLE_FRAMES) ? spec->frame_bytes : 0;
+    if (output_has(spec, FORMAT_IS_FOLDER)) {
+        uint64_t each_bytes = round_up(spec->format->encoded_bytes(spec, 1), DISK_BLOCK_BYTES);
+        bytes = capped_add(bytes, capped_mul(frames, each_bytes));
+    }
+    for (track t = 0; t < layout_track_count(spec); t++) {
+        bytes = capped_add(capped_add(bytes, layout_header(spec, t, 0).size_bytes),
+                           track_bytes(spec, t, frames));
+    }
+    return bytes;
 }
 
 static void prepare_output(output *o, const output_spec *spec, const char *folder, arena *a) {
@@ -85,34 +83,35 @@ static void prepare_output(output *o, const output_spec *spec, const char *folde
     for (track t = 0; t < o->track_count; t++) {
         stream_start(&o->tracks[t], arena_string(a, layout_track(folder, spec, t).text),
                      arena_string(a, layout_draft(folder, spec, t).text),
-                     npy_heading_of(spec, t, 0).size_bytes);
+                     layout_header(spec, t, 0).size_bytes);
     }
-    if (spec->format == FORMAT_PNG) {
-        o->album = arena_string(a, layout_visible(folder, spec, TRACK_DATA).text);
-        o->spool_path = arena_printf(a, "%s.frame", o->tracks[TRACK_DATA].path);
+    o->spool_path = arena_printf(a, "%s.frame",
+                                 layout_hidden(folder, path_name(o->tracks[TRACK_DATA].path)).text);
+    if (output_has(spec, FORMAT_IS_FOLDER)) {
+        o->series = arena_string(a, layout_visible(folder, spec, TRACK_DATA).text);
     }
 }
 
-output_files *output_files_new(const results_request *request, arena *a) {
+output_files *output_files_new(const char *folder, const output_spec *outputs,
+                               uint32_t output_count, arena *a) {
     output_files *files = ARENA_NEW(a, output_files);
-    files->folder = request->folder;
-    files->count = request->output_count;
-    files->outputs = ARENA_ARRAY(a, output, files->count);
-    for (uint32_t i = 0; i < files->count; i++) {
-        prepare_output(&files->outputs[i], &request->outputs[i], files->folder, a);
+    files->folder = folder;
+    files->count = output_count;
+    files->outputs = ARENA_ARRAY(a, output, output_count);
+    for (uint32_t i = 0; i < output_count; i++) {
+        prepare_output(&files->outputs[i], &outputs[i], folder, a);
     }
-    if (any_in_format(request->outputs, files->count, FORMAT_CSV)) {
-        files->csv = csv_writer_new(a);
-    }
-    if (any_in_format(request->outputs, files->count, FORMAT_PNG)) {
-        files->albums = album_writer_new(files->folder, request->outputs, files->count, a);
+    if (any_is_encoded(outputs, output_count)) {
+        files->encoder = encoder_new(outputs, output_count, a);
+        files->series = series_writer_new(folder, a);
     }
     return files;
 }
 
 /* Resuming ----------------------------------------------------------------------------------- */
 
-static bool check_picture(void *context, const char *path, const album_entry *entry, error *err) {
+static bool check_frame_file(void *context, const char *path, const series_entry *entry,
+                             error *err) {
     (void)context;
     file_facts facts;
     return file_look(path, &facts, err)
@@ -124,12 +123,11 @@ static bool check_picture(void *context, const char *path, const album_entry *en
 static bool fits(const output_progress *recorded, const output_spec *spec) {
     const output_spec *stored = &recorded->spec;
     uint64_t data_bytes = recorded->tracks[TRACK_DATA].size_bytes;
-    uint64_t each_bytes = spec->format == FORMAT_PNG ? sizeof(album_entry) : spec->frame_bytes;
+    bool size_is_known = spec->format->encode == NULL || output_has(spec, FORMAT_IS_FOLDER);
     return stored->format == spec->format && stored->scalar == spec->scalar
            && shape_equal(&stored->shape, &spec->shape) && stored->framed == spec->framed
            && stored->lists_steps == spec->lists_steps && (spec->framed || recorded->frames == 0)
-           && (spec->format == FORMAT_CSV
-               || data_bytes == capped_mul(recorded->frames, each_bytes));
+           && (!size_is_known || data_bytes == track_bytes(spec, TRACK_DATA, recorded->frames));
 }
 
 /* An output with no frames yet needs nothing from its files, and starts afresh. */
@@ -145,9 +143,9 @@ static bool reopen_output(const char *folder, output *o, const output_progress *
     }
     o->at = *recorded;
     o->at.spec = *o->spec;
-    return o->album == NULL
-           || (stored_check_folder(o->album, err)
-               && album_visit(folder, recorded, check_picture, NULL, err));
+    return o->series == NULL
+           || (stored_check_folder(o->series, err)
+               && series_visit(folder, recorded, check_frame_file, NULL, err));
 }
 
 bool output_files_reopen(output_files *files, const stored_progress *recorded, error *err) {
@@ -166,7 +164,7 @@ bool output_files_reopen(output_files *files, const stored_progress *recorded, e
 }
 
 static bool put_count(output *o, track t, error *err) {
-    return stream_put_header(&o->tracks[t], npy_heading_of(o->spec, t, o->at.frames).bytes, err);
+    return stream_put_header(&o->tracks[t], layout_header(o->spec, t, o->at.frames).bytes, err);
 }
 
 static bool cut_track(output *o, track t, error *err) {
@@ -188,7 +186,7 @@ bool output_files_cut_back(output_files *files, error *err) {
         }
         o->counted_frames = o->at.frames;
         uint64_t first_step = o->at.frames > 0 ? capped_add(o->at.last_step, 1) : 0;
-        if (o->album != NULL && !album_cut(o->album, first_step, err)) {
+        if (o->series != NULL && !series_cut(o->series, o->spec->format, first_step, err)) {
             return false;
         }
     }
@@ -201,69 +199,56 @@ void output_files_set_last_step(output_files *files, uint64_t step) {
     files->last_step = step;
 }
 
-static bool make_album(output_files *files, output *o, error *err) {
-    if (o->album == NULL || o->album_exists) {
+static bool make_series(output_files *files, output *o, error *err) {
+    if (o->series == NULL || o->series_exists) {
         return true;
     }
     files->folder_is_unsynced = true;
-    o->album_exists = file_make_folders(o->album, err);
-    return o->album_exists;
+    o->series_exists = file_make_folders(o->series, err);
+    return o->series_exists;
 }
 
-static bool begin_table(output_files *files, output *o, error *err) {
-    stream *table = &o->tracks[TRACK_DATA];
-    return o->spec->format != FORMAT_CSV || table->sum.size_bytes > 0
-           || csv_put_header(files->csv, table, o->spec, err);
-}
-
-static bool write_row_part(output_files *files, output *o, const unsigned char *bytes,
-                           uint64_t size_bytes, error *err) {
-    stream *table = &o->tracks[TRACK_DATA];
-    if ((o->partial_bytes == 0 && !csv_begin_row(files->csv, table, o->frame_step, err))
-        || !csv_put_values(files->csv, table, o->spec->scalar, bytes, size_bytes, err)) {
-        return false;
-    }
-    if (o->partial_bytes + size_bytes == o->spec->frame_bytes) {
-        csv_end_row(files->csv);
-    }
-    return true;
-}
-
-static bool spool(output *o, const unsigned char *bytes, uint64_t size_bytes, error *err) {
+static bool spool(output *o, const frame_part *part, error *err) {
     return (o->spool.is_open
             || (file_create(&o->spool, o->spool_path, err) && file_remove(o->spool_path, err)))
-           && file_write_at(&o->spool, bytes, size_bytes, o->partial_bytes, err);
+           && file_write_at(&o->spool, part->bytes, part->size_bytes, part->offset_bytes, err);
 }
 
-static bool write_picture_part(output_files *files, output *o, const unsigned char *bytes,
-                               uint64_t size_bytes, error *err) {
-    bool is_whole = size_bytes == o->spec->frame_bytes;
-    if (!is_whole && !spool(o, bytes, size_bytes, err)) {
+static bool add_to_series(output_files *files, output *o, const frame_part *frame, error *err) {
+    series_entry entry;
+    if (!make_series(files, o, err)
+        || !series_add(files->series, o->series, files->encoder, frame, &entry, err)) {
         return false;
     }
-    if (o->partial_bytes + size_bytes < o->spec->frame_bytes) {
-        return true;
-    }
-    png_frame frame = {.bytes = is_whole ? bytes : NULL, .spool = &o->spool};
-    album_entry entry;
-    if (!make_album(files, o, err)
-        || !album_add(files->albums, o->album, o->spec, frame, o->frame_step, &entry, err)) {
-        return false;
-    }
-    file_close(&o->spool);
-    o->album_is_unsynced = true;
+    o->series_is_unsynced = true;
     o->at.last_step = entry.step;
-    o->at.picture_bytes += entry.size_bytes;
+    o->at.series_bytes += entry.size_bytes;
     return stream_append(&o->tracks[TRACK_DATA], &entry, sizeof entry, err);
+}
+
+static bool encode_part(output_files *files, output *o, frame_part part, error *err) {
+    uint64_t frame_bytes = o->spec->frame_bytes;
+    if (output_has(o->spec, FORMAT_NEEDS_WHOLE_FRAMES) && part.size_bytes < frame_bytes) {
+        if (!spool(o, &part, err)) {
+            return false;
+        }
+        if (part.offset_bytes + part.size_bytes < frame_bytes) {
+            return true;
+        }
+        part = (frame_part){o->spec, part.step, .size_bytes = frame_bytes, .spool = &o->spool};
+    }
+    bool ok = o->series != NULL ? add_to_series(files, o, &part, err)
+                                : encoder_put(files->encoder, &part, err);
+    file_close(&o->spool);
+    return ok;
 }
 
 static uint64_t scheduled_step(const output_files *files, const output *o) {
     return o->spec->framed ? o->spec->from + o->at.frames * o->spec->every : files->last_step;
 }
 
-/* For the formats in which each frame is marked with its step. */
-static bool write_frame_by_frame(output_files *files, output *o, const frame_piece *piece,
-                                 uint64_t empty_frames, error *err) {
+static bool encode_frames(output_files *files, output *o, const frame_piece *piece,
+                          uint64_t empty_frames, error *err) {
     const unsigned char *bytes = piece->size_bytes > 0 ? piece->bytes : (const void *)"";
     uint64_t listed = 0;
     for (uint64_t done = 0; done < piece->size_bytes || empty_frames > 0;) {
@@ -273,8 +258,9 @@ static bool write_frame_by_frame(output_files *files, output *o, const frame_pie
         }
         uint64_t part_bytes =
             min_u64(piece->size_bytes - done, o->spec->frame_bytes - o->partial_bytes);
-        if (!(o->album != NULL ? write_picture_part(files, o, bytes + done, part_bytes, err)
-                               : write_row_part(files, o, bytes + done, part_bytes, err))) {
+        frame_part part = {o->spec, o->frame_step, o->partial_bytes, part_bytes,
+                           .bytes = bytes + done};
+        if (!encode_part(files, o, part, err)) {
             return false;
         }
         done += part_bytes;
@@ -292,13 +278,13 @@ static bool write_data(output_files *files, output *o, const frame_piece *piece,
                        uint64_t empty_frames, error *err) {
     stream *data = &o->tracks[TRACK_DATA];
     o->has_news = true;
-    if (o->spec->format == FORMAT_PNG) {
-        return write_frame_by_frame(files, o, piece, empty_frames, err);
+    if (o->series != NULL) {
+        return encode_frames(files, o, piece, empty_frames, err);
     }
-    if (o->spec->format == FORMAT_CSV) {
-        return begin_table(files, o, err)
-               && write_frame_by_frame(files, o, piece, empty_frames, err)
-               && csv_flush(files->csv, data, err);
+    if (o->spec->format->encode != NULL) {
+        encoder_attach(files->encoder, o->spec, data);
+        return encode_frames(files, o, piece, empty_frames, err)
+               && encoder_flush(files->encoder, err);
     }
     if (!stream_append(data, piece->bytes, piece->size_bytes, err)) {
         return false;
@@ -350,13 +336,15 @@ static bool show_track(output_files *files, output *o, track t, error *err) {
                && (s->header_bytes == 0 || o->counted_frames == o->at.frames
                    || put_count(o, t, err));
     }
-    *(layout_is_album(o->spec, t) ? &files->hidden_is_unsynced : &files->folder_is_unsynced) = true;
+    *(layout_is_series(o->spec, t) ? &files->hidden_is_unsynced : &files->folder_is_unsynced) =
+        true;
     return put_count(o, t, err) && stream_sync(s, err) && stream_show(s, err);
 }
 
-/* The steps go first, so that no frame is seen without its own. */
+/* A file has its beginning even with no frame. The steps go first, so that no frame is seen without
+ * its own. */
 static bool show_output(output_files *files, output *o, error *err) {
-    if (!begin_table(files, o, err) || !make_album(files, o, err)
+    if (!write_data(files, o, &(frame_piece){0}, 0, err) || !make_series(files, o, err)
         || (o->spec->lists_steps && !show_track(files, o, TRACK_STEPS, err))
         || !show_track(files, o, TRACK_DATA, err)) {
         return false;
@@ -399,11 +387,11 @@ static bool secure_output(output_files *files, output *o, uint64_t step, bool is
             return false;
         }
     }
-    return sync_if(&o->album_is_unsynced, o->album, err);
+    return sync_if(&o->series_is_unsynced, o->series, err);
 }
 
 bool output_files_secure(output_files *files, uint64_t step, bool is_finish, error *err) {
-    if (files->albums != NULL && !album_writer_sync(files->albums, err)) {
+    if (files->series != NULL && !series_writer_sync(files->series, err)) {
         return false;
     }
     for (uint32_t i = 0; i < files->count; i++) {
@@ -434,7 +422,9 @@ void output_files_close(output_files *files) {
         }
         file_close(&o->spool);
     }
-    if (files->albums != NULL) {
-        album_writer_close(files->albums);
+    if (files->encoder != NULL) {
+        series_writer_close(files->series);
+        encoder_close(files->encoder);
+        files->encoder = NULL;
     }
 }

@@ -1,6 +1,6 @@
 /* The files of a job's outputs while it runs. One thread at a time may call these.
  *
- * 1. An .npy file loads at any moment: it appears by rename with a durable header, its count is
+ * 1. A file with a header, such as .npy, loads at any moment: it appears by rename, its count is
  *    raised only after its data is synced, and lowered and synced before it is cut.
  * 2. A single array appears when the job finishes, and not before.
  * 3. A file is never extended to match a record. */
@@ -14,7 +14,8 @@ uint64_t output_files_memory_bytes(const output_spec *outputs, uint32_t output_c
 uint64_t output_files_disk_bytes(const output_spec *spec, uint64_t frames);
 
 /* Touches no file. */
-output_files *output_files_new(const results_request *request, arena *a);
+output_files *output_files_new(const char *folder, const output_spec *outputs,
+                               uint32_t output_count, arena *a);
 
 /* Takes up the files where a checkpoint left them, and changes nothing; ERROR_INPUT means that they
  * do not reach so far. It may be tried again with another checkpoint. */

@@ -3,9 +3,11 @@
  * 1. The claim is durable before any output appears, so every file of a job is covered by one.
  * 2. Discarding first renames the claim, durably, and removes it last. In between, the folder
  *    counts as empty, and the renamed claim still lists what must go. */
-#include "store/album.h"
+#include "store/folder.h"
+
 #include "store/checkpoint.h"
 #include "store/claim.h"
+#include "store/series.h"
 
 #include <errno.h>
 #include <string.h>
@@ -29,30 +31,37 @@ static bool has_records(const char *folder, bool *found, error *err) {
     return true;
 }
 
-static bool note_picture(void *context, const char *name, error *err) {
+typedef struct {
+    const output_format *format;
+    bool *found;
+} frame_search;
+
+static bool note_frame(void *context, const char *name, error *err) {
     (void)err;
+    const frame_search *search = context;
     uint64_t step = 0;
-    *(bool *)context |= layout_picture_step(name, &step);
+    *search->found |= layout_frame_step(name, search->format, &step);
     return true;
 }
 
-/* A folder in the place of an album is in the way only if it has pictures. */
-static bool is_occupied(const char *path, bool is_album, bool *occupied, error *err) {
+/* A folder in the place of a series is in the way only if it has frames. */
+static bool is_occupied(const char *path, const output_spec *output, track which, bool *occupied,
+                        error *err) {
     file_facts facts;
     if (!file_look(path, &facts, err)) {
         return false;
     }
-    bool is_empty_album = is_album && facts.kind == FILE_FOLDER;
-    *occupied = facts.kind != FILE_ABSENT && !is_empty_album;
-    return !is_empty_album || file_list(path, note_picture, occupied, err);
+    bool is_series = layout_is_series(output, which) && facts.kind == FILE_FOLDER;
+    *occupied = facts.kind != FILE_ABSENT && !is_series;
+    return !is_series
+           || file_list(path, note_frame, &(frame_search){output->format, occupied}, err);
 }
 
-static bool lists(const char *folder, const claim *c, const char *path) {
+static bool lists(const claim *c, const output_spec *output, track which) {
     for (uint32_t i = 0; c != NULL && i < c->output_count; i++) {
-        for (track t = 0; t < layout_track_count(&c->outputs[i]); t++) {
-            if (strcmp(layout_visible(folder, &c->outputs[i], t).text, path) == 0) {
-                return true;
-            }
+        const output_spec *listed = &c->outputs[i];
+        if (strcmp(listed->name, output->name) == 0) {
+            return which == TRACK_STEPS ? listed->lists_steps : listed->format == output->format;
         }
     }
     return false;
@@ -65,10 +74,10 @@ static bool find_occupied(const char *folder, const output_spec *outputs, uint32
         for (track t = 0; t < layout_track_count(&outputs[i]); t++) {
             bool occupied = false;
             *path = layout_visible(folder, &outputs[i], t);
-            if (!is_occupied(path->text, layout_is_album(&outputs[i], t), &occupied, err)) {
+            if (!is_occupied(path->text, &outputs[i], t, &occupied, err)) {
                 return false;
             }
-            if (occupied && !lists(folder, except, path->text)) {
+            if (occupied && !lists(except, &outputs[i], t)) {
                 return true;
             }
         }
@@ -178,18 +187,18 @@ static bool remove_unless_folder(const char *path, error *err) {
     return file_remove(path, err) || errno == EISDIR;
 }
 
-static bool remove_album(const char *album, error *err) {
+static bool remove_series(const char *series, const output_format *format, error *err) {
     file_facts facts;
-    if (!file_look(album, &facts, err)) {
+    if (!file_look(series, &facts, err)) {
         return false;
     }
     if (facts.kind != FILE_FOLDER) {
-        return facts.kind != FILE_LINK || file_remove(album, err);
+        return facts.kind != FILE_LINK || file_remove(series, err);
     }
-    if (!album_cut(album, 0, err)) {
+    if (!series_cut(series, format, 0, err)) {
         return false;
     }
-    rmdir(album); /* it stays if it holds anything of the user's */
+    rmdir(series); /* it stays if it holds anything of the user's */
     return true;
 }
 
@@ -198,8 +207,9 @@ static bool remove_outputs(const char *folder, const claim *stored, error *err) 
         const output_spec *output = &stored->outputs[i];
         for (track t = 0; t < layout_track_count(output); t++) {
             path_text path = layout_visible(folder, output, t);
-            bool is_album = layout_is_album(output, t);
-            if (!(is_album ? remove_album(path.text, err) : remove_unless_folder(path.text, err))) {
+            bool is_series = layout_is_series(output, t);
+            if (!(is_series ? remove_series(path.text, output->format, err)
+                            : remove_unless_folder(path.text, err))) {
                 return false;
             }
         }
@@ -305,8 +315,11 @@ static bool take_over(const folder_request *request, owner found, arena *a, erro
         /* Whoever wrote the claim may have died before this sync. */
         return file_sync_folder(layout_hidden_folder(request->folder).text, err);
     }
+    claim own = {.identity = *request->identity,
+                 .outputs = request->outputs,
+                 .output_count = request->output_count};
     return (found == OWNER_NONE || discard(request, a, err)) && sync_ancestors(request->folder, err)
-           && claim_write(request, a, err);
+           && claim_write(layout_hidden(request->folder, LAYOUT_CLAIM).text, &own, a, err);
 }
 
 bool folder_claim(const folder_request *request, error *err) {

@@ -9,7 +9,7 @@ static void put_output(record_writer *w, const output_progress *output) {
     record_put_output(w, &output->spec);
     record_put_u64(w, output->frames);
     record_put_u64(w, output->last_step);
-    record_put_u64(w, output->picture_bytes);
+    record_put_u64(w, output->series_bytes);
     record_put_u64(w, output->last_scalar);
     for (track t = 0; t < layout_track_count(&output->spec); t++) {
         record_put_u64(w, output->tracks[t].size_bytes);
@@ -22,7 +22,7 @@ static void get_output(record *r, output_progress *output) {
     output->spec = record_get_output(r);
     output->frames = record_get_u64(r);
     output->last_step = record_get_u64(r);
-    output->picture_bytes = record_get_at_most(r, LONGEST_FILE_BYTES);
+    output->series_bytes = record_get_at_most(r, LONGEST_FILE_BYTES);
     output->last_scalar = record_get_u64(r);
     for (track t = 0; t < layout_track_count(&output->spec); t++) {
         output->tracks[t].size_bytes = record_get_at_most(r, LONGEST_FILE_BYTES);

@@ -2,19 +2,20 @@
  * that says "done". */
 #pragma once
 
+#include "base/hash.h"
 #include "store/checksum.h"
+#include "store/handover.h"
 #include "store/layout.h"
 #include "store/record.h"
-#include "store/results.h"
 
 #define PROGRESS_MADE_ON_BYTES 512
 
 typedef struct {
     output_spec spec; /* as far as `record_put_output` keeps it */
     uint64_t frames;
-    uint64_t last_step;     /* of the last picture */
-    uint64_t picture_bytes; /* of all of them */
-    uint64_t last_scalar;   /* the bits of the last value written */
+    uint64_t last_step;    /* of a series' last file */
+    uint64_t series_bytes; /* of all its files */
+    uint64_t last_scalar;  /* the bits of the last value written */
     checksum_mark tracks[TRACK_COUNT];
 } output_progress;
 

@@ -1,6 +1,7 @@
 #include "store/record.h"
 
 #include "base/checked.h"
+#include "store/output_format.h"
 #include "store/stored_file.h"
 
 #include <endian.h>
@@ -49,7 +50,7 @@ void record_put_string(record_writer *w, const char *string) {
 
 void record_put_output(record_writer *w, const output_spec *output) {
     record_put_string(w, output->name);
-    record_put_string(w, output_format_name(output->format));
+    record_put_string(w, output->format->name);
     record_put_string(w, scalar_name(output->scalar));
     record_put_u64(w, (output->framed ? FLAG_FRAMED : 0U)
                           | (output->lists_steps ? FLAG_LISTS_STEPS : 0U));
@@ -161,15 +162,10 @@ const char *record_get_string(record *r) {
     return r->is_spoilt ? "" : arena_copy(r->arena, bytes, length);
 }
 
-static output_format get_format(record *r) {
-    const char *name = record_get_string(r);
-    for (output_format format = FORMAT_NPY; format <= FORMAT_PNG; format++) {
-        if (strcmp(name, output_format_name(format)) == 0) {
-            return format;
-        }
-    }
-    r->is_spoilt = true;
-    return FORMAT_NPY;
+static const output_format *get_format(record *r) {
+    const output_format *format = output_format_find(record_get_string(r));
+    r->is_spoilt |= format == NULL;
+    return format != NULL ? format : output_formats[0];
 }
 
 static scalar_type get_scalar(record *r) {

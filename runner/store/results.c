@@ -53,7 +53,7 @@ static results *new_results(const results_request *request, arena *a) {
     results *r = ARENA_NEW(a, results);
     const char *made_on = request->made_on != NULL ? request->made_on : "";
     r->folder = request->folder;
-    r->files = output_files_new(request, a);
+    r->files = output_files_new(r->folder, request->outputs, request->output_count, a);
     r->checkpoints.folder = request->folder;
     r->progress = (stored_progress){
         .identity = request->identity,

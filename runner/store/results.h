@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/output_spec.h"
+#include "store/handover.h"
 
 typedef struct results results;
 
@@ -21,13 +22,6 @@ typedef struct {
     const char *made_on;
     const logger *log;
 } results_request;
-
-/* Where a run stands between two steps. */
-typedef struct {
-    uint64_t step;
-    bool ended;           /* a `stop` made this step the last */
-    uint64_t state_bytes; /* the engine's stream, which the store does not look into */
-} checkpoint_mark;
 
 /* Two generations are kept while a third is written. */
 #define RESULTS_CHECKPOINTS_ON_DISK 3
@@ -44,17 +38,6 @@ uint64_t results_checkpoint_disk_bytes(uint64_t state_bytes, uint32_t output_cou
 MUST_USE bool results_open(const results_request *request, arena *a, results **out, bool *resumed,
                            checkpoint_mark *mark, error *err);
 MUST_USE bool results_restore(results *r, void *bytes, uint64_t size_bytes, error *err);
-
-/* The next bytes of an output: whole scalars, but any part of any number of frames. */
-typedef struct {
-    uint32_t output;
-    const void *bytes;
-    uint64_t size_bytes;
-    const uint64_t *steps; /* if the output lists steps: those of the frames that begin here */
-    uint64_t step_count;
-} frame_piece;
-
-#define RESULTS_MAX_PENDING 8
 
 /* Hands pieces to the writer thread and returns at once, with a ticket above 0. They and their
  * bytes belong to the writer until that ticket has been waited for. Tickets finish in order, and

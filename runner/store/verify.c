@@ -2,11 +2,12 @@
 #include "store/folder.h"
 
 #include "base/units.h"
-#include "store/album.h"
 #include "store/checkpoint.h"
 #include "store/claim.h"
-#include "store/npy_writer.h"
+#include "store/series.h"
 #include "store/stored_file.h"
+
+#include <string.h>
 
 typedef struct {
     const char *folder;
@@ -42,22 +43,24 @@ static bool check_no_more(const char *path, uint64_t file_bytes, uint64_t record
 /* A running job raises the count, and may have died before it did. */
 static bool check_header(const verifier *v, const file *f, const output_progress *output,
                          track which, error *err) {
-    npy_heading stored = {.size_bytes = npy_heading_of(&output->spec, which, 0).size_bytes};
-    uint64_t frames = 0;
-    if (stored.size_bytes == 0) {
-        return true;
+    const output_spec *spec = &output->spec;
+    format_header expected = layout_header(spec, which, output->frames);
+    char stored[sizeof expected.bytes + 1] = "";
+    if (!file_read_at(f, stored, expected.size_bytes, 0, err)) {
+        return false;
     }
-    return file_read_at(f, stored.bytes, stored.size_bytes, 0, err)
-           && ((npy_heading_frames(&stored, &output->spec, which, &frames)
-                && (!v->is_done || frames == output->frames))
-               || fail(err, ERROR_INPUT, "%s is damaged: its header has changed", f->path));
+    if (!v->is_done && expected.size_bytes > 0) {
+        expected = layout_header(spec, which, layout_header_frames(spec, which, stored));
+    }
+    return memcmp(stored, expected.bytes, expected.size_bytes) == 0
+           || fail(err, ERROR_INPUT, "%s is damaged: its header has changed", f->path);
 }
 
 static bool verify_track(verifier *v, const output_progress *output, track which, bool *is_sound,
                          error *err) {
     path_text path = layout_track(v->folder, &output->spec, which);
     const checksum_mark *mark = &output->tracks[which];
-    uint64_t header_bytes = npy_heading_of(&output->spec, which, 0).size_bytes;
+    uint64_t header_bytes = layout_header(&output->spec, which, 0).size_bytes;
     uint64_t recorded_bytes = header_bytes + mark->size_bytes;
     uint64_t file_bytes = 0;
     file f = {0};
@@ -70,7 +73,8 @@ static bool verify_track(verifier *v, const output_progress *output, track which
     return count(v, *is_sound, false, recorded_bytes, err);
 }
 
-static bool verify_picture(void *context, const char *path, const album_entry *entry, error *err) {
+static bool verify_frame_file(void *context, const char *path, const series_entry *entry,
+                              error *err) {
     uint64_t file_bytes = 0;
     file f = {0};
     bool is_sound = stored_open(&f, path, entry->size_bytes, &file_bytes, err)
@@ -89,8 +93,8 @@ static bool verify_output(verifier *v, const output_progress *output, error *err
     return verify_track(v, output, TRACK_DATA, &data_is_sound, err)
            && (!output->spec.lists_steps
                || verify_track(v, output, TRACK_STEPS, &steps_are_sound, err))
-           && (output->spec.format != FORMAT_PNG || !data_is_sound
-               || album_visit(v->folder, output, verify_picture, v, err));
+           && (!layout_is_series(&output->spec, TRACK_DATA) || !data_is_sound
+               || series_visit(v->folder, output, verify_frame_file, v, err));
 }
 
 static bool verify_claim(verifier *v, error *err) {

@@ -20,6 +20,7 @@ MAY_USE = {
     "base": set(),
 }
 HOME_OF_LIBRARY = {"CL/": "device", "yaml.h": "job", "png.h": "store", "systemd/": "service"}
+FOR_EVERY_LAYER = {"store/output_format.h"}  # the table of formats, which needs only base/
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)', re.MULTILINE)
 
 
@@ -38,6 +39,8 @@ def faults(sources):
             reached |= libraries.get(name, set())
             is_embedded = name.endswith(".inc")
             is_ours = used in MAY_USE or (bracket == '"' and not is_embedded)
+            if name in FOR_EVERY_LAYER and layer != "base":
+                continue
             if is_ours and (".." in name or used not in {layer, "base", *MAY_USE[layer]}):
                 yield f"{path} includes {name}"
         yield from (f"{path} reaches {each}" for each in reached if HOME_OF_LIBRARY[each] != layer)

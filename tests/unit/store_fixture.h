@@ -4,6 +4,7 @@
 
 #include "store/folder.h"
 #include "store/lock.h"
+#include "store/output_format.h"
 #include "store/results.h"
 
 #include <ftw.h>
@@ -19,11 +20,11 @@ enum { TOY_STACK, TOY_PLAIN, TOY_TABLE, TOY_PICTURES, TOY_FINAL, TOY_OUTPUTS };
     .frame_bytes = TOY_VALUES * sizeof(float)
 
 static const output_spec toy_outputs[TOY_OUTPUTS] = {
-    {.name = "stack", .format = FORMAT_NPY, TOY_FRAME, .framed = true, .lists_steps = true},
-    {.name = "plain", .format = FORMAT_RAW, TOY_FRAME, .framed = true, .every = 1, .from = 1},
-    {.name = "table", .format = FORMAT_CSV, TOY_FRAME, .framed = true, .every = 1, .from = 1},
-    {.name = "pictures", .format = FORMAT_PNG, TOY_FRAME, .framed = true, .every = 1, .from = 1},
-    {.name = "final", .format = FORMAT_NPY, TOY_FRAME},
+    {.name = "stack", .format = &npy_format, TOY_FRAME, .framed = true, .lists_steps = true},
+    {.name = "plain", .format = &raw_format, TOY_FRAME, .framed = true, .every = 1, .from = 1},
+    {.name = "table", .format = &csv_format, TOY_FRAME, .framed = true, .every = 1, .from = 1},
+    {.name = "pictures", .format = &png_format, TOY_FRAME, .framed = true, .every = 1, .from = 1},
+    {.name = "final", .format = &npy_format, TOY_FRAME},
 };
 
 typedef struct {

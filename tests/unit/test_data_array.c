@@ -1,6 +1,7 @@
 #include "data_fixture.h"
 
 #include "store/data_convert.h"
+#include "store/output_format.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -109,7 +110,7 @@ static void frames_of_outputs(void **state) {
     static const double stored[] = {1, 2, 3, 0, 4, 5, 6, 0};
     static const float last[] = {4, 5, 6, 0};
     output_spec spec = {.name = "u",
-                        .format = FORMAT_RAW,
+                        .format = &raw_format,
                         .scalar = SCALAR_DOUBLE,
                         .shape = {2, {1, 4}},
                         .framed = true};
@@ -129,8 +130,6 @@ static void frames_of_outputs(void **state) {
     assert_refuses(request, "no frame -3");
     request.shape.extent[0] = 2;
     assert_false(data_check_planned(&request, &err));
-    spec.format = FORMAT_CSV;
-    assert_refuses(request, "npy or raw");
 
     write_counting(&(shape){3, {3, 1, 3}}, true);
     request = request_for(SCALAR_FLOAT, 3, (shape){1, {1}});

@@ -1,8 +1,8 @@
-#include "store/npy_writer.h"
+/* NumPy's .npy, version 1: a header with room for any count of frames, then the frames' bytes. */
+#include "store/output_format.h"
 
 #include "base/checked.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,16 +40,12 @@ static size_t describe(char *out, size_t room, const output_spec *array, uint64_
     return (size_t)used;
 }
 
-npy_heading npy_heading_of(const output_spec *output, track which, uint64_t frames) {
-    static const output_spec steps = {.scalar = SCALAR_LONG, .framed = true};
-    npy_heading h = {.bytes = "\x93NUMPY\x01"};
-    if (which == TRACK_DATA && output->format != FORMAT_NPY) {
-        return h;
-    }
+static format_header header(const output_spec *output, uint64_t frames) {
+    format_header h = {.bytes = "\x93NUMPY\x01"};
     size_t spare = 0;
-    size_t used = PREFIX_BYTES
-                  + describe(h.bytes + PREFIX_BYTES, sizeof h.bytes - PREFIX_BYTES,
-                             which == TRACK_STEPS ? &steps : output, frames, &spare);
+    size_t used =
+        PREFIX_BYTES
+        + describe(h.bytes + PREFIX_BYTES, sizeof h.bytes - PREFIX_BYTES, output, frames, &spare);
     h.size_bytes = round_up(used + spare + 1, ALIGNMENT_BYTES);
     memset(h.bytes + used, ' ', h.size_bytes - used);
     h.bytes[h.size_bytes - 1] = '\n';
@@ -58,10 +54,14 @@ npy_heading npy_heading_of(const output_spec *output, track which, uint64_t fram
     return h;
 }
 
-bool npy_heading_frames(const npy_heading *stored, const output_spec *output, track which,
-                        uint64_t *frames) {
-    const char *axes = strchr(stored->bytes + PREFIX_BYTES, '(');
-    *frames = axes != NULL && output->framed ? strtoull(axes + 1, NULL, 10) : 1;
-    npy_heading expected = npy_heading_of(output, which, *frames);
-    return memcmp(stored->bytes, expected.bytes, expected.size_bytes) == 0;
+static uint64_t header_frames(const char *bytes) {
+    const char *axes = strchr(bytes + PREFIX_BYTES, '(');
+    return axes != NULL ? strtoull(axes + 1, NULL, 10) : 0;
 }
+
+const output_format npy_format = {
+    .name = "npy",
+    .traits = FORMAT_IS_READABLE,
+    .header = header,
+    .header_frames = header_frames,
+};

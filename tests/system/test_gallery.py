@@ -52,7 +52,8 @@ def test_runs_as_shipped_on_every_card(clrunner, name):
     for card in [None, *CARDS]:
         preload = [discrete_gpu(card=card)] if card else []
         if card and name in NEED_DOUBLES and not CARDS[card]:
-            assert "double" in clrunner.run("jobs.yaml", preload=preload, status=(2, 3)).stderr
+            said = clrunner.run("jobs.yaml", preload=preload, status=3).stderr
+            assert "in double precision" in said
             continue
         clrunner.run("jobs.yaml", preload=preload)
         for path in arrays:
@@ -61,6 +62,18 @@ def test_runs_as_shipped_on_every_card(clrunner, name):
             got, expected = (np.loadtxt(f / path, delimiter=",", skiprows=1) for f in (results, plain))
             np.testing.assert_allclose(got, expected, rtol=2.0**-44, err_msg=card)
         shutil.rmtree(results)
+
+
+@pytest.mark.compiles
+@pytest.mark.slow
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_is_admitted_as_shipped(clrunner, name):
+    clrunner.example(name)
+    (device, *_) = clrunner.run("devices", "--json").json["devices"]
+    if name in NEED_DOUBLES and not device["has_double"]:
+        assert "in double precision" in clrunner.run("plan", "jobs.yaml", status=3).output
+    else:
+        assert "admitted" in clrunner.run("plan", "jobs.yaml", "--no-tune").stdout
 
 
 def test_heat_equals_numpy(clrunner):

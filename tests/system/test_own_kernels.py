@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 import pytest
 
-from harness import ptxas
+from harness import discrete_gpu, ptxas
 from harness.preloads import Programs, as_gpu
 from random_loops import Loop
 
@@ -30,12 +30,13 @@ def build(clrunner, opencl):
     name. Gives the command's result."""
     clrunner.env["XDG_CACHE_HOME"] = clrunner.scratch()  # or an earlier run's findings would do
     clrunner.env["MESA_SHADER_CACHE_DIR"] = clrunner.binary.parent / "test-cache"
+    gpu = discrete_gpu() if opencl.name == "oclgrind" else as_gpu()  # its own memory is too small
 
     def run(job, kernel, *options, status=0):
         programs = Programs(clrunner.scratch())
         clrunner.jobs(job)
         command = ["jobs.yaml"] if opencl.executes else ["plan", "jobs.yaml"]
-        result = clrunner.run(*command, *options, preload=[programs, as_gpu()], status=status)
+        result = clrunner.run(*command, *options, preload=[programs, gpu], status=status)
         assert programs.having(kernel), str(result)
         if opencl.name == "ptxas":
             for program in programs.having(kernel):

@@ -1,6 +1,7 @@
 /* Builds a source, and puts the compiler's words at the user's own files. */
 #include "base/lookalike.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "program/diagnostic.h"
 #include "program/missing_type.h"
 #include "program/source_files.h"
@@ -29,18 +30,13 @@ static const source_fault *fault_of(const program_source_files *files, const dia
     return index < files->fault_count ? &files->faults[index] : NULL;
 }
 
-static void name_lookalike(const char *line, error *err) {
-    const char *end = line + strcspn(line, "\n");
-    size_t length = 0;
-    for (const char *at = line; at < end && strncmp(at, "//", 2) != 0 && strncmp(at, "/*", 2) != 0;
-         at += length) {
-        lookalike like = lookalike_at(at, &length);
-        if (like.name != NULL && like.plain != '\0' && like.plain != ' ') {
-            error_append(err, "; the line has %s, where code needs a plain %c", like.name,
-                         like.plain);
-            return;
-        }
+/* Of a line, before any comment. */
+static size_t code_bytes(const char *line) {
+    size_t at = strcspn(line, "/\n");
+    while (line[at] == '/' && line[at + 1] != '/' && line[at + 1] != '*') {
+        at += 1 + strcspn(line + at + 1, "/\n");
     }
+    return at;
 }
 
 static const char *find_name(name_list names, token t) {
@@ -54,11 +50,7 @@ static const char *find_name(name_list names, token t) {
 
 static token token_at(source_place place) {
     const char *at = place.line_text != NULL ? place.line_text : "";
-    for (uint32_t column = 1; column < place.column && *at != '\0'; column++) {
-        size_t length = 0;
-        lookalike_at(at, &length);
-        at += length;
-    }
+    at = utf8_skip(at, place.column > 0 ? place.column - 1 : 0);
     lexer l = lexer_start(at, strcspn(at, "\n"));
     return lexer_next(&l);
 }
@@ -89,7 +81,7 @@ static void describe(const program_source *source, const diagnostic *said, arena
         error_set_at(err, source_file_place(fault->file, fault->at, a), "%s", fault->problem);
     } else if (place.file != NULL) {
         error_set_at(err, place, "%s", d.words);
-        name_lookalike(place.line_text, err);
+        lookalike_append(place.line_text, code_bytes(place.line_text), err);
         name_job_value(source->files, place, d.words, err);
     } else if (strcmp(d.mark, SOURCE_DEFINES_MARK) == 0) {
         error_set_at(err, source->files->job_place, "in the job's \"defines\": %s", d.words);

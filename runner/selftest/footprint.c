@@ -14,7 +14,11 @@ static uint64_t stream_bytes(const check *c) {
 }
 
 static const char *card_words(const session *s) {
-    return s->device.shares_host_memory ? "" : "; the card's memory is not measured here";
+    if (s->last_run.peak_gpu_bytes > 0) {
+        return arena_printf(s->arena, ", with the GPU's %s",
+                            format_bytes(s->last_run.peak_gpu_bytes).text);
+    }
+    return s->device.kind == DEVICE_KIND_CPU ? "" : "; the GPU's memory is not measured here";
 }
 
 bool check_estimate(session *s, const check *c, selftest_row *row, error *err) {

@@ -131,6 +131,7 @@ static void note_progress(void *context, const job_status *running, uint32_t cou
 static void note_end(void *context, const job_status *status) {
     call *c = context;
     c->run.peak_bytes = status->peak_memory_bytes;
+    c->run.peak_gpu_bytes = status->peak_gpu_memory_bytes;
     c->was_replaced = status->replacements > 0;
 }
 

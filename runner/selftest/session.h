@@ -21,6 +21,7 @@ typedef struct {
 /* Holds no pointer. */
 typedef struct {
     uint64_t peak_bytes;
+    uint64_t peak_gpu_bytes; /* its part on a GPU; 0 where the system does not tell */
     double steps_per_second;
     memory_sample warm, last; /* after a quarter of `stop_ns`, and at its end */
 } run_findings;

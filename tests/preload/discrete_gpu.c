@@ -20,6 +20,8 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define KIB(count) ((cl_ulong)(count) << 10)
@@ -441,4 +443,19 @@ int open64(const char *path, int flags, ...) {
     int file = NEXT(open64)(path, flags, mode);
     bool is_status = file >= 0 && fnmatch("/proc/*/status", path, FNM_PATHNAME) == 0;
     return is_status ? without_device_memory(file) : file;
+}
+
+/* The peak of a worker that has ended cannot be told apart from the device's bytes, so there is
+ * none, and what was sampled while it ran stands. */
+pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage) {
+    char path[40], name[PROCESS_NAME_BYTES] = "";
+    snprintf(path, sizeof path, "/proc/%d/comm", pid);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool was_worker = read(file, name, sizeof name - 1) > 0 && strcmp(name, "clrunner-worker") == 0;
+    close(file);
+    pid_t ended = NEXT(wait4)(pid, status, options, usage);
+    if (was_worker && usage != NULL && !card()->shares_memory) {
+        usage->ru_maxrss = 0;
+    }
+    return ended;
 }

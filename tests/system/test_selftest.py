@@ -113,6 +113,18 @@ def test_a_small_card_without_doubles_passes_from_cold_caches(clrunner, home):
     card = discrete_gpu(memory_bytes=2 * GIB)
     rows = rows_of(clrunner.run("selftest", preload=card, env={"POCL_CACHE_DIR": None}).stdout)
     assert [name for name in CHECKS if rows[name][0] != "ok"] == ["doubles"]
+    assert "not measured here" in rows["estimate"][1]
+
+
+@pytest.mark.slow
+@pytest.mark.pocl
+def test_a_card_is_counted_where_the_system_tells_its_memory(clrunner, home):
+    told = {"TOLD_BY": "drm", "CONTEXT_BYTES": 100 * MIB, "LEAK_BYTES": 128}
+    accounts = Preload("gpu_accounts", {f"ACCOUNTS_{key}": told[key] for key in told})
+    table = clrunner.run("selftest", preload=[accounts, discrete_gpu()], status=4).stdout
+    assert list(failures(table)) == ["flat memory"]
+    on_card = re.search(r"with the GPU's (\d+) MiB", rows_of(table)["estimate"][1])
+    assert int(on_card[1]) >= 256 + 100
 
 
 def test_the_machines_budget_holds_and_no_path_is_told(clrunner, home):

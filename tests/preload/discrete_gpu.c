@@ -132,8 +132,10 @@ static cl_ulong largest_buffer_bytes(void) {
 
 static size_t kernel_items(cl_kernel kernel) {
     size_t required[3] = {0};
-    NEXT(clGetKernelWorkGroupInfo)
-    (kernel, NULL, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required, required, NULL);
+    if (card()->required_group_items > 0) {
+        NEXT(clGetKernelWorkGroupInfo)
+        (kernel, NULL, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required, required, NULL);
+    }
     size_t items = required[0] * required[1] * required[2];
     bool is_granted = items > 0 && items <= card()->required_group_items;
     return (size_t)setting("DISCRETE_KERNEL_ITEMS",

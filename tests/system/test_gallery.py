@@ -59,7 +59,9 @@ def test_runs_as_shipped_on_every_card(clrunner, name):
         for path in arrays:
             np.testing.assert_array_equal(np.load(results / path), np.load(plain / path), card)
         for path in tables:  # without doubles, a sum has 44 bits
-            got, expected = (np.loadtxt(f / path, delimiter=",", skiprows=1) for f in (results, plain))
+            got, expected = (
+                np.loadtxt(f / path, delimiter=",", skiprows=1) for f in (results, plain)
+            )
             np.testing.assert_allclose(got, expected, rtol=2.0**-44, err_msg=card)
         shutil.rmtree(results)
 

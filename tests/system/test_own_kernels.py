@@ -12,7 +12,13 @@ from random_loops import Loop
 
 INTEGERS = ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong"]
 REALS = ["half", "float", "double"]
-DTYPES = dict(zip(INTEGERS + REALS, "i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8".split(), strict=True))
+DTYPES = dict(
+    zip(
+        INTEGERS + REALS,
+        ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"],
+        strict=True,
+    )
+)
 OPS = {
     "sum": np.sum,
     "min": np.min,

@@ -1,7 +1,6 @@
 #include "store/layout.h"
 
-#include "base/checked.h"
-
+#include <stdlib.h>
 #include <string.h>
 
 #define CHECKPOINT_PREFIX "checkpoint."
@@ -70,10 +69,7 @@ static bool read_number_before(const char *name, const char *ending, uint64_t *v
     if (digits == 0 || (digits > 1 && name[0] == '0') || strcmp(name + digits, ending) != 0) {
         return false;
     }
-    *value = 0;
-    for (size_t i = 0; i < digits; i++) {
-        *value = capped_add(capped_mul(*value, 10), (uint64_t)(name[i] - '0'));
-    }
+    *value = strtoull(name, NULL, 10);
     return *value <= INT64_MAX;
 }
 

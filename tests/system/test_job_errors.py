@@ -217,6 +217,12 @@ AMONG_JOBS = [
     (buffer("file: {job: §godo, output: u}"), 'did you mean "good"?'),
     (buffer("file: {job: good, output: §w}"), 'job "good" has no output "w"'),
     (buffer("file: {job: good, output: u, frame: §1}"), "no frame 1"),
+    (
+        "jobs:\n"
+        + GOOD_JOB.replace("every: 1", "format: csv")
+        + reads("a", "{job: good, output: §u}"),
+        "is csv, and only npy or raw can be read back",
+    ),
     ("jobs:\n" + reads("a", "{job: §a, output: u}"), "cycle"),
     ("jobs:\n" + reads("a", "{job: §b, output: u}") + reads("b", "{job: a, output: u}"), "cycle"),
     ("jobs:\n" + reads("a", "{job: §good, output: u}") + GOOD_JOB, 'move "good" up'),

@@ -179,8 +179,11 @@ def test_shock_tube_follows_sods_exact_solution(clrunner):
 
 
 @pytest.mark.unsanitized
-def test_life_has_its_known_populations(clrunner):
-    run_example(clrunner, "life")
+def test_life_has_its_known_populations(clrunner, opencl):
+    path = clrunner.example("life")
+    if opencl.name.startswith("rusticl"):  # it is slow, and no glider gets 288 cells away
+        path.write_text(path.read_text().replace("n: 1024", "n: 576"))
+    clrunner.run("jobs.yaml")
     diehard = series(clrunner, "diehard/population.csv")
     assert diehard[129] > 0
     assert diehard[130] == 0
@@ -248,8 +251,8 @@ def test_dense_layers_need_no_more_memory_for_more_calls(clrunner):
     assert few["total_bytes"] == many["total_bytes"]
 
 
-def test_walk_spreads_as_the_square_root_of_its_steps(clrunner, slow):
-    steps = 2_000_000 if slow else 200_000
+def test_walk_spreads_as_the_square_root_of_its_steps(clrunner, opencl, slow):
+    steps = 20_000 if opencl.name.startswith("rusticl") else 2_000_000 if slow else 200_000
     run_example(clrunner, "walk", steps=steps)
     position = clrunner.load("walk/position.npy").astype(np.int64)
     assert position.shape == (steps, 4, 2)

@@ -42,7 +42,7 @@ target_compile_definitions(runner PUBLIC CLRUNNER_VERSION="${PROJECT_VERSION}")
 target_compile_options(runner PUBLIC ${sanitizer_flags})
 target_link_options(runner PUBLIC ${sanitizer_flags})
 target_link_libraries(runner PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
-include(runner/program/kernels/embed.cmake)
+include(runner/library/kernels/embed.cmake)
 include(runner/selftest/jobs/embed.cmake)
 
 add_executable(clrunner runner/cli/main.c)

@@ -3,12 +3,13 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 pkg_check_modules(OPENCL REQUIRED IMPORTED_TARGET OpenCL)
 
-# unit/test_NAME.c is the program unit/test_NAME.
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/test_*.c)
+# unit/FOLDER/test_NAME.c is the program unit/test_NAME.
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*/test_*.c)
 foreach(source IN LISTS unit_sources)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE runner PkgConfig::CMOCKA)
+  target_include_directories(${name} PRIVATE unit)
   target_compile_definitions(${name} PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/unit)

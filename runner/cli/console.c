@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/safe_text.h"
-#include "cli/progress.h"
+#include "cli/progress_bar.h"
 
 #include <errno.h>
 #include <fcntl.h>

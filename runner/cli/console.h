@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/log.h"
-#include "service/status.h"
+#include "report/status.h"
 
 typedef struct {
     logger log;

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/suggest.h"
 #include "base/units.h"
-#include "job/settings.h"
+#include "load/settings.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,9 +4,9 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/device_facts.h"
 #include "base/error.h"
 #include "base/limits.h"
+#include "model/device_facts.h"
 
 typedef struct device device;
 typedef struct device_memory device_memory;

@@ -1,11 +1,11 @@
-/* Runs one admitted job in this process, and rehearses one for the builder. Both open the device,
+/* Runs one admitted job in this process, and warms one up for the builder. Both open the device,
  * so they belong in a child of the supervisor that has blocked the stop signals. */
 #pragma once
 
 #include "base/log.h"
+#include "fusion/form.h"
+#include "input/input.h"
 #include "plan/plan.h"
-#include "program/form.h"
-#include "store/data.h"
 
 #include <stdatomic.h>
 
@@ -33,7 +33,7 @@ typedef struct {
     _Atomic uint64_t checkpoints;     /* written by this worker */
     _Atomic uint64_t checkpoint_step; /* the newest, written or resumed from */
     _Atomic uint64_t checkpoint_ns;   /* clock_now_ns() when the newest was written */
-    _Atomic uint32_t variant;         /* in a rehearsal, 1 + the variant being launched, or 0 */
+    _Atomic uint32_t variant;         /* in a warm-up, 1 + the variant being launched, or 0 */
     _Atomic uint64_t gpu_bytes;       /* what the GPU holds for it; 0 where nothing tells */
     _Atomic uint64_t unseen_bytes;    /* RAM that a GPU holds for it, outside its resident memory */
     atomic_bool compiling;            /* the driver is, so a crash is the driver's own */
@@ -69,13 +69,13 @@ data_request engine_input_request(const job_input *input, const char *path,
  * Calls no OpenCL. */
 void engine_plan(plan_request *request, arena *a, plan *out);
 
-/* Rehearsal ---------------------------------------------------------------------------------- */
-/* A driver may compile a kernel again for each way in which it is launched. A rehearsal launches
+/* Warm-up ------------------------------------------------------------------------------------ */
+/* A driver may compile a kernel again for each way in which it is launched. A warm-up launches
  * each such variant once on blank buffers: on a CPU over a few work-groups, on a GPU that PoCL
  * drives over its whole range, and on other GPUs not at all. The first one fills the driver's
  * cache; a second, in a fresh process, measures what a worker will hold. Blank data may crash a
  * sound kernel or never let it end. By then the variant is compiled, so that is no fault of the
- * job's: `link->variant` names it, and the rehearsal is run again with it skipped. */
+ * job's: `link->variant` names it, and the warm-up is run again with it skipped. */
 
 /* With the kernels loaded, and no buffers. */
 typedef struct {
@@ -86,8 +86,8 @@ typedef struct {
 /* Equal for jobs of one source that launch the same variants. Calls no OpenCL. */
 digest engine_variants_key(const engine_job *what);
 
-MUST_USE bool engine_rehearse(const engine_job *what, index_list skipped, driver_reading *out,
-                              error *err);
+MUST_USE bool engine_warm_up(const engine_job *what, index_list skipped, driver_reading *out,
+                             error *err);
 
 /* Running ------------------------------------------------------------------------------------ */
 

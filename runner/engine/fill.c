@@ -1,6 +1,6 @@
 #include "engine/fill.h"
 
-#include "base/element.h"
+#include "model/element.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
-#include "base/resident.h"
+#include "host/resident.h"
 
 /* Steady readings of the GPU take at most this share of the time. Batches double at the start of a
  * run, so there each is followed by a reading. */

@@ -1,6 +1,6 @@
 #include "engine/launcher.h"
 
-#include "program/range.h"
+#include "bind/range.h"
 
 bool launchers_open(const engine_job *what, device *d, arena *a, launcher **out, error *err) {
     const job *j = what->job;

@@ -5,8 +5,8 @@
 #include "engine/holdings.h"
 #include "engine/launcher.h"
 #include "engine/pace.h"
-#include "engine/ring.h"
-#include "program/builtin.h"
+#include "engine/staging/ring.h"
+#include "library/builtin.h"
 
 #define REMEMBERED_SCALARS 8
 

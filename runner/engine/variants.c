@@ -1,9 +1,9 @@
 #include "engine/variants.h"
 
 #include "base/checked.h"
-#include "engine/tuning.h"
-#include "program/builtin.h"
-#include "program/range.h"
+#include "bind/range.h"
+#include "library/builtin.h"
+#include "tuner/tuning.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* A generated kernel, built and ready to launch. */
 #pragma once
 
-#include "program/wrapper.h"
+#include "fusion/wrapper.h"
 
 typedef struct wrapped {
     form_shape form;

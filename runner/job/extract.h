@@ -1,7 +1,7 @@
 /* Parts of a buffer, and reductions of them. */
 #pragma once
 
-#include "base/element.h"
+#include "model/element.h"
 
 /* Some of a buffer's scalars, in C order: the one at indices i lies at
  * offset + sum(i[k] * stride[k]). Lanes are an axis like any other. Rank 0 is one scalar. */

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/output_spec.h"
 #include "job/stage.h"
+#include "model/output_spec.h"
 
 /* Budgets ------------------------------------------------------------------------------------ */
 

@@ -5,7 +5,7 @@
 
 #include "job/job_names.h"
 #include "job/words.h"
-#include "store/output_format.h"
+#include "output/output_format.h"
 
 #include <string.h>
 

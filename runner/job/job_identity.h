@@ -6,8 +6,8 @@
  * the parts that need other files: the kernel source, and the contents of each input. */
 #pragma once
 
-#include "base/identity.h"
 #include "job/job.h"
+#include "model/identity.h"
 
 /* Whether the kernel source has this name in it, so that an argument may be bound by it. */
 typedef struct {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/output_spec.h"
+#include "model/output_spec.h"
 
 /* A data file, or an output of an earlier job. */
 typedef struct {

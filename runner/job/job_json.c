@@ -3,9 +3,9 @@
 #include "job/job_json.h"
 
 #include "base/json.h"
-#include "job/operation.h"
+#include "expr/operation.h"
 #include "job/words.h"
-#include "store/output_format.h"
+#include "output/output_format.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "job/job_names.h"
 
-#include "job/expr_compile.h"
+#include "expr/expr_compile.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* A job's one namespace of params, vars and buffers, and what depends on each param. */
 #pragma once
 
-#include "job/expr_code.h"
+#include "base/name_table.h"
+#include "expr/expr_code.h"
 #include "job/job.h"
-#include "job/name_table.h"
 
 typedef enum { NAME_UNKNOWN, NAME_PARAM, NAME_VAR, NAME_BUFFER, NAME_COUNTER } name_kind;
 

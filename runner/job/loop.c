@@ -1,6 +1,6 @@
 #include "job/loop.h"
 
-#include "job/expr_code.h"
+#include "expr/expr_code.h"
 
 /* Where the stage being described lists a buffer or a var, if `stage` is its id plus one. */
 typedef struct {

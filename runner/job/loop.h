@@ -2,8 +2,8 @@
  * Planning, fusion, the warm-up and the engine read this, and not a stage's own keys. */
 #pragma once
 
-#include "base/device_facts.h"
 #include "job/job.h"
+#include "model/device_facts.h"
 
 typedef struct {
     uint32_t buffer;

@@ -1,7 +1,7 @@
 /* A stage of `setup`, `loop` or `finish`. */
 #pragma once
 
-#include "job/expr.h"
+#include "expr/expr.h"
 #include "job/extract.h"
 #include "job/job_input.h"
 

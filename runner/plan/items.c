@@ -2,8 +2,8 @@
 
 #include "base/checked.h"
 #include "base/units.h"
+#include "output/output_format.h"
 #include "plan/staging.h"
-#include "store/output_format.h"
 
 #define LEAST_HEADROOM_BYTES (8 * MIB)
 #define MOST_HEADROOM_BYTES (256 * MIB)
@@ -75,9 +75,9 @@ static void add_buffers(lister *l) {
 }
 
 static void add_blocks(lister *l, const char *name, uint64_t count, uint64_t each_bytes,
-                       uint32_t squeeze) {
-    const char *state = squeeze == STAGING_MOST_SQUEEZE ? ", already at its smallest"
-                                                        : (squeeze > 0 ? ", shrunk to fit" : "");
+                       uint32_t shrink) {
+    const char *state = shrink == STAGING_MOST_SHRINK ? ", already at its smallest"
+                                                      : (shrink > 0 ? ", shrunk to fit" : "");
     add_allocations(l, name, count, each_bytes,
                     arena_printf(l->arena, "%" PRIu64 " blocks of %s%s", count,
                                  format_bytes(each_bytes).text, state));
@@ -87,13 +87,13 @@ static void add_blocks(lister *l, const char *name, uint64_t count, uint64_t eac
     }
 }
 
-static void add_staging(lister *l, uint32_t squeeze) {
+static void add_staging(lister *l, uint32_t shrink) {
     const plan_layout *layout = &l->plan->layout;
-    add_blocks(l, "staging", layout->block_count, layout->block_bytes, squeeze);
+    add_blocks(l, "staging", layout->block_count, layout->block_bytes, shrink);
     uint64_t reads = staging_read_stages(l->job);
     if (reads > 0) {
         add_blocks(l, "read-ahead", reads * layout->read_block_count, layout->read_block_bytes,
-                   squeeze);
+                   shrink);
     }
     bool loads_file = false;
     for (uint32_t i = 0; i < l->job->buffer_count; i++) {
@@ -213,10 +213,10 @@ static void add_disk(lister *l) {
     }
 }
 
-void items_list(const plan_request *request, uint32_t squeeze, arena *a, plan *p) {
+void items_list(const plan_request *request, uint32_t shrink, arena *a, plan *p) {
     lister l = {.request = request, .job = request->job, .plan = p, .arena = a};
     add_buffers(&l);
-    add_staging(&l, squeeze);
+    add_staging(&l, shrink);
     add_driver(&l);
     add_runner(&l);
     add_disk(&l);

@@ -7,4 +7,4 @@
 uint64_t items_context_allowance_bytes(const device_facts *device);
 
 /* Fills the plan's items and totals from its layout, and the layout's headroom. */
-void items_list(const plan_request *request, uint32_t squeeze, arena *a, plan *p);
+void items_list(const plan_request *request, uint32_t shrink, arena *a, plan *p);

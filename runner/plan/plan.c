@@ -73,21 +73,21 @@ static void add_remarks(const plan_request *request, arena *a, plan *p) {
     p->remark_count = remarks.count;
 }
 
-/* The least squeeze at which memory fits. Attempts are made in an arena of their own. */
-static uint32_t choose_squeeze(const plan_request *request, const plan *fixed) {
-    uint32_t squeeze = request->for_checking ? STAGING_MOST_SQUEEZE : 0;
-    for (; squeeze < STAGING_MOST_SQUEEZE; squeeze++) {
+/* The least shrink at which memory fits. Attempts are made in an arena of their own. */
+static uint32_t choose_shrink(const plan_request *request, const plan *fixed) {
+    uint32_t shrink = request->for_checking ? STAGING_MOST_SHRINK : 0;
+    for (; shrink < STAGING_MOST_SHRINK; shrink++) {
         arena scratch = {0};
         plan attempt = *fixed;
-        staging_size(request, squeeze, &scratch, &attempt.layout);
-        items_list(request, squeeze, &scratch, &attempt);
-        bool fits = !verdict_wants_squeeze(request, &attempt);
+        staging_size(request, shrink, &scratch, &attempt.layout);
+        items_list(request, shrink, &scratch, &attempt);
+        bool fits = !verdict_wants_shrink(request, &attempt);
         arena_free(&scratch);
         if (fits) {
             break;
         }
     }
-    return squeeze;
+    return shrink;
 }
 
 void plan_make(const plan_request *request, arena *a, plan *out) {
@@ -98,9 +98,9 @@ void plan_make(const plan_request *request, arena *a, plan *out) {
     }
     out->layout.workspace_bytes = request->needs.workspace_bytes;
     scratch_place(request, a, &out->layout);
-    uint32_t squeeze = choose_squeeze(request, out);
-    staging_size(request, squeeze, a, &out->layout);
-    items_list(request, squeeze, a, out);
+    uint32_t shrink = choose_shrink(request, out);
+    staging_size(request, shrink, a, &out->layout);
+    items_list(request, shrink, a, out);
     verdict_decide(request, out);
     if (out->verdict != VERDICT_ADMITTED) {
         out->advice = advice_on_verdict(request, out, a);

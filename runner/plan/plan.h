@@ -2,9 +2,9 @@
  * are the sizes that the engine allocates: both read this one structure. */
 #pragma once
 
-#include "base/device_facts.h"
 #include "base/text.h"
 #include "job/loop.h"
+#include "model/device_facts.h"
 
 typedef enum {
     SCOPE_TOTAL, /* device and host together, in the run phase */

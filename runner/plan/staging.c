@@ -21,7 +21,7 @@
 /* Two batches are queued at once, and a waiting command takes about 1 KiB of the driver's heap. */
 #define QUEUE_BYTES_PER_COMMAND 2560
 /* Blocks shrink to 1 MiB or less before the batch does. */
-#define SQUEEZE_BEFORE_BATCH 4
+#define SHRINK_BEFORE_BATCH 4
 
 static bool is_gathered(const job_output *output) {
     return output->spec.framed && output->buffer != NO_INDEX;
@@ -52,10 +52,10 @@ uint64_t staging_read_stages(const job *j) {
     return count;
 }
 
-static uint64_t squeezed(uint64_t wanted_bytes, uint32_t squeeze, const device_facts *device) {
+static uint64_t shrinkd(uint64_t wanted_bytes, uint32_t shrink, const device_facts *device) {
     uint64_t most_bytes =
         min_u64(device->largest_buffer_bytes / 2, device->memory_bytes / BLOCK_SHARE_OF_DEVICE);
-    uint64_t bytes = min_u64(wanted_bytes, most_bytes) >> squeeze;
+    uint64_t bytes = min_u64(wanted_bytes, most_bytes) >> shrink;
     return round_up(max_u64(bytes, 1), SMALLEST_BLOCK_BYTES);
 }
 
@@ -115,19 +115,19 @@ static const block_region *make_regions(const job *j, plan_layout *layout, arena
     return regions;
 }
 
-void staging_size(const plan_request *request, uint32_t squeeze, arena *a, plan_layout *layout) {
+void staging_size(const plan_request *request, uint32_t shrink, arena *a, plan_layout *layout) {
     const job *j = request->job;
-    uint32_t count = squeeze < STAGING_MOST_SQUEEZE ? USUAL_BLOCK_COUNT : SMALLEST_BLOCK_COUNT;
+    uint32_t count = shrink < STAGING_MOST_SHRINK ? USUAL_BLOCK_COUNT : SMALLEST_BLOCK_COUNT;
     _Static_assert(LIMIT_OUTPUTS * REGION_ALIGNMENT_BYTES <= SMALLEST_BLOCK_BYTES,
                    "every output has room in the smallest block");
-    layout->block_bytes = squeezed(wanted_block_bytes(j), squeeze, request->device);
+    layout->block_bytes = shrinkd(wanted_block_bytes(j), shrink, request->device);
     layout->block_count = count;
     layout->regions = make_regions(j, layout, a);
     layout->read_block_bytes =
-        staging_read_stages(j) > 0 ? squeezed(READ_BLOCK_BYTES, squeeze, request->device) : 0;
+        staging_read_stages(j) > 0 ? shrinkd(READ_BLOCK_BYTES, shrink, request->device) : 0;
     layout->read_block_count = count;
     layout->batch_commands = max_u64(
-        SMALLEST_BATCH_COMMANDS, USUAL_BATCH_COMMANDS >> capped_sub(squeeze, SQUEEZE_BEFORE_BATCH));
+        SMALLEST_BATCH_COMMANDS, USUAL_BATCH_COMMANDS >> capped_sub(shrink, SHRINK_BEFORE_BATCH));
     layout->queue_bytes = layout->batch_commands * QUEUE_BYTES_PER_COMMAND;
 }
 

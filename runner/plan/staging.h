@@ -4,9 +4,9 @@
 #include "plan/plan.h"
 
 /* Squeeze 0 is the size that runs fastest; each further one about halves it. */
-#define STAGING_MOST_SQUEEZE 9
+#define STAGING_MOST_SHRINK 9
 
-void staging_size(const plan_request *request, uint32_t squeeze, arena *a, plan_layout *layout);
+void staging_size(const plan_request *request, uint32_t shrink, arena *a, plan_layout *layout);
 
 /* Each has read blocks of its own. */
 uint64_t staging_read_stages(const job *j);

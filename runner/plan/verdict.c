@@ -26,7 +26,7 @@ static plan_limit limit_at(const plan_request *request, uint32_t index) {
                         .origin = request->device->name};
 }
 
-bool verdict_wants_squeeze(const plan_request *request, const plan *p) {
+bool verdict_wants_shrink(const plan_request *request, const plan *p) {
     for (uint32_t i = 0; i <= request->limit_count; i++) {
         plan_limit limit = limit_at(request, i);
         bool elastic = limit.scope != SCOPE_DISK && limit.scope != SCOPE_BUILD;

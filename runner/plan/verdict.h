@@ -4,7 +4,7 @@
 #include "plan/plan.h"
 
 /* Whether smaller staging could bring the plan under a limit that it exceeds. */
-bool verdict_wants_squeeze(const plan_request *request, const plan *p);
+bool verdict_wants_shrink(const plan_request *request, const plan *p);
 
 /* Fills the verdict, the deciding limit and the spare memory. */
 void verdict_decide(const plan_request *request, plan *p);

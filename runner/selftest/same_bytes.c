@@ -2,7 +2,7 @@
 #include "selftest/checks.h"
 
 #include "base/units.h"
-#include "store/data.h"
+#include "input/input.h"
 
 /* The steps of a form's check take about this long with plain launches. */
 #define PLAIN_PS (UINT64_C(1000) * 300 * MILLISECOND_NS)

@@ -1,9 +1,9 @@
 #include "selftest/session.h"
 
+#include "admit/device_choice.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "selftest/workspace.h"
-#include "service/devices.h"
 #include "store/lock.h"
 
 #include <stdio.h>

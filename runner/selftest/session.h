@@ -2,7 +2,7 @@
  * it can be killed, and a crash ends one check only. A failure's message is the supervisor's. */
 #pragma once
 
-#include "service/events.h"
+#include "process/events.h"
 #include "service/service.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "service/guard.h"
 
 #include "base/checked.h"
-#include "base/resident.h"
+#include "host/resident.h"
 
 /* The growth that is reserved as RAM may take place on the card instead. */
 footprint guard_excess(const slot *s) {

@@ -1,7 +1,7 @@
 #include "service/queue.h"
 
+#include "admit/admission.h"
 #include "base/units.h"
-#include "service/admission.h"
 
 #define TROUBLES_LOGGED 3
 
@@ -144,7 +144,7 @@ static bool check_selected(queue *q, prepared *p, error *err) {
     bool finished = false;
     bool may_run = review(p, &finished, err)
                    && (finished || try_on_best_device(p, err)
-                       || (roster_was_wrong(p->supervisor) && try_on_best_device(p, err)));
+                       || (device_list_was_wrong(p->supervisor) && try_on_best_device(p, err)));
     if (finished) {
         queue_settle_done(q, p);
     } else if (may_run) {

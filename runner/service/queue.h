@@ -2,9 +2,9 @@
  * what has become of each. */
 #pragma once
 
-#include "service/prepare.h"
-#include "service/progress.h"
-#include "service/summary.h"
+#include "admit/prepare.h"
+#include "report/progress.h"
+#include "report/summary.h"
 
 typedef struct queue queue;
 

@@ -1,8 +1,8 @@
 /* `service_run`: which file is read when, and which job starts next. */
+#include "admit/device_list.h"
 #include "base/checked.h"
 #include "base/clock.h"
-#include "service/crew.h"
-#include "service/roster.h"
+#include "service/pool.h"
 #include "service/watch.h"
 
 #include <string.h>
@@ -10,7 +10,7 @@
 typedef struct {
     supervisor supervisor;
     progress progress;
-    crew crew;
+    pool pool;
     watcher watcher;
     queue *queues;   /* the oldest first */
     bool is_held_up; /* a job waits for memory, and none may pass it */
@@ -83,7 +83,7 @@ static void close_files(scheduler *s) {
 }
 
 static bool may_start_more(const scheduler *s) {
-    return crew_has_free_slot(&s->crew) && !s->is_held_up && !is_stopping(s);
+    return pool_has_free_slot(&s->pool) && !s->is_held_up && !is_stopping(s);
 }
 
 static void start_jobs(scheduler *s) {
@@ -94,7 +94,7 @@ static void start_jobs(scheduler *s) {
              entry++) {
             /* The points of a sweep want the same devices. */
             if (!workload_same_sweep(q->workload, put_off, entry)) {
-                offer_answer answer = crew_offer(&s->crew, q, entry);
+                offer_answer answer = pool_offer(&s->pool, q, entry);
                 s->is_held_up = answer == OFFER_NO_ROOM;
                 put_off = answer == OFFER_PUT_OFF ? entry : put_off;
             }
@@ -146,7 +146,7 @@ static uint64_t keep_watch(void *context) {
 /* Each thing that is done may wait, and so let more happen; only a turn that finds nothing to do
  * may sleep. */
 static bool take_turn(scheduler *s, uint64_t *due_ns) {
-    if (crew_retire(&s->crew) || s->is_stirred) {
+    if (pool_retire(&s->pool) || s->is_stirred) {
         s->is_stirred = false;
         start_jobs(s);
         close_files(s);
@@ -160,7 +160,7 @@ static bool take_turn(scheduler *s, uint64_t *due_ns) {
 }
 
 static void run_to_the_end(scheduler *s) {
-    while (s->crew.count > 0 || (!is_stopping(s) && (is_watching(s) || s->queues != NULL))) {
+    while (s->pool.count > 0 || (!is_stopping(s) && (is_watching(s) || s->queues != NULL))) {
         uint64_t due_ns = NEVER_NS;
         bool was_busy = take_turn(s, &due_ns);
         for (queue *q = s->queues; q != NULL; q = q->next) {
@@ -181,13 +181,13 @@ static bool begin(scheduler *s, const service_options *options, error *err) {
     }
     event_loop *loop = &s->supervisor.loop;
     loop->notifier = notify_open();
-    loop->tend = crew_tend;
-    loop->context = &s->crew;
+    loop->tend = pool_tend;
+    loop->context = &s->pool;
     loop->deadline_ns =
         options->max_time_ns > 0 ? capped_add(start_ns, options->max_time_ns) : NEVER_NS;
     if (!options->watch) {
         if (!options->restart) { /* nothing is deleted on an assumption */
-            roster_assume(&s->supervisor);
+            device_list_assume(&s->supervisor);
         }
         open_file(s, &(listed_file){.path = options->path});
         return true;
@@ -204,7 +204,7 @@ static bool begin(scheduler *s, const service_options *options, error *err) {
 exit_status service_run(const service_options *options) {
     scheduler s = {
         .progress = {.supervisor = &s.supervisor},
-        .crew = {.supervisor = &s.supervisor, .progress = &s.progress},
+        .pool = {.supervisor = &s.supervisor, .progress = &s.progress},
         .watcher = {.supervisor = &s.supervisor,
                     .forget = forget_file,
                     .context = &s,

@@ -3,10 +3,10 @@
  * call returns the exit status of them all. */
 #pragma once
 
-#include "engine/tuning.h"
-#include "job/job_file.h"
-#include "service/config.h"
-#include "service/status.h"
+#include "host/config.h"
+#include "load/job_file.h"
+#include "report/status.h"
+#include "tuner/tuning.h"
 
 /* As many jobs at once as there are devices that match. */
 #define PARALLEL_AUTO UINT32_MAX

@@ -1,12 +1,12 @@
 #include "service/slot.h"
 
+#include "admit/device_list.h"
 #include "base/checked.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "report/job_report.h"
 #include "service/death.h"
 #include "service/guard.h"
-#include "service/report.h"
-#include "service/roster.h"
 
 #include <string.h>
 
@@ -184,7 +184,7 @@ static bool end_to_remeasure(slot *s) {
 
 static void end_for_other_devices(slot *s) {
     log_info(supervisor_of(s)->log, "the devices have changed since the last run; choosing again");
-    roster_forget(supervisor_of(s));
+    device_list_forget(supervisor_of(s));
     s->goes_back = true;
     end(s, STATE_PENDING, EXIT_DONE);
 }
@@ -195,7 +195,7 @@ static void end_for_other_devices(slot *s) {
 static bool work(const void *order, const child_scope *scope, error *err) {
     const slot *s = order;
     scope->link->busy_since_ns = clock_now_ns(); /* a driver may hang before it is given work */
-    if (!roster_holds(s->job->assumed_devices)) {
+    if (!device_list_holds(s->job->assumed_devices)) {
         return true;
     }
     engine_job what = s->job->what;

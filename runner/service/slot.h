@@ -1,7 +1,7 @@
 /* One job that runs: its lock, its workers one after another, and its records. */
 #pragma once
 
-#include "service/meter.h"
+#include "report/rate_meter.h"
 #include "service/queue.h"
 #include "service/share.h"
 #include "store/lock.h"

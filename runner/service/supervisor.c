@@ -1,10 +1,10 @@
 #include "service/supervisor.h"
 
+#include "admit/cache_folder.h"
 #include "base/checked.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/resident.h"
-#include "service/cache_folder.h"
+#include "host/resident.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* What all the jobs of one invocation share. */
 #pragma once
 
-#include "service/cache.h"
-#include "service/events.h"
-#include "service/machine.h"
+#include "admit/cache.h"
+#include "host/machine.h"
+#include "process/events.h"
 #include "service/service.h"
 
 /* What a driver is given to load, and to list or open its devices. */

@@ -1,12 +1,12 @@
 /* What the supervisor tells without running anything: the devices, the jobs, and their plans. */
-#include "service/admission.h"
+#include "admit/admission.h"
 
 #include <string.h>
 
 bool service_devices(const service_options *options, device_facts facts[LIMIT_DEVICES],
                      uint32_t *count, error *err) {
     supervisor s;
-    bool listed = supervisor_open(&s, options, true, err) && roster_list(&s, err);
+    bool listed = supervisor_open(&s, options, true, err) && device_list_list(&s, err);
     if (listed) {
         *count = s.device_count;
         memcpy(facts, s.devices, s.device_count * sizeof *facts);

@@ -1,9 +1,9 @@
 #include "service/watch.h"
 
+#include "admit/device_list.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
-#include "service/roster.h"
 
 #include <errno.h>
 #include <stdalign.h>
@@ -230,7 +230,7 @@ static void read_again(watcher *w, uint64_t now_ns) {
     for (uint32_t i = 0; i < w->count; i++) {
         w->files[i].stamp = (digest){0};
     }
-    roster_forget(s);
+    device_list_forget(s);
     scan_by(w, now_ns);
 }
 
@@ -250,7 +250,7 @@ uint64_t watch_update(watcher *w, uint64_t now_ns) {
     for (uint32_t i = 0; i < w->count; i++) {
         if (now_ns >= w->files[i].retry_ns) {
             make_due(&w->files[i]);
-            roster_forget(w->supervisor);
+            device_list_forget(w->supervisor);
         }
         due_ns = min_u64(due_ns, w->files[i].retry_ns);
     }

@@ -2,8 +2,8 @@
  * so with nothing to do it takes no time. */
 #pragma once
 
+#include "admit/file_stamp.h"
 #include "service/listing.h"
-#include "service/stamp.h"
 #include "service/supervisor.h"
 
 typedef struct {

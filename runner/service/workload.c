@@ -1,8 +1,8 @@
 #include "service/workload.h"
 
+#include "admit/input_checks.h"
 #include "base/checked.h"
 #include "base/file.h"
-#include "service/inputs.h"
 
 #include <malloc.h>
 

@@ -2,8 +2,8 @@
  * bytes; a job is resolved only while it is looked at or runs. */
 #pragma once
 
+#include "admit/file_stamp.h"
 #include "service/listing.h"
-#include "service/stamp.h"
 #include "service/supervisor.h"
 
 typedef enum {

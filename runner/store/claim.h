@@ -2,7 +2,7 @@
  * outputs, so that --restart knows which files are the job's. */
 #pragma once
 
-#include "base/identity.h"
+#include "model/identity.h"
 #include "store/record.h"
 
 typedef struct {

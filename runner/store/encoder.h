@@ -2,8 +2,8 @@
  * the buffered FILE through which their bytes reach a stream. After a failure it writes no more. */
 #pragma once
 
-#include "store/output_format.h"
-#include "store/stream.h"
+#include "output/output_format.h"
+#include "store/growing_file.h"
 
 typedef struct encoder encoder;
 

@@ -2,7 +2,7 @@
 
 #include "base/checked.h"
 #include "base/units.h"
-#include "store/checkpoint.h"
+#include "store/checkpoint_files.h"
 #include "store/claim.h"
 #include "store/stored_file.h"
 

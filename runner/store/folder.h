@@ -4,9 +4,9 @@
 #pragma once
 
 #include "base/file.h"
-#include "base/identity.h"
 #include "base/log.h"
-#include "base/output_spec.h"
+#include "model/identity.h"
+#include "model/output_spec.h"
 
 /* Where things are --------------------------------------------------------------------------- */
 

@@ -1,7 +1,7 @@
 #include "store/lock.h"
 
 #include "base/clock.h"
-#include "store/layout.h"
+#include "store/file_names.h"
 #include "store/stored_file.h"
 
 #include <errno.h>

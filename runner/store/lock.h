@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/host.h"
+#include "host/host_name.h"
 
 /* `(folder_lock){0}` is not held. */
 typedef struct {

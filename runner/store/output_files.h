@@ -6,7 +6,7 @@
  * 3. A file is never extended to match a record. */
 #pragma once
 
-#include "store/progress.h"
+#include "store/progress_record.h"
 
 typedef struct output_files output_files;
 

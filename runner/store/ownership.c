@@ -5,7 +5,7 @@
  *    counts as empty, and the renamed claim still lists what must go. */
 #include "store/folder.h"
 
-#include "store/checkpoint.h"
+#include "store/checkpoint_files.h"
 #include "store/claim.h"
 #include "store/series.h"
 

@@ -1,7 +1,7 @@
 #include "store/record.h"
 
 #include "base/checked.h"
-#include "store/output_format.h"
+#include "output/output_format.h"
 #include "store/stored_file.h"
 
 #include <endian.h>

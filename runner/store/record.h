@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "base/output_spec.h"
+#include "model/output_spec.h"
 
 #define RECORD_FORMAT 1
 #define RECORD_VERSION_BYTES 16

@@ -6,7 +6,7 @@
 
 #include "base/checked.h"
 #include "base/units.h"
-#include "store/checkpoint.h"
+#include "store/checkpoint_files.h"
 #include "store/folder.h"
 #include "store/stored_file.h"
 #include "store/writer.h"

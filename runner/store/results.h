@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "base/hash.h"
 #include "base/log.h"
-#include "base/output_spec.h"
+#include "model/output_spec.h"
 #include "store/handover.h"
 
 typedef struct results results;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "store/encoder.h"
-#include "store/progress.h"
+#include "store/progress_record.h"
 
 /* An entry of the index, as it is stored. */
 typedef struct {

@@ -2,7 +2,7 @@
  * whole as in pieces taken from the back. */
 #pragma once
 
-#include "store/data.h"
+#include "input/input.h"
 
 #include <stdio.h>
 #include <stdlib.h>

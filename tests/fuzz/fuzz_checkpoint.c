@@ -4,7 +4,7 @@
 #include "../unit/store_fixture.h"
 
 #include "store/claim.h"
-#include "store/progress.h"
+#include "store/progress_record.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* Compiles any text twice, with its names as constants and as vars. Folding must not change the
  * value, and no element may be read outside its buffer. */
-#include "job/expr_compile.h"
+#include "expr/expr_compile.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Loads any bytes as a job file, resolves its first entries, and holds each job that comes of it to
  * what job.h promises. */
-#include "job/job_file.h"
 #include "job/job_identity.h"
 #include "job/job_json.h"
+#include "load/job_file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* Kernel source: the lexer, include expansion, the scanner and stored signatures. Form feeds cut
  * the input into the files m.cl, a.h, b.h and c.h. */
 #include "base/file.h"
-#include "program/lexer.h"
-#include "program/rewrite.h"
-#include "program/signature.h"
+#include "bind/signature.h"
+#include "fusion/rewrite.h"
+#include "source/lexer.h"
 
 #include <stdlib.h>
 #include <string.h>

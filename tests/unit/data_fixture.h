@@ -1,7 +1,7 @@
 /* What the tests of data files share: files in the working folder, and assertions on requests. */
 #pragma once
 
-#include "store/data.h"
+#include "input/input.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

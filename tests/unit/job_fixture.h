@@ -1,7 +1,7 @@
 /* Loads a job file from text, for the tests of the job layer. */
 #pragma once
 
-#include "job/job_file.h"
+#include "load/job_file.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

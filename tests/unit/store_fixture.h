@@ -2,9 +2,9 @@
  * step, and it has an output of every kind. */
 #pragma once
 
+#include "output/output_format.h"
 #include "store/folder.h"
 #include "store/lock.h"
-#include "store/output_format.h"
 #include "store/results.h"
 
 #include <ftw.h>

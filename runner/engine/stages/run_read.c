@@ -1,7 +1,7 @@
 /* Copies the next piece of a file into a buffer. */
 #include "engine/stage_runner.h"
 
-#include "engine/feed.h"
+#include "engine/staging/feed.h"
 
 static bool open_feed(engine *e, const job_stage *stage, error *err) {
     feed *f = e->stage_states[stage->id] = ARENA_NEW(&e->arena, feed);

@@ -1,0 +1,96 @@
+#include "admit/admission.h"
+
+#include "admit/builder.h"
+#include "admit/tune.h"
+
+static bool starts_afresh(const prepared *p) {
+    return p->supervisor->options->restart && !p->record->restarted
+           && p->workload->file->entries[p->entry].selected;
+}
+
+static bool blame_results(prepared *p, error *err) {
+    p->blames_results = true;
+    if (p->supervisor->options->watch) {
+        error_append(err, "\n  The job is left alone: a watcher never deletes results.");
+    }
+    return fail_within(err, "%s", p->subject);
+}
+
+static bool check_folder(prepared *p, error *err) {
+    if (!prepare_identity(p, err)) {
+        return false;
+    }
+    if (!p->identified || starts_afresh(p) || !file_exists(p->folder)) {
+        return true;
+    }
+    folder_request request = prepare_folder_request(p);
+    return folder_check(&request, err) || blame_results(p, err);
+}
+
+static bool check_failure_mark(prepared *p, error *err) {
+    job_status recorded = status_recorded(p->workload->results, p->job->name, &p->arena);
+    if (recorded.state != STATE_FAILED || p->supervisor->options->retry
+        || !digest_equal(recorded.holds_for, p->holds_for)) {
+        return true;
+    }
+    return fail(err, ERROR_JOB,
+                "%s has failed before, and is not run until it changes or --retry is given:\n  %s\n"
+                "  A change to what decides its results also needs --restart.",
+                p->subject, recorded.reason != NULL ? recorded.reason : "the cause is not known");
+}
+
+bool admission_review(prepared *p, bool *finished, error *err) {
+    *finished = false;
+    if (starts_afresh(p) || !file_exists(p->folder)) {
+        return true;
+    }
+    if (!folder_inspect(p->folder, &p->arena, &p->stored, err)) {
+        return blame_results(p, err);
+    }
+    if (p->stored.stage != STORED_NOTHING) {
+        if (!check_folder(p, err)) {
+            return false;
+        }
+        if (p->identified
+            && !folder_is_finished(p->folder, &p->stored, p->job->steps, finished, err)) {
+            return blame_results(p, err);
+        }
+    }
+    return *finished || check_failure_mark(p, err);
+}
+
+bool admission_decide(prepared *p, const device_facts *facts, admission_purpose purpose,
+                      error *err) {
+    const driver_share *allowance = p->supervisor->options->allowance;
+    prepare_estimate(p, facts);
+    if (!plan_admit(&p->plan, p->name, err) || !prepare_inputs(p, err)
+        || (purpose != ADMIT_TO_PLAN && !check_folder(p, err))) {
+        return false;
+    }
+    if (allowance != NULL) {
+        p->driver = *allowance;
+        prepare_plan(p);
+    } else if (!builder_build(p, err) || (purpose != ADMIT_TO_CHECK && !tune_job(p, err))) {
+        return false;
+    }
+    p->record->remeasure = false;
+    if (purpose == ADMIT_TO_PLAN) {
+        tune_add_remarks(p);
+    }
+    return plan_admit(&p->plan, p->name, err);
+}
+
+const char *admission_device_wish(const prepared *p) {
+    return p->job->device != NULL ? p->job->device : p->supervisor->config.device;
+}
+
+bool admission_devices(prepared *p, device_matches *out, error *err) {
+    supervisor *s = p->supervisor;
+    const char *wish = admission_device_wish(p);
+    if (!device_list_list(s, err) || !devices_match(s->devices, s->device_count, wish, out, err)) {
+        return false;
+    }
+    p->assumed_devices = device_list_assumption(s);
+    devices_announce(s, &s->devices[out->indices[0]], wish);
+    return true;
+}

@@ -1,0 +1,26 @@
+/* Whether a job has anything left to do, and whether it may. Neither call takes the folder's lock
+ * or changes the folder. The job's source has been loaded. */
+#pragma once
+
+#include "admit/device_choice.h"
+#include "admit/prepare.h"
+
+/* Looks at what the folder holds, which needs no device. Fails if that is another job's, or damaged
+ * (both set `blames_results`), and with ERROR_JOB if the job has failed and stays so. */
+MUST_USE bool admission_review(prepared *p, bool *finished, error *err);
+
+typedef enum {
+    ADMIT_TO_PLAN,  /* tunes the job */
+    ADMIT_TO_CHECK, /* takes its identity */
+    ADMIT_TO_START, /* does both */
+} admission_purpose;
+
+/* Arithmetic first, then the inputs, the build and the real plan. */
+MUST_USE bool admission_decide(prepared *p, const device_facts *facts, admission_purpose purpose,
+                               error *err);
+
+/* The devices that the job may run on, the best first. */
+MUST_USE bool admission_devices(prepared *p, device_matches *out, error *err);
+
+/* What its `device` says, or else the machine's configuration; may be NULL. */
+const char *admission_device_wish(const prepared *p);

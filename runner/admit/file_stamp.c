@@ -1,0 +1,60 @@
+#include "admit/file_stamp.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+/* How coarse a file system's times may be, with and without fractions of a second. */
+#define FINE_TIMES_NS (20 * MILLISECOND_NS)
+#define COARSE_TIMES_NS (2 * SECOND_NS)
+
+file_stamp stamp_of(const char *path) {
+    struct stat facts;
+    if (stat(path, &facts) != 0) {
+        return (file_stamp){0};
+    }
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    double age_s = fabs((double)now.tv_sec - (double)facts.st_ctim.tv_sec
+                        + 1e-9 * (double)(now.tv_nsec - facts.st_ctim.tv_nsec));
+    uint64_t age_ns = (uint64_t)(fmin(age_s, 1e9) * 1e9);
+    int64_t parts[] = {(int64_t)facts.st_dev, (int64_t)facts.st_ino, facts.st_size,
+                       facts.st_mtim.tv_sec,  facts.st_mtim.tv_nsec, facts.st_ctim.tv_sec,
+                       facts.st_ctim.tv_nsec};
+    return (file_stamp){
+        .exists = true,
+        .is_fresh = age_ns < (facts.st_ctim.tv_nsec != 0 ? FINE_TIMES_NS : COARSE_TIMES_NS),
+        .size_bytes = (uint64_t)facts.st_size,
+        .age_ns = age_ns,
+        .stamp = digest_of(parts, sizeof parts),
+    };
+}
+
+void stamp_list_add(stamp_list *list, const char *path, arena *a) {
+    for (uint32_t i = list->count; i-- > 0;) {
+        if (strcmp(list->files[i].path, path) == 0) {
+            return;
+        }
+    }
+    *ARENA_PUSH(a, list->files, list->count) =
+        (stamped_file){arena_string(a, path), stamp_of(path).stamp};
+}
+
+stamp_list stamp_list_copy(const stamp_list *list, arena *a) {
+    stamp_list copy = {ARENA_ARRAY(a, stamped_file, list->count), list->count};
+    for (uint32_t i = 0; i < list->count; i++) {
+        copy.files[i] = (stamped_file){arena_string(a, list->files[i].path), list->files[i].stamp};
+    }
+    return copy;
+}
+
+bool stamp_list_has_changed(const stamp_list *list) {
+    for (uint32_t i = 0; i < list->count; i++) {
+        file_stamp now = stamp_of(list->files[i].path);
+        if (now.exists && !digest_equal(now.stamp, list->files[i].stamp)) {
+            return true;
+        }
+    }
+    return false;
+}

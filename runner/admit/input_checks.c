@@ -1,0 +1,122 @@
+#include "admit/input_checks.h"
+
+#include "admit/file_stamp.h"
+#include "process/subtask.h"
+
+#define READ_HERE_BYTES (4 * MIB)
+
+typedef union {
+    data_description description;
+    data_warning warning;
+    digest contents;
+} answer;
+
+typedef struct {
+    bool (*ask)(const data_request *request, answer *out, error *err);
+    const data_request *request;
+    digest key; /* of all that the answer depends on, but for the file */
+} question;
+
+static bool ask_in_child(const void *order, const child_scope *scope, error *err) {
+    const question *q = order;
+    answer found = {0};
+    if (!q->ask(q->request, &found, err)) {
+        return false;
+    }
+    child_reply(scope, &found, sizeof found);
+    return true;
+}
+
+static bool ask(supervisor *s, const question *q, answer *out, error *err) {
+    const char *path = q->request->path;
+    file_stamp before = stamp_of(path);
+    /* The name is in the key because its ending says how the file is read. */
+    digest key = digest_add(digest_add_string(q->key, path), &before.stamp, sizeof before.stamp);
+    if (before.exists && cache_find_exact(&s->cache, key, out, sizeof *out)) {
+        return true;
+    }
+    *out = (answer){0};
+    bool is_large = before.size_bytes > READ_HERE_BYTES;
+    subtask reading = {.doing = "reading a data file", .work = ask_in_child, .order = q};
+    if (is_large && s->has_children ? !subtask_ask(s, &reading, out, sizeof *out, err)
+                                    : !q->ask(q->request, out, err)) {
+        return false;
+    }
+    if (!before.is_fresh && digest_equal(stamp_of(path).stamp, before.stamp)) {
+        (is_large ? cache_keep : cache_keep_in_memory)(&s->cache, key, out, sizeof *out);
+    }
+    return true;
+}
+
+static bool ask_description(const data_request *request, answer *out, error *err) {
+    return data_probe(request->path, &out->description, err);
+}
+
+static bool ask_soundness(const data_request *request, answer *out, error *err) {
+    return data_check(request, &out->warning, err);
+}
+
+static bool ask_digest(const data_request *request, answer *out, error *err) {
+    return data_digest(request->path, &out->contents, err);
+}
+
+/* Once for each file, however many jobs read it. */
+static void warn(supervisor *s, const char *path, const data_warning *warning) {
+    digest key = digest_add_string((digest){0}, path);
+    bool is_due = warning->text[0] != '\0';
+    if (is_due && !cache_find_exact(&s->warned, key, &is_due, sizeof is_due)) {
+        cache_keep_in_memory(&s->warned, key, &is_due, sizeof is_due);
+        log_warning(s->log, "%s%s", path, warning->text);
+    }
+}
+
+static bool probe(void *context, const char *path, probed_data *out, error *err) {
+    question q = {ask_description, &(data_request){.path = path},
+                  digest_add_string((digest){0}, "description")};
+    answer found;
+    if (!ask(context, &q, &found, err)) {
+        return false;
+    }
+    const data_description *d = &found.description;
+    if (!d->known) {
+        return fail(err, ERROR_INPUT,
+                    "%s holds raw bytes, which do not say what they are; give the buffer a `type` "
+                    "and a `shape`",
+                    path);
+    }
+    warn(context, path, &d->warning);
+    *out = (probed_data){.scalar = d->scalar, .shape = d->shape, .is_complex = d->is_complex};
+    return true;
+}
+
+data_prober inputs_prober(supervisor *s) {
+    return (data_prober){.probe = probe, .context = s};
+}
+
+bool inputs_check(supervisor *s, const data_request *request, error *err) {
+    digest key = digest_add_string((digest){0}, "soundness");
+    key = digest_add_string(key, array_name(request->type, &request->shape).text);
+    key = digest_add_u64(key, request->in_pieces);
+    key = digest_add_u64(key, request->least_pieces);
+    key = digest_add_u64(key, request->has_frame);
+    key = digest_add_u64(key, (uint64_t)request->frame);
+    answer found;
+    if (!ask(s, &(question){ask_soundness, request, key}, &found, err)) {
+        return false;
+    }
+    if (request->in_pieces || request->has_frame) { /* the buffer's shape does not fix the rows */
+        warn(s, request->path, &found.warning);
+    }
+    return true;
+}
+
+bool inputs_digest(supervisor *s, const char *path, digest *out, error *err) {
+    question q = {ask_digest, &(data_request){.path = path},
+                  digest_add_string((digest){0}, "contents")};
+    answer found;
+    if (!ask(s, &q, &found, err)) {
+        return false;
+    }
+    *out = found.contents;
+    return true;
+}

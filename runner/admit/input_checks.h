@@ -1,0 +1,10 @@
+/* Questions about data files. An answer is cached for as long as the file keeps its inode, size
+ * and times, and a large file is read by a child, so that the supervisor stays attentive. */
+#pragma once
+
+#include "input/input.h"
+#include "service/supervisor.h"
+
+data_prober inputs_prober(supervisor *s);
+MUST_USE bool inputs_check(supervisor *s, const data_request *request, error *err);
+MUST_USE bool inputs_digest(supervisor *s, const char *path, digest *out, error *err);

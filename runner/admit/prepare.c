@@ -1,0 +1,247 @@
+#include "admit/prepare.h"
+
+#include "admit/input_checks.h"
+#include "base/checked.h"
+#include "job/job_identity.h"
+
+prepared *prepare_open(workload *w, uint32_t entry) {
+    arena a = {0};
+    prepared *p = ARENA_NEW(&a, prepared);
+    p->arena = a;
+    p->supervisor = w->supervisor;
+    p->workload = w;
+    p->entry = entry;
+    p->record = &w->records[entry];
+    p->name = workload_shown_name(w, entry, &p->arena);
+    p->subject = arena_printf(&p->arena, "job \"%s\"", p->name);
+    p->folder = path_join(&p->arena, w->results, w->file->entries[entry].name);
+    p->holds_for = job_entry_digest(w->file, entry);
+    return p;
+}
+
+void prepare_close(prepared *p) {
+    shared_source_release(p->source);
+    arena a = p->arena;
+    arena_free(&a);
+}
+
+exit_status prepare_each(workload *w, bool producers, prepared_taker *take, void *context) {
+    supervisor *s = w->supervisor;
+    exit_status status = EXIT_DONE;
+    uint32_t last_bad = NO_INDEX;
+    for (uint32_t i = 0; i < w->file->entry_count && !s->loop.stopping; i++) {
+        bool is_wanted = w->file->entries[i].selected || (producers && w->records[i].is_needed);
+        if (!is_wanted || workload_same_sweep(w, last_bad, i)) {
+            continue;
+        }
+        prepared *p = prepare_open(w, i);
+        error err;
+        if (!take(context, p, &err)) {
+            status = exit_status_combine(status, supervisor_report(s, &err));
+            last_bad = err.kind == ERROR_INPUT ? i : last_bad;
+        }
+        prepare_close(p);
+        if (s->has_children) {
+            events_keep_up(&s->loop);
+        }
+    }
+    return s->loop.stopping ? EXIT_STOPPED : status;
+}
+
+bool prepare_resolve(prepared *p, error *err) {
+    workload *w = p->workload;
+    return job_resolve(w->file, p->entry, &w->prober, &p->arena, &p->job, err);
+}
+
+bool prepare_source(prepared *p, error *err) {
+    if (!workload_source(p->workload, p->entry, p->job, &p->source, err)) {
+        return false;
+    }
+    const program_source *source = &p->source->source;
+    p->holds_for = digest_add(p->holds_for, &source->meaning, sizeof source->meaning);
+    p->own_bytes = p->arena.held_bytes + p->source->arena.held_bytes;
+    p->heap_bytes = round_down(p->supervisor->kept_bytes + p->own_bytes, MIB);
+    p->what.job = p->job;
+    p->what.source = source;
+    p->what.device = &p->device;
+    return true;
+}
+
+/* Inputs ------------------------------------------------------------------------------------- */
+
+/* A file that a buffer starts from, or that a stage reads. */
+typedef struct {
+    const job_input *input;
+    const job_buffer *buffer;
+    const job_stage *stage; /* NULL for a buffer's first contents */
+    uint32_t index;         /* the buffer's, or the stage's id */
+} input_use;
+
+static bool for_each_input(prepared *p, bool (*take)(prepared *, const input_use *, error *),
+                           error *err) {
+    const job *j = p->job;
+    for (uint32_t i = 0; i < j->buffer_count; i++) {
+        const job_buffer *buffer = &j->buffers[i];
+        if (buffer->start == START_FILE
+            && !take(p, &(input_use){&buffer->input, buffer, NULL, i}, err)) {
+            return false;
+        }
+    }
+    for (uint32_t i = 0; i < j->stage_count; i++) {
+        const job_stage *stage = j->stages[i];
+        if (stage->kind == STAGE_READ
+            && !take(p, &(input_use){&stage->read.input, &j->buffers[stage->read.to], stage, i},
+                     err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static const char *input_path(prepared *p, const job_input *input) {
+    if (input->path != NULL) {
+        return input->path;
+    }
+    const char *folder = path_join(&p->arena, p->workload->results, input->job);
+    return arena_string(&p->arena, folder_output_path(folder, input->spec).text);
+}
+
+static bool blame_input(const prepared *p, const input_use *use, error *err) {
+    error_add_context(err, "%s: buffer \"%s\"", p->subject, use->buffer->name);
+    return fail_near(err, use->input->place);
+}
+
+/* A file that must run out is better found now than after days. 0 where only the run can tell. */
+static uint64_t certain_reads(const job *j, const job_stage *stage) {
+    if (stage == NULL || stage->read.wrap || stage->section != SECTION_LOOP || stage->when != NULL
+        || stage->parent != NULL) {
+        return 0;
+    }
+    return job_may_stop_early(j) ? 0 : j->steps / stage->every;
+}
+
+static bool check_input(prepared *p, const input_use *use, error *err) {
+    const job_input *input = use->input;
+    data_request request = engine_input_request(input, input_path(p, input), use->buffer);
+    request.in_pieces = use->stage != NULL;
+    request.least_pieces = certain_reads(p->job, use->stage);
+    (use->stage != NULL ? p->stage_paths : p->buffer_paths)[use->index] = request.path;
+    bool suits = input->path != NULL ? inputs_check(p->supervisor, &request, err)
+                                     : data_check_planned(&request, err);
+    return suits || blame_input(p, use, err);
+}
+
+bool prepare_inputs(prepared *p, error *err) {
+    if (!p->inputs_checked) {
+        p->what.buffer_paths = p->buffer_paths =
+            ARENA_ARRAY(&p->arena, const char *, p->job->buffer_count);
+        p->what.stage_paths = p->stage_paths =
+            ARENA_ARRAY(&p->arena, const char *, p->job->stage_count);
+        p->inputs_checked = for_each_input(p, check_input, err);
+    }
+    return p->inputs_checked;
+}
+
+/* Identity ----------------------------------------------------------------------------------- */
+
+static void add_part(prepared *p, const char *name, digest value) {
+    *ARENA_PUSH(&p->arena, p->identity.parts, p->identity.count) =
+        (identity_part){name, arena_string(&p->arena, digest_hex(value).text)};
+}
+
+/* The parts' names are stored, so they never change. A stage goes by its id, since a label is only
+ * wording. */
+static bool add_input_part(prepared *p, const input_use *use, error *err) {
+    const job_input *input = use->input;
+    digest contents;
+    if (input->path == NULL) {
+        contents = digest_add_string(p->workload->records[input->entry].product, input->output);
+    } else if (!inputs_digest(p->supervisor, input->path, &contents, err)) {
+        return blame_input(p, use, err);
+    }
+    const char *buffer = use->buffer->name;
+    add_part(p,
+             use->stage == NULL
+                 ? arena_printf(&p->arena, "input file of buffer \"%s\"", buffer)
+                 : arena_printf(&p->arena, "file read into \"%s\" (stage %" PRIu32 " of all)",
+                                buffer, use->index + 1),
+             contents);
+    return true;
+}
+
+static bool source_mentions(const void *source, const char *name) {
+    return program_source_mentions(source, name);
+}
+
+static bool producers_are_known(const prepared *p) {
+    index_list needs = p->workload->file->entries[p->entry].needs;
+    for (uint32_t i = 0; i < needs.count; i++) {
+        if (!p->workload->records[needs.items[i]].has_product) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool prepare_identity(prepared *p, error *err) {
+    if (!prepare_inputs(p, err)) {
+        return false;
+    }
+    if (p->identified || !producers_are_known(p)) {
+        return true;
+    }
+    const program_source *source = &p->source->source;
+    job_identity_add(p->job, &(source_names){source_mentions, source}, &p->arena, &p->identity);
+    add_part(p, "kernel source", source->meaning);
+    if (!for_each_input(p, add_input_part, err)) {
+        return false;
+    }
+    p->identified = true;
+    p->record->product = digest_add_u64(identity_digest(&p->identity), p->job->steps);
+    p->record->has_product = true;
+    return true;
+}
+
+folder_request prepare_folder_request(prepared *p) {
+    const output_spec *outputs = engine_output_specs(p->job, &p->arena);
+    return (folder_request){p->folder, &p->identity, outputs, p->job->output_count,
+                            p->workload->file->entries[p->entry].sweep != NULL};
+}
+
+/* Plans -------------------------------------------------------------------------------------- */
+
+uint64_t prepare_supervisor_bytes(const prepared *p) {
+    return p->supervisor->base_bytes + p->heap_bytes;
+}
+
+static void make_plan(prepared *p, const driver_share *driver) {
+    plan_request request = {
+        .job = p->job,
+        .device = &p->device,
+        .limits = p->limits.limits,
+        .limit_count = p->limits.count,
+        .supervisor_bytes = prepare_supervisor_bytes(p),
+        .driver = driver,
+        .loop = p->what.binding != NULL ? p->binding.loop : loop_describe(p->job, NULL, &p->arena)};
+    engine_plan(&request, &p->arena, &p->plan);
+}
+
+void prepare_estimate(prepared *p, const device_facts *facts) {
+    supervisor *s = p->supervisor;
+    const workload *w = p->workload;
+    p->device = *facts;
+    p->what.binding = NULL;
+    p->what.forms = NULL;
+    uint64_t stored_bytes = file_exists(p->folder) ? folder_disk_bytes(p->folder, &p->stored) : 0;
+    p->limits = supervisor_limits(s, &p->job->budget, facts, w->results, stored_bytes, &p->arena);
+    p->shared_limits = supervisor_limits(s, &w->file->budget, NULL, NULL, 0, &p->arena);
+    if (p->limits.is_default && !s->budget_announced) {
+        s->budget_announced = true;
+        machine_announce_default(&p->limits, s->log);
+    }
+    make_plan(p, NULL);
+}
+
+void prepare_plan(prepared *p) {
+    make_plan(p, &p->driver);
+}

@@ -1,0 +1,42 @@
+/* What a program's kernels declare, learnt in the builder and cached as bytes. */
+#pragma once
+
+#include "source/source.h"
+
+typedef enum {
+    DECLARED_POINTER, /* global or constant */
+    DECLARED_LOCAL,
+    DECLARED_VALUE,
+    DECLARED_UNSUPPORTED, /* an image, a sampler, a pipe */
+} declared_kind;
+
+typedef struct {
+    const char *name;
+    const char *type_name; /* as declared, without a pointer's star */
+    declared_kind kind;
+    address_space space;
+    bool is_const;
+    bool is_struct;      /* the value, or what is pointed to, is no scalar or vector */
+    element_type type;   /* otherwise this, through typedefs */
+    uint64_t size_bytes; /* of a value */
+} declared_argument;
+
+typedef struct {
+    const char *name;
+    device_kernel_facts facts;
+    const declared_argument *arguments;
+} kernel_signature;
+
+typedef struct {
+    const kernel_signature *kernels; /* every kernel of the program */
+    uint32_t count;
+} program_signatures;
+
+/* Builds the source on the device and asks it. A job with no source has no kernels. */
+MUST_USE bool program_signatures_learn(const program_source *source, device *d, const logger *log,
+                                       arena *a, program_signatures *out, error *err);
+
+/* As one string, for the pipe and the cache. Decoding fails on anything that encoding did not
+ * write. */
+const char *program_signatures_encode(const program_signatures *signatures, arena *a);
+MUST_USE bool program_signatures_decode(const char *encoded, arena *a, program_signatures *out);

@@ -1,0 +1,176 @@
+#include "check/oclgrind.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define LIBRARY "liboclgrind-rt-icd.so"
+
+/* Setting up --------------------------------------------------------------------------------- */
+
+/* The library is installed beside the `oclgrind` command. */
+static bool find_library(path_text *library) {
+    static const char *const folders[] = {"lib/oclgrind", "lib64/oclgrind", "lib", "lib64"};
+    const char *search = getenv("PATH");
+    for (const char *at = search != NULL ? search : "/usr/bin"; *at != '\0';) {
+        int length = (int)strcspn(at, ":");
+        bool has_command = file_exists(path_format("%.*s/oclgrind", length, at).text);
+        for (size_t i = 0; has_command && i < COUNT_OF(folders); i++) {
+            *library = path_format("%.*s/../%s/" LIBRARY, length, at, folders[i]);
+            if (file_exists(library->text)) {
+                return true;
+            }
+        }
+        at += length + (at[length] == ':');
+    }
+    return false;
+}
+
+bool oclgrind_choose(error *err) {
+    path_text library;
+    if (!find_library(&library)) {
+        return fail(err, ERROR_SYSTEM,
+                    "check runs kernels under Oclgrind, which is not installed, or not on the "
+                    "PATH; on Debian and Ubuntu: sudo apt install oclgrind");
+    }
+    /* One is for ocl-icd, and one for Khronos's loader. */
+    setenv("OCL_ICD_VENDORS", library.text, 1);
+    setenv("OCL_ICD_FILENAMES", library.text, 1);
+    /* A job is not to fail here for a limit that its own device does not have. It reads 32 bits. */
+    setenv("OCLGRIND_GLOBAL_MEM_SIZE", "4294967295", 0);
+    setenv("OCLGRIND_CONSTANT_MEM_SIZE", "4294967295", 0);
+    setenv("OCLGRIND_LOCAL_MEM_SIZE", "4194304", 0);
+    setenv("OCLGRIND_MAX_WGSIZE", "8192", 0);
+    return true;
+}
+
+bool oclgrind_start(oclgrind_mode mode, oclgrind_log *log, error *err) {
+    int descriptor = memfd_create("oclgrind-log", MFD_CLOEXEC);
+    if (descriptor < 0) {
+        return fail_errno(err, ERROR_SYSTEM, "cannot make a file for Oclgrind's reports");
+    }
+    *log = (oclgrind_log){.file = {"Oclgrind's reports", descriptor, true}};
+    setenv("OCLGRIND_LOG", path_format("/proc/self/fd/%d", descriptor).text, 1);
+    setenv("OCLGRIND_MAX_ERRORS", "50000", 1);
+    setenv("OCLGRIND_DATA_RACES", mode.finds_races ? "1" : "0", 1);
+    setenv("OCLGRIND_QUICK", mode.is_quick ? "1" : "0", 1);
+    /* An optimiser moves accesses from their lines, and makes instructions that it does not know.
+     */
+    setenv("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable", 0);
+    unsetenv("OCLGRIND_INTERACTIVE");
+    return true;
+}
+
+/* Reports ------------------------------------------------------------------------------------ */
+/* A report is a headline, then lines that begin with a tab:
+ *
+ *   Invalid write of size 4 at global memory address 0x300000000000c
+ *       Kernel: k
+ *       Entity: Global(2,0,0) Local(2,0,0) Group(0,0,0)
+ *         store float ...
+ *       At line 3 (column 8) of k.cl:
+ *         a line of source, which is the wrong one after a #line */
+
+/* What follows the prefix and any spaces, or NULL. */
+static char *after(char *line, const char *prefix) {
+    size_t length = strlen(prefix);
+    return strncmp(line, prefix, length) == 0 ? line + length + strspn(line + length, " ") : NULL;
+}
+
+static report_kind kind_of(char *headline) {
+    if (after(headline, "Invalid read") != NULL) {
+        return REPORT_READ;
+    }
+    if (after(headline, "Invalid write") != NULL) {
+        return REPORT_WRITE;
+    }
+    if (after(headline, "OCLGRIND FATAL") != NULL) {
+        return REPORT_UNSUPPORTED;
+    }
+    if (strstr(headline, "suppressing further errors") != NULL) {
+        return REPORT_TOO_MANY;
+    }
+    return strstr(headline, "data race") != NULL ? REPORT_RACE : REPORT_OTHER;
+}
+
+static oclgrind_report take_headline(char *line) {
+    static const char *const spaces[] = {"global", "local", "private"};
+    oclgrind_report r = {.kind = kind_of(line), .words = line};
+    r.both_write = after(line, "Write-write") != NULL;
+    const char *address = strstr(line, " memory address 0x");
+    for (size_t i = 0; address != NULL && i < COUNT_OF(spaces); i++) {
+        if (strstr(line, spaces[i]) != NULL) {
+            r.space = spaces[i];
+            r.address = strtoull(strchr(address, 'x') + 1, NULL, 16);
+        }
+    }
+    return r;
+}
+
+static void take_place(char *rest, report_party *party) {
+    party->line = (uint32_t)strtoul(rest, &rest, 10);
+    char *column = after(rest, " (column");
+    if (column != NULL) {
+        party->column_bytes = (uint32_t)strtoul(column, &rest, 10);
+    }
+    char *mark = strstr(rest, " of ");
+    char *end = mark != NULL ? strrchr(mark, ':') : NULL;
+    if (end != NULL) {
+        *end = '\0';
+        party->mark = mark + strlen(" of ");
+    }
+}
+
+static void take_detail(char *line, oclgrind_report *r, report_party **party) {
+    char *kernel = after(line, "Kernel:");
+    char *place = after(line, "At line");
+    char *item = line[0] != ' ' ? strstr(line, "Global(") : NULL;
+    if (after(line, "Second entity:") != NULL) {
+        *party = &r->parties[1];
+    }
+    if (kernel != NULL) {
+        r->kernel = kernel;
+    } else if (place != NULL) {
+        take_place(place, *party);
+    } else if (item != NULL) {
+        item[strcspn(item, " ")] = '\0';
+        (*party)->item = item + strlen("Global");
+    }
+}
+
+static void parse(char *said, arena *a, const oclgrind_report **out, uint32_t *count) {
+    oclgrind_report *reports = NULL;
+    oclgrind_report *r = NULL;
+    report_party *party = NULL;
+    char *rest = NULL;
+    for (char *line = strtok_r(said, "\n", &rest); line != NULL;
+         line = strtok_r(NULL, "\n", &rest)) {
+        if (r != NULL && r->kind == REPORT_UNSUPPORTED && strstr(r->words, "FATAL") != NULL) {
+            r->words = line + strspn(line, "\t"); /* the cause follows its headline */
+        } else if (line[0] != '\t') {
+            r = ARENA_PUSH(a, reports, *count);
+            *r = take_headline(line);
+            party = &r->parties[0];
+        } else if (r != NULL) {
+            take_detail(line + 1, r, &party);
+        }
+    }
+    *out = reports;
+}
+
+bool oclgrind_read(oclgrind_log *log, arena *a, const oclgrind_report **reports, uint32_t *count,
+                   error *err) {
+    *count = 0;
+    uint64_t size_bytes = 0;
+    if (!file_size(&log->file, &size_bytes, err)) {
+        return false;
+    }
+    uint64_t new_bytes = size_bytes - min_u64(size_bytes, log->read_bytes);
+    char *said = arena_alloc(a, new_bytes + 1, 1);
+    if (!file_read_at(&log->file, said, new_bytes, log->read_bytes, err)) {
+        return false;
+    }
+    log->read_bytes = size_bytes;
+    parse(said, a, reports, count);
+    return true;
+}

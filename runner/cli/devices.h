@@ -1,9 +1,0 @@
-/* A device as `clrunner devices` shows it. */
-#pragma once
-
-#include "base/device_facts.h"
-#include "base/json.h"
-#include "base/text.h"
-
-json_t *device_to_json(const device_facts *d);
-void device_to_words(const device_facts *d, text *out);

@@ -1,0 +1,139 @@
+/* A worker's life: start or resume, step until done or interrupted, and leave sound results. */
+#include "engine/state.h"
+
+#include "base/checked.h"
+#include "base/clock.h"
+#include "base/units.h"
+#include "host/resident.h"
+
+/* A driver whose own cache was emptied has compiled here, and keeps the compiler's memory. */
+static bool is_stale(const engine *e) {
+    uint64_t measured = e->layout->driver_bytes;
+    return e->order->folder != NULL
+           && resident_memory_of(0).now_bytes > measured + measured / 4 + e->layout->headroom_bytes;
+}
+
+static bool open_store(engine *e, bool *resumed, checkpoint_mark *mark, error *err) {
+    const device_facts *facts = e->what->device;
+    results_request request = {
+        .folder = e->order->folder,
+        .identity = e->order->identity,
+        .outputs = engine_output_specs(e->job, &e->arena),
+        .output_count = e->job->output_count,
+        .steps = e->order->steps,
+        .made_on = arena_printf(&e->arena, "%s (%s)", facts->name, facts->driver),
+        .log = e->what->log,
+    };
+    batch_pause_watch(&e->batch);
+    if (!results_open(&request, &e->arena, &e->store, resumed, mark, err)) {
+        return false;
+    }
+    ring_attach(e->ring, e->store);
+    return true;
+}
+
+/* Brings the state to the device. It is whole only if no stop was asked for meanwhile. */
+static bool load_state(engine *e, bool *resumed, error *err) {
+    checkpoint_mark mark = {0};
+    if (e->order->folder != NULL && !open_store(e, resumed, &mark, err)) {
+        return false;
+    }
+    if (!*resumed) {
+        return buffers_load(e, err);
+    }
+    log_info(e->what->log, "resuming from step %s of %s", format_count(mark.step).text,
+             format_count(e->order->steps).text);
+    return checkpoint_restore(e, &mark, err);
+}
+
+static bool is_over(const engine *e) {
+    return e->ended || e->step >= e->order->steps;
+}
+
+/* Without a checkpoint a fresh worker would only start over, so this one goes on. */
+static bool should_make_way(engine *e) {
+    e->pace.outgrown &= e->store != NULL && e->job->checkpoint != CHECKPOINT_OFF;
+    return e->pace.outgrown && e->step > e->link->first_step;
+}
+
+static bool run_steps(engine *e, engine_outcome *outcome, error *err) {
+    while (!is_over(e)) {
+        if (e->link->stop || should_make_way(e)) {
+            *outcome = e->link->stop ? OUTCOME_STOPPED : OUTCOME_GREW;
+            return checkpoint_save(e, err) && ring_flush(e->ring, err)
+                   && batch_drain(&e->batch, err);
+        }
+        uint64_t next_checkpoint = checkpoint_next_step(e);
+        if (!steps_advance(e, min_u64(e->order->steps, next_checkpoint), err)
+            || ((e->checkpoint_due || e->step == next_checkpoint) && !checkpoint_save(e, err))) {
+            return false;
+        }
+    }
+    *outcome = OUTCOME_DONE;
+    return true;
+}
+
+/* The last checkpoint comes before `last` frames and `finish`, so that the job can be extended. */
+static bool conclude(engine *e, error *err) {
+    if (e->store == NULL) {
+        return steps_finish(e, err);
+    }
+    checkpoint_mark mark = checkpoint_mark_of(e);
+    if (!checkpoint_save(e, err) || !ring_flush(e->ring, err)) {
+        return false;
+    }
+    results_last_step(e->store, e->step);
+    if (!steps_finish(e, err)) {
+        return false;
+    }
+    batch_pause_watch(&e->batch);
+    return results_finish(e->store, &mark, err);
+}
+
+static bool run(engine *e, engine_report *report, error *err) {
+    if (is_stale(e)) {
+        report->outcome = OUTCOME_STALE;
+        return true;
+    }
+    bool resumed = false;
+    if (!engine_allocate(e, err) || !load_state(e, &resumed, err)) {
+        return false;
+    }
+    if (e->link->stop) {
+        report->outcome = OUTCOME_STOPPED;
+        return true;
+    }
+    engine_seal(e);
+    batch_resume_watch(&e->batch);
+    uint64_t start_ns = clock_now_ns();
+    bool ok = (resumed || steps_set_up(e, err)) && run_steps(e, &report->outcome, err)
+              && (report->outcome != OUTCOME_DONE || conclude(e, err));
+    report->loop_ns = clock_now_ns() - start_ns;
+    report->gpu_grown_bytes = capped_sub(holdings_gpu_bytes(&e->holdings), e->first_gpu_bytes);
+    report->grown_bytes = capped_sub(holdings_bytes(&e->holdings), e->pace.first_bytes);
+    report->launches = device_launch_count(e->device);
+    report->transfers = ring_transfer_count(e->ring);
+    report->disk_wait_ns = ring_disk_wait_ns(e->ring);
+    profile_report(e, report);
+    return ok;
+}
+
+/* After a failure that is not the device's: lets it come to rest, and keeps the frames that led to
+ * a failed `require`, which are what its user will want to see. */
+static bool settle(engine *e, const error *cause) {
+    error ignored;
+    return cause->kind != ERROR_DEVICE && (e->device == NULL || batch_drain(&e->batch, &ignored))
+           && (cause->kind != ERROR_JOB || ring_flush(e->ring, &ignored));
+}
+
+bool engine_run(const engine_job *what, const engine_order *order, engine_report *report,
+                error *err) {
+    engine e;
+    *report = (engine_report){0};
+    bool ok = engine_build(&e, what, order, err) && run(&e, report, err);
+    report->step = e.step;
+    report->batches = e.batch.done;
+    report->checkpoint_ns = e.checkpoint_ns;
+    engine_close(&e, ok || settle(&e, err));
+    return ok;
+}

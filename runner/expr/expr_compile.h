@@ -1,0 +1,33 @@
+/* Turns an expression's text into an `expr`. What its names mean is the caller's to say. */
+#pragma once
+
+#include "expr/expr.h"
+#include "expr/expr_emit.h"
+#include "expr/expr_lexer.h"
+
+typedef struct {
+    bool is_known;
+    bool is_swept;
+    instruction push;  /* READ_ELEMENT stands for a buffer, with its index as the argument */
+    element_type type; /* a buffer's */
+    shape shape;
+} expr_symbol;
+
+typedef struct {
+    /* Leaves `out` alone for an unknown name, and fails for one that cannot be used here. */
+    bool (*find)(void *context, const char *name, expr_symbol *out, error *err);
+    void (*offer)(void *context, suggestion *s);
+    void *context;
+    uint32_t allowed; /* EXPR_USES_* bits */
+} expr_symbols;
+
+/* `symbols` may be NULL, for none. A constant that has no value fails here. */
+MUST_USE bool expr_compile(const written_text *text, const expr_symbols *symbols,
+                           expr_emitter *emitter, arena *a, const expr **out, error *err);
+
+/* The value of an expression that reads no names but the built-in ones. */
+MUST_USE bool expr_compute(const written_text *text, number *out, error *err);
+
+/* An expression of one value. `name` is its text, and must outlive it. */
+expr *expr_of(instruction push, const char *name, source_place place, arena *a);
+expr *expr_of_count(uint64_t count, source_place place, arena *a);

@@ -1,0 +1,10 @@
+/* Whether an array's values can fill a buffer without being misread. Axes may be split or joined,
+ * as by NumPy's reshape, but rows may not be cut across: [4, 6] fills [24] or [4, 2, 3], and does
+ * not fill [6, 4]. */
+#pragma once
+
+#include "input/input_format.h"
+
+/* `lanes` is how many of the file's scalars make an element. */
+MUST_USE bool data_fit(const data_request *request, const data_description *found, uint32_t lanes,
+                       error *err);

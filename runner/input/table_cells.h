@@ -1,0 +1,56 @@
+/* Cuts a text file into cells, in fixed memory, however long its lines are. It hides the
+ * encoding, the line ends, quotes, comments and typographic characters. */
+#pragma once
+
+#include "base/encoding.h"
+#include "input/input_file.h"
+#include "input/table_number.h"
+
+/* The file is decoded in pieces of this size. */
+#define CELLS_PIECE_BYTES (32 * KIB)
+
+typedef struct {
+    uint64_t piece; /* where that begins in the file */
+    uint32_t index; /* in its text */
+    uint32_t line, column;
+} text_position;
+
+typedef enum { CELL_EMPTY, CELL_NUMBER, CELL_TEXT } cell_kind;
+
+typedef struct {
+    cell_kind kind;
+    cell_number number;
+    text_position start;
+    bool quoted;
+    bool ends_row;
+    char text[CELL_TEXT_BYTES]; /* without quotes or the blanks around it; a long one is cut */
+} cell;
+
+typedef struct {
+    const data_file *input;
+    decoder decoder;
+    char separator; /* ' ' stands for any run of blanks */
+    bool has_one_column;
+    text_position at;
+    char character; /* the one at `at`; BEYOND_ASCII for any such that imitates none */
+    uint32_t character_bytes;
+    bool failed; /* the text then seems to end, and the call under way fails */
+    error *err;
+    uint64_t piece_start, piece_end; /* of the piece that `text` holds */
+    uint32_t text_bytes;
+    char piece[CELLS_PIECE_BYTES];
+    char text[DECODER_GROWTH * CELLS_PIECE_BYTES + 1];
+} cell_scanner;
+
+/* Takes a zeroed scanner. */
+MUST_USE bool cells_start(cell_scanner *s, const data_file *input, error *err);
+
+/* `to` is where a row began. */
+MUST_USE bool cells_seek(cell_scanner *s, text_position to, error *err);
+
+/* A blank line, a comment and the end of the file are each a row of one empty cell. */
+MUST_USE bool cells_next(cell_scanner *s, cell *out, error *err);
+
+bool cells_ended(const cell_scanner *s);
+
+source_place cells_place(const cell_scanner *s, text_position at);

@@ -1,9 +1,0 @@
-/* Reads a YAML file into nodes, within the limits on depth and on what aliases expand to. */
-#pragma once
-
-#include "job/node.h"
-
-/* The nodes borrow `path`. A file with nothing in it gives an empty node. */
-MUST_USE bool document_parse(const char *path, const void *bytes, size_t length, arena *a,
-                             const node **root, error *err);
-MUST_USE bool document_load(const char *path, arena *a, const node **root, error *err);

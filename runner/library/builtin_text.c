@@ -1,0 +1,144 @@
+#include "library/builtin_text.h"
+
+#include "base/text.h"
+#include "library/builtin_order.h"
+
+static const char common_text[] = {
+#include "common.cl.inc"
+};
+static const char gather_text[] = {
+#include "gather.cl.inc"
+};
+static const char reduce_text[] = {
+#include "reduce.cl.inc"
+};
+
+/* What a reduction computes in. The names are those in kernels/common.cl. */
+typedef enum { TOTAL_WIDE, TOTAL_REAL, TOTAL_LONG, TOTAL_ULONG } total_kind;
+
+static const char *const total_names[] = {"wide", "real", "long", "ulong"};
+
+/* The kind that holds a scalar exactly. */
+static total_kind exact_kind(scalar_type type) {
+    return scalar_is_real(type) ? TOTAL_REAL : type == SCALAR_ULONG ? TOTAL_ULONG : TOTAL_LONG;
+}
+
+static total_kind total_kind_of(builtin_variant v) {
+    total_kind exact = exact_kind(v.source);
+    switch (v.op) {
+    case REDUCE_MEAN:
+    case REDUCE_NORM2: return TOTAL_WIDE;
+    case REDUCE_SUM:
+    case REDUCE_DOT: return exact == TOTAL_REAL ? TOTAL_WIDE : exact;
+    case REDUCE_ABSMAX: return exact == TOTAL_REAL ? TOTAL_REAL : TOTAL_ULONG;
+    default: return exact;
+    }
+}
+
+static void add_loads(text *t, builtin_variant v, total_kind total) {
+    const char *real_name = v.source == SCALAR_DOUBLE ? "double" : "float";
+    text_printf(t, "#define TOTAL %s\n", total == TOTAL_REAL ? real_name : total_names[total]);
+    text_printf(t, "#define LOAD(p, at) %s\n",
+                v.source == SCALAR_HALF ? "vload_half(at, p)" : "(p)[at]");
+    if (total == TOTAL_WIDE) {
+        text_printf(t, "#define VALUE(p, at) wide_from_%s(LOAD(p, at))\n",
+                    total_names[exact_kind(v.source)]);
+    } else {
+        text_add(t, "#define VALUE(p, at) ((TOTAL)LOAD(p, at))\n");
+    }
+}
+
+static const char *term_of(builtin_variant v, total_kind total) {
+    switch (v.op) {
+    case REDUCE_NORM2: return "wide_multiply(VALUE(from, at), VALUE(from, at))";
+    case REDUCE_DOT:
+        return total == TOTAL_WIDE ? "wide_multiply(VALUE(from, at), VALUE(other, at))"
+                                   : "(TOTAL)((ulong)VALUE(from, at) * (ulong)VALUE(other, at))";
+    case REDUCE_ABSMAX:
+        return total == TOTAL_REAL ? "fabs(VALUE(from, at))" : "(TOTAL)abs(LOAD(from, at))";
+    default: return "VALUE(from, at)";
+    }
+}
+
+static const char *nothing_of(reduce_op op, total_kind total) {
+    static const char *const highest[] = {"", "INFINITY", "LONG_MAX", "ULONG_MAX"};
+    static const char *const lowest[] = {"", "-INFINITY", "LONG_MIN", "0"};
+    return op == REDUCE_MIN ? highest[total] : op == REDUCE_MAX ? lowest[total] : "0";
+}
+
+/* A NaN wins from either side, and integers wrap. */
+static const char *combination_of(reduce_op op, total_kind total) {
+    if (op == REDUCE_MIN) {
+        return total == TOTAL_REAL ? "(((b < a) | (b != b)) ? b : a)" : "(b < a ? b : a)";
+    }
+    if (op == REDUCE_MAX || op == REDUCE_ABSMAX) {
+        return total == TOTAL_REAL ? "(((b > a) | (b != b)) ? b : a)" : "(b > a ? b : a)";
+    }
+    return total == TOTAL_WIDE ? "wide_add(a, b)" : "(TOTAL)((ulong)a + (ulong)b)";
+}
+
+static const char *finish_of(reduce_op op) {
+    return op == REDUCE_MEAN    ? "wide_divide(x, wide_from_ulong(count))"
+           : op == REDUCE_NORM2 ? "wide_root(x)"
+                                : "x";
+}
+
+/* A value past an integer result's range saturates. */
+static void add_store(text *t, builtin_variant v, total_kind total, bool has_double) {
+    bool composed = v.result == SCALAR_DOUBLE && !has_double;
+    bool is_integer = total == TOTAL_LONG || total == TOTAL_ULONG;
+    const char *value = total == TOTAL_WIDE ? "wide_rounded(x)" : "x";
+    text_printf(t, "#define RESULT %s\n#define STORE(x, at) ",
+                composed ? "ulong" : scalar_name(v.result));
+    if (composed) {
+        text_printf(t, "to[at] = double_bits_from_%s(x)\n", total_names[total]);
+    } else if (v.result == SCALAR_HALF) {
+        text_printf(t, "vstore_half_rte(%s%s, at, to)\n", is_integer ? "(float)" : "", value);
+    } else if (scalar_is_real(v.result)) {
+        text_printf(t, "to[at] = (RESULT)%s\n", value);
+    } else {
+        text_printf(t, "to[at] = convert_%s_sat%s(%s)\n", scalar_name(v.result),
+                    is_integer ? "" : "_rte", value);
+    }
+}
+
+static void add_reduction(text *t, builtin_variant v, bool has_double) {
+    total_kind total = total_kind_of(v);
+    add_loads(t, v, total);
+    text_printf(t,
+                "#define TERM(at) %s\n#define NOTHING ((TOTAL)(%s))\n#define COMBINE(a, b) %s\n"
+                "#define FINISH(x, count) %s\n",
+                term_of(v, total), nothing_of(v.op, total), combination_of(v.op, total),
+                finish_of(v.op));
+    add_store(t, v, total, has_double);
+    text_add(t, reduce_text);
+}
+
+static void add_variant(text *t, builtin_variant v, uint32_t index, bool has_double) {
+    static const char *const macros[] = {"NAMED", "SOURCE",  "RESULT",  "TOTAL",  "LOAD", "VALUE",
+                                         "TERM",  "NOTHING", "COMBINE", "FINISH", "STORE"};
+    text_printf(t, "#define NAMED(x) clrunner_##x##_%" PRIu32 "\n#define SOURCE %s\n", index,
+                scalar_name(v.source));
+    if (v.op == REDUCE_NONE) {
+        text_add(t, gather_text);
+    } else {
+        add_reduction(t, v, has_double);
+    }
+    for (size_t i = 0; i < COUNT_OF(macros); i++) {
+        text_printf(t, "#undef %s\n", macros[i]);
+    }
+}
+
+const char *builtin_text(const builtin_variant *variants, uint32_t count, const device_facts *facts,
+                         arena *a) {
+    text t = {.arena = a};
+    text_printf(&t,
+                "#define MAX_AXES %d\n#define ITEMS %" PRIu64 "\n#define MAX_TILE %d\n"
+                "#define HAS_DOUBLE %d\n",
+                SHAPE_MAX_AXES, builtin_group_items(facts), BUILTIN_MAX_TILE, facts->has_double);
+    text_add(&t, common_text);
+    for (uint32_t i = 0; i < count; i++) {
+        add_variant(&t, variants[i], i, facts->has_double);
+    }
+    return text_string(&t);
+}

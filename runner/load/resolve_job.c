@@ -1,0 +1,115 @@
+/* Resolves an entry part by part, after the earlier ones whose outputs it reads. */
+#include "load/resolver.h"
+
+#include <stdlib.h>
+
+/* One entry ---------------------------------------------------------------------------------- */
+
+static bool resolve_buffers(resolver *r) {
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < r->job->buffer_count; i++) {
+        ok = resolve_layout(r, i);
+    }
+    for (uint32_t i = 0; ok && i < r->job->buffer_count; i++) {
+        ok = resolve_contents(r, i);
+    }
+    return ok;
+}
+
+static bool resolve_alone(const job_file *jobs, uint32_t entry, const data_prober *prober, arena *a,
+                          const job **out, error *err) {
+    const node *map = written_job_of(jobs, entry)->map;
+    arena code = {0};
+    resolver r = {.jobs = jobs, .entry = entry, .prober = prober, .arena = a, .err = err};
+    r.emitter.arena = &code;
+    r.names = ARENA_NEW(a, job_names);
+    r.names->table.arena = a;
+    r.job = ARENA_NEW(a, job);
+    *r.job = (job){.name = jobs->entries[entry].name,
+                   .place = map->place,
+                   .folder = jobs->folder,
+                   .names = r.names};
+    bool ok = fields_read(map, GROUP_JOB, &r.written, err) && resolve_values(&r)
+              && resolve_buffers(&r) && resolve_source(&r) && resolve_stages(&r)
+              && resolve_outputs(&r) && resolve_settings(&r);
+    arena_free(&code);
+    arena_free(&r.passing);
+    *out = ok ? r.job : NULL;
+    return ok || fail_within(err, "job \"%s\"", r.job->name);
+}
+
+/* Earlier entries ---------------------------------------------------------------------------- */
+
+static element_type element_of(const job *j, const job_output *output) {
+    const view *frame = &output->how.kept;
+    uint32_t rank = frame->shape.rank;
+    if (output->buffer != NO_INDEX && output->how.op == REDUCE_NONE && rank > 0) {
+        element_type whole = j->buffers[output->buffer].type;
+        if (frame->stride[rank - 1] == 1 && frame->shape.extent[rank - 1] >= whole.lanes) {
+            return whole;
+        }
+    }
+    return (element_type){output->spec.scalar, 1};
+}
+
+static void remember_outputs(job_file_inside *inside, uint32_t entry, const job *j) {
+    known_output *items = ARENA_ARRAY(&inside->arena, known_output, j->output_count);
+    bool stops = job_may_stop_early(j);
+    for (uint32_t i = 0; i < j->output_count; i++) {
+        const job_output *output = &j->outputs[i];
+        bool is_scheduled = output->spec.every > 0 || output->at_count > 0;
+        bool is_open = output->when != NULL || (stops && is_scheduled);
+        items[i] = (known_output){output->spec, element_of(j, output),
+                                  is_open ? UINT64_MAX : output_frame_bound(output, j->steps)};
+    }
+    inside->outputs[entry].items = items;
+}
+
+static int compare_entries(const void *a, const void *b) {
+    return (int)((int64_t) * (const uint32_t *)a - *(const uint32_t *)b);
+}
+
+/* The entry itself, and all that it needs, however indirectly, and whose outputs are not known; in
+ * the file's order, so the entry is the last. */
+static index_list unknown_needs(job_file *jobs, uint32_t entry, arena *a) {
+    job_file_inside *inside = jobs->inside;
+    uint32_t *list = NULL;
+    uint32_t count = 0;
+    *ARENA_PUSH(a, list, count) = entry;
+    inside->search_count++;
+    for (uint32_t i = 0; i < count; i++) {
+        index_list needs = jobs->entries[list[i]].needs;
+        for (uint32_t k = 0; k < needs.count; k++) {
+            known_outputs *known = &inside->outputs[needs.items[k]];
+            if (known->items == NULL && known->listed_in != inside->search_count) {
+                known->listed_in = inside->search_count;
+                *ARENA_PUSH(a, list, count) = needs.items[k];
+            }
+        }
+    }
+    qsort(list, count, sizeof *list, compare_entries);
+    return (index_list){list, count};
+}
+
+static bool learn_outputs(job_file *jobs, uint32_t entry, const data_prober *prober, error *err) {
+    arena a = {0};
+    const job *j = NULL;
+    bool ok = resolve_alone(jobs, entry, prober, &a, &j, err);
+    if (ok) {
+        remember_outputs(jobs->inside, entry, j);
+    }
+    arena_free(&a);
+    return ok;
+}
+
+bool job_resolve(job_file *jobs, uint32_t entry, const data_prober *prober, arena *a,
+                 const job **out, error *err) {
+    arena passing = {0};
+    index_list order = unknown_needs(jobs, entry, &passing);
+    bool ok = true;
+    for (uint32_t i = 0; ok && i + 1 < order.count; i++) {
+        ok = learn_outputs(jobs, order.items[i], prober, err);
+    }
+    arena_free(&passing);
+    return ok && resolve_alone(jobs, entry, prober, a, out, err);
+}

@@ -1,0 +1,156 @@
+/* What the compiler is given: source files or code, folders to include from, defines and options.
+ */
+#include "load/resolver.h"
+
+#include "load/settings.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A block's text begins on the line after its `|`, behind the indentation. */
+static source_place code_place(const node *code) {
+    source_place place = node_written(code).place;
+    const char *line = strchr(place.line_text, '\n');
+    if (!code->is_block || line == NULL) {
+        return place;
+    }
+    line++;
+    const char *first = line + strspn(line, " \n");
+    uint32_t indentation = 0;
+    while (first - indentation > line && first[-1 - (int64_t)indentation] == ' ') {
+        indentation++;
+    }
+    return (source_place){place.file, line, place.line + 1, indentation + 1};
+}
+
+static bool read_sources(resolver *r) {
+    const node *code = r->written.at[KEY_CODE];
+    const node *paths = r->written.at[KEY_SOURCE];
+    r->job->source_count = code != NULL ? 1 : node_item_count(paths);
+    job_source *sources = ARENA_ARRAY(r->arena, job_source, r->job->source_count);
+    r->job->sources = sources;
+    if (code != NULL) {
+        sources[0] = (job_source){.code = code->text, .place = code_place(code)};
+        return true;
+    }
+    for (uint32_t i = 0; i < r->job->source_count; i++) {
+        sources[i].place = node_item(paths, i)->place;
+        if (!read_path(node_item(paths, i), r->job->folder, r->arena, &sources[i].path, r->err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_include_folders(resolver *r) {
+    const node *list = r->written.at[KEY_INCLUDE];
+    r->job->include_folder_count = node_item_count(list);
+    const char **folders = ARENA_ARRAY(r->arena, const char *, r->job->include_folder_count);
+    r->job->include_folders = folders;
+    for (uint32_t i = 0; i < r->job->include_folder_count; i++) {
+        if (!read_path(node_item(list, i), r->job->folder, r->arena, &folders[i], r->err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Defines ------------------------------------------------------------------------------------ */
+
+/* The double with the fewest digits that stands for this float. */
+static double shortest_for_float(float value) {
+    char text[32];
+    for (int digits = 1;; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, (double)value);
+        if (strtof(text, NULL) == value) {
+            return strtod(text, NULL);
+        }
+    }
+}
+
+static const char *real_literal(double value, scalar_type type, arena *a) {
+    if (!isfinite(value)) {
+        return isnan(value) ? "NAN" : value < 0 ? "(-INFINITY)" : "INFINITY";
+    }
+    if (type == SCALAR_DOUBLE) {
+        return arena_string(a, number_format(real_number(value)).text);
+    }
+    number_text text = number_format(real_number(shortest_for_float((float)value)));
+    return type == SCALAR_HALF ? arena_printf(a, "((half)%sf)", text.text)
+                               : arena_printf(a, "%sf", text.text);
+}
+
+static const char *integer_literal(number value, const job_scalar *given, arena *a) {
+    int64_t whole = 0;
+    uint64_t large = 0;
+    if (!number_as_integer(value, &whole) && scalar_store(SCALAR_ULONG, value, &large)) {
+        return arena_printf(a, "%" PRIu64 "UL", large);
+    }
+    if (whole == INT64_MIN) {
+        return "(-9223372036854775807L - 1)";
+    }
+    /* Suffixes, where a type has one, keep the macro usable in `#if`. */
+    static const char *const suffixes[SCALAR_TYPE_COUNT] = {
+        [SCALAR_INT] = "", [SCALAR_UINT] = "U", [SCALAR_LONG] = "L", [SCALAR_ULONG] = "UL"};
+    const char *suffix = given->has_cast ? suffixes[given->cast] : "";
+    return suffix != NULL ? arena_printf(a, "%" PRId64 "%s", whole, suffix)
+                          : arena_printf(a, "((%s)%" PRId64 ")", scalar_name(given->cast), whole);
+}
+
+static bool read_typed_text(resolver *r, const node *map, const char **out) {
+    const node *text = node_find(map, "text");
+    *out = text->text;
+    bool runs_on = strpbrk(text->text, "\n\r") != NULL
+                   || (text->count > 0 && text->text[text->count - 1] == '\\');
+    return !runs_on || fail_at(r->err, text->place, "a define's text is one line");
+}
+
+static bool read_define(resolver *r, const node *n, const char **out) {
+    if (n->kind == NODE_MAP) {
+        return read_typed_text(r, n, out);
+    }
+    if (n->kind == NODE_EMPTY) { /* as -DNAME */
+        *out = "1";
+        return true;
+    }
+    job_scalar given = {0};
+    number value;
+    if (!read_cast(r, n, 0, &given) || !expr_eval(given.value, NULL, &value, r->err)) {
+        if (n->kind == NODE_TEXT && isalpha((unsigned char)n->text[0])) {
+            error_append(r->err, "; text is written as {text: \"%.80s\"}", n->text);
+        }
+        return false;
+    }
+    *out = (given.has_cast ? scalar_is_real(given.cast) : value.is_real)
+               ? real_literal(number_as_real(value), given.has_cast ? given.cast : SCALAR_DOUBLE,
+                              r->arena)
+               : integer_literal(value, &given, r->arena);
+    return true;
+}
+
+static bool read_defines(resolver *r) {
+    const node *map = r->written.at[KEY_DEFINES];
+    r->job->define_count = node_count(map);
+    job_define *defines = ARENA_ARRAY(r->arena, job_define, r->job->define_count);
+    r->job->defines = defines;
+    for (uint32_t i = 0; i < r->job->define_count; i++) {
+        const node *key = node_key(map, i);
+        defines[i].name = key->text;
+        if (!is_identifier(key->text) || key->count > LIMIT_NAME_BYTES) {
+            return check_value_name(key, r->err);
+        }
+        if (!read_define(r, node_value(map, i), &defines[i].text)) {
+            return fail_within(r->err, "define \"%s\"", key->text);
+        }
+    }
+    return true;
+}
+
+bool resolve_source(resolver *r) {
+    const node *options = r->written.at[KEY_OPTIONS];
+    r->job->options = options != NULL && options->kind == NODE_TEXT ? options->text : "";
+    return read_sources(r) && read_include_folders(r) && read_defines(r);
+}

@@ -1,0 +1,208 @@
+#include "load/sweep.h"
+
+#include "base/checked.h"
+#include "base/text.h"
+#include "expr/expr_compile.h"
+#include "load/fields.h"
+#include "load/number_range.h"
+#include "load/settings.h"
+
+#include <stdio.h>
+#include <string.h>
+
+struct sweep_axis {
+    uint64_t count;
+    const node *list; /* NULL for a range */
+    number_range range;
+};
+
+uint32_t sweep_find_param(const job_sweep *s, const char *name) {
+    for (uint32_t i = 0; s != NULL && i < s->param_count; i++) {
+        if (strcmp(s->params[i], name) == 0) {
+            return i;
+        }
+    }
+    return NO_INDEX;
+}
+
+static bool read_value(const node *n, number *out, error *err) {
+    if (!node_expect(n, NODE_TEXT, "a number", err)) {
+        return false;
+    }
+    written_text written = node_written(n);
+    if (expr_compute(&written, out, err)) {
+        return true;
+    }
+    if (strstr(err->message, "unknown name") != NULL) {
+        error_append(err, "; a sweep's values are numbers, and params are derived from them");
+    }
+    return false;
+}
+
+/* Reading ------------------------------------------------------------------------------------ */
+
+static bool add_param(sweep *s, const char **params, const node *key, error *err) {
+    if (sweep_find_param(&s->shown, key->text) != NO_INDEX) {
+        return true;
+    }
+    if (s->shown.param_count == LIMIT_SWEEP_PARAMS) {
+        return fail_at(err, key->place, "the sweep has more params than the limit of %d",
+                       LIMIT_SWEEP_PARAMS);
+    }
+    s->keys[s->shown.param_count] = key;
+    params[s->shown.param_count++] = key->text;
+    return check_value_name(key, err);
+}
+
+static bool add_params(sweep *s, const char **params, const node *map, error *err) {
+    if (!node_expect(map, NODE_MAP, "a map of params to values", err)) {
+        return false;
+    }
+    for (uint32_t i = 0; i < map->count; i++) {
+        if (!add_param(s, params, node_key(map, i), err)) {
+            return false;
+        }
+    }
+    return map->count > 0 || fail_at(err, map->place, "a sweep needs a param to sweep");
+}
+
+static bool read_range(const node *map, sweep_axis *axis, error *err) {
+    fields f;
+    number from, to;
+    number step = integer_number(1);
+    if (!fields_read(map, GROUP_RANGE, &f, err) || !read_value(f.at[KEY_RANGE_FROM], &from, err)
+        || !read_value(f.at[KEY_RANGE_TO], &to, err)
+        || (f.at[KEY_RANGE_STEP] != NULL && !read_value(f.at[KEY_RANGE_STEP], &step, err))) {
+        return false;
+    }
+    return number_range_make(from, to, step, &axis->range, &axis->count, err)
+           || fail_near(err, map->place);
+}
+
+static bool read_axis(const node *values, sweep_axis *axis, error *err) {
+    if (values->kind == NODE_MAP) {
+        return read_range(values, axis, err);
+    }
+    axis->list = values;
+    axis->count = node_count(values);
+    return node_expect(values, NODE_LIST, "a list of values, or {from, to, step}", err);
+}
+
+bool sweep_read(const char *name, const node *written, arena *a, sweep **out, error *err) {
+    sweep *s = *out = ARENA_NEW(a, sweep);
+    const char **params = ARENA_ARRAY(a, const char *, LIMIT_SWEEP_PARAMS);
+    *s = (sweep){.shown = {.name = name, .params = params}, .written = written};
+    s->point_count = node_item_count(written);
+    for (uint32_t i = 0; i < s->point_count; i++) {
+        if (!add_params(s, params, node_item(written, i), err)) {
+            return false;
+        }
+    }
+    if (written->kind == NODE_MAP) {
+        s->axes = ARENA_ARRAY(a, sweep_axis, written->count);
+        for (uint32_t i = 0; i < written->count; i++) {
+            if (!read_axis(node_value(written, i), &s->axes[i], err)) {
+                return false;
+            }
+            s->point_count = capped_mul(s->point_count, s->axes[i].count);
+        }
+    }
+    return s->point_count > 0
+           || fail_at(err, written->place, "the sweep has no points, since a list in it is empty");
+}
+
+/* Points ------------------------------------------------------------------------------------- */
+
+static bool value_text(const node *n, arena *a, const char **out, error *err) {
+    number value;
+    if (!read_value(n, &value, err)) {
+        return false;
+    }
+    *out = arena_string(a, number_format(value).text);
+    return true;
+}
+
+/* `map` has the params in the order in which the name gives them. */
+static bool name_point(const sweep *s, const node *map, arena *a, job_entry *point, error *err) {
+    char own[LIMIT_NAME_BYTES + 1];
+    size_t used = 0;
+    for (uint32_t i = 0; i < map->count; i++) {
+        const char *param = node_key(map, i)->text;
+        const char *value = point->values[s->axes != NULL ? i : sweep_find_param(&s->shown, param)];
+        used += (size_t)snprintf(own + used, sizeof own - used, "%s%s=%s", i > 0 ? "," : "", param,
+                                 value);
+        if (used >= sizeof own) {
+            return fail_at(err, map->place,
+                           "a point's name, \"%.60s…\", is longer than the limit of %d bytes; "
+                           "shorten the params' names, or derive some from others",
+                           own, LIMIT_NAME_BYTES);
+        }
+    }
+    point->name = arena_printf(a, "%s/%s", s->shown.name, own);
+    point->sweep = &s->shown;
+    return true;
+}
+
+const char *sweep_ordered_name(const job_sweep *s, const job_entry *entry, arena *a) {
+    text name = {.arena = a};
+    text_add(&name, s->name);
+    for (uint32_t i = 0, given = 0; i < s->param_count; i++) {
+        uint32_t own = sweep_find_param(entry->sweep, s->params[i]);
+        if (own != NO_INDEX && entry->values[own] != NULL) {
+            text_printf(&name, "%c%s=%s", given++ == 0 ? '/' : ',', s->params[i],
+                        entry->values[own]);
+        }
+    }
+    return text_string(&name);
+}
+
+/* Each value holds for `run` points in a row, and the whole axis then comes round again. */
+static bool spread_axis(const sweep *s, uint32_t param, uint64_t run, const char **values, arena *a,
+                        error *err) {
+    const sweep_axis *axis = &s->axes[param];
+    for (uint64_t index = 0; index < axis->count; index++) {
+        const char *value = NULL;
+        if (axis->list == NULL) {
+            value = arena_string(a, number_format(number_range_at(&axis->range, index)).text);
+        } else if (!value_text(axis->list->items[index], a, &value, err)) {
+            return false;
+        }
+        for (uint64_t first = index * run; first < s->point_count; first += run * axis->count) {
+            for (uint64_t point = first; point < first + run; point++) {
+                values[point * s->shown.param_count + param] = value;
+            }
+        }
+    }
+    return true;
+}
+
+static bool read_point(const sweep *s, const node *map, const char **values, arena *a, error *err) {
+    for (uint32_t i = 0; i < map->count; i++) {
+        uint32_t param = sweep_find_param(&s->shown, node_key(map, i)->text);
+        if (!value_text(node_value(map, i), a, &values[param], err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool sweep_make_points(const sweep *s, arena *a, job_entry *entries, error *err) {
+    uint32_t params = s->shown.param_count;
+    const char **values = ARENA_ARRAY(a, const char *, s->point_count *params);
+    uint64_t run = s->point_count;
+    for (uint32_t param = 0; s->axes != NULL && param < params; param++) {
+        run /= s->axes[param].count;
+        if (!spread_axis(s, param, run, values, a, err)) {
+            return false;
+        }
+    }
+    for (uint32_t i = 0; i < s->point_count; i++, values += params) {
+        const node *map = node_item(s->written, i);
+        entries[i].values = values;
+        if ((s->axes == NULL && !read_point(s, map, values, a, err))
+            || !name_point(s, map, a, &entries[i], err)) {
+            return false;
+        }
+    }
+    return true;
+}

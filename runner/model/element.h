@@ -1,0 +1,64 @@
+/* The types and shapes of buffers, and numbers as the bytes of those types. */
+#pragma once
+
+#include "base/limits.h"
+#include "model/number.h"
+
+typedef enum {
+    SCALAR_CHAR,
+    SCALAR_UCHAR,
+    SCALAR_SHORT,
+    SCALAR_USHORT,
+    SCALAR_INT,
+    SCALAR_UINT,
+    SCALAR_LONG,
+    SCALAR_ULONG,
+    SCALAR_HALF,
+    SCALAR_FLOAT,
+    SCALAR_DOUBLE,
+    SCALAR_TYPE_COUNT,
+} scalar_type;
+
+typedef struct {
+    scalar_type scalar;
+    uint32_t lanes; /* 1, 2, 3, 4, 8 or 16 */
+} element_type;
+
+#define ELEMENT_MAX_BYTES 128
+
+/* NumPy's order. A vector's lanes may add an axis to a buffer's LIMIT_AXES. */
+#define SHAPE_MAX_AXES (LIMIT_AXES + 1)
+
+typedef struct {
+    uint32_t rank;
+    uint64_t extent[SHAPE_MAX_AXES];
+} shape;
+
+typedef struct {
+    char text[256];
+} type_text;
+
+const char *scalar_name(scalar_type type); /* OpenCL's */
+uint32_t scalar_bytes(scalar_type type);
+bool scalar_is_real(scalar_type type);
+bool scalar_is_signed(scalar_type type);
+
+/* Lanes in the device's memory: 4 for a three-vector. */
+uint32_t element_stored_lanes(element_type type);
+uint32_t element_bytes(element_type type);
+type_text element_name(element_type type); /* "float4" */
+
+/* Reads one of OpenCL's own names, "uchar" or "float4". */
+MUST_USE bool element_from_name(const char *name, element_type *type);
+
+/* The product of the extents; UINT64_MAX if that overflows. */
+uint64_t shape_count(const shape *s);
+bool shape_equal(const shape *a, const shape *b);
+type_text array_name(element_type type, const shape *s); /* "float[8192, 16384]" */
+
+/* Writes `n` as a `type`; `out` need not be aligned. False if it does not fit: out of range, not
+ * whole for an integer type, or finite and too large for a real one. Reals round to nearest. */
+MUST_USE bool scalar_store(scalar_type type, number n, void *out);
+
+/* The exact value; `in` need not be aligned. */
+number scalar_load(scalar_type type, const void *in);

@@ -1,0 +1,27 @@
+/* What an output's files look like: job/ describes it, and store/ writes it. */
+#pragma once
+
+#include "model/element.h"
+
+typedef struct output_format output_format; /* a row of the table of formats */
+
+/* Perceptual from dark to light, diverging from blue through white to red, and grey. */
+typedef enum { COLORMAP_SEQUENTIAL, COLORMAP_DIVERGING, COLORMAP_GREY } output_colormap;
+
+typedef struct {
+    const char *name;
+    const output_format *format;
+    /* A frame is a packed array in C order. A vector's lanes are its last axis; in `raw`, an
+     * uncut three-vector has all four. */
+    scalar_type scalar;
+    shape shape;
+    uint64_t frame_bytes;
+    bool framed;      /* frames stack on a new first axis; otherwise one array, after `finish` */
+    bool lists_steps; /* `at`, `when` or `last`: each frame comes with its step */
+    uint64_t every; /* 0 where not given. Unless steps are listed, frame k is at from + k * every */
+    uint64_t from;
+    /* Pictures: a frame has two axes, or a third of three or four colours. */
+    output_colormap colormap;
+    bool has_range; /* otherwise each picture spans its own values */
+    double low, high;
+} output_spec;

@@ -1,0 +1,110 @@
+/* A table: "step,u" or "step,u[0][0],u[0][1],...", then a row for each frame. */
+#include "output/output_format.h"
+
+#include "base/checked.h"
+#include "output/decimal.h"
+
+#include <string.h>
+
+/* A call to stdio for each value would take nearly as long as finding its digits. */
+#define GATHERED_BYTES (4 * KIB)
+#define INDEX_BYTES (DECIMAL_MAX_BYTES + UINT64_C(2))
+/* The longest name of a column is all quotes. */
+#define COLUMN_NAME_BYTES (UINT64_C(2) * LIMIT_NAME_BYTES + SHAPE_MAX_AXES * INDEX_BYTES + 8)
+
+/* A name stays text: quoted where it needs to be, and never a spreadsheet's formula. */
+static char *put_column_name(char *out, const output_spec *output, uint64_t column) {
+    bool is_quoted = strpbrk(output->name, ",\"\r\n") != NULL;
+    out = mempcpy(out, "\"", is_quoted);
+    if (strchr("=+-@\t\r", output->name[0]) != NULL) {
+        *out++ = '\'';
+    }
+    for (const char *c = output->name; *c != '\0'; c++) {
+        if (*c == '"') {
+            *out++ = '"';
+        }
+        *out++ = *c;
+    }
+    uint64_t stride = shape_count(&output->shape);
+    uint32_t axes = stride > 1 ? output->shape.rank : 0;
+    for (uint32_t axis = 0; axis < axes; axis++) {
+        stride /= output->shape.extent[axis];
+        *out++ = '[';
+        out = decimal_put_unsigned(out, column / stride % output->shape.extent[axis]);
+        *out++ = ']';
+    }
+    return mempcpy(out, "\"", is_quoted);
+}
+
+static uint64_t encoded_bytes(const output_spec *output, uint64_t frames) {
+    static const uint64_t integer_digits[] = {[1] = 4, [2] = 6, [4] = 11, [8] = 20};
+    uint64_t columns = shape_count(&output->shape);
+    char name[COLUMN_NAME_BYTES];
+    uint64_t name_bytes = (uint64_t)(put_column_name(name, output, columns - 1) - name);
+    uint64_t value_bytes = scalar_is_real(output->scalar)
+                               ? DECIMAL_MAX_BYTES
+                               : integer_digits[scalar_bytes(output->scalar)];
+    uint64_t row_bytes = capped_add(capped_mul(columns, value_bytes + 1), integer_digits[8]);
+    return capped_add(capped_mul(frames, row_bytes),
+                      capped_add(capped_mul(columns, name_bytes + 1), sizeof "step"));
+}
+
+static void begin(const output_spec *output, FILE *out) {
+    fputs("step", out);
+    uint64_t columns = shape_count(&output->shape);
+    for (uint64_t column = 0; column < columns; column++) {
+        char name[COLUMN_NAME_BYTES];
+        fprintf(out, ",%.*s", (int)(put_column_name(name, output, column) - name), name);
+    }
+    fputc('\n', out);
+}
+
+/* A float is written as the double that it equals, so that a reader need not know its type. */
+static char *put_value(char *out, scalar_type scalar, const void *bytes,
+                       const decimal_powers *powers) {
+    number n = scalar_load(scalar, bytes);
+    if (n.is_real) {
+        return decimal_put_real(out, n.real, powers);
+    }
+    return n.is_large ? decimal_put_unsigned(out, (uint64_t)n.integer)
+                      : decimal_put_signed(out, n.integer);
+}
+
+static bool encode(const frame_part *part, void *powers, FILE *out, error *err) {
+    (void)err;
+    scalar_type scalar = part->output->scalar;
+    uint32_t value_bytes = scalar_bytes(scalar);
+    char text[GATHERED_BYTES + 1 + DECIMAL_MAX_BYTES];
+    char *end = part->offset_bytes == 0 ? decimal_put_unsigned(text, part->step) : text;
+    for (uint64_t at = 0; at < part->size_bytes; at += value_bytes) {
+        *end++ = ',';
+        end = put_value(end, scalar, part->bytes + at, powers);
+        if (end >= text + GATHERED_BYTES) {
+            fwrite(text, 1, (size_t)(end - text), out);
+            end = text;
+        }
+    }
+    if (part->offset_bytes + part->size_bytes == part->output->frame_bytes) {
+        *end++ = '\n';
+    }
+    fwrite(text, 1, (size_t)(end - text), out);
+    return true;
+}
+
+static uint64_t workspace_bytes(const output_spec *output) {
+    (void)output;
+    return sizeof(decimal_powers);
+}
+
+static void prepare(void *powers) {
+    decimal_powers_compute(powers);
+}
+
+const output_format csv_format = {
+    .name = "csv",
+    .begin = begin,
+    .encode = encode,
+    .encoded_bytes = encoded_bytes,
+    .workspace_bytes = workspace_bytes,
+    .prepare = prepare,
+};

@@ -1,0 +1,33 @@
+/* A piece of work for a short-lived child, which the supervisor watches and waits for. Running
+ * jobs are tended meanwhile. A stop ends the subtask, as `supervisor_may_go_on` does. */
+#pragma once
+
+#include "service/supervisor.h"
+
+typedef struct {
+    const char *doing; /* "building the kernels" */
+    child_work *work;
+    const void *order;
+    const char *subject; /* of its log lines; may be NULL */
+    uint64_t cap_bytes;  /* on the supervisor, the child and its programs together; 0 for none */
+    uint64_t timeout_ns; /* 0 for none */
+    const device_facts *device; /* whose driver is named if it crashes; may be NULL */
+} subtask;
+
+typedef struct {
+    const char *reply; /* with a NUL behind it */
+    uint64_t reply_bytes;
+    uint64_t peak_bytes; /* of all that the cap covers */
+    /* After a failure. */
+    bool outgrew;
+    bool died;
+    int signal;
+    uint32_t variant; /* as in the link, if it died or hung while one was launched */
+} subtask_result;
+
+MUST_USE bool subtask_run(supervisor *s, const subtask *what, arena *a, subtask_result *result,
+                          error *err);
+
+/* For a reply of a known size. */
+MUST_USE bool subtask_ask(supervisor *s, const subtask *what, void *reply, uint64_t reply_bytes,
+                          error *err);

@@ -1,0 +1,138 @@
+#include "report/status.h"
+
+#include "host/host_name.h"
+#include "report/status_json.h"
+#include "store/folder.h"
+#include "store/lock.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define STATUS_FILE_BYTES (256 * KIB)
+
+const char *job_state_name(job_state state) {
+    static const char *const names[STATE_COUNT] = {"pending", "running", "stopped",
+                                                   "done",    "refused", "failed"};
+    return names[state];
+}
+
+void status_take_stored(job_status *status, const folder_state *stored) {
+    status->step = stored->step;
+    if (stored->stage == STORED_STOPPED || stored->extendable) {
+        status->checkpoint_step = stored->step;
+        status->checkpoint_unix_s = (uint64_t)stored->recorded_at;
+    }
+}
+
+static path_text status_path(const char *results_folder, const char *name) {
+    return folder_note_path(path_format("%s/%s", results_folder, name).text, "status.json");
+}
+
+/* No job's name begins with a dot. */
+static path_text refusal_path(const char *results_folder, const char *name) {
+    return path_format("%s/.refused/%s.json", results_folder,
+                       digest_hex(digest_of(name, strlen(name))).text);
+}
+
+static bool store(const char *path, const job_status *status, error *err) {
+    json_t *object = status_to_json(status);
+    json_object_set_new(object, "holds_for", json_string(digest_hex(status->holds_for).text));
+    return json_to_file(path, object, JSON_COMPACT,
+                        status->state == STATE_FAILED ? FILE_DURABLE : FILE_QUICK, err);
+}
+
+bool status_write(const char *results_folder, const job_status *status, error *err) {
+    host_text host = host_name();
+    job_status stamped = *status;
+    stamped.host = host.text;
+    stamped.pid = (uint64_t)getpid();
+    stamped.updated_unix_s = (uint64_t)time(NULL);
+    path_text refusal = refusal_path(results_folder, status->name);
+    if (status->state == STATE_REFUSED) {
+        return file_make_folders(path_parent(refusal.text).text, err)
+               && store(refusal.text, &stamped, err);
+    }
+    return store(status_path(results_folder, status->name).text, &stamped, err)
+           && (!file_exists(refusal.text) || file_remove(refusal.text, err));
+}
+
+static digest digest_from_hex(const char *hex) {
+    if (hex == NULL || strlen(hex) != 32) {
+        return (digest){0};
+    }
+    char high[17] = "";
+    memcpy(high, hex, 16);
+    return (digest){.high = strtoull(high, NULL, 16), .low = strtoull(hex + 16, NULL, 16)};
+}
+
+static job_status load(const char *path, const char *name, arena *a) {
+    json_t *object = json_from_file(path, STATUS_FILE_BYTES);
+    job_status status = status_from_json(object, a);
+    status.name = name;
+    status.holds_for = digest_from_hex(json_string_value(json_object_get(object, "holds_for")));
+    json_decref(object);
+    return status;
+}
+
+job_status status_recorded(const char *results_folder, const char *name, arena *a) {
+    return load(status_path(results_folder, name).text, name, a);
+}
+
+/* What stays true of a job once its runner has gone. */
+static job_status at_rest(const job_status *recorded, const folder_state *stored, uint64_t steps) {
+    job_status status = {
+        .name = recorded->name,
+        .device = recorded->device,
+        .steps = steps,
+        .peak_memory_bytes = recorded->peak_memory_bytes,
+        .peak_gpu_memory_bytes = recorded->peak_gpu_memory_bytes,
+        .budget_bytes = recorded->budget_bytes,
+        .replacements = recorded->replacements,
+        .updated_unix_s = recorded->updated_unix_s,
+    };
+    if (stored->stage == STORED_DONE && (stored->ended || stored->step >= steps)) {
+        status.state = STATE_DONE;
+    } else if (stored->stage != STORED_NOTHING || recorded->state == STATE_STOPPED) {
+        status.state = STATE_STOPPED;
+        status.reason = recorded->reason;
+    }
+    status_take_stored(&status, stored);
+    return status;
+}
+
+static void add_verdict(job_status *status, const job_status *verdict) {
+    if (verdict->state == STATE_REFUSED || verdict->state == STATE_FAILED) {
+        status->state = verdict->state;
+        status->reason = verdict->reason;
+        status->holds_for = verdict->holds_for;
+    }
+}
+
+job_status status_read(const char *results_folder, const char *name, uint64_t steps, arena *a,
+                       folder_state *stored) {
+    const char *folder = path_join(a, results_folder, name);
+    /* The lock first: a runner writes its last status before it lets go. */
+    lock_holder holder = lock_test(folder);
+    job_status recorded = status_recorded(results_folder, name, a);
+    *stored = (folder_state){0};
+    if (holder.is_held && recorded.state == STATE_RUNNING) {
+        return recorded;
+    }
+    error err;
+    if (!folder_inspect(folder, a, stored, &err)) {
+        *stored = (folder_state){0};
+        return (job_status){.name = name,
+                            .state = STATE_STOPPED,
+                            .steps = steps,
+                            .reason = arena_string(a, err.message)};
+    }
+    job_status status = at_rest(&recorded, stored, steps);
+    if (status.state != STATE_DONE) {
+        job_status refusal = load(refusal_path(results_folder, name).text, name, a);
+        add_verdict(&status, &recorded);
+        add_verdict(&status, &refusal);
+    }
+    return status;
+}

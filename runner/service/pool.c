@@ -1,0 +1,242 @@
+#include "service/pool.h"
+
+#include "admit/admission.h"
+#include "base/checked.h"
+#include "base/clock.h"
+#include "service/guard.h"
+
+#include <string.h>
+
+static bool is_one_a_device(const pool *c) {
+    return c->supervisor->options->parallel == PARALLEL_AUTO;
+}
+
+static uint32_t slot_limit(const pool *c) {
+    const supervisor *s = c->supervisor;
+    return (uint32_t)clamp_u64(is_one_a_device(c) ? s->device_count : s->options->parallel, 1,
+                               LIMIT_PARALLEL);
+}
+
+bool pool_has_free_slot(const pool *c) {
+    return c->count < slot_limit(c);
+}
+
+/* Sharing ------------------------------------------------------------------------------------ */
+
+static footprint taken_by(const slot *s) {
+    return footprint_add(s->is_over ? (footprint){0} : s->reserved, guard_excess(s));
+}
+
+static uint64_t excess_bytes(const slot *s) {
+    footprint excess = guard_excess(s);
+    return excess.host_bytes + excess.device_bytes;
+}
+
+/* Whether `more` fits beside the running jobs. A file's budget is for its own jobs; the command
+ * line's and the machine's are for those of all files. */
+static bool fits_beside(const pool *c, const prepared *p, footprint more, uint64_t *spare_bytes) {
+    supervisor *s = c->supervisor;
+    footprint of_file = footprint_add(more, (footprint){.host_bytes = prepare_supervisor_bytes(p)});
+    footprint of_all = of_file;
+    uint64_t on_device_bytes = more.device_bytes;
+    bool has_strangers = false;
+    for (uint32_t i = 0; i < c->count; i++) {
+        const prepared *other = c->slots[i]->job;
+        footprint taken = taken_by(c->slots[i]);
+        bool is_stranger = other->workload != p->workload;
+        has_strangers |= is_stranger;
+        of_all = footprint_add(of_all, taken);
+        of_file = is_stranger ? of_file : footprint_add(of_file, taken);
+        on_device_bytes +=
+            devices_are_one_card(&other->device, &p->device) ? taken.device_bytes : 0;
+    }
+    /* A GPU that shares the host's memory still has only its own pool of it. */
+    bool fits = share_fits(&p->shared_limits, of_file, spare_bytes)
+                && (p->device.kind == DEVICE_KIND_CPU || on_device_bytes <= p->device.memory_bytes);
+    if (p->driver.gpu_bytes > 0) { /* the growth that it is given may take place on the GPU */
+        *spare_bytes = min_u64(*spare_bytes, capped_sub(p->device.memory_bytes, on_device_bytes));
+    }
+    if (fits && has_strangers) {
+        arena scratch = {0};
+        machine_limits common =
+            supervisor_limits(s, &s->options->overrides.budget, NULL, NULL, 0, &scratch);
+        uint64_t common_spare_bytes = 0;
+        fits = share_fits(&common, of_all, &common_spare_bytes);
+        *spare_bytes = min_u64(*spare_bytes, common_spare_bytes);
+        arena_free(&scratch);
+    }
+    return fits;
+}
+
+/* Each worker is held to its own budget by its slot. This holds them all to the shared one. */
+static void guard_shared_budget(const pool *c) {
+    slot *greediest = NULL;
+    for (uint32_t i = 0; i < c->count; i++) {
+        if (excess_bytes(c->slots[i]) > (greediest ? excess_bytes(greediest) : 0)) {
+            greediest = c->slots[i];
+        }
+    }
+    uint64_t spare_bytes = 0;
+    if (c->count > 1 && greediest != NULL
+        && !fits_beside(c, greediest->job, (footprint){0}, &spare_bytes)) {
+        guard_kill_for_excess(greediest);
+    }
+}
+
+/* Starting ----------------------------------------------------------------------------------- */
+
+static uint32_t jobs_on(const pool *c, uint32_t index) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < c->count; i++) {
+        count += devices_are_one_card(&c->slots[i]->job->device, &c->supervisor->devices[index]);
+    }
+    return count;
+}
+
+/* Takes out the least busy of the best match and those like it; of equals, the best. */
+static uint32_t take_idlest(const pool *c, device_matches *matches, const char *wish) {
+    const device_facts *all = c->supervisor->devices;
+    uint32_t at = 0;
+    for (uint32_t i = 1; i < matches->count; i++) {
+        if (devices_share_jobs(&all[matches->indices[0]], &all[matches->indices[i]], wish)
+            && jobs_on(c, matches->indices[i]) < jobs_on(c, matches->indices[at])) {
+            at = i;
+        }
+    }
+    uint32_t index = matches->indices[at];
+    memmove(&matches->indices[at], &matches->indices[at + 1],
+            (--matches->count - at) * sizeof index);
+    return index;
+}
+
+/* A device that refuses the job is passed over for a busier one. */
+static bool place_on_device(const pool *c, prepared *p, bool *must_wait, error *err) {
+    supervisor *s = c->supervisor;
+    device_matches matches;
+    if (!admission_devices(p, &matches, err)) {
+        return false;
+    }
+    do {
+        const device_facts *facts = &s->devices[take_idlest(c, &matches, admission_device_wish(p))];
+        *must_wait = is_one_a_device(c) && jobs_on(c, facts->index) > 0;
+        if (*must_wait) {
+            return true;
+        }
+        if (admission_decide(p, facts, ADMIT_TO_START, err)) {
+            devices_announce(s, facts, admission_device_wish(p));
+            return true;
+        }
+    } while (err->kind == ERROR_REFUSED && matches.count > 0);
+    return false;
+}
+
+static bool is_folder_in_use(const pool *c, const char *folder) {
+    for (uint32_t i = 0; i < c->count; i++) {
+        if (strcmp(c->slots[i]->job->folder, folder) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* On success the pool has the job; otherwise `answer` says why not. */
+static bool start(pool *c, queue *q, prepared *p, offer_answer *answer) {
+    error err;
+    bool must_wait = false;
+    if (!place_on_device(c, p, &must_wait, &err) || !supervisor_may_go_on(c->supervisor, &err)) {
+        bool may_find_room = c->count > 0 && p->plan.verdict == VERDICT_NOT_NOW;
+        if (may_find_room) {
+            *answer = OFFER_NO_ROOM;
+        } else {
+            queue_settle_failure(q, p, &err);
+        }
+        return false;
+    }
+    footprint own = footprint_of(&p->plan, prepare_supervisor_bytes(p));
+    uint64_t spare_bytes = UINT64_MAX;
+    if (must_wait || (!fits_beside(c, p, own, &spare_bytes) && c->count > 0)) {
+        *answer = must_wait ? OFFER_PUT_OFF : OFFER_NO_ROOM;
+        return false;
+    }
+    uint32_t other_slots = (uint32_t)capped_sub(slot_limit(c), c->count + 1);
+    uint64_t growth_bytes =
+        min_u64(p->plan.spare_ram_bytes, share_growth_bytes(spare_bytes, own, other_slots));
+    if (p->driver.gpu_bytes > 0) {
+        growth_bytes = min_u64(growth_bytes, p->plan.spare_device_bytes);
+    }
+    slot *s = NULL;
+    if (!slot_open(q, p, growth_bytes, &s, &err)) {
+        queue_settle_failure(q, p, &err);
+    } else if (s == NULL) {
+        queue_settle_done(q, p);
+    } else {
+        c->slots[c->count++] = s;
+        c->supervisor->kept_bytes += p->own_bytes;
+        queue_note_start(q, p->entry);
+    }
+    return s != NULL;
+}
+
+offer_answer pool_offer(pool *c, queue *q, uint32_t entry) {
+    const workload *w = q->workload;
+    arena scratch = {0};
+    bool is_in_use =
+        is_folder_in_use(c, path_join(&scratch, w->results, w->file->entries[entry].name));
+    arena_free(&scratch);
+    if (is_in_use) { /* by the job as an earlier reading of its file had it */
+        return OFFER_PUT_OFF;
+    }
+    offer_answer answer = OFFER_TAKEN;
+    prepared *p = queue_take_up(q, entry);
+    if (p != NULL && !start(c, q, p, &answer)) {
+        prepare_close(p);
+    }
+    events_wait(&c->supervisor->loop, 0);
+    return answer;
+}
+
+/* Running ------------------------------------------------------------------------------------ */
+
+uint64_t pool_tend(void *context, uint64_t now_ns) {
+    pool *c = context;
+    supervisor *s = c->supervisor;
+    job_status running[LIMIT_PARALLEL + 1];
+    uint32_t count = 0;
+    uint64_t due_ns = NEVER_NS;
+    s->reserved_bytes = s->workers_bytes = 0;
+    for (uint32_t i = 0; i < c->count; i++) {
+        slot *one = c->slots[i];
+        due_ns = min_u64(due_ns, slot_tend(one, now_ns));
+        s->reserved_bytes += footprint_ram_bytes(taken_by(one));
+        s->workers_bytes += one->worker_bytes;
+        if (!one->is_over) {
+            running[count++] = one->status;
+        }
+    }
+    guard_shared_budget(c);
+    if (s->building.name != NULL) {
+        running[count++] = s->building;
+    }
+    return min_u64(due_ns, progress_tend(c->progress, running, count, now_ns));
+}
+
+bool pool_retire(pool *c) {
+    bool any = false;
+    for (uint32_t i = 0; i < c->count;) {
+        slot *s = c->slots[i];
+        if (!s->is_over) {
+            i++;
+            continue;
+        }
+        memmove(&c->slots[i], &c->slots[i + 1], (--c->count - i) * sizeof(slot *));
+        if (s->goes_back) {
+            queue_put_back(s->queue, s->job->entry);
+        } else {
+            queue_note_end(s->queue, s->job->entry, &s->status, s->outcome);
+        }
+        c->supervisor->kept_bytes -= s->job->own_bytes;
+        prepare_close(s->job);
+        any = true;
+    }
+    return any;
+}

@@ -1,0 +1,29 @@
+/* The jobs that run side by side, under one budget and over the devices that match. */
+#pragma once
+
+#include "service/slot.h"
+
+/* `(pool){.supervisor = s, .progress = p}` is an empty one. */
+typedef struct {
+    supervisor *supervisor;
+    progress *progress;
+    slot *slots[LIMIT_PARALLEL];
+    uint32_t count;
+} pool;
+
+bool pool_has_free_slot(const pool *c);
+
+typedef enum {
+    OFFER_TAKEN,   /* the job runs, or has been settled */
+    OFFER_PUT_OFF, /* its devices or its folder are in use; later jobs may go first */
+    OFFER_NO_ROOM, /* it waits for memory, and later jobs must wait behind it, or it would starve */
+} offer_answer;
+
+/* Prepares the entry and starts it, if it can start now. */
+offer_answer pool_offer(pool *c, queue *q, uint32_t entry);
+
+/* The event loop's `tend`. */
+uint64_t pool_tend(void *context, uint64_t now_ns);
+
+/* Hands the jobs that are over back to their queues. Says whether there were any. */
+bool pool_retire(pool *c);

@@ -1,0 +1,53 @@
+#include "source/source.h"
+
+#include "source/source_files.h"
+
+#include <string.h>
+
+static digest meaning_of(const job *j, const program_source_files *files) {
+    digest meaning = {0};
+    for (uint32_t i = 0; i < j->source_count; i++) {
+        meaning = digest_add_u64(meaning, files->roots[i]->index);
+    }
+    for (uint32_t i = 0; i < files->count; i++) {
+        meaning = digest_add_digest(meaning, files->files[i]->token_digest);
+    }
+    return meaning;
+}
+
+bool program_source_load(const job *j, arena *a, program_source *out, error *err) {
+    program_source_files *files = ARENA_NEW(a, program_source_files);
+    *out = (program_source){.files = files};
+    if (!source_files_load(j, a, files, err)
+        || !source_files_expand(j, files, a, &out->text, err)) {
+        return false;
+    }
+    out->options = arena_printf(a, "-cl-kernel-arg-info%s", files->options);
+    out->build_key = digest_add_string(digest_add_string((digest){0}, out->text), out->options);
+    out->meaning = meaning_of(j, files);
+    return true;
+}
+
+bool program_source_mentions(const program_source *source, const char *name) {
+    lexer l = lexer_start(source->text, strlen(source->text));
+    for (token t = lexer_next(&l); t.kind != TOKEN_END; t = lexer_next(&l)) {
+        if (t.kind == TOKEN_NAME && token_is(t, name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+source_place program_source_place(const program_source *source, const char *mark, uint32_t line,
+                                  uint32_t column_bytes, arena *a) {
+    for (uint32_t i = 0; i < source->files->count; i++) {
+        const source_file *f = source->files->files[i];
+        if (strcmp(f->mark, mark) == 0 && line >= f->first_line && line <= f->last_line) {
+            source_place place =
+                source_file_place(f, source_file_byte_at(f, line, column_bytes), a);
+            place.column = column_bytes > 0 ? place.column : 0;
+            return place;
+        }
+    }
+    return (source_place){0};
+}

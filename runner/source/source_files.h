@@ -1,0 +1,41 @@
+/* Every file that a job's source may include, whichever way its #ifs fall, and their expansion into
+ * one text. Only the program_source_* calls use it. */
+#pragma once
+
+#include "source/source.h"
+#include "source/source_file.h"
+
+/* An #include that cannot be expanded. Under an #if it may never matter, so the text holds
+ * `#error SOURCE_FAULT_MARK N` in its place, for the Nth of these. */
+typedef struct {
+    const source_file *file;
+    const char *at;
+    const char *problem;
+} source_fault;
+
+#define SOURCE_FAULT_MARK "clrunner_include_fault"
+
+/* What the compiler calls the lines that hold the job's `defines`. */
+#define SOURCE_DEFINES_MARK "<defines>"
+
+typedef struct {
+    const char **items;
+    uint64_t count;
+} name_list;
+
+struct program_source_files {
+    source_place job_place;
+    name_list params, defines; /* the job's, to explain an error by */
+    source_file **files;       /* each once, the job's own first */
+    uint32_t count;
+    source_file **roots; /* by the job's sources */
+    const char *options; /* the job's, less its -I folders */
+    source_fault *faults;
+    uint32_t fault_count;
+};
+
+MUST_USE bool source_files_load(const job *j, arena *a, program_source_files *out, error *err);
+
+/* Adds the faults to `files`. */
+MUST_USE bool source_files_expand(const job *j, program_source_files *files, arena *a,
+                                  const char **out, error *err);

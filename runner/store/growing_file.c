@@ -1,0 +1,111 @@
+#include "store/growing_file.h"
+
+#include "base/checked.h"
+#include "store/stored_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+/* A slice is hashed while the write has left it in the processor's cache. */
+#define SLICE_BYTES (512 * KIB)
+/* The disk is asked to take this much at a time, and may be that far behind. */
+#define SEND_BYTES (2 * MIB)
+#define BEHIND_BYTES (32 * MIB)
+
+static uint64_t end_of(const stream *s) {
+    return s->header_bytes + s->sum.size_bytes;
+}
+
+void stream_start(stream *s, const char *path, const char *draft_path, uint64_t header_bytes) {
+    *s = (stream){.path = path, .draft_path = draft_path, .header_bytes = header_bytes};
+}
+
+bool stream_reopen(stream *s, const checksum_mark *mark, error *err) {
+    uint64_t end_bytes = s->header_bytes + mark->size_bytes;
+    s->is_shown = true;
+    s->sent_bytes = s->dropped_bytes = round_down(end_bytes, SEND_BYTES);
+    return stored_check_file(s->path, end_bytes, err)
+           && file_open(&s->file, s->path, O_RDWR | O_NOFOLLOW, err)
+           && checksum_continue(&s->sum, mark, &s->file, s->header_bytes, err);
+}
+
+bool stream_cut(stream *s, error *err) {
+    s->is_unsynced = true;
+    return file_truncate(&s->file, end_of(s), err);
+}
+
+static bool prepare_to_change(stream *s, error *err) {
+    if (!s->file.is_open && !file_create(&s->file, s->draft_path, err)) {
+        return false;
+    }
+    s->file.path = s->path; /* the name that the user knows */
+    s->is_unsynced = true;
+    return true;
+}
+
+static bool write_behind(stream *s, error *err) {
+    uint64_t ready_bytes = round_down(end_of(s), SEND_BYTES);
+    if (ready_bytes <= s->sent_bytes) {
+        return true;
+    }
+    if (!file_write_back(&s->file, s->sent_bytes, ready_bytes - s->sent_bytes, false, err)) {
+        return false;
+    }
+    s->sent_bytes = ready_bytes;
+    uint64_t overdue_bytes = capped_sub(s->sent_bytes - s->dropped_bytes, BEHIND_BYTES);
+    if (overdue_bytes > 0) {
+        if (!file_write_back(&s->file, s->dropped_bytes, overdue_bytes, true, err)) {
+            return false;
+        }
+        file_drop_pages(&s->file, s->dropped_bytes, overdue_bytes);
+        s->dropped_bytes += overdue_bytes;
+    }
+    return true;
+}
+
+bool stream_append(stream *s, const void *bytes, uint64_t size_bytes, error *err) {
+    const unsigned char *next = bytes;
+    while (size_bytes > 0) {
+        uint64_t slice_bytes = min_u64(size_bytes, SLICE_BYTES - end_of(s) % SLICE_BYTES);
+        if (!prepare_to_change(s, err)
+            || !file_write_at(&s->file, next, slice_bytes, end_of(s), err)) {
+            return false;
+        }
+        checksum_add(&s->sum, next, slice_bytes);
+        if (!write_behind(s, err)) {
+            return false;
+        }
+        next += slice_bytes;
+        size_bytes -= slice_bytes;
+    }
+    return true;
+}
+
+bool stream_put_header(stream *s, const void *header, error *err) {
+    return prepare_to_change(s, err) && file_write_at(&s->file, header, s->header_bytes, 0, err);
+}
+
+bool stream_sync(stream *s, error *err) {
+    if (!s->is_unsynced) {
+        return true;
+    }
+    if (!file_sync(&s->file, err)) {
+        return false;
+    }
+    file_drop_pages(&s->file, 0, 0);
+    s->sent_bytes = s->dropped_bytes = round_down(end_of(s), SEND_BYTES);
+    s->is_unsynced = false;
+    return true;
+}
+
+bool stream_show(stream *s, error *err) {
+    s->is_shown = file_rename(s->draft_path, s->path, err);
+    return s->is_shown;
+}
+
+void stream_close(stream *s) {
+    if (s->file.is_open && !s->is_shown) {
+        unlink(s->draft_path);
+    }
+    file_close(&s->file);
+}

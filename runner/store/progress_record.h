@@ -1,0 +1,42 @@
+/* How far a job and its outputs had come: the record at the head of a checkpoint, and the one
+ * that says "done". */
+#pragma once
+
+#include "base/hash.h"
+#include "store/checksum.h"
+#include "store/file_names.h"
+#include "store/handover.h"
+#include "store/record.h"
+
+#define PROGRESS_MADE_ON_BYTES 512
+
+typedef struct {
+    output_spec spec; /* as far as `record_put_output` keeps it */
+    uint64_t frames;
+    uint64_t last_step;    /* of a series' last file */
+    uint64_t series_bytes; /* of all its files */
+    uint64_t last_scalar;  /* the bits of the last value written */
+    checksum_mark tracks[TRACK_COUNT];
+} output_progress;
+
+typedef struct stored_progress {
+    digest identity;
+    checkpoint_mark mark;
+    int64_t recorded_at;
+    const char *made_on;
+    output_progress *outputs;
+    uint32_t output_count;
+    record source; /* where it was read from */
+} stored_progress;
+
+/* Returns the record's size, which no number in it changes. With `bytes` NULL, only that. */
+uint64_t progress_encode(const stored_progress *p, const char *kind, void *bytes);
+
+/* The most that a record of that many outputs takes. */
+uint64_t progress_bound_bytes(uint32_t output_count);
+
+MUST_USE bool progress_read(const char *path, const char *kind, arena *a, stored_progress *p,
+                            error *err);
+
+/* NULL if there is none. */
+const output_progress *progress_find(const stored_progress *p, const char *output_name);

@@ -1,0 +1,329 @@
+/* Tries the candidates, one after another, against plain launches. */
+#include "tuner/tuning.h"
+
+#include "base/checked.h"
+#include "base/clock.h"
+#include "fusion/folding.h"
+#include "tuner/trial.h"
+
+#include <signal.h>
+
+/* A compared run takes this share of the job's time with plain launches, or of the time that
+ * trials have if that is less, within these bounds. */
+#define COMPARED_SHARE 400
+#define COMPARED_SHARE_OF_WINDOW 40
+#define SHORTEST_COMPARED_NS (10 * MILLISECOND_NS)
+#define LONGEST_COMPARED_NS SECOND_NS
+#define LEAST_COMPARED_STEPS 5
+
+#define START_DEADLINE_NS (10 * SECOND_NS)
+#define COMPILE_DEADLINE_NS (60 * SECOND_NS)
+#define RUN_DEADLINE_NS (10 * SECOND_NS)
+#define RUN_DEADLINE_FACTOR 20
+
+/* A form must take at most this share of the time so far, so that noise does not choose it. */
+#define PERCENT_TO_BEAT_PLAIN 90
+#define PERCENT_TO_BEAT_FORM 95
+
+#define LAUNCH_PS UINT64_C(3000000)
+/* One work-group leaves most of a device idle, which only the launches that it saves pay for. */
+#define GROUP_MOST_LAUNCHES 30
+#define MOST_STEPS_PER_WORK 32
+
+typedef struct {
+    tuning *tuning;
+    engine engine;
+    trial *trial;
+    timer_t deadline;
+    uint64_t until_ns;
+    uint64_t compared_steps;
+    digest from_real, from_disturbed;
+    uint64_t references_ns;
+    uint8_t *veils; /* by stage id, then for fused forms: 0 until known, else 1 + `opaque` */
+} tuner;
+
+static void allow(const tuner *u, uint64_t duration_ns) {
+    struct itimerspec once = {.it_value = {(time_t)min_u64(duration_ns / SECOND_NS, INT32_MAX),
+                                           (long)(duration_ns % SECOND_NS)}};
+    timer_settime(u->deadline, 0, &once, NULL);
+}
+
+static void allow_run(const tuner *u) {
+    allow(u, RUN_DEADLINE_NS + RUN_DEADLINE_FACTOR * u->references_ns);
+}
+
+/* Books the time since the last call, and returns it. */
+static uint64_t book_time(tuning *t) {
+    uint64_t now_ns = clock_now_ns();
+    uint64_t took_ns = t->busy_since_ns != 0 ? now_ns - t->busy_since_ns : 0;
+    t->spent_ns += took_ns;
+    t->busy_since_ns = now_ns;
+    return took_ns;
+}
+
+static uint64_t window_left_ns(const tuner *u) {
+    return capped_sub(u->until_ns, clock_now_ns());
+}
+
+static bool run_real(tuner *u, digest *out, error *err) {
+    return trial_rewind(u->trial, err) && trial_digest(u->trial, u->compared_steps, out, err);
+}
+
+static bool run_disturbed(tuner *u, digest *out, error *err) {
+    return trial_rewind(u->trial, err) && trial_disturb(u->trial, u->compared_steps, err)
+           && trial_digest(u->trial, u->compared_steps, out, err);
+}
+
+/* Plain launches ----------------------------------------------------------------------------- */
+
+static bool time_plain(tuner *u, error *err) {
+    tuning *t = u->tuning;
+    uint64_t step_ps = 0;
+    if (!trial_time(u->trial, &step_ps, err)) {
+        return false;
+    }
+    if (step_ps != UINT64_MAX && (t->plain_step_ps == 0 || step_ps < t->plain_step_ps)) {
+        t->plain_step_ps = step_ps;
+    }
+    return true;
+}
+
+static bool probe(tuner *u, const engine_job *what, const engine_order *order, error *err) {
+    tuning *t = u->tuning;
+    uint64_t patience_ns = t->forced != FORM_PLAIN ? COMPILE_DEADLINE_NS : START_DEADLINE_NS;
+    allow(u, COMPILE_DEADLINE_NS);
+    if (!engine_build(&u->engine, what, order, err)) {
+        return false;
+    }
+    allow(u, min_u64(what->job->stall_timeout_ns,
+                     max_u64(patience_ns, tuning_guess_ns(what) / RUN_DEADLINE_FACTOR)));
+    if (!trial_open(&u->engine, &u->trial, err) || !trial_rewind(u->trial, err)
+        || !time_plain(u, err)) {
+        return false;
+    }
+    if (t->plain_step_ps == 0 || (trial_has_ended(u->trial) && t->forced == FORM_PLAIN)) {
+        t->halt = HALT_ENDS_EARLY;
+    }
+    u->references_ns = book_time(t);
+    return true;
+}
+
+static bool take_references(tuner *u, error *err) {
+    tuning *t = u->tuning;
+    uint64_t job_ns = capped_mul(t->plain_step_ps, u->engine.job->steps) / 1000;
+    uint64_t span_ns =
+        clamp_u64(min_u64(job_ns / COMPARED_SHARE, window_left_ns(u) / COMPARED_SHARE_OF_WINDOW),
+                  SHORTEST_COMPARED_NS, LONGEST_COMPARED_NS);
+    u->compared_steps = max_u64(span_ns * 1000 / t->plain_step_ps, LEAST_COMPARED_STEPS) | 1;
+    u->references_ns += span_ns;
+    allow_run(u);
+    if (!run_real(u, &u->from_real, err) || !time_plain(u, err)) {
+        return false;
+    }
+    t->activity = DOING_DISTURBED;
+    bool ok = run_disturbed(u, &u->from_disturbed, err);
+    u->references_ns = book_time(t);
+    return ok;
+}
+
+/* Candidates --------------------------------------------------------------------------------- */
+
+static uint32_t loop_launches(const engine *e, bool *has_loop) {
+    uint32_t count = 0;
+    const stage_list *loop = &e->job->sections[SECTION_LOOP];
+    for (uint32_t i = 0; i < loop->count; i++) {
+        count += loop->stages[i].kind == STAGE_KERNEL && form_fuses_stage(&loop->stages[i]);
+        *has_loop |= e->what->binding->kernels[loop->stages[i].id].has_loop;
+    }
+    return count;
+}
+
+static uint32_t position_in(const form_choice *choice, const form_shape *candidate) {
+    uint32_t at = 0;
+    while (at < choice->count && choice->forms[at].stage != candidate->stage) {
+        at++;
+    }
+    return at;
+}
+
+static form_choice *rival_of(tuning *t, const form_shape *candidate) {
+    return form_fuses(candidate->kind) ? &t->fused : &t->staged;
+}
+
+static bool is_worth_trying(const tuner *u, const form_shape *candidate) {
+    tuning *t = u->tuning;
+    const form_choice *rival = rival_of(t, candidate);
+    if (t->forced != FORM_PLAIN) {
+        return candidate->kind == t->forced && position_in(rival, candidate) == rival->count;
+    }
+    bool has_loop = false;
+    uint64_t launches_ps = LAUNCH_PS * loop_launches(&u->engine, &has_loop);
+    if (candidate->kind == FORM_GROUP && t->plain_step_ps > GROUP_MOST_LAUNCHES * launches_ps) {
+        tuning_note_verdict(t, FORM_GROUP, TRIAL_POINTLESS);
+        return false;
+    }
+    if (t->fused.count == 0 || candidate->kind == t->fused.forms[0].kind) {
+        return t->verdicts[candidate->kind] != TRIAL_DEPENDENT;
+    }
+    /* Nothing that launches every step can beat these. */
+    return t->fused.forms[0].kind == FORM_GROUP && t->fused.step_ps > launches_ps;
+}
+
+/* A false promise shows only once work-items may be whole steps apart. */
+static bool explain_difference(tuner *u, const form_shape *candidate, trial_verdict *verdict,
+                               error *err) {
+    digest real = {0}, disturbed = {0};
+    *verdict = TRIAL_DIFFERS;
+    if (candidate->kind != FORM_ITEM) {
+        return true;
+    }
+    trial_single_steps(u->trial, true);
+    bool ok = run_real(u, &real, err) && run_disturbed(u, &disturbed, err);
+    trial_single_steps(u->trial, false);
+    if (digest_equal(real, u->from_real) && digest_equal(disturbed, u->from_disturbed)) {
+        *verdict = TRIAL_DEPENDENT;
+    }
+    return ok;
+}
+
+static bool judge(tuner *u, const form_shape *candidate, form_choice *choice,
+                  trial_verdict *verdict, error *err) {
+    engine *e = &u->engine;
+    if (!forms_apply(e, choice, err)) {
+        log_detail(e->what->log, "the %s form does not build: %s", form_name(candidate->kind),
+                   err->message);
+        *verdict = TRIAL_UNBUILT;
+        return err->kind == ERROR_INPUT;
+    }
+    if (candidate->kind != FORM_LOCAL) {
+        if (!wrapped_warm(e->wrapped, e->device, &e->arena, err) || !batch_drain(&e->batch, err)) {
+            return false;
+        }
+        allow_run(u);
+    }
+    digest real = {0}, disturbed = {0};
+    if (!run_disturbed(u, &disturbed, err) || !run_real(u, &real, err)) {
+        return false;
+    }
+    if (!digest_equal(real, u->from_real) || !digest_equal(disturbed, u->from_disturbed)) {
+        return explain_difference(u, candidate, verdict, err);
+    }
+    *verdict = TRIAL_EQUAL;
+    return (e->step < e->job->steps / 2 || trial_rewind(u->trial, err))
+           && trial_time(u->trial, &choice->step_ps, err);
+}
+
+static void keep_if_faster(tuner *u, form_choice *rival, form_choice *choice) {
+    const tuning *t = u->tuning;
+    uint64_t to_beat_ps = rival->count > 0 ? rival->step_ps * PERCENT_TO_BEAT_FORM / 100
+                                           : t->plain_step_ps * PERCENT_TO_BEAT_PLAIN / 100;
+    /* A kernel with a loop may slow down without bound, so its batches stay as short in steps as
+     * plain ones. */
+    bool has_loop = false;
+    loop_launches(&u->engine, &has_loop);
+    choice->steps_per_work =
+        (uint32_t)clamp_u64(LAUNCH_PS / choice->step_ps, 1, has_loop ? 1 : MOST_STEPS_PER_WORK);
+    if (t->forced != FORM_PLAIN || choice->step_ps <= to_beat_ps) {
+        *rival = *choice;
+    }
+}
+
+static uint32_t needs_veil(tuner *u, const form_shape *candidate) {
+    engine *e = &u->engine;
+    uint8_t *known =
+        &u->veils[form_fuses(candidate->kind) ? e->job->stage_count : candidate->stage];
+    if (*known == 0) {
+        form_subject subject = forms_subject(e->what);
+        wrapper unopaque;
+        wrapper_generate(&subject, candidate, &e->arena, &unopaque);
+        *known = 1 + folding_may_reach_reals(unopaque.source, subject.source->options, e->device);
+    }
+    return *known - 1U;
+}
+
+static bool try_candidate(tuner *u, const form_shape *candidate, error *err) {
+    tuning *t = u->tuning;
+    form_choice *rival = rival_of(t, candidate), choice = *rival;
+    uint32_t at = position_in(&choice, candidate);
+    choice.forms[at] = *candidate;
+    choice.count += at == choice.count;
+    choice.steps_per_work = MOST_STEPS_PER_WORK;
+    t->activity = DOING_CANDIDATE;
+    t->trying = candidate->kind;
+    allow(u, COMPILE_DEADLINE_NS);
+    choice.forms[at].opaque = candidate->kind != FORM_LOCAL && needs_veil(u, candidate);
+    trial_verdict verdict = TRIAL_NONE;
+    if (!judge(u, candidate, &choice, &verdict, err)) {
+        return false;
+    }
+    log_detail(u->engine.what->log,
+               "tried the %s form (stage %u, width %u, edge %u, depth %u, local %u×%u×%u%s): %s",
+               form_name(candidate->kind), candidate->stage + 1, candidate->width, candidate->edge,
+               candidate->depth, candidate->local[0], candidate->local[1], candidate->local[2],
+               choice.forms[at].opaque ? ", opaque" : "",
+               verdict == TRIAL_EQUAL
+                   ? arena_printf(&u->engine.arena, "%.4g µs a step, against %.4g",
+                                  (double)choice.step_ps / 1e6, (double)t->plain_step_ps / 1e6)
+                   : "declined");
+    if (verdict == TRIAL_EQUAL) {
+        keep_if_faster(u, rival, &choice);
+    }
+    tuning_note_verdict(t, candidate->kind, verdict);
+    t->trial_count++;
+    /* The first trial also pays for starting the compiler. */
+    t->next_cost_ns = book_time(t) / (t->trial_count == 1 ? 2 : 1);
+    return true;
+}
+
+static bool may_try_another(const tuner *u) {
+    return tuning_may_try(u->tuning, u->engine.job) && u->tuning->next_cost_ns <= window_left_ns(u);
+}
+
+static bool try_candidates(tuner *u, error *err) {
+    tuning *t = u->tuning;
+    engine *e = &u->engine;
+    form_subject subject = forms_subject(e->what);
+    const source_scan *scan = scan_source(subject.source->text, subject.source->options, &e->arena);
+    form_shape candidates[FORM_MOST_CANDIDATES];
+    uint32_t count = form_candidates(&subject, scan, &e->arena, candidates);
+    u->veils = ARENA_ARRAY(&e->arena, uint8_t, e->job->stage_count + 1);
+    /* The references' own time is spent, so the first trial after them is not asked about. */
+    for (bool first = true; t->next_candidate < count; t->next_candidate++) {
+        const form_shape *candidate = &candidates[t->next_candidate];
+        bool wanted = is_worth_trying(u, candidate);
+        if (wanted && !first && !may_try_another(u)) {
+            return true;
+        }
+        if (wanted && !try_candidate(u, candidate, err)) {
+            return false;
+        }
+        first &= !wanted;
+    }
+    t->halt = HALT_COMPLETE;
+    return true;
+}
+
+bool engine_tune(const engine_job *what, const plan *layout, uint64_t until_ns, tuning *t,
+                 error *err) {
+    tuner u = {.tuning = t, .until_ns = until_ns};
+    struct sigevent end = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+    if (timer_create(CLOCK_MONOTONIC, &end, &u.deadline) != 0) {
+        return fail_errno(err, ERROR_SYSTEM, "cannot make a timer");
+    }
+    engine_order order = {.plan = layout, .steps = what->job->steps};
+    bool is_resumed = t->plain_step_ps != 0;
+    t->activity = DOING_PLAIN;
+    book_time(t);
+    bool ok = probe(&u, what, &order, err);
+    if (ok && t->halt == HALT_NONE && (is_resumed || tuning_may_try(t, what->job))) {
+        ok = take_references(&u, err) && try_candidates(&u, err);
+    }
+    if (ok) {
+        book_time(t);
+        t->busy_since_ns = 0;
+    }
+    timer_delete(u.deadline);
+    trial_close(u.trial);
+    engine_close(&u.engine, ok);
+    return ok;
+}

@@ -1,0 +1,108 @@
+/* How much time trials may take, and what has come of them. Calls no OpenCL. */
+#include "tuner/tuning.h"
+
+#include "base/checked.h"
+#include "base/clock.h"
+
+#define TUNING_SHARE 20
+/* The steps that the first trial and its references take, and the time they may always have. */
+#define FIRST_TRIAL_STEPS 32
+#define FIRST_TRIAL_NS (500 * MILLISECOND_NS)
+#define WINDOW_SHARE 10
+/* A compiler takes about this long to start and to build one form. */
+#define LEAST_WINDOW_NS (2 * SECOND_NS)
+/* What a worker spends on loading one more program. */
+#define PROGRAM_LOAD_NS (40 * MILLISECOND_NS)
+
+static uint64_t total_ns(uint64_t step_ps, uint64_t steps) {
+    return capped_mul(step_ps, steps) / 1000;
+}
+
+static const form_choice *best_choice(const tuning *t) {
+    if (t->fused.count > 0 && (t->staged.count == 0 || t->fused.step_ps <= t->staged.step_ps)) {
+        return &t->fused;
+    }
+    return t->staged.count > 0 ? &t->staged : NULL;
+}
+
+bool tuning_may_try(const tuning *t, const job *j) {
+    uint64_t steps = tuning_expected_steps(j);
+    uint64_t plain_ns = total_ns(t->plain_step_ps, steps);
+    if (t->halt != HALT_NONE || t->forced != FORM_PLAIN) {
+        return t->halt == HALT_NONE;
+    }
+    if (t->trial_count == 0) {
+        return plain_ns >= TUNING_LEAST_JOB_NS
+               && total_ns(t->plain_step_ps, FIRST_TRIAL_STEPS)
+                      <= max_u64(plain_ns / TUNING_SHARE, FIRST_TRIAL_NS);
+    }
+    const form_choice *best = best_choice(t);
+    uint64_t best_ns = best != NULL ? total_ns(best->step_ps, steps) : plain_ns;
+    uint64_t allowance_ns = plain_ns / TUNING_SHARE + capped_sub(plain_ns, best_ns) / 2;
+    /* Another form will hardly save more than a third of the time that is left. */
+    return t->spent_ns + t->next_cost_ns <= allowance_ns && t->next_cost_ns <= best_ns / 3;
+}
+
+uint64_t tuning_window_ns(const tuning *t, uint64_t run_left_ns) {
+    uint64_t window_ns = run_left_ns / WINDOW_SHARE;
+    /* Otherwise every run of one length would spend its window on the same trial. */
+    uint64_t least_ns = max_u64(LEAST_WINDOW_NS, 2 * t->overrun_window_ns);
+    return window_ns >= least_ns ? window_ns : 0;
+}
+
+static bool has_candidates(const engine_job *what, form_kind forced) {
+    arena a = {0};
+    form_subject subject = forms_subject(what);
+    form_shape candidates[FORM_MOST_CANDIDATES];
+    const source_scan *scan = scan_source(what->source->text, what->source->options, &a);
+    uint32_t count = form_candidates(&subject, scan, &a, candidates);
+    arena_free(&a);
+    while (count > 0 && forced != FORM_PLAIN && candidates[count - 1].kind != forced) {
+        count--;
+    }
+    return count > 0;
+}
+
+bool tuning_is_due(const tuning *t, const engine_job *what) {
+    if (t->plain_step_ps != 0) {
+        return tuning_may_try(t, what->job);
+    }
+    bool is_long =
+        t->forced != FORM_PLAIN
+        || (what->job->steps >= FIRST_TRIAL_STEPS && tuning_guess_ns(what) >= TUNING_LEAST_JOB_NS);
+    return t->halt == HALT_NONE && what->job->steps > 0 && is_long
+           && has_candidates(what, t->forced);
+}
+
+void tuning_note_interruption(tuning *t) {
+    t->spent_ns += t->busy_since_ns != 0 ? clock_now_ns() - t->busy_since_ns : 0;
+    t->busy_since_ns = 0;
+    t->activity = DOING_PLAIN;
+}
+
+void tuning_note_verdict(tuning *t, form_kind kind, trial_verdict verdict) {
+    t->verdicts[kind] = verdict > t->verdicts[kind] ? verdict : t->verdicts[kind];
+    t->verdicts_met |= 1U << verdict;
+}
+
+void tuning_note_loss(tuning *t, bool hung) {
+    if (t->activity == DOING_CANDIDATE) {
+        tuning_note_verdict(t, t->trying, TRIAL_LOST);
+        t->trial_count++;
+        t->next_candidate++;
+    } else {
+        t->halt = t->activity == DOING_DISTURBED ? HALT_UNCHECKABLE
+                  : hung                         ? HALT_SLOW_START
+                                                 : HALT_FAILS;
+    }
+    tuning_note_interruption(t);
+}
+
+const form_choice *tuning_choice(const tuning *t, uint64_t steps) {
+    const form_choice *best = best_choice(t);
+    if (best == NULL || t->halt == HALT_UNFIT) {
+        return NULL;
+    }
+    uint64_t saved_ns = total_ns(capped_sub(t->plain_step_ps, best->step_ps), steps);
+    return t->forced != FORM_PLAIN || saved_ns > best->count * PROGRAM_LOAD_NS ? best : NULL;
+}

@@ -1,0 +1,58 @@
+/* How long a job will take, before anything has been timed. */
+#include "tuner/tuning.h"
+
+#include "base/checked.h"
+#include "bind/range.h"
+
+#define GUESSED_COMMAND_NS 5000
+#define GUESSED_ITEM_NS 2
+#define GUESSED_BYTES_PER_NS 8
+#define GUESSED_LOOP_TURNS 20
+
+/* `steps` is only a bound for a job with a `stop`, and people leave it generous. */
+#define STOPPING_SHARE 10
+
+uint64_t tuning_expected_steps(const job *j) {
+    return job_may_stop_early(j) ? j->steps / STOPPING_SHARE : j->steps;
+}
+
+static uint64_t guess_runs(const job_stage *stage, uint64_t steps) {
+    uint64_t runs = steps / stage->every;
+    for (const job_stage *outer = stage->parent; outer != NULL; outer = outer->parent) {
+        uint64_t times = GUESSED_LOOP_TURNS;
+        error ignored;
+        if (expr_uses(outer->repeat.times) == 0
+            && !expr_eval_count(outer->repeat.times, NULL, &times, &ignored)) {
+            return 0;
+        }
+        runs = capped_mul(runs, times) / outer->every;
+    }
+    return runs;
+}
+
+static uint64_t guess_launch_ns(const engine_job *what, const job_stage *stage) {
+    const loop_stage *described = &what->binding->loop[stage->id];
+    if (!described->has_range) {
+        return GUESSED_COMMAND_NS;
+    }
+    uint64_t turns = what->binding->kernels[stage->id].has_loop ? GUESSED_LOOP_TURNS : 1;
+    uint64_t items = range_item_count(&described->range), bytes = 0;
+    for (uint32_t i = 0; i < described->buffer_count; i++) {
+        bytes = capped_add(bytes, what->job->buffers[described->buffers[i].buffer].bytes);
+    }
+    return capped_add(GUESSED_COMMAND_NS + bytes / GUESSED_BYTES_PER_NS,
+                      capped_mul(items, GUESSED_ITEM_NS * turns));
+}
+
+uint64_t tuning_guess_ns(const engine_job *what) {
+    const job *j = what->job;
+    uint64_t total_ns = 0, steps = tuning_expected_steps(j);
+    for (uint32_t id = 0; id < j->stage_count; id++) {
+        const job_stage *stage = j->stages[id];
+        if (stage->section == SECTION_LOOP && what->binding->loop[id].launches) {
+            total_ns = capped_add(
+                total_ns, capped_mul(guess_runs(stage, steps), guess_launch_ns(what, stage)));
+        }
+    }
+    return total_ns;
+}

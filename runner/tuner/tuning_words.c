@@ -1,0 +1,85 @@
+/* What `plan` says of a job's tuning. */
+#include "tuner/tuning.h"
+
+#include "base/units.h"
+
+static const char *const purposes[FORM_COUNT] = {
+    [FORM_LOCAL] = "another work-group size",
+    [FORM_WRAPPER] = "a specialised kernel",
+    [FORM_GROUP] = "many steps a launch, in one work-group",
+    [FORM_ITEM] = "many steps a launch, for each work-item",
+};
+
+static const char *const verdict_words[] = {
+    [TRIAL_POINTLESS] = "a step takes far longer than launching it",
+    [TRIAL_UNBUILT] = "the generated kernel did not build; --verbose shows why",
+    [TRIAL_LOST] = "its trial crashed or hung",
+    [TRIAL_DIFFERS] = "its bytes differed in the trial, through rounding or a race",
+    [TRIAL_DEPENDENT] = "`independent: true` is false: work-items use each other's elements",
+    [TRIAL_EQUAL] = "it was no faster",
+};
+
+static const char *const halt_words[] = {
+    [HALT_NONE] = "the job is too short for trials to pay",
+    [HALT_COMPLETE] = "no other form did better",
+    [HALT_UNCHECKABLE] = "the kernels crashed or hung on disturbed data, so no form can be checked",
+    [HALT_SLOW_START] = "loading, `setup` and the first steps take too long for trials",
+    [HALT_ENDS_EARLY] = "the job ended within its trial",
+    [HALT_FAILS] = "the job failed in its trial",
+    [HALT_NO_INPUT] = "trials need an input that an earlier job has yet to write",
+    [HALT_NO_ROOM] = "trials hold the buffers beside the compiler; raise the budget's `build`",
+    [HALT_UNFIT] = "the tuned kernels would not fit the budget",
+};
+
+static void describe_choice(const tuning *t, const form_choice *choice, const job *j, text *out) {
+    for (uint32_t i = 0; i < choice->count; i++) {
+        const form_shape *f = &choice->forms[i];
+        text_printf(out, "form %s runs (%s)", form_name(f->kind), purposes[f->kind]);
+        if (!form_fuses(f->kind)) {
+            text_printf(out, " in %s", j->stages[f->stage]->label);
+        }
+        for (uint32_t axis = 0; f->kind == FORM_LOCAL && axis < j->stages[f->stage]->kernel.rank;
+             axis++) {
+            text_printf(out, "%s%u", axis == 0 ? ", with `local` " : "×", f->local[axis]);
+        }
+        text_add(out, "\n");
+    }
+    text_printf(out, "a step took %.4g µs in the trial, and %.4g µs with plain launches\n",
+                (double)choice->step_ps / 1e6, (double)t->plain_step_ps / 1e6);
+}
+
+static bool is_chosen(const form_choice *choice, form_kind kind) {
+    for (uint32_t i = 0; choice != NULL && i < choice->count; i++) {
+        if (choice->forms[i].kind == kind) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void tuning_describe(const tuning *t, const engine_job *what, text *out) {
+    arena a = {0};
+    form_subject subject = forms_subject(what);
+    const source_scan *scan = scan_source(what->source->text, what->source->options, &a);
+    text declined = {.arena = &a};
+    bool is_open = false;
+    for (form_kind kind = FORM_LOCAL; kind < FORM_COUNT; kind++) {
+        const char *why = form_obstacle(&subject, scan, kind, &a);
+        is_open |= why == NULL && (t->forced == FORM_PLAIN || t->forced == kind);
+        why = why != NULL ? why : verdict_words[t->verdicts[kind]];
+        if (why != NULL && !is_chosen(what->forms, kind)) {
+            text_printf(&declined, "form %s declined: %s\n", form_name(kind), why);
+        }
+    }
+    if (what->forms != NULL) {
+        describe_choice(t, what->forms, what->job, out);
+    } else {
+        tuning_halt halt =
+            t->halt == HALT_NONE && t->forced != FORM_PLAIN ? HALT_COMPLETE : t->halt;
+        halt = halt == HALT_NONE && t->trial_count > 0 ? HALT_COMPLETE : halt;
+        text_printf(out, "plain launches run: %s\n",
+                    is_open ? halt_words[halt] : "the loop allows no other form");
+    }
+    text_add(out, text_string(&declined));
+    arena_free(&a);
+}

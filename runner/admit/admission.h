@@ -2,8 +2,8 @@
  * or changes the folder. The job's source has been loaded. */
 #pragma once
 
-#include "admit/device_choice.h"
 #include "admit/prepare.h"
+#include "supervisor/device_choice.h"
 
 /* Looks at what the folder holds, which needs no device. Fails if that is another job's, or damaged
  * (both set `blames_results`), and with ERROR_JOB if the job has failed and stays so. */

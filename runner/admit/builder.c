@@ -1,7 +1,7 @@
 #include "admit/builder.h"
 
-#include "admit/cache_folder.h"
 #include "base/checked.h"
+#include "supervisor/cache_folder.h"
 
 #include <signal.h>
 #include <string.h>
@@ -58,7 +58,7 @@ static bool await_room(const prepared *p, uint64_t reserved_bytes, error *err) {
         events_wait(&s->loop, s->keep_watch != NULL ? s->keep_watch(s->watch_context) : NEVER_NS);
     }
     s->building.activity = "building";
-    return supervisor_may_go_on(s, err);
+    return events_may_go_on(&s->loop, err);
 }
 
 static bool run_when_it_fits(prepared *p, subtask *pass, subtask_result *result, error *err) {
@@ -69,7 +69,7 @@ static bool run_when_it_fits(prepared *p, subtask *pass, subtask_result *result,
         uint64_t room_bytes = capped_sub(p->shared_limits.build_bytes, beside_bytes);
         pass->cap_bytes = beside_bytes > 0 ? min_u64(cap_bytes, room_bytes) : cap_bytes;
         if (pass->cap_bytes >= min_u64(cap_bytes, LIKELY_BUILD_BYTES)) {
-            bool succeeded = subtask_run(s, pass, &p->arena, result, err);
+            bool succeeded = subtask_run(&s->loop, pass, &p->arena, result, err);
             if (succeeded || !result->outgrew || pass->cap_bytes == cap_bytes) {
                 return succeeded;
             }
@@ -91,6 +91,7 @@ bool builder_pass(prepared *p, subtask pass, subtask_result *result, error *err)
     }
     pass.subject = p->subject;
     pass.device = &p->device;
+    pass.held_bytes = &s->building.memory_bytes;
     pass.timeout_ns = pass.timeout_ns != 0 ? pass.timeout_ns : BUILDER_TIMEOUT_NS;
     s->building = (job_status){.name = p->name,
                                .state = STATE_RUNNING,

@@ -1,8 +1,8 @@
 #include "admit/prepare.h"
 
-#include "admit/input_checks.h"
 #include "base/checked.h"
 #include "job/job_identity.h"
+#include "supervisor/input_checks.h"
 
 prepared *prepare_open(workload *w, uint32_t entry) {
     arena a = {0};

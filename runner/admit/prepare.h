@@ -2,8 +2,8 @@
  * on disk but the cache. They come in the order in which they stand here. */
 #pragma once
 
-#include "service/workload.h"
 #include "store/folder.h"
+#include "supervisor/workload.h"
 #include "tuner/tuning.h"
 
 typedef struct {

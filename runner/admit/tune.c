@@ -189,7 +189,7 @@ bool tune_job(prepared *p, error *err) {
     if (!p->supervisor->loop.stopping) {
         adopt_forms(p);
     }
-    return supervisor_may_go_on(p->supervisor, err);
+    return events_may_go_on(&p->supervisor->loop, err);
 }
 
 void tune_add_remarks(prepared *p) {

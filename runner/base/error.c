@@ -121,6 +121,7 @@ exit_status error_exit_status(const error *err) {
     case ERROR_INPUT: return EXIT_BAD_INPUT;
     case ERROR_REFUSED: return EXIT_REFUSED;
     case ERROR_JOB: return EXIT_JOB_FAILED;
+    case ERROR_STOPPED: return EXIT_STOPPED;
     case ERROR_SYSTEM:
     case ERROR_DEVICE: break;
     }

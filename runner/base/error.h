@@ -19,6 +19,7 @@ typedef enum {
     ERROR_INPUT,   /* usage, job file, kernel, data, or stored results */
     ERROR_REFUSED, /* over the budget or the device's limits */
     ERROR_JOB,     /* the job failed by itself, and would again */
+    ERROR_STOPPED, /* a stop was asked for, which is no one's fault */
 } error_kind;
 
 /* A place in a user's file. Lines and columns count from 1; 0 means unknown. */

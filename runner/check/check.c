@@ -1,11 +1,11 @@
 #include "check/check.h"
 
-#include "admit/device_choice.h"
 #include "admit/prepare.h"
 #include "base/units.h"
 #include "check/oclgrind.h"
 #include "check/simulation.h"
 #include "process/subtask.h"
+#include "supervisor/device_choice.h"
 
 typedef struct {
     supervisor supervisor;
@@ -69,7 +69,7 @@ static bool simulate(checker *c, prepared *p, error *err) {
                     .device = &p->device};
     subtask_result result;
     log_info(s->log, "%s: checking under Oclgrind", p->subject);
-    bool is_sound = subtask_run(s, &pass, &p->arena, &result, err);
+    bool is_sound = subtask_run(&s->loop, &pass, &p->arena, &result, err);
     c->print(c->context, result.reply != NULL ? result.reply : "");
     return is_sound || (err->message[0] != '\0' && fail_within(err, "%s", p->subject));
 }

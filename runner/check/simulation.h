@@ -1,6 +1,7 @@
 /* A few steps of one job under Oclgrind, in a child. It stores nothing. */
 #pragma once
 
+#include "engine/engine.h"
 #include "process/child.h"
 
 typedef struct {

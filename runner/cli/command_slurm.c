@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "cli/own_path.h"
 #include "cli/slurm_script.h"
-#include "service/listing.h"
+#include "supervisor/listing.h"
 
 #include <stdlib.h>
 #include <string.h>

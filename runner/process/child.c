@@ -2,7 +2,7 @@
 
 #include "base/checked.h"
 #include "process/descendants.h"
-#include "report/notify.h"
+#include "process/notify.h"
 
 #include <errno.h>
 #include <fcntl.h>

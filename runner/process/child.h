@@ -4,8 +4,10 @@
  * before it starts: it keeps them so, which hides them from the driver's handlers. */
 #pragma once
 
+#include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
-#include "engine/engine.h"
+#include "model/engine_link.h"
 
 #include <sys/types.h>
 

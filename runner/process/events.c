@@ -154,6 +154,10 @@ void events_wait(event_loop *loop, uint64_t until_ns) {
     }
 }
 
+bool events_may_go_on(const event_loop *loop, error *err) {
+    return !loop->stopping || fail(err, ERROR_STOPPED, "a stop was asked for");
+}
+
 void events_keep_up(event_loop *loop) {
     if (clock_now_ns() - loop->turned_ns >= KEEP_UP_NS) {
         events_wait(loop, 0);

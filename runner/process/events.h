@@ -3,8 +3,9 @@
  * one after another, and may take as long as they need. */
 #pragma once
 
+#include "base/limits.h"
 #include "process/child.h"
-#include "report/notify.h"
+#include "process/notify.h"
 
 #include <signal.h>
 
@@ -48,6 +49,9 @@ MUST_USE bool events_start_child(event_loop *loop, child *c, const child_request
 
 /* One turn: waits until something happens or `until_ns` comes, and deals with it. */
 void events_wait(event_loop *loop, uint64_t until_ns);
+
+/* Fails with ERROR_STOPPED once a stop has been asked for. */
+MUST_USE bool events_may_go_on(const event_loop *loop, error *err);
 
 /* For long stretches of work: a turn without waiting, if the last was a while ago. */
 void events_keep_up(event_loop *loop);

@@ -1,9 +1,10 @@
 #include "process/subtask.h"
 
-#include "admit/driver_crash.h"
+#include "base/checked.h"
 #include "base/clock.h"
 #include "base/units.h"
 #include "host/resident.h"
+#include "process/driver_crash.h"
 
 #include <string.h>
 
@@ -70,14 +71,16 @@ static cut_reason look(lookout *l, const event_loop *loop) {
     return launch_is_endless(l, own_bytes + programs_bytes, now_ns) ? CUT_ENDLESS : CUT_NOT;
 }
 
-static cut_reason watch_to_the_end(supervisor *s, lookout *l) {
+static cut_reason watch_to_the_end(event_loop *loop, lookout *l) {
     cut_reason cut = CUT_NOT;
     while (l->child.state == CHILD_RUNNING) {
-        if (cut == CUT_NOT && (cut = look(l, &s->loop)) != CUT_NOT) {
+        if (cut == CUT_NOT && (cut = look(l, loop)) != CUT_NOT) {
             child_signal(&l->child, SIGKILL);
         }
-        s->building.memory_bytes = l->supervisor_bytes + l->held_bytes;
-        events_wait(&s->loop, clock_now_ns() + SAMPLE_NS);
+        if (l->what->held_bytes != NULL) {
+            *l->what->held_bytes = l->supervisor_bytes + l->held_bytes;
+        }
+        events_wait(loop, clock_now_ns() + SAMPLE_NS);
     }
     return cut;
 }
@@ -121,17 +124,17 @@ static bool explain_death(lookout *l, cut_reason cut, subtask_result *result, er
     return false;
 }
 
-static bool conclude(supervisor *s, lookout *l, cut_reason cut, subtask_result *result,
+static bool conclude(event_loop *loop, lookout *l, cut_reason cut, subtask_result *result,
                      error *err) {
     if (cut == CUT_STOPPED) {
-        return supervisor_may_go_on(s, err);
+        return events_may_go_on(loop, err);
     }
     if (l->child.state == CHILD_DIED) {
         return explain_death(l, cut, result, err);
     }
     const char *words = child_last_words(&l->child);
     if (words[0] != '\0') {
-        log_detail(s->log, "while %s, the driver printed:\n%s", l->what->doing, words);
+        log_detail(loop->log, "while %s, the driver printed:\n%s", l->what->doing, words);
     }
     if (l->child.state == CHILD_FAILED) {
         *err = l->child.failure;
@@ -141,32 +144,33 @@ static bool conclude(supervisor *s, lookout *l, cut_reason cut, subtask_result *
     return true;
 }
 
-bool subtask_run(supervisor *s, const subtask *what, arena *a, subtask_result *result, error *err) {
+bool subtask_run(event_loop *loop, const subtask *what, arena *a, subtask_result *result,
+                 error *err) {
     *result = (subtask_result){0};
     lookout l = {.what = what, .started_ns = clock_now_ns()};
     child_request request = {.role = CHILD_BUILDER,
                              .work = what->work,
                              .order = what->order,
-                             .log = s->log,
+                             .log = loop->log,
                              .subject = what->subject};
-    if (!supervisor_may_go_on(s, err) || !events_start_child(&s->loop, &l.child, &request, err)) {
+    if (!events_may_go_on(loop, err) || !events_start_child(loop, &l.child, &request, err)) {
         return false;
     }
     l.supervisor_bytes = resident_memory_of(0).now_bytes;
-    cut_reason cut = watch_to_the_end(s, &l);
+    cut_reason cut = watch_to_the_end(loop, &l);
     result->peak_bytes = peak_bytes(&l);
     result->reply_bytes = l.child.reply.length;
     result->reply = arena_copy(a, text_string(&l.child.reply), l.child.reply.length);
-    bool succeeded = conclude(s, &l, cut, result, err);
+    bool succeeded = conclude(loop, &l, cut, result, err);
     child_close(&l.child);
     return succeeded;
 }
 
-bool subtask_ask(supervisor *s, const subtask *what, void *reply, uint64_t reply_bytes,
+bool subtask_ask(event_loop *loop, const subtask *what, void *reply, uint64_t reply_bytes,
                  error *err) {
     arena scratch = {0};
     subtask_result result;
-    bool answered = subtask_run(s, what, &scratch, &result, err)
+    bool answered = subtask_run(loop, what, &scratch, &result, err)
                     && (result.reply_bytes == reply_bytes
                         || fail(err, ERROR_SYSTEM, "the process that was %s gave no whole answer",
                                 what->doing));

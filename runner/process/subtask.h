@@ -1,8 +1,9 @@
 /* A piece of work for a short-lived child, which the supervisor watches and waits for. Running
- * jobs are tended meanwhile. A stop ends the subtask, as `supervisor_may_go_on` does. */
+ * jobs are tended meanwhile. A stop ends the subtask, as `events_may_go_on` does. */
 #pragma once
 
-#include "service/supervisor.h"
+#include "model/device_facts.h"
+#include "process/events.h"
 
 typedef struct {
     const char *doing; /* "building the kernels" */
@@ -12,6 +13,7 @@ typedef struct {
     uint64_t cap_bytes;  /* on the supervisor, the child and its programs together; 0 for none */
     uint64_t timeout_ns; /* 0 for none */
     const device_facts *device; /* whose driver is named if it crashes; may be NULL */
+    uint64_t *held_bytes;       /* kept up to date with all that the cap covers; may be NULL */
 } subtask;
 
 typedef struct {
@@ -25,9 +27,9 @@ typedef struct {
     uint32_t variant; /* as in the link, if it died or hung while one was launched */
 } subtask_result;
 
-MUST_USE bool subtask_run(supervisor *s, const subtask *what, arena *a, subtask_result *result,
+MUST_USE bool subtask_run(event_loop *loop, const subtask *what, arena *a, subtask_result *result,
                           error *err);
 
 /* For a reply of a known size. */
-MUST_USE bool subtask_ask(supervisor *s, const subtask *what, void *reply, uint64_t reply_bytes,
+MUST_USE bool subtask_ask(event_loop *loop, const subtask *what, void *reply, uint64_t reply_bytes,
                           error *err);

@@ -1,10 +1,10 @@
 #include "selftest/session.h"
 
-#include "admit/device_choice.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "selftest/workspace.h"
 #include "store/lock.h"
+#include "supervisor/device_choice.h"
 
 #include <stdio.h>
 #include <string.h>

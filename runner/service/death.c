@@ -1,10 +1,10 @@
 #include "service/death.h"
 
-#include "admit/driver_crash.h"
 #include "base/checked.h"
 #include "base/shell.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "process/driver_crash.h"
 #include "service/guard.h"
 
 /* A wild write may have reached the link too. */

@@ -1,7 +1,7 @@
 /* Words for a worker that has ended without a result: how, where in the job, and what to do. */
 #pragma once
 
-#include "service/slot.h"
+#include "service/slot_state.h"
 
 /* So many, with no new checkpoint between them, fail the job. */
 #define DEATHS_THAT_FAIL 3

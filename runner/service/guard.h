@@ -1,7 +1,7 @@
 /* Holds a slot's worker to its memory and to its time, and kills one that passes either. */
 #pragma once
 
-#include "service/slot.h"
+#include "service/slot_state.h"
 
 /* Measures the running worker, into the slot and its status, and kills it if that is due. */
 void guard_inspect(slot *s, uint64_t now_ns);

@@ -143,7 +143,7 @@ static bool is_folder_in_use(const pool *c, const char *folder) {
 static bool start(pool *c, queue *q, prepared *p, offer_answer *answer) {
     error err;
     bool must_wait = false;
-    if (!place_on_device(c, p, &must_wait, &err) || !supervisor_may_go_on(c->supervisor, &err)) {
+    if (!place_on_device(c, p, &must_wait, &err) || !events_may_go_on(&c->supervisor->loop, &err)) {
         bool may_find_room = c->count > 0 && p->plan.verdict == VERDICT_NOT_NOW;
         if (may_find_room) {
             *answer = OFFER_NO_ROOM;

@@ -81,7 +81,7 @@ static void log_trouble(queue *q, uint32_t entry, const error *err) {
 }
 
 void queue_settle_failure(queue *q, const prepared *p, const error *err) {
-    if (supervisor_is_stop(p->supervisor, err)) {
+    if (err->kind == ERROR_STOPPED) {
         return;
     }
     log_trouble(q, p->entry, err);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "admit/prepare.h"
-#include "report/progress.h"
 #include "report/summary.h"
+#include "service/progress.h"
 
 typedef struct queue queue;
 

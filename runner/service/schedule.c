@@ -1,9 +1,10 @@
 /* `service_run`: which file is read when, and which job starts next. */
-#include "admit/device_list.h"
 #include "base/checked.h"
 #include "base/clock.h"
 #include "service/pool.h"
+#include "service/service.h"
 #include "service/watch.h"
+#include "supervisor/device_list.h"
 
 #include <string.h>
 

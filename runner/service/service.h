@@ -3,44 +3,8 @@
  * call returns the exit status of them all. */
 #pragma once
 
-#include "host/config.h"
-#include "load/job_file.h"
-#include "report/status.h"
+#include "supervisor/service_options.h"
 #include "tuner/tuning.h"
-
-/* As many jobs at once as there are devices that match. */
-#define PARALLEL_AUTO UINT32_MAX
-
-/* The jobs that are being built or run, several times a second; a count of 0 when none is. */
-typedef struct {
-    void (*show)(void *context, const job_status *running, uint32_t count);
-    /* Once for each job that was taken up, skipped or refused, as it ends. May be NULL. */
-    void (*ended)(void *context, const job_status *status);
-    void *context;
-} service_progress;
-
-/* Zeros are the defaults. All of it must outlive the call. */
-typedef struct {
-    const char *path; /* a job file or, but for a run without `watch`, a folder of them */
-    job_overrides overrides;
-    const char *out; /* in place of the file's `results` */
-    service_config config;
-    const logger *log;
-    service_progress progress; /* `show` may be NULL */
-    const char *metrics_path;
-    uint64_t max_time_ns;
-    uint32_t parallel;
-    bool restart;
-    bool retry;
-    bool watch; /* never with `restart` */
-    bool no_tune;
-    const char *form; /* "local", "wrapper", "group" or "item": used wherever it is sound */
-    bool profile;
-    bool keep_stdout; /* standard output is for JSON, so kernels print to standard error */
-    /* For a plan that is made where the job will not run. No device is asked and nothing is built,
-     * the machine's limits do not apply, and this allowance stands in for the driver's share. */
-    const driver_share *allowance;
-} service_options;
 
 /* Lists the devices through a short-lived child. */
 MUST_USE bool service_devices(const service_options *options, device_facts facts[LIMIT_DEVICES],

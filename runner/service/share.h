@@ -1,7 +1,7 @@
 /* How jobs side by side share one budget. Pure arithmetic. */
 #pragma once
 
-#include "host/machine.h"
+#include "supervisor/machine_limits.h"
 
 /* What a job takes, or all of several; the supervisor's share is counted once, apart. */
 typedef struct {

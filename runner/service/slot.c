@@ -1,12 +1,12 @@
 #include "service/slot.h"
 
-#include "admit/device_list.h"
 #include "base/checked.h"
 #include "base/clock.h"
 #include "base/units.h"
-#include "report/job_report.h"
 #include "service/death.h"
 #include "service/guard.h"
+#include "service/job_report.h"
+#include "supervisor/device_list.h"
 
 #include <string.h>
 

@@ -1,52 +1,7 @@
 /* One job that runs: its lock, its workers one after another, and its records. */
 #pragma once
 
-#include "report/rate_meter.h"
-#include "service/queue.h"
-#include "service/share.h"
-#include "store/lock.h"
-
-#include <time.h>
-
-/* Why the supervisor has killed the worker. */
-typedef enum {
-    KILLED_NOT,
-    KILLED_FOR_MEMORY,
-    KILLED_FOR_CARD,
-    KILLED_FOR_STALL,
-    KILLED_IN_HASTE
-} kill_reason;
-
-typedef struct {
-    prepared *job;
-    queue *queue;
-    footprint reserved; /* the plan's, and the growth that it was given */
-
-    folder_lock lock;
-    engine_order order;
-    child worker; /* idle while the next one waits for `start_due_ns` */
-    uint64_t start_due_ns;
-    uint32_t deaths; /* since the last progress */
-
-    uint64_t worker_bytes; /* in RAM */
-    uint64_t card_bytes;   /* on a discrete GPU; 0 where nothing tells */
-    kill_reason killed;
-    uint64_t allowed_bytes; /* what it was killed for passing */
-    uint64_t sample_due_ns;
-
-    /* Stored results may prove damaged once the worker reads them, and then stay as they are. So
-     * over them job.json waits until the worker has started, and the status at most a second. */
-    bool has_recorded;
-    job_status status;
-    status_meter meter;
-    uint64_t status_due_ns;
-    uint64_t began_ns;
-    uint64_t first_step;
-
-    bool is_over;
-    bool goes_back; /* it is over, and should be prepared again */
-    exit_status outcome;
-} slot;
+#include "service/slot_state.h"
 
 /* Takes the lock and claims the folder; the first worker starts when the slot is tended. The slot
  * lives in the job's arena. `out` is NULL if the job turns out to be done. */

@@ -1,5 +1,6 @@
 /* What the supervisor tells without running anything: the devices, the jobs, and their plans. */
 #include "admit/admission.h"
+#include "service/service.h"
 
 #include <string.h>
 
@@ -10,7 +11,8 @@ bool service_devices(const service_options *options, device_facts facts[LIMIT_DE
     if (listed) {
         *count = s.device_count;
         memcpy(facts, s.devices, s.device_count * sizeof *facts);
-    } else if (supervisor_is_stop(&s, err)) {
+    } else if (err->kind == ERROR_STOPPED) {
+        err->kind = ERROR_SYSTEM; /* there is nothing to resume */
         error_add_context(err, "the devices were not listed");
     }
     supervisor_close(&s, true);

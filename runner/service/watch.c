@@ -1,9 +1,9 @@
 #include "service/watch.h"
 
-#include "admit/device_list.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
+#include "supervisor/device_list.h"
 
 #include <errno.h>
 #include <stdalign.h>
@@ -220,7 +220,7 @@ bool watch_open(watcher *w, error *err) {
 static void read_again(watcher *w, uint64_t now_ns) {
     supervisor *s = w->supervisor;
     log_info(s->log, "got SIGHUP: reading %s again", s->options->path);
-    service_config config;
+    machine_config config;
     error err;
     if (config_load(s->options->config.path, &s->arena, &config, &err)) {
         s->config = config;

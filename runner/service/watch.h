@@ -2,9 +2,9 @@
  * so with nothing to do it takes no time. */
 #pragma once
 
-#include "admit/file_stamp.h"
-#include "service/listing.h"
-#include "service/supervisor.h"
+#include "supervisor/file_stamp.h"
+#include "supervisor/listing.h"
+#include "supervisor/supervisor.h"
 
 typedef struct {
     listed_file listed;

@@ -10,7 +10,7 @@ import pytest
 from harness import ROOT
 
 FOR_ALL = {"base", "model"}
-HOME_OF_LIBRARY = {"CL/": "device", "yaml.h": "yaml", "png.h": "output", "systemd/": "report"}
+HOME_OF_LIBRARY = {"CL/": "device", "yaml.h": "yaml", "png.h": "output", "systemd/": "process"}
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)', re.MULTILINE)
 FULL_FOLDER = 40
 

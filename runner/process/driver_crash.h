@@ -1,6 +1,7 @@
 /* Words for a child that the driver's compiler has taken down. */
 #pragma once
 
+#include "model/device_facts.h"
 #include "process/child.h"
 
 /* Stands before the account of the death. */

@@ -1,7 +1,7 @@
 /* Tells the world how the jobs stand: the terminal, systemd and the metrics file. */
 #pragma once
 
-#include "service/workload.h"
+#include "supervisor/workload.h"
 
 typedef struct progress_page progress_page;
 

@@ -2,9 +2,10 @@
  * bytes; a job is resolved only while it is looked at or runs. */
 #pragma once
 
-#include "admit/file_stamp.h"
-#include "service/listing.h"
-#include "service/supervisor.h"
+#include "source/source.h"
+#include "supervisor/file_stamp.h"
+#include "supervisor/listing.h"
+#include "supervisor/supervisor.h"
 
 typedef enum {
     ENTRY_ASIDE, /* not selected, and not known to be done */

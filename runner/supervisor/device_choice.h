@@ -1,7 +1,7 @@
 /* Which of the devices a job's `device` means. */
 #pragma once
 
-#include "admit/device_list.h"
+#include "supervisor/device_list.h"
 
 /* The best first: a GPU before all else, one with its own memory before one without, then the
  * largest. */

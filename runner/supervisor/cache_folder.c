@@ -1,4 +1,4 @@
-#include "admit/cache_folder.h"
+#include "supervisor/cache_folder.h"
 
 #include "base/file.h"
 
@@ -48,7 +48,7 @@ static const char *under(const char *variable, const char *suffix, arena *a) {
     return value != NULL && value[0] == '/' ? arena_printf(a, "%s%s", value, suffix) : NULL;
 }
 
-bool cache_folder_choose(const service_config *config, const logger *log, arena *a,
+bool cache_folder_choose(const machine_config *config, const logger *log, arena *a,
                          const char **out, error *err) {
     if (config->cache != NULL) {
         return try_folder(config->cache, a, out, err)

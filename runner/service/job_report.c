@@ -1,4 +1,4 @@
-#include "report/job_report.h"
+#include "service/job_report.h"
 
 #include "base/json.h"
 #include "host/host_name.h"

@@ -1,4 +1,4 @@
-#include "admit/driver_crash.h"
+#include "process/driver_crash.h"
 
 #include <signal.h>
 

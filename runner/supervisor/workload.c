@@ -1,8 +1,8 @@
-#include "service/workload.h"
+#include "supervisor/workload.h"
 
-#include "admit/input_checks.h"
 #include "base/checked.h"
 #include "base/file.h"
+#include "supervisor/input_checks.h"
 
 #include <malloc.h>
 

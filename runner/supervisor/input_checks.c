@@ -1,7 +1,7 @@
-#include "admit/input_checks.h"
+#include "supervisor/input_checks.h"
 
-#include "admit/file_stamp.h"
 #include "process/subtask.h"
+#include "supervisor/file_stamp.h"
 
 #define READ_HERE_BYTES (4 * MIB)
 
@@ -38,7 +38,7 @@ static bool ask(supervisor *s, const question *q, answer *out, error *err) {
     *out = (answer){0};
     bool is_large = before.size_bytes > READ_HERE_BYTES;
     subtask reading = {.doing = "reading a data file", .work = ask_in_child, .order = q};
-    if (is_large && s->has_children ? !subtask_ask(s, &reading, out, sizeof *out, err)
+    if (is_large && s->has_children ? !subtask_ask(&s->loop, &reading, out, sizeof *out, err)
                                     : !q->ask(q->request, out, err)) {
         return false;
     }

@@ -1,14 +1,23 @@
-#include "load/machine_file.h"
+#include "load/machine_config.h"
 
 #include "base/file.h"
 #include "load/fields.h"
 #include "load/settings.h"
 #include "yaml/document.h"
 
-bool machine_file_load(const char *path, arena *a, machine_file *out, error *err) {
+#include <errno.h>
+#include <unistd.h>
+
+bool config_load(const char *path, arena *a, machine_config *out, error *err) {
+    *out = (machine_config){0};
+    /* One that is there but cannot be read is an error, or its cap would be lost unnoticed. */
+    if (path == NULL && access(CONFIG_DEFAULT_PATH, F_OK) != 0
+        && (errno == ENOENT || errno == ENOTDIR)) {
+        return true;
+    }
+    out->path = path = path != NULL ? path : CONFIG_DEFAULT_PATH;
     const node *root = NULL;
     fields f;
-    *out = (machine_file){0};
     if (!document_load(arena_string(a, path), a, &root, err)
         || !fields_read(root, GROUP_MACHINE, &f, err)) {
         return false;

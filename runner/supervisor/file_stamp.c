@@ -1,4 +1,4 @@
-#include "admit/file_stamp.h"
+#include "supervisor/file_stamp.h"
 
 #include <math.h>
 #include <string.h>

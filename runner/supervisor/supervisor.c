@@ -1,12 +1,10 @@
-#include "service/supervisor.h"
+#include "supervisor/supervisor.h"
 
-#include "admit/cache_folder.h"
 #include "base/checked.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "host/resident.h"
-
-#include <string.h>
+#include "supervisor/cache_folder.h"
 
 /* What the supervisor touches after it has started: libraries' pages, and buffers for files. Its
  * share is rounded coarsely, so that it is the same from one invocation to the next. */
@@ -14,8 +12,6 @@
 #define BASE_UNIT_BYTES (8 * MIB)
 
 #define MEMORY_FRESH_NS SECOND_NS
-
-#define STOP_WORDS "a stop was asked for"
 
 static bool open_cache(supervisor *s, error *err) {
     const char *folder = NULL;
@@ -81,16 +77,8 @@ machine_limits supervisor_limits(supervisor *s, const budget *own, const device_
     return limits;
 }
 
-bool supervisor_may_go_on(const supervisor *s, error *err) {
-    return !s->loop.stopping || fail(err, ERROR_SYSTEM, STOP_WORDS);
-}
-
-bool supervisor_is_stop(const supervisor *s, const error *err) {
-    return s->loop.stopping && strstr(err->message, STOP_WORDS) != NULL;
-}
-
 exit_status supervisor_report(supervisor *s, const error *err) {
-    if (supervisor_is_stop(s, err)) {
+    if (err->kind == ERROR_STOPPED) {
         return EXIT_STOPPED;
     }
     digest said = digest_add_string(digest_add_string((digest){0}, err->place), err->message);

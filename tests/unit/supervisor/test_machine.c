@@ -1,6 +1,6 @@
 /* The machine's limits, from mock trees of /proc and /sys. */
 #include "base/file.h"
-#include "host/machine.h"
+#include "supervisor/machine_limits.h"
 
 #include <ftw.h>
 #include <setjmp.h>

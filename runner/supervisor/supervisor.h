@@ -1,10 +1,10 @@
 /* What all the jobs of one invocation share. */
 #pragma once
 
-#include "admit/cache.h"
-#include "host/machine.h"
 #include "process/events.h"
-#include "service/service.h"
+#include "supervisor/cache.h"
+#include "supervisor/machine_limits.h"
+#include "supervisor/service_options.h"
 
 /* What a driver is given to load, and to list or open its devices. */
 #define DRIVER_START_NS (120 * SECOND_NS)
@@ -13,7 +13,7 @@ typedef struct {
     const service_options *options;
     const logger *log;
     arena arena;
-    service_config config; /* the options', until it is read again */
+    machine_config config; /* the options', until it is read again */
     cache cache;
     cache warned; /* the data files that were warned of, apart so that answers do not evict them */
     const char *driver_cache;
@@ -58,11 +58,6 @@ void supervisor_close(supervisor *s, bool unblock_signals);
 /* The limits on `own` budget now; their texts are in `a`. `results` and `device` may be NULL. */
 machine_limits supervisor_limits(supervisor *s, const budget *own, const device_facts *facts,
                                  const char *results, uint64_t stored_bytes, arena *a);
-
-/* Fails once a stop has been asked for, with an error that `supervisor_is_stop` knows, whatever
- * context it has gathered. */
-MUST_USE bool supervisor_may_go_on(const supervisor *s, error *err);
-bool supervisor_is_stop(const supervisor *s, const error *err);
 
 /* Logs it, unless it is what was logged last or comes of the stop. Gives its exit status. */
 exit_status supervisor_report(supervisor *s, const error *err);

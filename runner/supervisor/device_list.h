@@ -3,7 +3,7 @@
  * loaded anyway and checks the list before all else, and no job is turned away on an assumption. */
 #pragma once
 
-#include "service/supervisor.h"
+#include "supervisor/supervisor.h"
 
 /* Fills `s->devices`, unless that has been done. A failure is remembered too. */
 MUST_USE bool device_list_list(supervisor *s, error *err);

@@ -1,4 +1,4 @@
-#include "report/progress.h"
+#include "service/progress.h"
 
 #include "base/units.h"
 #include "report/metrics.h"

@@ -1,4 +1,4 @@
-/* The machine's configuration. */
+/* The machine's configuration, clrunner.yaml. */
 #pragma once
 
 #include "job/job.h"
@@ -9,8 +9,8 @@ typedef struct {
     const char *path;   /* NULL where the machine has none */
     budget budget;      /* caps every job's, and --budget too */
     const char *device; /* for jobs that name none; or NULL */
-    const char *cache;  /* or NULL */
-} service_config;
+    const char *cache;  /* usable from the working folder; or NULL */
+} machine_config;
 
 /* `path` is --config's, and must exist. NULL reads the default, which may be missing. */
-MUST_USE bool config_load(const char *path, arena *a, service_config *out, error *err);
+MUST_USE bool config_load(const char *path, arena *a, machine_config *out, error *err);

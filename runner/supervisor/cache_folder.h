@@ -3,12 +3,12 @@
 
 #include "base/hash.h"
 #include "base/log.h"
-#include "host/config.h"
+#include "load/machine_config.h"
 
 /* Makes the cache folder, and gives its absolute path: the configuration's; or else the first
  * that can be written and allows execution of systemd's $CACHE_DIRECTORY,
  * $XDG_CACHE_HOME/clrunner, ~/.cache/clrunner and a private folder in the temporary one. */
-MUST_USE bool cache_folder_choose(const service_config *config, const logger *log, arena *a,
+MUST_USE bool cache_folder_choose(const machine_config *config, const logger *log, arena *a,
                                   const char **out, error *err);
 
 /* Has the children that start from now on keep PoCL's cache inside `folder`, unless POCL_CACHE_DIR

@@ -1,4 +1,4 @@
-#include "service/listing.h"
+#include "supervisor/listing.h"
 
 #include "base/file.h"
 

@@ -1,4 +1,4 @@
-#include "admit/device_list.h"
+#include "supervisor/device_list.h"
 
 #include "device/device.h"
 #include "host/host_name.h"
@@ -102,7 +102,8 @@ bool device_list_list(supervisor *s, error *err) {
             .doing = "listing the devices", .work = list_in_child, .timeout_ns = DRIVER_START_NS};
         arena scratch = {0};
         subtask_result result;
-        s->listing_failed = !subtask_run(s, &listing, &scratch, &result, &s->listing_failure);
+        s->listing_failed =
+            !subtask_run(&s->loop, &listing, &scratch, &result, &s->listing_failure);
         if (!s->listing_failed) {
             take_devices(s, result.reply, result.reply_bytes);
             remember(s, &scratch);

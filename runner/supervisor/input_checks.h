@@ -3,7 +3,7 @@
 #pragma once
 
 #include "input/input.h"
-#include "service/supervisor.h"
+#include "supervisor/supervisor.h"
 
 data_prober inputs_prober(supervisor *s);
 MUST_USE bool inputs_check(supervisor *s, const data_request *request, error *err);

@@ -1,4 +1,4 @@
-#include "report/notify.h"
+#include "process/notify.h"
 
 #include "base/safe_text.h"
 

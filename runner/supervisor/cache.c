@@ -1,4 +1,4 @@
-#include "admit/cache.h"
+#include "supervisor/cache.h"
 
 #include "base/file.h"
 

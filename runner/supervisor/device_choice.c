@@ -1,4 +1,4 @@
-#include "admit/device_choice.h"
+#include "supervisor/device_choice.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,17 +4,13 @@
 
 #include "base/common.h"
 
-static inline MUST_USE bool checked_add(uint64_t a, uint64_t b, uint64_t *out) {
-    return !__builtin_add_overflow(a, b, out);
-}
-
 static inline MUST_USE bool checked_mul(uint64_t a, uint64_t b, uint64_t *out) {
     return !__builtin_mul_overflow(a, b, out);
 }
 
 static inline uint64_t capped_add(uint64_t a, uint64_t b) {
     uint64_t sum = 0;
-    return checked_add(a, b, &sum) ? sum : UINT64_MAX;
+    return __builtin_add_overflow(a, b, &sum) ? UINT64_MAX : sum;
 }
 
 static inline uint64_t capped_mul(uint64_t a, uint64_t b) {

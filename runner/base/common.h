@@ -34,6 +34,12 @@ static inline uint64_t clamp_u64(uint64_t value, uint64_t low, uint64_t high) {
     return max_u64(low, min_u64(value, high));
 }
 
+/* For qsort. */
+static inline int compare_u64s(const void *a, const void *b) {
+    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+    return (x > y) - (x < y);
+}
+
 static inline const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }

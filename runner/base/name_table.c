@@ -8,12 +8,12 @@ static uint32_t hash_of(const char *name) {
     return (uint32_t)digest_of(name, strlen(name)).low;
 }
 
-/* The name's slot, or the free one where it belongs. */
-static name_slot *slot_for(const name_table *t, const char *name, uint32_t hash) {
+/* The name's bucket, or the free one where it belongs. */
+static name_bucket *bucket_for(const name_table *t, const char *name, uint32_t hash) {
     for (uint32_t at = hash;; at++) {
-        name_slot *slot = &t->slots[at & (t->capacity - 1)];
-        if (slot->name == NULL || (slot->hash == hash && strcmp(slot->name, name) == 0)) {
-            return slot;
+        name_bucket *bucket = &t->buckets[at & (t->capacity - 1)];
+        if (bucket->name == NULL || (bucket->hash == hash && strcmp(bucket->name, name) == 0)) {
+            return bucket;
         }
     }
 }
@@ -26,10 +26,10 @@ void name_table_reserve(name_table *t, uint32_t count) {
     if (t->capacity == old.capacity) {
         return;
     }
-    t->slots = ARENA_ARRAY(t->arena, name_slot, t->capacity);
+    t->buckets = ARENA_ARRAY(t->arena, name_bucket, t->capacity);
     for (uint32_t i = 0; i < old.capacity; i++) {
-        if (old.slots[i].name != NULL) {
-            *slot_for(t, old.slots[i].name, old.slots[i].hash) = old.slots[i];
+        if (old.buckets[i].name != NULL) {
+            *bucket_for(t, old.buckets[i].name, old.buckets[i].hash) = old.buckets[i];
         }
     }
 }
@@ -37,11 +37,11 @@ void name_table_reserve(name_table *t, uint32_t count) {
 uint32_t name_table_add(name_table *t, const char *name, uint32_t index) {
     name_table_reserve(t, t->count + 1);
     uint32_t hash = hash_of(name);
-    name_slot *slot = slot_for(t, name, hash);
-    if (slot->name != NULL) {
-        return slot->index;
+    name_bucket *bucket = bucket_for(t, name, hash);
+    if (bucket->name != NULL) {
+        return bucket->index;
     }
-    *slot = (name_slot){name, index, hash};
+    *bucket = (name_bucket){name, index, hash};
     t->count++;
     return NO_INDEX;
 }
@@ -50,14 +50,14 @@ uint32_t name_table_find(const name_table *t, const char *name) {
     if (t->count == 0) {
         return NO_INDEX;
     }
-    const name_slot *slot = slot_for(t, name, hash_of(name));
-    return slot->name != NULL ? slot->index : NO_INDEX;
+    const name_bucket *bucket = bucket_for(t, name, hash_of(name));
+    return bucket->name != NULL ? bucket->index : NO_INDEX;
 }
 
 void name_table_offer(const name_table *t, suggestion *s) {
     for (uint32_t i = 0; i < t->capacity; i++) {
-        if (t->slots[i].name != NULL) {
-            suggestion_offer(s, t->slots[i].name);
+        if (t->buckets[i].name != NULL) {
+            suggestion_offer(s, t->buckets[i].name);
         }
     }
 }

@@ -8,11 +8,11 @@ typedef struct {
     const char *name;
     uint32_t index;
     uint32_t hash;
-} name_slot;
+} name_bucket;
 
 typedef struct {
     arena *arena;
-    name_slot *slots;
+    name_bucket *buckets;
     uint32_t capacity;
     uint32_t count;
 } name_table;

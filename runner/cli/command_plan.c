@@ -74,7 +74,7 @@ static void describe(const service_job *one, text *out) {
     const plan *p = one->plan;
     text_printf(out, "%s: %s, %s step%s on %s\n", one->name, verdict_name(one),
                 format_count(one->job->steps).text, plural(one->job->steps), one->device->name);
-    plan_list_items(p, 0, out);
+    plan_list_items(p, out);
     text_add(out, out->bytes[out->length - 1] == '\n' ? "\n" : "\n\n");
     describe_totals(one, out);
     for (uint32_t i = 0; i < p->remark_count; i++) {

@@ -85,19 +85,17 @@ static bool refuse_depth(parser *p) {
 /* Names -------------------------------------------------------------------------------------- */
 
 static uint32_t use_of(opcode code) {
-    switch (code) {
-    case PUSH_STEP: return EXPR_USES_STEP;
-    case PUSH_VAR: return EXPR_USES_VAR;
-    case PUSH_COUNTER: return EXPR_USES_COUNTER;
-    case PUSH_INDEX: return EXPR_USES_INDEX;
-    case READ_ELEMENT: return EXPR_USES_BUFFER;
-    default: return 0;
-    }
+    static const uint32_t uses[] = {[PUSH_STEP] = EXPR_USES_STEP,
+                                    [PUSH_VAR] = EXPR_USES_VAR,
+                                    [PUSH_COUNTER] = EXPR_USES_COUNTER,
+                                    [PUSH_INDEX] = EXPR_USES_INDEX,
+                                    [READ_ELEMENT] = EXPR_USES_BUFFER};
+    return code < COUNT_OF(uses) ? uses[code] : 0;
 }
 
 static bool refuse_name(parser *p, const char *name) {
     suggestion s = {.word = name};
-    if (p->symbols != NULL) {
+    if (p->symbols->offer != NULL) {
         p->symbols->offer(p->symbols->context, &s);
     }
     error_set(p->err, ERROR_INPUT, "unknown name \"%s\"", name);
@@ -108,12 +106,13 @@ static bool refuse_name(parser *p, const char *name) {
     } else if (!suggestion_append(&s, p->err) && operation_function(name) != NULL) {
         error_append(p->err, "; the function is called as %s(x)", name);
     }
+    error_append(p->err, "%s", p->symbols->on_names != NULL ? p->symbols->on_names : "");
     return false;
 }
 
 static bool find_symbol(parser *p, const char *name, expr_symbol *out) {
     *out = (expr_symbol){0};
-    if (p->symbols != NULL && !p->symbols->find(p->symbols->context, name, out, p->err)) {
+    if (p->symbols->find != NULL && !p->symbols->find(p->symbols->context, name, out, p->err)) {
         return false;
     }
     for (size_t i = 0; i < COUNT_OF(CONSTANTS) && !out->is_known; i++) {
@@ -125,8 +124,7 @@ static bool find_symbol(parser *p, const char *name, expr_symbol *out) {
 }
 
 static bool check_allowed(parser *p, const char *name, opcode code) {
-    uint32_t allowed = p->symbols != NULL ? p->symbols->allowed : 0;
-    if ((use_of(code) & ~allowed) == 0) {
+    if ((use_of(code) & ~p->symbols->allowed) == 0) {
         return true;
     }
     return fail(p->err, ERROR_INPUT,
@@ -449,11 +447,11 @@ bool expr_compile(const written_text *text, const expr_symbols *symbols, expr_em
     return true;
 }
 
-bool expr_compute(const written_text *text, number *out, error *err) {
+bool expr_compute(const written_text *text, const expr_symbols *symbols, number *out, error *err) {
     arena a = {0};
     expr_emitter emitter = {.arena = &a};
     const expr *e = NULL;
-    bool ok = expr_compile(text, NULL, &emitter, &a, &e, err) && expr_eval(e, NULL, out, err);
+    bool ok = expr_compile(text, symbols, &emitter, &a, &e, err) && expr_eval(e, NULL, out, err);
     arena_free(&a);
     return ok;
 }

@@ -13,20 +13,23 @@ typedef struct {
     shape shape;
 } expr_symbol;
 
+/* Zeros give no names but the built-in ones. */
 typedef struct {
     /* Leaves `out` alone for an unknown name, and fails for one that cannot be used here. */
     bool (*find)(void *context, const char *name, expr_symbol *out, error *err);
     void (*offer)(void *context, suggestion *s);
     void *context;
-    uint32_t allowed; /* EXPR_USES_* bits */
+    uint32_t allowed;     /* EXPR_USES_* bits */
+    const char *on_names; /* ends the message about an unknown name */
 } expr_symbols;
 
-/* `symbols` may be NULL, for none. A constant that has no value fails here. */
+/* A constant that has no value fails here. */
 MUST_USE bool expr_compile(const written_text *text, const expr_symbols *symbols,
                            expr_emitter *emitter, arena *a, const expr **out, error *err);
 
-/* The value of an expression that reads no names but the built-in ones. */
-MUST_USE bool expr_compute(const written_text *text, number *out, error *err);
+/* The value of a constant expression. */
+MUST_USE bool expr_compute(const written_text *text, const expr_symbols *symbols, number *out,
+                           error *err);
 
 /* An expression of one value. `name` is its text, and must outlive it. */
 expr *expr_of(instruction push, const char *name, source_place place, arena *a);

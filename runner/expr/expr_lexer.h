@@ -13,9 +13,8 @@ typedef enum {
 
 typedef struct {
     expr_token_kind kind;
-    size_t start, end; /* offsets in the text */
-    char text[LIMIT_NAME_BYTES
-              + 1]; /* of a name or symbol; `and`, `if` and their like are symbols */
+    size_t start, end;               /* offsets in the text */
+    char text[LIMIT_NAME_BYTES + 1]; /* of a name or symbol; `and` and its like are symbols */
     number value;
 } expr_token;
 

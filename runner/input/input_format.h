@@ -1,5 +1,5 @@
 /* What a format of data files is asked, and what it must do. Each is one file, and a row of the
- * table in data.c. A format gives scalars in C order; frames, vectors and shapes are seen to
+ * table in input.c. A format gives scalars in C order; frames, vectors and shapes are seen to
  * above it. */
 #pragma once
 

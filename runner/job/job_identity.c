@@ -12,46 +12,46 @@
 typedef struct {
     const job *job;
     digest sum;
-} summer;
+} hasher;
 
-static void add_word(summer *s, const char *word) {
+static void add_word(hasher *s, const char *word) {
     s->sum = digest_add_string(s->sum, word);
 }
 
-static void add_count(summer *s, uint64_t count) {
+static void add_count(hasher *s, uint64_t count) {
     s->sum = digest_add_u64(s->sum, count);
 }
 
-static void add_digest(summer *s, digest part) {
+static void add_digest(hasher *s, digest part) {
     s->sum = digest_add_digest(s->sum, part);
 }
 
-static void add_real(summer *s, double value) {
+static void add_real(hasher *s, double value) {
     add_count(s, (uint64_t)real_number(value).integer);
 }
 
-static void add_expression(summer *s, const expr *e) {
+static void add_expression(hasher *s, const expr *e) {
     add_digest(s, e != NULL ? e->form : (digest){0});
 }
 
-static void add_expressions(summer *s, const expr *const *list, uint32_t count) {
+static void add_expressions(hasher *s, const expr *const *list, uint32_t count) {
     add_count(s, count);
     for (uint32_t i = 0; i < count; i++) {
         add_expression(s, list[i]);
     }
 }
 
-static void add_buffer_name(summer *s, uint32_t buffer) {
+static void add_buffer_name(hasher *s, uint32_t buffer) {
     add_word(s, buffer != NO_INDEX ? s->job->buffers[buffer].name : "");
 }
 
 /* Its contents are the caller's to add. */
-static void add_input(summer *s, const job_input *input) {
+static void add_input(hasher *s, const job_input *input) {
     add_count(s, input->has_frame);
     add_count(s, input->has_frame ? (uint64_t)input->frame : 0);
 }
 
-static void add_view(summer *s, const view *v) {
+static void add_view(hasher *s, const view *v) {
     add_count(s, v->shape.rank);
     add_count(s, (uint64_t)v->offset);
     for (uint32_t axis = 0; axis < v->shape.rank; axis++) {
@@ -62,7 +62,7 @@ static void add_view(summer *s, const view *v) {
 
 /* Buffers ------------------------------------------------------------------------------------ */
 
-static void add_random(summer *s, const job_buffer *b) {
+static void add_random(hasher *s, const job_buffer *b) {
     add_word(s, b->random.normal ? "normal" : "uniform");
     if (scalar_is_real(b->type.scalar)) {
         add_real(s, number_as_real(b->random.a));
@@ -76,7 +76,7 @@ static void add_random(summer *s, const job_buffer *b) {
 
 /* "float[64, 64]", and how it starts unless that is with zeros. */
 static const char *buffer_value(const job *j, const job_buffer *b, arena *a) {
-    summer s = {.job = j};
+    hasher s = {.job = j};
     switch (b->start) {
     case START_FILL: add_digest(&s, digest_of(b->data, element_bytes(b->type))); break;
     case START_VALUES: add_digest(&s, digest_of(b->data, b->bytes)); break;
@@ -98,7 +98,7 @@ static digest argument_digest(const job *j, const job_argument *argument) {
                                         [GIVEN_LIST] = "list",
                                         [GIVEN_STRUCT] = "struct",
                                         [GIVEN_LOCAL] = "local"};
-    summer s = {.job = j};
+    hasher s = {.job = j};
     add_word(&s, argument->name != NULL ? argument->name : "");
     add_word(&s, kinds[argument->kind]);
     add_buffer_name(&s, argument->buffer);
@@ -111,7 +111,7 @@ static digest argument_digest(const job *j, const job_argument *argument) {
 }
 
 /* `independent` only allows fusion, which changes no result. */
-static void add_kernel(summer *s, const job_kernel *kernel) {
+static void add_kernel(hasher *s, const job_kernel *kernel) {
     add_word(s, kernel->name);
     add_expressions(s, kernel->global, kernel->rank);
     add_expressions(s, kernel->local, kernel->rank);
@@ -128,7 +128,7 @@ static void add_kernel(summer *s, const job_kernel *kernel) {
     add_digest(s, in_any_order);
 }
 
-static void add_operands(summer *s, const stage_term *term) {
+static void add_operands(hasher *s, const stage_term *term) {
     for (uint32_t i = 0; i < term->count; i++) {
         if (term->kind == TERM_BUFFERS) {
             add_buffer_name(s, term->buffers[i]);
@@ -141,7 +141,7 @@ static void add_operands(summer *s, const stage_term *term) {
 
 /* What a term has beside its buffers and expressions. The stages of a body are parts of their own.
  */
-static void add_particulars(summer *s, const stage_term *term) {
+static void add_particulars(hasher *s, const stage_term *term) {
     switch (term->kind) {
     case TERM_ASSIGNMENTS:
         for (uint32_t i = 0; i < term->count; i++) {
@@ -159,7 +159,7 @@ static void add_particulars(summer *s, const stage_term *term) {
 }
 
 static digest stage_digest(const job *j, const job_stage *stage) {
-    summer s = {.job = j};
+    hasher s = {.job = j};
     add_word(&s, stage_kind_word(stage->kind));
     add_count(&s, stage->every);
     add_expression(&s, stage->when);
@@ -179,7 +179,7 @@ static digest stage_digest(const job *j, const job_stage *stage) {
 
 static digest output_digest(const job *j, const job_output *output) {
     const output_spec *spec = &output->spec;
-    summer s = {.job = j};
+    hasher s = {.job = j};
     add_word(&s, spec->format->name);
     add_word(&s, output->buffer != NO_INDEX ? j->buffers[output->buffer].name
                                             : j->vars[output->var].name);

@@ -9,20 +9,19 @@
 
 #include <math.h>
 
+/* Each helper gives NULL for what is not there, and that leaves its key out. */
 static void put(json_t *object, const char *key, json_t *value) {
-    json_object_set_new(object, key, value);
-}
-
-static void put_flag(json_t *object, const char *key, bool is_set) {
-    if (is_set) {
-        put(object, key, json_true());
+    if (value != NULL) {
+        json_object_set_new(object, key, value);
     }
 }
 
 static json_t *one_pair(const char *key, json_t *value) {
-    json_t *object = json_object();
-    put(object, key, value);
-    return object;
+    return json_pack("{so}", key, value);
+}
+
+static json_t *flag_json(bool is_set) {
+    return is_set ? json_true() : NULL;
 }
 
 static json_t *count_json(uint64_t count) {
@@ -42,27 +41,20 @@ static json_t *number_json(number value) {
 static json_t *expression_json(const expr *e) {
     number value;
     error ignored;
+    if (e == NULL) {
+        return NULL;
+    }
     return expr_uses(e) == 0 && expr_eval(e, NULL, &value, &ignored)
                ? number_json(value)
                : json_safe_string(expr_text(e));
 }
 
-static void put_expression(json_t *object, const char *key, const expr *e) {
-    if (e != NULL) {
-        put(object, key, expression_json(e));
-    }
-}
-
-static void put_expressions(json_t *object, const char *key, const expr *const *list,
-                            uint32_t count) {
-    if (list[0] == NULL) {
-        return;
-    }
-    json_t *array = json_array();
-    for (uint32_t i = 0; i < count; i++) {
+static json_t *expressions_json(const expr *const *list, uint32_t count) {
+    json_t *array = list[0] != NULL ? json_array() : NULL;
+    for (uint32_t i = 0; array != NULL && i < count; i++) {
         json_array_append_new(array, expression_json(list[i]));
     }
-    put(object, key, array);
+    return array;
 }
 
 static json_t *counts_json(const uint64_t *counts, uint32_t length) {
@@ -87,15 +79,11 @@ static json_t *values_json(const job_value *values, uint32_t count) {
 enum { MOST_VALUES_SHOWN = 1024 };
 
 static json_t *input_json(const job_input *input) {
-    json_t *object = input->path != NULL ? one_pair("path", json_safe_string(input->path))
-                                         : one_pair("job", json_safe_string(input->job));
-    if (input->path == NULL) {
-        put(object, "output", json_safe_string(input->output));
-    }
-    if (input->has_frame) {
-        put(object, "frame", json_integer(input->frame));
-    }
-    return object;
+    json_t *frame = input->has_frame ? json_integer(input->frame) : NULL;
+    return input->path != NULL
+               ? json_pack("{so,so*}", "path", json_safe_string(input->path), "frame", frame)
+               : json_pack("{so,so,so*}", "job", json_safe_string(input->job), "output",
+                           json_safe_string(input->output), "frame", frame);
 }
 
 static json_t *elements_json(const job_buffer *b, uint64_t count) {
@@ -111,25 +99,26 @@ static json_t *elements_json(const job_buffer *b, uint64_t count) {
     return array;
 }
 
-static json_t *random_json(const job_random *random) {
-    return json_pack("{s[oo]so}", random->normal ? "normal" : "uniform", number_json(random->a),
-                     number_json(random->b), "seed", count_json(random->seed));
+static json_t *start_json(const job_buffer *b) {
+    switch (b->start) {
+    case START_FILL: return elements_json(b, 1);
+    case START_VALUES: return elements_json(b, b->count);
+    case START_INIT: return expressions_json(b->formulas, b->type.lanes);
+    case START_FILE: return input_json(&b->input);
+    case START_RANDOM:
+        return json_pack("{s[oo]so}", b->random.normal ? "normal" : "uniform",
+                         number_json(b->random.a), number_json(b->random.b), "seed",
+                         count_json(b->random.seed));
+    case START_SCRATCH: return json_true();
+    case START_ZEROS: break;
+    }
+    return NULL;
 }
 
 static json_t *buffer_json(const job_buffer *b) {
-    json_t *object = one_pair("type", json_string(element_name(b->type).text));
-    put(object, "shape", counts_json(b->shape.extent, b->shape.rank));
-    const char *key = buffer_start_word(b->start);
-    switch (b->start) {
-    case START_FILL: put(object, key, elements_json(b, 1)); break;
-    case START_VALUES: put(object, key, elements_json(b, b->count)); break;
-    case START_INIT: put_expressions(object, key, b->formulas, b->type.lanes); break;
-    case START_FILE: put(object, key, input_json(&b->input)); break;
-    case START_RANDOM: put(object, key, random_json(&b->random)); break;
-    case START_SCRATCH: put_flag(object, key, true); break;
-    case START_ZEROS: break;
-    }
-    return object;
+    return json_pack("{ss,so,so*}", "type", element_name(b->type).text, "shape",
+                     counts_json(b->shape.extent, b->shape.rank), buffer_start_word(b->start),
+                     start_json(b));
 }
 
 /* Stages ------------------------------------------------------------------------------------- */
@@ -163,9 +152,9 @@ static json_t *argument_json(const job *j, const job_argument *argument) {
 
 static void put_kernel(const job *j, const job_kernel *kernel, json_t *object) {
     put(object, "kernel", json_string(kernel->name));
-    put_expressions(object, "global", kernel->global, kernel->rank);
-    put_expressions(object, "local", kernel->local, kernel->rank);
-    put_expressions(object, "offset", kernel->offset, kernel->rank);
+    put(object, "global", expressions_json(kernel->global, kernel->rank));
+    put(object, "local", expressions_json(kernel->local, kernel->rank));
+    put(object, "offset", expressions_json(kernel->offset, kernel->rank));
     json_t *arguments = kernel->positional ? json_array() : json_object();
     for (uint32_t i = 0; i < kernel->argument_count; i++) {
         json_t *argument = argument_json(j, &kernel->arguments[i]);
@@ -176,13 +165,14 @@ static void put_kernel(const job *j, const job_kernel *kernel, json_t *object) {
         }
     }
     put(object, "args", arguments);
-    put_flag(object, "independent", kernel->independent);
+    put(object, "independent", flag_json(kernel->independent));
 }
 
 static json_t *assignments_json(const job *j, const stage_term *term) {
     json_t *object = json_object();
     for (uint32_t i = 0; i < term->count; i++) {
-        put_expression(object, j->vars[term->assignments[i].var].name, term->assignments[i].value);
+        put(object, j->vars[term->assignments[i].var].name,
+            expression_json(term->assignments[i].value));
     }
     return object;
 }
@@ -208,12 +198,8 @@ static void put_term(const job *j, const stage_term *term, json_t *object) {
     case TERM_BUFFERS:
     case TERM_EXPRESSIONS: put(object, term->key, operands_json(j, term)); break;
     case TERM_ASSIGNMENTS: put(object, term->key, assignments_json(j, term)); break;
-    case TERM_WORD:
-        if (term->word != NULL) {
-            put(object, term->key, json_string(term->word));
-        }
-        break;
-    case TERM_FLAG: put_flag(object, term->key, term->flag); break;
+    case TERM_WORD: put(object, term->key, json_string(term->word)); break;
+    case TERM_FLAG: put(object, term->key, flag_json(term->flag)); break;
     case TERM_INPUT: put(object, term->key, input_json(term->input)); break;
     case TERM_KERNEL: put_kernel(j, term->kernel, object); break;
     case TERM_BODY: put(object, term->key, stages_json(j, *term->body)); break;
@@ -227,7 +213,7 @@ static json_t *stages_json(const job *j, stage_list list) {
         for (uint32_t k = 0; k < list.stages[i].term_count; k++) {
             put_term(j, &list.stages[i].terms[k], object);
         }
-        put_expression(object, "when", list.stages[i].when);
+        put(object, "when", expression_json(list.stages[i].when));
         if (list.stages[i].every != 1) {
             put(object, "every", count_json(list.stages[i].every));
         }
@@ -238,40 +224,26 @@ static json_t *stages_json(const job *j, stage_list list) {
 
 /* Outputs ------------------------------------------------------------------------------------ */
 
-static void put_schedule(const job_output *output, json_t *object) {
-    if (output->spec.every > 0) {
-        put(object, "every", count_json(output->spec.every));
-        put(object, "from", count_json(output->spec.from));
-    }
-    if (output->at_count > 0) {
-        put(object, "at", counts_json(output->at, output->at_count));
-    }
-    put_expression(object, "when", output->when);
-    put_flag(object, "last", output->last);
-}
-
 static json_t *output_json(const job *j, const job_output *output) {
     const output_spec *spec = &output->spec;
-    json_t *object = output->buffer != NO_INDEX
-                         ? one_pair("buffer", name_json(j, output->buffer))
-                         : one_pair("var", json_string(j->vars[output->var].name));
-    put_schedule(output, object);
-    if (output->slice != NULL) {
-        put(object, "slice", json_safe_string(output->slice));
-    }
-    if (output->how.op != REDUCE_NONE) {
-        put(object, "reduce", json_string(reduce_op_word(output->how.op)));
-    }
-    put(object, "format", json_string(spec->format->name));
-    put(object, "frame_type", json_string(scalar_name(spec->scalar)));
-    put(object, "frame_shape", counts_json(spec->shape.extent, spec->shape.rank));
-    if (output_has(spec, FORMAT_IS_PICTURE)) {
-        put(object, "colormap", json_string(colormap_word(spec->colormap)));
-    }
-    if (spec->has_range) {
-        put(object, "range", json_pack("[ff]", spec->low, spec->high));
-    }
-    return object;
+    bool is_var = output->buffer == NO_INDEX;
+    /* clang-format off */
+    return json_pack("{ss,so*,so*,so*,so*,so*,so*,ss*,ss,ss,so,ss*,so*}",
+        is_var ? "var" : "buffer",
+        is_var ? j->vars[output->var].name : j->buffers[output->buffer].name,
+        "every", spec->every > 0 ? count_json(spec->every) : NULL,
+        "from", spec->every > 0 ? count_json(spec->from) : NULL,
+        "at", output->at_count > 0 ? counts_json(output->at, output->at_count) : NULL,
+        "when", expression_json(output->when),
+        "last", flag_json(output->last),
+        "slice", output->slice != NULL ? json_safe_string(output->slice) : NULL,
+        "reduce", output->how.op != REDUCE_NONE ? reduce_op_word(output->how.op) : NULL,
+        "format", spec->format->name,
+        "frame_type", scalar_name(spec->scalar),
+        "frame_shape", counts_json(spec->shape.extent, spec->shape.rank),
+        "colormap", output_has(spec, FORMAT_IS_PICTURE) ? colormap_word(spec->colormap) : NULL,
+        "range", spec->has_range ? json_pack("[ff]", spec->low, spec->high) : NULL);
+    /* clang-format on */
 }
 
 /* The job ------------------------------------------------------------------------------------ */

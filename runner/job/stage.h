@@ -6,9 +6,7 @@
 #include "job/job_input.h"
 
 /* Every kind of stage: its constant, and its key in a job file. The tables of loaders and runners
- * are made from these rows, so a kind that lacks stage_loader_KEY or stage_runner_KEY does not
- * link.
- */
+ * are made from these rows, so a kind without stage_loader_KEY or stage_runner_KEY cannot link. */
 #define STAGE_KINDS(ROW)                                                                           \
     ROW(STAGE_KERNEL, kernel)                                                                      \
     ROW(STAGE_SWAP, swap)                                                                          \
@@ -41,9 +39,8 @@ typedef struct {
     given_kind kind;
     uint32_t buffer;
     bool reinterpret;
-    bool is_read_only; /* known once it is bound */
-    const job_scalar
-        *scalars; /* SCALAR and LOCAL: one. LIST: the lanes. STRUCT: fields, all cast */
+    bool is_read_only;         /* known once it is bound */
+    const job_scalar *scalars; /* SCALAR, LOCAL: one. LIST: the lanes. STRUCT: fields, all cast */
     uint32_t scalar_count;
 } job_argument;
 

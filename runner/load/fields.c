@@ -177,32 +177,31 @@ uint32_t fields_choice(const fields *f, key_id key) {
 
 /* A tree of maps ----------------------------------------------------------------------------- */
 
-static bool check_within(const node *n, key_group group, bool holds_names,
-                         const fields_visitor *visitor, error *err) {
+static bool check_within(const node *n, key_group group, bool holds_names, fields_visitor *visit,
+                         void *context, error *err) {
     if (n->kind == NODE_MAP && !holds_names) {
-        return fields_check_tree(n, group, visitor, err);
+        return fields_check_tree(n, group, visit, context, err);
     }
     for (uint32_t i = 0; i < node_count(n); i++) {
         const node *inner = n->kind == NODE_MAP ? node_value(n, i) : n->items[i];
-        if (!check_within(inner, group, false, visitor, err)) {
+        if (!check_within(inner, group, false, visit, context, err)) {
             return false;
         }
     }
     return true;
 }
 
-bool fields_check_tree(const node *map, key_group group, const fields_visitor *visitor,
+bool fields_check_tree(const node *map, key_group group, fields_visitor *visit, void *context,
                        error *err) {
     fields f;
-    if (!fields_read(map, group, &f, err)
-        || (visitor != NULL && !visitor->visit(visitor->context, group, &f, err))) {
+    if (!fields_read(map, group, &f, err) || !visit(context, group, &f, err)) {
         return false;
     }
     for (key_id key = group_spec_of(group)->first; key <= group_spec_of(group)->last; key++) {
         const key_spec *spec = key_spec_of(key);
         if (f.at[key] != NULL && spec->inner != GROUP_NONE
-            && !check_within(f.at[key], spec->inner, (spec->flags & KEY_HOLDS_NAMES) != 0, visitor,
-                             err)) {
+            && !check_within(f.at[key], spec->inner, (spec->flags & KEY_HOLDS_NAMES) != 0, visit,
+                             context, err)) {
             return false;
         }
     }

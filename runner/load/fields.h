@@ -13,14 +13,11 @@ typedef struct {
 MUST_USE bool fields_read(const node *map, key_group group, fields *out, error *err);
 
 /* Called with each map that passed. */
-typedef struct {
-    bool (*visit)(void *context, key_group group, const fields *f, error *err);
-    void *context;
-} fields_visitor;
+typedef bool fields_visitor(void *context, key_group group, const fields *f, error *err);
 
-/* Checks the map and all that it holds. `visitor` may be NULL. */
-MUST_USE bool fields_check_tree(const node *map, key_group group, const fields_visitor *visitor,
-                                error *err);
+/* Checks the map and all that it holds. */
+MUST_USE bool fields_check_tree(const node *map, key_group group, fields_visitor *visit,
+                                void *context, error *err);
 
 /* The position of the value among the key's choices; 0 where it is not given. */
 uint32_t fields_choice(const fields *f, key_id key);

@@ -1,8 +1,9 @@
-#include "load/job_file_inside.h"
+#include "load/job_file.h"
 
 #include "base/checked.h"
 #include "base/file.h"
 #include "base/units.h"
+#include "load/fields.h"
 #include "load/settings.h"
 #include "yaml/document.h"
 
@@ -30,7 +31,7 @@ static bool check_version(const node *root, error *err) {
 
 static bool read_top_level(job_file *jobs, const fields *top, const job_overrides *overrides,
                            error *err) {
-    arena *a = &jobs->inside->arena;
+    arena *a = &jobs->arena;
     jobs->folder = path_folder(a, jobs->path);
     jobs->results = path_join(a, jobs->folder, "results");
     if (!read_path(top->at[KEY_RESULTS], jobs->folder, a, &jobs->results, err)
@@ -43,8 +44,9 @@ static bool read_top_level(job_file *jobs, const fields *top, const job_override
             jobs->budget.parts[part] = (budget_cap){cap.bytes, arena_string(a, cap.origin)};
         }
     }
-    if (overrides->device != NULL) {
-        jobs->device = jobs->inside->device_override = arena_string(a, overrides->device);
+    jobs->overrides_device = overrides->device != NULL;
+    if (jobs->overrides_device) {
+        jobs->device = arena_string(a, overrides->device);
     } else if (top->at[KEY_FILE_DEVICE] != NULL) {
         jobs->device = top->at[KEY_FILE_DEVICE]->text;
     }
@@ -53,54 +55,57 @@ static bool read_top_level(job_file *jobs, const fields *top, const job_override
 
 /* Jobs --------------------------------------------------------------------------------------- */
 
-static bool start_job(job_file_inside *inside, written_job *written, const fields *f, error *err) {
+static bool start_job(job_file *jobs, written_job *written, const fields *f, error *err) {
     const node *name = f->at[KEY_NAME];
     if (!check_file_name(name, "a job", err)) {
         return false;
     }
     written->name = name->text;
-    uint32_t other = name_table_add(&inside->job_names, name->text, inside->job_count - 1);
+    uint32_t other = name_table_add(&jobs->job_names, name->text, jobs->job_count - 1);
     if (other != NO_INDEX) {
         return fail_at(err, name->place, "the job on line %" PRIu32 " is named \"%s\" too",
-                       inside->jobs[other].map->place.line, name->text);
+                       jobs->written[other].map->place.line, name->text);
     }
-    return f->at[KEY_SWEEP] == NULL
-           || sweep_read(name->text, f->at[KEY_SWEEP], &inside->arena, &written->sweep, err);
+    if (f->at[KEY_SWEEP] == NULL) {
+        return true;
+    }
+    written->sweep = ARENA_NEW(&jobs->arena, job_sweep);
+    *written->sweep = (job_sweep){
+        .name = name->text, .first_entry = jobs->entry_count, .written = f->at[KEY_SWEEP]};
+    return sweep_read(written->sweep, &jobs->arena, err);
 }
 
 /* Sees each map of the newest job, the job's own first. */
 static bool note_map(void *context, key_group group, const fields *f, error *err) {
-    job_file_inside *inside = context;
-    written_job *written = &inside->jobs[inside->job_count - 1];
+    job_file *jobs = context;
+    written_job *written = &jobs->written[jobs->job_count - 1];
     if (group == GROUP_INPUT && f->at[KEY_JOB] != NULL) {
-        *ARENA_PUSH(&inside->arena, written->links, written->link_count) =
+        *ARENA_PUSH(&jobs->arena, written->links, written->link_count) =
             (written_link){f->at[KEY_JOB], f->at[KEY_OUTPUT]};
     }
-    return group != GROUP_JOB || start_job(inside, written, f, err);
+    return group != GROUP_JOB || start_job(jobs, written, f, err);
 }
 
 static bool count_entries(job_file *jobs, written_job *written, error *err) {
-    uint64_t count = written->sweep != NULL ? written->sweep->point_count : 1;
-    if (capped_add(jobs->entry_count, count) > LIMIT_SWEEP_POINTS) {
+    written->first_entry = jobs->entry_count;
+    written->entry_count = written->sweep != NULL ? written->sweep->entry_count : 1;
+    if (capped_add(jobs->entry_count, written->entry_count) > LIMIT_SWEEP_POINTS) {
         return fail_at(
             err, written->sweep != NULL ? written->sweep->written->place : written->map->place,
             "the file has more jobs and sweep points than the limit of %s",
             format_count(LIMIT_SWEEP_POINTS).text);
     }
-    written->first_entry = jobs->entry_count;
-    written->entry_count = (uint32_t)count;
     jobs->entry_count += written->entry_count;
     return true;
 }
 
 static bool read_jobs(job_file *jobs, const node *list, error *err) {
-    job_file_inside *inside = jobs->inside;
-    inside->jobs = ARENA_ARRAY(&inside->arena, written_job, list->count);
+    jobs->written = ARENA_ARRAY(&jobs->arena, written_job, list->count);
     for (uint32_t i = 0; i < list->count; i++) {
-        written_job *written = &inside->jobs[inside->job_count++];
+        written_job *written = &jobs->written[jobs->job_count++];
         written->map = list->items[i];
         written->digest = node_digest((digest){0}, written->map);
-        if (!fields_check_tree(written->map, GROUP_JOB, &(fields_visitor){note_map, inside}, err)
+        if (!fields_check_tree(written->map, GROUP_JOB, note_map, jobs, err)
             || !count_entries(jobs, written, err)) {
             return false;
         }
@@ -109,52 +114,44 @@ static bool read_jobs(job_file *jobs, const node *list, error *err) {
 }
 
 /* A listed point is named in its own written order, which need not be the sweep's. */
-static void note_order(job_file_inside *inside, uint32_t entry) {
-    const job_entry *point = &inside->entries[entry];
+static void note_order(job_file *jobs, uint32_t entry) {
+    const job_entry *point = &jobs->entries[entry];
     arena passing = {0};
     const char *ordered = sweep_ordered_name(point->sweep, point, &passing);
     if (strcmp(ordered, point->name) != 0) {
-        name_table_add(&inside->reordered_points, arena_string(&inside->arena, ordered), entry);
+        name_table_add(&jobs->reordered_points, arena_string(&jobs->arena, ordered), entry);
     }
     arena_free(&passing);
 }
 
-static bool make_entries(job_file_inside *inside, const written_job *written, error *err) {
-    job_entry *first = &inside->entries[written->first_entry];
-    sweep *s = written->sweep;
-    if (s == NULL) {
-        first->name = written->name;
-        name_table_add(&inside->entry_names, first->name, written->first_entry);
-        return true;
+static bool add_entry(job_file *jobs, uint32_t job_index, uint32_t entry, error *err) {
+    const job_sweep *s = jobs->entries[entry].sweep;
+    const char *name = jobs->entries[entry].name;
+    jobs->entries[entry].written = job_index;
+    if (name_table_add(&jobs->entry_names, name, entry) != NO_INDEX && s != NULL) {
+        return fail_at(err, node_item(s->written, entry - s->first_entry)->place,
+                       "the sweep has the point \"%s\" twice", name);
     }
-    s->shown.first_entry = written->first_entry;
-    s->shown.entry_count = written->entry_count;
-    if (!sweep_make_points(s, &inside->arena, first, err)) {
-        return false;
-    }
-    for (uint32_t i = 0; i < written->entry_count; i++) {
-        if (name_table_add(&inside->entry_names, first[i].name, written->first_entry + i)
-            != NO_INDEX) {
-            return fail_at(err, node_item(s->written, i)->place,
-                           "the sweep has the point \"%s\" twice", first[i].name);
-        }
-        if (s->axes == NULL) {
-            note_order(inside, written->first_entry + i);
-        }
+    if (s != NULL && s->axes == NULL) {
+        note_order(jobs, entry);
     }
     return true;
 }
 
 static bool make_all_entries(job_file *jobs, error *err) {
-    job_file_inside *inside = jobs->inside;
-    jobs->entries = inside->entries = ARENA_ARRAY(&inside->arena, job_entry, jobs->entry_count);
-    name_table_reserve(&inside->entry_names, jobs->entry_count);
-    for (uint32_t i = 0; i < inside->job_count; i++) {
-        if (!make_entries(inside, &inside->jobs[i], err)) {
-            return false;
+    jobs->entries = ARENA_ARRAY(&jobs->arena, job_entry, jobs->entry_count);
+    name_table_reserve(&jobs->entry_names, jobs->entry_count);
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < jobs->job_count; i++) {
+        const written_job *written = &jobs->written[i];
+        job_entry *first = &jobs->entries[written->first_entry];
+        first->name = written->name;
+        ok = written->sweep == NULL || sweep_make_points(written->sweep, &jobs->arena, first, err);
+        for (uint32_t k = 0; ok && k < written->entry_count; k++) {
+            ok = add_entry(jobs, i, written->first_entry + k, err);
         }
     }
-    return true;
+    return ok;
 }
 
 /* The file ----------------------------------------------------------------------------------- */
@@ -164,8 +161,6 @@ static bool read_root(job_file *jobs, const node *root, const job_overrides *ove
     if (root->kind == NODE_EMPTY) {
         return fail_at(err, root->place, "the file is empty; a job file has a list under \"jobs\"");
     }
-    const job_overrides none = {0};
-    overrides = overrides != NULL ? overrides : &none;
     fields top;
     return check_version(root, err) && fields_read(root, GROUP_FILE, &top, err)
            && read_top_level(jobs, &top, overrides, err) && read_jobs(jobs, top.at[KEY_JOBS], err)
@@ -173,67 +168,44 @@ static bool read_root(job_file *jobs, const node *root, const job_overrides *ove
            && selection_apply(jobs, overrides, err);
 }
 
-/* The file lives in the arena that it holds. */
-static job_file *new_file(const char *path) {
-    arena a = {0};
-    job_file *jobs = ARENA_NEW(&a, job_file);
-    job_file_inside *inside = jobs->inside = ARENA_NEW(&a, job_file_inside);
-    jobs->path = arena_string(&a, path);
-    inside->arena = a;
-    inside->job_names.arena = inside->entry_names.arena = &inside->arena;
-    inside->reordered_points.arena = &inside->arena;
-    return jobs;
-}
-
-static bool hand_over(job_file *jobs, bool is_sound, job_file **out) {
-    *out = is_sound ? jobs : NULL;
-    job_file_close(is_sound ? NULL : jobs);
-    return is_sound;
+/* Without `bytes`, reads the path. The file lives in the arena that it holds. */
+bool job_file_parse(const char *path, const void *bytes, size_t length,
+                    const job_overrides *overrides, job_file **out, error *err) {
+    arena first = {0};
+    job_file *jobs = ARENA_NEW(&first, job_file);
+    jobs->arena = first;
+    arena *a = &jobs->arena;
+    jobs->job_names.arena = jobs->entry_names.arena = jobs->reordered_points.arena = a;
+    jobs->path = arena_string(a, path);
+    const node *root = NULL;
+    bool ok = (bytes != NULL ? document_parse(jobs->path, bytes, length, a, &root, err)
+                             : document_load(jobs->path, a, &root, err))
+              && read_root(jobs, root, overrides != NULL ? overrides : &(job_overrides){0}, err);
+    *out = ok ? jobs : NULL;
+    job_file_close(ok ? NULL : jobs);
+    return ok;
 }
 
 bool job_file_load(const char *path, const job_overrides *overrides, job_file **out, error *err) {
-    job_file *jobs = new_file(path);
-    const node *root = NULL;
-    bool ok = document_load(jobs->path, &jobs->inside->arena, &root, err)
-              && read_root(jobs, root, overrides, err);
-    return hand_over(jobs, ok, out);
-}
-
-bool job_file_parse(const char *path, const void *bytes, size_t length,
-                    const job_overrides *overrides, job_file **out, error *err) {
-    job_file *jobs = new_file(path);
-    const node *root = NULL;
-    bool ok = document_parse(jobs->path, bytes, length, &jobs->inside->arena, &root, err)
-              && read_root(jobs, root, overrides, err);
-    return hand_over(jobs, ok, out);
+    return job_file_parse(path, NULL, 0, overrides, out, err);
 }
 
 void job_file_close(job_file *jobs) {
     if (jobs != NULL) {
-        arena a = jobs->inside->arena;
+        arena a = jobs->arena;
         arena_free(&a);
     }
 }
 
-uint32_t job_file_find(const job_file *jobs, const char *name) {
-    return name_table_find(&jobs->inside->entry_names, name);
-}
-
-const written_job *written_job_of(const job_file *jobs, uint32_t entry) {
-    const job_entry *e = &jobs->entries[entry];
-    const char *name = e->sweep != NULL ? e->sweep->name : e->name;
-    return &jobs->inside->jobs[name_table_find(&jobs->inside->job_names, name)];
-}
-
 digest job_entry_digest(const job_file *jobs, uint32_t entry) {
-    const written_job *written = written_job_of(jobs, entry);
+    const written_job *written = &jobs->written[jobs->entries[entry].written];
     digest sum = digest_add_string(written->digest, jobs->entries[entry].name);
     sum = digest_add_string(sum, jobs->device != NULL ? jobs->device : "");
     for (int part = 0; part < BUDGET_PART_COUNT; part++) {
         sum = digest_add_u64(sum, jobs->budget.parts[part].bytes);
     }
-    for (uint32_t i = 0; i < jobs->inside->setting_count; i++) {
-        const setting *set = &jobs->inside->settings[i];
+    for (uint32_t i = 0; i < jobs->setting_count; i++) {
+        const setting *set = &jobs->settings[i];
         bool only_selects = sweep_find_param(jobs->entries[entry].sweep, set->name) != NO_INDEX;
         if (!only_selects
             && (strcmp(set->name, "steps") == 0

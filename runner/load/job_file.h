@@ -3,52 +3,7 @@
  * sweep costs a name for each point and no more. To check the whole file, resolve every entry. */
 #pragma once
 
-#include "base/hash.h"
-#include "job/job.h"
-
-/* What the command line lays over the file. All of it is copied; zeros change nothing. */
-typedef struct {
-    const char *const *sets; /* "n=2048": a param of every job that has it, or `steps` */
-    uint32_t set_count;
-    const char *const *only; /* names of jobs, sweeps or points */
-    uint32_t only_count;
-    budget budget; /* each part that has an origin replaces the top level's */
-    const char *device;
-} job_overrides;
-
-/* Of one of the `sets`. */
-bool setting_is_steps(const char *written);
-
-/* The points of a sweep are neighbours among the entries. */
-typedef struct {
-    const char *name;
-    const char *const *params; /* the swept ones, in written order */
-    uint32_t param_count;
-    uint32_t first_entry;
-    uint32_t entry_count;
-} job_sweep;
-
-/* A job, or a point of a sweep. */
-typedef struct {
-    const char *name;          /* "heat" or "heat/alpha=0.1,n=64" */
-    const job_sweep *sweep;    /* NULL for a plain job */
-    const char *const *values; /* by the sweep's params; NULL where a listed point leaves one out */
-    index_list needs;          /* the entries whose outputs it reads: distinct, and all earlier */
-    bool selected;             /* by --only and --set */
-} job_entry;
-
-typedef struct job_file_inside job_file_inside;
-
-typedef struct {
-    const char *path;    /* as given */
-    const char *folder;  /* the file's; "." for a bare name */
-    const char *results; /* usable from the working folder */
-    const char *device;  /* --device, else the top level's, else NULL */
-    budget budget;       /* the top level's, under the overrides */
-    const job_entry *entries;
-    uint32_t entry_count;
-    job_file_inside *inside;
-} job_file;
+#include "load/entries.h"
 
 /* `overrides` may be NULL. A name in them that the file does not know is bad input. */
 MUST_USE bool job_file_load(const char *path, const job_overrides *overrides, job_file **out,
@@ -60,9 +15,6 @@ MUST_USE bool job_file_parse(const char *path, const void *bytes, size_t length,
 
 /* Jobs point into their file, so this ends them too. Takes NULL. */
 void job_file_close(job_file *jobs);
-
-/* The entry with this full name, or NO_INDEX; in constant time. */
-uint32_t job_file_find(const job_file *jobs, const char *name);
 
 /* Of what is written for the entry, with its overrides, budget and device. A comment, the layout
  * and other jobs do not change it. Unlike an identity, it reads no other file. */

@@ -1,6 +1,6 @@
 /* Which entry reads which one's output. A link always points up the file, so written order is an
  * order in which the jobs can run. */
-#include "load/job_file_inside.h"
+#include "load/entries.h"
 
 #include "base/units.h"
 
@@ -8,18 +8,17 @@
 #include <string.h>
 
 /* The job that a name, or a point's name, belongs to; or NO_INDEX. */
-static uint32_t find_job(const job_file_inside *inside, const char *name) {
+static uint32_t find_job(const job_file *jobs, const char *name) {
     char own[LIMIT_NAME_BYTES + 2];
     snprintf(own, sizeof own, "%.*s", (int)strcspn(name, "/"), name);
-    return name_table_find(&inside->job_names, own);
+    return name_table_find(&jobs->job_names, own);
 }
 
 static bool refuse_job(const name_table *names, const node *name, error *err) {
     suggestion s = {.word = name->text};
     name_table_offer(names, &s);
     error_set_at(err, name->place, "no job is named \"%.400s\"", name->text);
-    suggestion_append(&s, err);
-    return false;
+    return fail_suggesting(&s, "", err);
 }
 
 static bool matching_point(const job_file *jobs, const job_entry *reader, const job_sweep *s,
@@ -28,7 +27,7 @@ static bool matching_point(const job_file *jobs, const job_entry *reader, const 
     const char *wanted = sweep_ordered_name(s, reader, &a);
     *out = job_file_find(jobs, wanted);
     if (*out == NO_INDEX) {
-        *out = name_table_find(&jobs->inside->reordered_points, wanted);
+        *out = name_table_find(&jobs->reordered_points, wanted);
     }
     arena_free(&a);
     return *out != NO_INDEX
@@ -44,26 +43,25 @@ bool link_target(const job_file *jobs, uint32_t reader, const node *name, uint32
     if (*out != NO_INDEX) {
         return true;
     }
-    uint32_t index = name_table_find(&jobs->inside->job_names, name->text);
+    uint32_t index = name_table_find(&jobs->job_names, name->text);
     if (index == NO_INDEX) {
-        return refuse_job(&jobs->inside->entry_names, name, err);
+        return refuse_job(&jobs->entry_names, name, err);
     }
-    return matching_point(jobs, &jobs->entries[reader], &jobs->inside->jobs[index].sweep->shown,
-                          name, out, err);
+    return matching_point(jobs, &jobs->entries[reader], jobs->written[index].sweep, name, out, err);
 }
 
 /* Whether links lead from one job to the other. */
-static bool leads_to(const job_file_inside *inside, uint32_t from, uint32_t to) {
+static bool leads_to(const job_file *jobs, uint32_t from, uint32_t to) {
     arena a = {0};
-    bool *reached = ARENA_ARRAY(&a, bool, inside->job_count);
-    uint32_t *queue = ARENA_ARRAY(&a, uint32_t, inside->job_count);
+    bool *reached = ARENA_ARRAY(&a, bool, jobs->job_count);
+    uint32_t *queue = ARENA_ARRAY(&a, uint32_t, jobs->job_count);
     uint32_t count = 1;
     queue[0] = from;
     reached[from] = true;
     for (uint32_t i = 0; i < count; i++) {
-        const written_job *written = &inside->jobs[queue[i]];
+        const written_job *written = &jobs->written[queue[i]];
         for (uint32_t k = 0; k < written->link_count; k++) {
-            uint32_t next = find_job(inside, written->links[k].job->text);
+            uint32_t next = find_job(jobs, written->links[k].job->text);
             if (next != NO_INDEX && !reached[next]) {
                 reached[next] = true;
                 queue[count++] = next;
@@ -75,14 +73,14 @@ static bool leads_to(const job_file_inside *inside, uint32_t from, uint32_t to) 
     return leads;
 }
 
-static bool refuse_order(const job_file_inside *inside, uint32_t reader, uint32_t writer,
-                         const node *name, error *err) {
-    const char *own = inside->jobs[reader].name;
-    const char *other = inside->jobs[writer].name;
+static bool refuse_order(const job_file *jobs, uint32_t reader, uint32_t writer, const node *name,
+                         error *err) {
+    const char *own = jobs->written[reader].name;
+    const char *other = jobs->written[writer].name;
     if (reader == writer) {
         return fail_at(err, name->place, "job \"%s\" reads its own output, which is a cycle", own);
     }
-    if (leads_to(inside, writer, reader)) {
+    if (leads_to(jobs, writer, reader)) {
         return fail_at(err, name->place,
                        "jobs \"%s\" and \"%s\" are in a cycle: each needs the other's output", own,
                        other);
@@ -93,57 +91,52 @@ static bool refuse_order(const job_file_inside *inside, uint32_t reader, uint32_
                    own, other, other);
 }
 
-static bool check_link(const job_file_inside *inside, uint32_t reader, const written_link *link,
+static bool check_link(const job_file *jobs, uint32_t reader, const written_link *link,
                        error *err) {
-    uint32_t writer = find_job(inside, link->job->text);
+    uint32_t writer = find_job(jobs, link->job->text);
     if (writer == NO_INDEX) {
-        return refuse_job(&inside->job_names, link->job, err);
+        return refuse_job(&jobs->job_names, link->job, err);
     }
     if (writer >= reader) {
-        return refuse_order(inside, reader, writer, link->job, err);
+        return refuse_order(jobs, reader, writer, link->job, err);
     }
-    const node *outputs = node_find(inside->jobs[writer].map, "outputs");
+    const node *outputs = node_find(jobs->written[writer].map, "outputs");
     if (node_find(outputs, link->output->text) != NULL) {
         return true;
     }
     suggestion s = {.word = link->output->text};
-    for (uint32_t i = 0; i < node_count(outputs); i++) {
-        suggestion_offer(&s, node_key(outputs, i)->text);
-    }
+    node_offer_keys(outputs, &s);
     error_set_at(err, link->output->place, "job \"%s\" has no output \"%.200s\"",
-                 inside->jobs[writer].name, link->output->text);
-    suggestion_append(&s, err);
-    return false;
+                 jobs->written[writer].name, link->output->text);
+    return fail_suggesting(&s, "", err);
 }
 
 static bool connect_entry(job_file *jobs, const written_job *written, uint32_t entry, error *err) {
-    job_file_inside *inside = jobs->inside;
-    uint32_t *needs = ARENA_ARRAY(&inside->arena, uint32_t, written->link_count);
+    uint32_t *needs = ARENA_ARRAY(&jobs->arena, uint32_t, written->link_count);
     uint32_t count = 0;
-    inside->search_count++;
+    jobs->search_count++;
     for (uint32_t i = 0; i < written->link_count; i++) {
         uint32_t target = 0;
         if (!link_target(jobs, entry, written->links[i].job, &target, err)) {
             return false;
         }
-        if (inside->outputs[target].listed_in != inside->search_count) {
-            inside->outputs[target].listed_in = inside->search_count;
+        if (jobs->outputs[target].listed_in != jobs->search_count) {
+            jobs->outputs[target].listed_in = jobs->search_count;
             needs[count++] = target;
         }
     }
-    inside->entries[entry].needs = (index_list){needs, count};
+    jobs->entries[entry].needs = (index_list){needs, count};
     return true;
 }
 
 static bool connect_job(job_file *jobs, uint32_t index, error *err) {
-    job_file_inside *inside = jobs->inside;
-    const written_job *written = &inside->jobs[index];
-    if (inside->outputs == NULL) {
-        inside->outputs = ARENA_ARRAY(&inside->arena, known_outputs, jobs->entry_count);
+    const written_job *written = &jobs->written[index];
+    if (jobs->outputs == NULL) {
+        jobs->outputs = ARENA_ARRAY(&jobs->arena, known_outputs, jobs->entry_count);
     }
     bool ok = true;
     for (uint32_t i = 0; ok && i < written->link_count; i++) {
-        ok = check_link(inside, index, &written->links[i], err);
+        ok = check_link(jobs, index, &written->links[i], err);
     }
     for (uint32_t i = 0; ok && i < written->entry_count; i++) {
         ok = connect_entry(jobs, written, written->first_entry + i, err);
@@ -153,8 +146,8 @@ static bool connect_job(job_file *jobs, uint32_t index, error *err) {
 
 bool links_connect(job_file *jobs, error *err) {
     uint64_t total = 0;
-    for (uint32_t i = 0; i < jobs->inside->job_count; i++) {
-        const written_job *written = &jobs->inside->jobs[i];
+    for (uint32_t i = 0; i < jobs->job_count; i++) {
+        const written_job *written = &jobs->written[i];
         total += (uint64_t)written->link_count * written->entry_count;
         if (total > LIMIT_JOB_LINKS) {
             return fail_at(err, written->map->place,

@@ -188,13 +188,17 @@ static bool read_start(resolver *r, const fields *f, job_buffer *b) {
                        "a scratch buffer lives within one step, so it cannot have \"%s\"",
                        key_spec_of(f->alternative)->name);
     }
-    switch (f->alternative) {
-    case KEY_BUFFER_FILL: b->start = START_FILL; return read_fill(r, given, b);
-    case KEY_VALUES: b->start = START_VALUES; return read_values(r, given, b);
-    case KEY_INIT: b->start = START_INIT; return read_init(r, given, b);
-    case KEY_RANDOM: b->start = START_RANDOM; return read_random(r, given, b);
-    default: b->start = START_FILE; return true; /* its layout has read the input */
+    b->start = (buffer_start)(START_FILL + f->alternative - KEY_BUFFER_FILL);
+    switch (b->start) {
+    case START_FILL: return read_fill(r, given, b);
+    case START_VALUES: return read_values(r, given, b);
+    case START_INIT: return read_init(r, given, b);
+    case START_RANDOM: return read_random(r, given, b);
+    case START_FILE: /* its layout has read the input */
+    case START_ZEROS:
+    case START_SCRATCH: break;
     }
+    return true;
 }
 
 bool resolve_contents(resolver *r, uint32_t buffer) {

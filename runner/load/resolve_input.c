@@ -9,7 +9,7 @@
 
 /* The link was checked on loading, and the entry's needs have been resolved. */
 static const known_output *output_of(const resolver *r, const job_input *input) {
-    const known_output *output = r->jobs->inside->outputs[input->entry].items;
+    const known_output *output = r->jobs->outputs[input->entry].items;
     while (strcmp(output->spec.name, input->output) != 0) {
         output++;
     }

@@ -18,7 +18,7 @@ static bool resolve_buffers(resolver *r) {
 
 static bool resolve_alone(const job_file *jobs, uint32_t entry, const data_prober *prober, arena *a,
                           const job **out, error *err) {
-    const node *map = written_job_of(jobs, entry)->map;
+    const node *map = written_map_of(jobs, entry);
     arena code = {0};
     resolver r = {.jobs = jobs, .entry = entry, .prober = prober, .arena = a, .err = err};
     r.emitter.arena = &code;
@@ -52,8 +52,8 @@ static element_type element_of(const job *j, const job_output *output) {
     return (element_type){output->spec.scalar, 1};
 }
 
-static void remember_outputs(job_file_inside *inside, uint32_t entry, const job *j) {
-    known_output *items = ARENA_ARRAY(&inside->arena, known_output, j->output_count);
+static void remember_outputs(job_file *jobs, uint32_t entry, const job *j) {
+    known_output *items = ARENA_ARRAY(&jobs->arena, known_output, j->output_count);
     bool stops = job_may_stop_early(j);
     for (uint32_t i = 0; i < j->output_count; i++) {
         const job_output *output = &j->outputs[i];
@@ -62,33 +62,28 @@ static void remember_outputs(job_file_inside *inside, uint32_t entry, const job 
         items[i] = (known_output){output->spec, element_of(j, output),
                                   is_open ? UINT64_MAX : output_frame_bound(output, j->steps)};
     }
-    inside->outputs[entry].items = items;
-}
-
-static int compare_entries(const void *a, const void *b) {
-    return (int)((int64_t) * (const uint32_t *)a - *(const uint32_t *)b);
+    jobs->outputs[entry].items = items;
 }
 
 /* The entry itself, and all that it needs, however indirectly, and whose outputs are not known; in
  * the file's order, so the entry is the last. */
-static index_list unknown_needs(job_file *jobs, uint32_t entry, arena *a) {
-    job_file_inside *inside = jobs->inside;
-    uint32_t *list = NULL;
+static const uint64_t *unknown_needs(job_file *jobs, uint32_t entry, arena *a) {
+    uint64_t *list = NULL;
     uint32_t count = 0;
     *ARENA_PUSH(a, list, count) = entry;
-    inside->search_count++;
+    jobs->search_count++;
     for (uint32_t i = 0; i < count; i++) {
         index_list needs = jobs->entries[list[i]].needs;
         for (uint32_t k = 0; k < needs.count; k++) {
-            known_outputs *known = &inside->outputs[needs.items[k]];
-            if (known->items == NULL && known->listed_in != inside->search_count) {
-                known->listed_in = inside->search_count;
+            known_outputs *known = &jobs->outputs[needs.items[k]];
+            if (known->items == NULL && known->listed_in != jobs->search_count) {
+                known->listed_in = jobs->search_count;
                 *ARENA_PUSH(a, list, count) = needs.items[k];
             }
         }
     }
-    qsort(list, count, sizeof *list, compare_entries);
-    return (index_list){list, count};
+    qsort(list, count, sizeof *list, compare_u64s);
+    return list;
 }
 
 static bool learn_outputs(job_file *jobs, uint32_t entry, const data_prober *prober, error *err) {
@@ -96,7 +91,7 @@ static bool learn_outputs(job_file *jobs, uint32_t entry, const data_prober *pro
     const job *j = NULL;
     bool ok = resolve_alone(jobs, entry, prober, &a, &j, err);
     if (ok) {
-        remember_outputs(jobs->inside, entry, j);
+        remember_outputs(jobs, entry, j);
     }
     arena_free(&a);
     return ok;
@@ -105,10 +100,10 @@ static bool learn_outputs(job_file *jobs, uint32_t entry, const data_prober *pro
 bool job_resolve(job_file *jobs, uint32_t entry, const data_prober *prober, arena *a,
                  const job **out, error *err) {
     arena passing = {0};
-    index_list order = unknown_needs(jobs, entry, &passing);
     bool ok = true;
-    for (uint32_t i = 0; ok && i + 1 < order.count; i++) {
-        ok = learn_outputs(jobs, order.items[i], prober, err);
+    for (const uint64_t *need = unknown_needs(jobs, entry, &passing); ok && *need != entry;
+         need++) {
+        ok = learn_outputs(jobs, (uint32_t)*need, prober, err);
     }
     arena_free(&passing);
     return ok && resolve_alone(jobs, entry, prober, a, out, err);

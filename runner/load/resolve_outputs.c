@@ -30,10 +30,7 @@ static bool read_subject(resolver *r, const node *key, const fields *f, job_outp
         suggestion s = {.word = name->text};
         name_table_offer(&r->names->table, &s);
         error_set_at(r->err, name->place, "no buffer or var has this name");
-        if (!suggestion_append(&s, r->err)) {
-            error_append(r->err, "; say what to write with \"buffer\" or \"var\"");
-        }
-        return false;
+        return fail_suggesting(&s, "; say what to write with \"buffer\" or \"var\"", r->err);
     }
     return read_name(r, name, NAME_BUFFER, &out->buffer)
            && refuse_scratch(r, out->buffer, name->place);
@@ -44,11 +41,15 @@ static scalar_type result_type(reduce_op op, scalar_type source) {
     switch (op) {
     case REDUCE_SUM: return is_integer ? SCALAR_LONG : SCALAR_DOUBLE;
     case REDUCE_MEAN:
+    case REDUCE_DOT:
     case REDUCE_NORM2: return SCALAR_DOUBLE;
     /* Each signed type has its unsigned one behind it. */
     case REDUCE_ABSMAX: return is_integer && scalar_is_signed(source) ? source + 1 : source;
-    default: return source;
+    case REDUCE_NONE:
+    case REDUCE_MIN:
+    case REDUCE_MAX: break;
     }
+    return source;
 }
 
 static bool read_axes(resolver *r, const node *list, uint32_t rank, uint32_t *axes) {
@@ -121,12 +122,6 @@ static bool read_frame(resolver *r, const fields *f, job_output *out) {
 
 /* When ---------------------------------------------------------------------------------------- */
 
-static int compare_steps(const void *a, const void *b) {
-    uint64_t x = *(const uint64_t *)a;
-    uint64_t y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
-}
-
 static bool read_at(resolver *r, const node *list, job_output *out) {
     if (list == NULL) {
         return true;
@@ -138,7 +133,7 @@ static bool read_at(resolver *r, const node *list, job_output *out) {
             return false;
         }
     }
-    qsort(steps, count, sizeof *steps, compare_steps);
+    qsort(steps, count, sizeof *steps, compare_u64s);
     for (uint32_t i = 0; i < count; i++) {
         if (i == 0 || steps[i] != steps[out->at_count - 1]) {
             steps[out->at_count++] = steps[i];

@@ -11,7 +11,7 @@
 
 static bool read_device_and_budget(resolver *r) {
     const node *device = r->written.at[KEY_JOB_DEVICE];
-    bool has_own = device != NULL && r->jobs->inside->device_override == NULL;
+    bool has_own = device != NULL && !r->jobs->overrides_device;
     r->job->device = has_own ? device->text : r->jobs->device;
     budget *own = &r->job->budget;
     if (!read_budget(r->written.at[KEY_JOB_BUDGET], r->arena, own, r->err)) {

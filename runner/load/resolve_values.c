@@ -9,8 +9,8 @@ static bool declare_param(resolver *r, const node *key) {
 /* Swept params that `params` leaves out come first, so that the others can use them. */
 static bool declare_params(resolver *r) {
     const node *written = r->written.at[KEY_PARAMS];
-    const sweep *s = written_job_of(r->jobs, r->entry)->sweep;
-    uint32_t swept_count = s != NULL ? s->shown.param_count : 0;
+    const job_sweep *s = r->jobs->entries[r->entry].sweep;
+    uint32_t swept_count = s != NULL ? s->param_count : 0;
     uint64_t most = (uint64_t)node_count(written) + swept_count;
     r->job->params = r->params = ARENA_ARRAY(r->arena, job_value, most);
     r->names->params = ARENA_ARRAY(r->arena, param_use, most);

@@ -40,10 +40,8 @@ bool read_name(resolver *r, const node *n, name_kind kind, uint32_t *out) {
         suggestion_offer(&s, kind == NAME_VAR ? r->job->vars[i].name : r->buffers[i].name);
     }
     error_set_at(r->err, n->place, "unknown %s \"%.200s\"", name_kind_word(kind), n->text);
-    if (!suggestion_append(&s, r->err)) {
-        error_append(r->err, "; declare it under \"%ss\"", name_kind_word(kind));
-    }
-    return false;
+    return fail_suggesting(
+        &s, arena_printf(r->arena, "; declare it under \"%ss\"", name_kind_word(kind)), r->err);
 }
 
 static bool use_param(resolver *r, uint32_t index, expr_symbol *out) {
@@ -129,7 +127,7 @@ static bool compile_into(resolver *r, const written_text *text, uint32_t allowed
                        "with aliases expanded, the job's expressions pass the limit of %d MiB",
                        (int)(LIMIT_JOB_FILE_BYTES / MIB));
     }
-    expr_symbols symbols = {find_symbol, offer_symbols, r, allowed};
+    expr_symbols symbols = {find_symbol, offer_symbols, r, .allowed = allowed};
     if (!expr_compile(text, &symbols, &r->emitter, a, out, r->err)) {
         return false;
     }

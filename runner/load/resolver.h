@@ -4,7 +4,8 @@
 
 #include "expr/expr_compile.h"
 #include "job/job_names.h"
-#include "load/job_file_inside.h"
+#include "load/fields.h"
+#include "load/job_file.h"
 
 /* What a stage's expressions and an output's `when` may read. */
 #define RUNNING (EXPR_USES_STEP | EXPR_USES_VAR | EXPR_USES_COUNTER | EXPR_USES_BUFFER)

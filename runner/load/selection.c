@@ -1,14 +1,14 @@
 /* --only and --set: which entries they select, and whether the file knows their names. */
-#include "load/job_file_inside.h"
+#include "load/entries.h"
 
 #include "expr/expr_compile.h"
 
 #include <string.h>
 
 const setting *setting_find(const job_file *jobs, const char *name) {
-    for (uint32_t i = jobs->inside->setting_count; i-- > 0;) {
-        if (strcmp(jobs->inside->settings[i].name, name) == 0) {
-            return &jobs->inside->settings[i];
+    for (uint32_t i = jobs->setting_count; i-- > 0;) {
+        if (strcmp(jobs->settings[i].name, name) == 0) {
+            return &jobs->settings[i];
         }
     }
     return NULL;
@@ -16,37 +16,35 @@ const setting *setting_find(const job_file *jobs, const char *name) {
 
 /* --only ------------------------------------------------------------------------------------- */
 
-static void select_range(job_file_inside *inside, uint32_t first, uint32_t count) {
+static void select_range(job_file *jobs, uint32_t first, uint32_t count) {
     for (uint32_t i = first; i < first + count; i++) {
-        inside->entries[i].selected = true;
+        jobs->entries[i].selected = true;
     }
 }
 
 static bool refuse_only(const job_file *jobs, const char *name, error *err) {
-    const job_file_inside *inside = jobs->inside;
     suggestion s = {.word = name};
-    name_table_offer(strchr(name, '/') != NULL ? &inside->entry_names : &inside->job_names, &s);
+    name_table_offer(strchr(name, '/') != NULL ? &jobs->entry_names : &jobs->job_names, &s);
     error_set(err, ERROR_INPUT, "--only %.500s: %s has no job of that name", name, jobs->path);
     if (!suggestion_append(&s, err)) {
-        for (uint32_t i = 0; i < inside->job_count && i <= 10; i++) {
+        for (uint32_t i = 0; i < jobs->job_count && i <= 10; i++) {
             error_append(err, "%s%s", i == 0 ? "; it has " : ", ",
-                         i < 10 ? inside->jobs[i].name : "…");
+                         i < 10 ? jobs->written[i].name : "…");
         }
     }
     return false;
 }
 
 static bool select_name(job_file *jobs, const char *written, error *err) {
-    job_file_inside *inside = jobs->inside;
     size_t length = strlen(written);
     length -= length > 0 && written[length - 1] == '/'; /* as a shell completes a folder */
-    const char *name = arena_copy(&inside->arena, written, length);
-    uint32_t whole = name_table_find(&inside->job_names, name);
+    const char *name = arena_copy(&jobs->arena, written, length);
+    uint32_t whole = name_table_find(&jobs->job_names, name);
     uint32_t point = job_file_find(jobs, name);
     if (whole != NO_INDEX) {
-        select_range(inside, inside->jobs[whole].first_entry, inside->jobs[whole].entry_count);
+        select_range(jobs, jobs->written[whole].first_entry, jobs->written[whole].entry_count);
     } else if (point != NO_INDEX) {
-        select_range(inside, point, 1);
+        select_range(jobs, point, 1);
     }
     return whole != NO_INDEX || point != NO_INDEX || refuse_only(jobs, name, err);
 }
@@ -75,29 +73,22 @@ bool setting_is_steps(const char *written) {
     return length == strlen("steps") && strncmp(written, "steps", length) == 0;
 }
 
-static void offer_keys(const node *map, suggestion *s) {
-    for (uint32_t i = 0; i < node_count(map) && map->kind == NODE_MAP; i++) {
-        suggestion_offer(s, node_key(map, i)->text);
-    }
-}
-
 static bool refuse_setting(const job_file *jobs, const setting *set, error *err) {
     suggestion s = {.word = set->name};
     suggestion_offer(&s, "steps");
     error_set_at(err, set->value.place, "no job in %s has a param \"%.200s\"", jobs->path,
                  set->name);
-    for (uint32_t i = 0; i < jobs->inside->job_count; i++) {
-        const written_job *written = &jobs->inside->jobs[i];
+    for (uint32_t i = 0; i < jobs->job_count; i++) {
+        const written_job *written = &jobs->written[i];
         if (node_find(node_find(written->map, "vars"), set->name) != NULL
             || node_find(node_find(written->map, "defines"), set->name) != NULL) {
             error_append(err, "; to set a var or a define, give it a param's value");
             return false;
         }
-        offer_keys(node_find(written->map, "params"), &s);
-        offer_keys(node_find(written->map, "sweep"), &s);
+        node_offer_keys(node_find(written->map, "params"), &s);
+        node_offer_keys(node_find(written->map, "sweep"), &s);
     }
-    suggestion_append(&s, err);
-    return false;
+    return fail_suggesting(&s, "", err);
 }
 
 static bool has_value(const char *text, number wanted) {
@@ -109,13 +100,13 @@ static bool narrow(job_file *jobs, const job_sweep *s, const setting *set, error
     uint32_t param = sweep_find_param(s, set->name);
     written_text text = node_written(&set->value);
     number wanted;
-    if (!expr_compute(&text, &wanted, err)) {
+    if (!expr_compute(&text, &(expr_symbols){0}, &wanted, err)) {
         return false;
     }
     const job_entry *dropped = NULL;
     bool kept_any = false;
     for (uint32_t i = s->first_entry; i < s->first_entry + s->entry_count; i++) {
-        job_entry *point = &jobs->inside->entries[i];
+        job_entry *point = &jobs->entries[i];
         if (point->selected && !has_value(point->values[param], wanted)) {
             point->selected = false;
             dropped = dropped != NULL ? dropped : point;
@@ -132,11 +123,10 @@ static bool narrow(job_file *jobs, const job_sweep *s, const setting *set, error
 
 static bool apply_setting(job_file *jobs, const setting *set, error *err) {
     bool is_known = strcmp(set->name, "steps") == 0;
-    for (uint32_t i = 0; i < jobs->inside->job_count; i++) {
-        const written_job *written = &jobs->inside->jobs[i];
-        const job_sweep *s = written->sweep != NULL ? &written->sweep->shown : NULL;
-        bool is_swept = s != NULL && sweep_find_param(s, set->name) != NO_INDEX;
-        if (is_swept && !narrow(jobs, s, set, err)) {
+    for (uint32_t i = 0; i < jobs->job_count; i++) {
+        const written_job *written = &jobs->written[i];
+        bool is_swept = sweep_find_param(written->sweep, set->name) != NO_INDEX;
+        if (is_swept && !narrow(jobs, written->sweep, set, err)) {
             return false;
         }
         is_known =
@@ -146,19 +136,18 @@ static bool apply_setting(job_file *jobs, const setting *set, error *err) {
 }
 
 bool selection_apply(job_file *jobs, const job_overrides *overrides, error *err) {
-    job_file_inside *inside = jobs->inside;
-    select_range(inside, 0, overrides->only_count == 0 ? jobs->entry_count : 0);
+    select_range(jobs, 0, overrides->only_count == 0 ? jobs->entry_count : 0);
     bool ok = true;
     for (uint32_t i = 0; ok && i < overrides->only_count; i++) {
         ok = select_name(jobs, overrides->only[i], err);
     }
-    inside->settings = ARENA_ARRAY(&inside->arena, setting, overrides->set_count);
-    inside->setting_count = overrides->set_count;
-    for (uint32_t i = 0; ok && i < inside->setting_count; i++) {
-        ok = read_setting(overrides->sets[i], &inside->arena, &inside->settings[i], err);
+    jobs->settings = ARENA_ARRAY(&jobs->arena, setting, overrides->set_count);
+    jobs->setting_count = overrides->set_count;
+    for (uint32_t i = 0; ok && i < jobs->setting_count; i++) {
+        ok = read_setting(overrides->sets[i], &jobs->arena, &jobs->settings[i], err);
     }
-    for (uint32_t i = 0; ok && i < inside->setting_count; i++) {
-        const setting *set = &inside->settings[i];
+    for (uint32_t i = 0; ok && i < jobs->setting_count; i++) {
+        const setting *set = &jobs->settings[i];
         ok = setting_find(jobs, set->name) != set || apply_setting(jobs, set, err);
     }
     return ok;

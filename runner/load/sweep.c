@@ -30,36 +30,32 @@ static bool read_value(const node *n, number *out, error *err) {
         return false;
     }
     written_text written = node_written(n);
-    if (expr_compute(&written, out, err)) {
-        return true;
-    }
-    if (strstr(err->message, "unknown name") != NULL) {
-        error_append(err, "; a sweep's values are numbers, and params are derived from them");
-    }
-    return false;
+    expr_symbols none = {.on_names =
+                             "; a sweep's values are numbers, and params are derived from them"};
+    return expr_compute(&written, &none, out, err);
 }
 
 /* Reading ------------------------------------------------------------------------------------ */
 
-static bool add_param(sweep *s, const char **params, const node *key, error *err) {
-    if (sweep_find_param(&s->shown, key->text) != NO_INDEX) {
+static bool add_param(job_sweep *s, const node *key, error *err) {
+    if (sweep_find_param(s, key->text) != NO_INDEX) {
         return true;
     }
-    if (s->shown.param_count == LIMIT_SWEEP_PARAMS) {
+    if (s->param_count == LIMIT_SWEEP_PARAMS) {
         return fail_at(err, key->place, "the sweep has more params than the limit of %d",
                        LIMIT_SWEEP_PARAMS);
     }
-    s->keys[s->shown.param_count] = key;
-    params[s->shown.param_count++] = key->text;
+    s->keys[s->param_count] = key;
+    s->params[s->param_count++] = key->text;
     return check_value_name(key, err);
 }
 
-static bool add_params(sweep *s, const char **params, const node *map, error *err) {
+static bool add_params(job_sweep *s, const node *map, error *err) {
     if (!node_expect(map, NODE_MAP, "a map of params to values", err)) {
         return false;
     }
     for (uint32_t i = 0; i < map->count; i++) {
-        if (!add_param(s, params, node_key(map, i), err)) {
+        if (!add_param(s, node_key(map, i), err)) {
             return false;
         }
     }
@@ -88,13 +84,11 @@ static bool read_axis(const node *values, sweep_axis *axis, error *err) {
     return node_expect(values, NODE_LIST, "a list of values, or {from, to, step}", err);
 }
 
-bool sweep_read(const char *name, const node *written, arena *a, sweep **out, error *err) {
-    sweep *s = *out = ARENA_NEW(a, sweep);
-    const char **params = ARENA_ARRAY(a, const char *, LIMIT_SWEEP_PARAMS);
-    *s = (sweep){.shown = {.name = name, .params = params}, .written = written};
-    s->point_count = node_item_count(written);
-    for (uint32_t i = 0; i < s->point_count; i++) {
-        if (!add_params(s, params, node_item(written, i), err)) {
+bool sweep_read(job_sweep *s, arena *a, error *err) {
+    const node *written = s->written;
+    s->entry_count = node_item_count(written);
+    for (uint32_t i = 0; i < s->entry_count; i++) {
+        if (!add_params(s, node_item(written, i), err)) {
             return false;
         }
     }
@@ -104,10 +98,11 @@ bool sweep_read(const char *name, const node *written, arena *a, sweep **out, er
             if (!read_axis(node_value(written, i), &s->axes[i], err)) {
                 return false;
             }
-            s->point_count = capped_mul(s->point_count, s->axes[i].count);
+            s->entry_count =
+                (uint32_t)min_u64(capped_mul(s->entry_count, s->axes[i].count), UINT32_MAX);
         }
     }
-    return s->point_count > 0
+    return s->entry_count > 0
            || fail_at(err, written->place, "the sweep has no points, since a list in it is empty");
 }
 
@@ -123,12 +118,13 @@ static bool value_text(const node *n, arena *a, const char **out, error *err) {
 }
 
 /* `map` has the params in the order in which the name gives them. */
-static bool name_point(const sweep *s, const node *map, arena *a, job_entry *point, error *err) {
+static bool name_point(const job_sweep *s, const node *map, arena *a, job_entry *point,
+                       error *err) {
     char own[LIMIT_NAME_BYTES + 1];
     size_t used = 0;
     for (uint32_t i = 0; i < map->count; i++) {
         const char *param = node_key(map, i)->text;
-        const char *value = point->values[s->axes != NULL ? i : sweep_find_param(&s->shown, param)];
+        const char *value = point->values[s->axes != NULL ? i : sweep_find_param(s, param)];
         used += (size_t)snprintf(own + used, sizeof own - used, "%s%s=%s", i > 0 ? "," : "", param,
                                  value);
         if (used >= sizeof own) {
@@ -138,8 +134,8 @@ static bool name_point(const sweep *s, const node *map, arena *a, job_entry *poi
                            own, LIMIT_NAME_BYTES);
         }
     }
-    point->name = arena_printf(a, "%s/%s", s->shown.name, own);
-    point->sweep = &s->shown;
+    point->name = arena_printf(a, "%s/%s", s->name, own);
+    point->sweep = s;
     return true;
 }
 
@@ -157,8 +153,8 @@ const char *sweep_ordered_name(const job_sweep *s, const job_entry *entry, arena
 }
 
 /* Each value holds for `run` points in a row, and the whole axis then comes round again. */
-static bool spread_axis(const sweep *s, uint32_t param, uint64_t run, const char **values, arena *a,
-                        error *err) {
+static bool spread_axis(const job_sweep *s, uint32_t param, uint64_t run, const char **values,
+                        arena *a, error *err) {
     const sweep_axis *axis = &s->axes[param];
     for (uint64_t index = 0; index < axis->count; index++) {
         const char *value = NULL;
@@ -167,18 +163,19 @@ static bool spread_axis(const sweep *s, uint32_t param, uint64_t run, const char
         } else if (!value_text(axis->list->items[index], a, &value, err)) {
             return false;
         }
-        for (uint64_t first = index * run; first < s->point_count; first += run * axis->count) {
+        for (uint64_t first = index * run; first < s->entry_count; first += run * axis->count) {
             for (uint64_t point = first; point < first + run; point++) {
-                values[point * s->shown.param_count + param] = value;
+                values[point * s->param_count + param] = value;
             }
         }
     }
     return true;
 }
 
-static bool read_point(const sweep *s, const node *map, const char **values, arena *a, error *err) {
+static bool read_point(const job_sweep *s, const node *map, const char **values, arena *a,
+                       error *err) {
     for (uint32_t i = 0; i < map->count; i++) {
-        uint32_t param = sweep_find_param(&s->shown, node_key(map, i)->text);
+        uint32_t param = sweep_find_param(s, node_key(map, i)->text);
         if (!value_text(node_value(map, i), a, &values[param], err)) {
             return false;
         }
@@ -186,17 +183,17 @@ static bool read_point(const sweep *s, const node *map, const char **values, are
     return true;
 }
 
-bool sweep_make_points(const sweep *s, arena *a, job_entry *entries, error *err) {
-    uint32_t params = s->shown.param_count;
-    const char **values = ARENA_ARRAY(a, const char *, s->point_count *params);
-    uint64_t run = s->point_count;
+bool sweep_make_points(const job_sweep *s, arena *a, job_entry *entries, error *err) {
+    uint32_t params = s->param_count;
+    const char **values = ARENA_ARRAY(a, const char *, (uint64_t)s->entry_count *params);
+    uint64_t run = s->entry_count;
     for (uint32_t param = 0; s->axes != NULL && param < params; param++) {
         run /= s->axes[param].count;
         if (!spread_axis(s, param, run, values, a, err)) {
             return false;
         }
     }
-    for (uint32_t i = 0; i < s->point_count; i++, values += params) {
+    for (uint32_t i = 0; i < s->entry_count; i++, values += params) {
         const node *map = node_item(s->written, i);
         entries[i].values = values;
         if ((s->axes == NULL && !read_point(s, map, values, a, err))

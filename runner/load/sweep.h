@@ -1,24 +1,38 @@
 /* A job's `sweep`: how many points it has, and each one's name and values. */
 #pragma once
 
-#include "load/job_file.h"
+#include "job/job.h"
 #include "yaml/node.h"
 
 typedef struct sweep_axis sweep_axis;
 
+/* The points of a sweep are neighbours among the file's entries. */
 typedef struct {
-    job_sweep shown; /* all but its entries */
+    const char *name;
+    const char *params[LIMIT_SWEEP_PARAMS]; /* the swept ones, in written order */
+    const node *keys[LIMIT_SWEEP_PARAMS];   /* where each is first named */
+    uint32_t param_count;
+    uint32_t first_entry;
+    uint32_t entry_count; /* UINT32_MAX if that overflows */
     const node *written;
-    const node *keys[LIMIT_SWEEP_PARAMS]; /* where each param is first named */
-    sweep_axis *axes;                     /* by param; NULL for a list of points */
-    uint64_t point_count;                 /* UINT64_MAX if that overflows */
-} sweep;
+    sweep_axis *axes; /* by param; NULL for a list of points */
+} job_sweep;
 
-/* Counts the points without making them. */
-MUST_USE bool sweep_read(const char *name, const node *written, arena *a, sweep **out, error *err);
+/* A job, or a point of a sweep. */
+typedef struct {
+    const char *name;          /* "heat" or "heat/alpha=0.1,n=64" */
+    const job_sweep *sweep;    /* NULL for a plain job */
+    const char *const *values; /* by the sweep's params; NULL where a listed point leaves one out */
+    index_list needs;          /* the entries whose outputs it reads: distinct, and all earlier */
+    uint32_t written;          /* its job's position under `jobs` */
+    bool selected;             /* by --only and --set */
+} job_entry;
 
-/* Fills in the name, sweep and values of `point_count` entries. The last param changes fastest. */
-MUST_USE bool sweep_make_points(const sweep *s, arena *a, job_entry *entries, error *err);
+/* From the name and what is written, counts the points without making them. */
+MUST_USE bool sweep_read(job_sweep *s, arena *a, error *err);
+
+/* Fills in the name, sweep and values of its entries. The last param changes fastest. */
+MUST_USE bool sweep_make_points(const job_sweep *s, arena *a, job_entry *entries, error *err);
 
 /* The name that a point of `s` has if its params are written in the sweep's order, with the values
  * of `entry`, which may belong to another sweep or to none. */

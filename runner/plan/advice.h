@@ -1,7 +1,7 @@
 /* The ways out for a job that is not admitted, as whole sentences. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/footprint.h"
 
 const char *advice_on_verdict(const plan_request *request, const plan *p, arena *a);
 

@@ -37,7 +37,7 @@ static void list_items(const plan *p, uint32_t places, uint32_t most, text *out)
             rows[count++] = &p->items[i];
         }
     }
-    uint32_t shown = most > 0 && most < count ? most : count;
+    uint32_t shown = most < count ? most : count;
     qsort(rows, count, sizeof(const plan_item *), largest_first);
     qsort(rows, shown, sizeof(const plan_item *), in_listed_order);
     uint64_t width = 0;
@@ -55,8 +55,8 @@ static void list_items(const plan *p, uint32_t places, uint32_t most, text *out)
     }
 }
 
-void plan_list_items(const plan *p, uint32_t most, text *out) {
-    list_items(p, UINT32_MAX, most, out);
+void plan_list_items(const plan *p, text *out) {
+    list_items(p, UINT32_MAX, UINT32_MAX, out);
 }
 
 static void say_origin(const plan_limit *limit, text *out) {
@@ -106,9 +106,11 @@ static uint32_t places_under(limit_scope scope) {
     case SCOPE_BUFFER: return 1U << WHERE_DEVICE;
     case SCOPE_HOST: return 1U << WHERE_HOST;
     case SCOPE_DISK: return 1U << WHERE_DISK;
-    case SCOPE_BUILD: return 0;
-    default: return 1U << WHERE_DEVICE | 1U << WHERE_HOST;
+    case SCOPE_TOTAL:
+    case SCOPE_RAM: return 1U << WHERE_DEVICE | 1U << WHERE_HOST;
+    case SCOPE_BUILD: break;
     }
+    return 0;
 }
 
 /* `figures` are whole lines. */

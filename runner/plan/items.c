@@ -26,14 +26,13 @@ typedef struct {
     const job *job;
     plan *plan;
     arena *arena;
-    plan_item *items;
-    uint32_t count;
     uint64_t sums[WHERE_DISK + 1];
     uint64_t rounding_bytes;
 } lister;
 
 static void add(lister *l, item_where where, const char *name, uint64_t bytes, const char *note) {
-    *ARENA_PUSH(l->arena, l->items, l->count) = (plan_item){name, where, bytes, note};
+    *ARENA_PUSH(l->arena, l->plan->items, l->plan->item_count) =
+        (plan_item){name, where, bytes, note};
     l->sums[where] = capped_add(l->sums[where], bytes);
 }
 
@@ -199,7 +198,6 @@ static void add_output(lister *l, uint32_t index, bool may_stop) {
 
 static void add_disk(lister *l) {
     bool may_stop = job_may_stop_early(l->job);
-    l->plan->sure_disk_bytes = 0;
     for (uint32_t i = 0; i < l->job->output_count; i++) {
         add_output(l, i, may_stop);
     }
@@ -220,8 +218,6 @@ void items_list(const plan_request *request, uint32_t shrink, arena *a, plan *p)
     add_driver(&l);
     add_runner(&l);
     add_disk(&l);
-    p->items = l.items;
-    p->item_count = l.count;
     p->device_bytes = l.sums[WHERE_DEVICE];
     p->host_bytes = l.sums[WHERE_HOST];
     p->disk_bytes = l.sums[WHERE_DISK];

@@ -1,7 +1,7 @@
 /* Turns a layout into the list of items, and adds them up. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/footprint.h"
 
 /* What stands in for a GPU's context where it is not measured. */
 uint64_t items_context_allowance_bytes(const device_facts *device);

@@ -7,70 +7,66 @@
 #include "plan/staging.h"
 #include "plan/verdict.h"
 
-typedef struct {
-    arena *arena;
-    const char **lines;
-    uint32_t count;
-} remark_list;
-
-static void remark(remark_list *remarks, const char *line) {
-    *ARENA_PUSH(remarks->arena, remarks->lines, remarks->count) = line;
+static void remark(plan *p, arena *a, const char *line) {
+    *ARENA_PUSH(a, p->remarks, p->remark_count) = line;
 }
 
-static void remark_on_waits(const job *j, const loop_stage *loop, remark_list *remarks) {
+static void remark_on_waits(plan *p, const loop_stage *loop, arena *a) {
+    const job *j = p->job;
     static const char why[] = "reads a buffer, so the host waits for the device there";
     for (uint32_t id = 0; id < j->stage_count; id++) {
         const job_stage *stage = j->stages[id];
         if (stage->section == SECTION_LOOP && (loop[id].uses & EXPR_USES_BUFFER)) {
-            remark(remarks,
-                   arena_printf(remarks->arena, "%s %s%s", stage->label, why,
+            remark(p, a,
+                   arena_printf(a, "%s %s%s", stage->label, why,
                                 stage->every == 1 ? "; `every` would make that rarer" : ""));
         }
     }
     for (uint32_t i = 0; i < j->output_count; i++) {
         const job_output *output = &j->outputs[i];
         if (output->when != NULL && (expr_uses(output->when) & EXPR_USES_BUFFER)) {
-            remark(remarks, arena_printf(remarks->arena, "the `when` of output %s %s",
-                                         output->spec.name, why));
+            remark(p, a, arena_printf(a, "the `when` of output %s %s", output->spec.name, why));
         }
     }
 }
 
-static void remark_on_changing_ranges(const job *j, remark_list *remarks) {
+static void remark_on_changing_ranges(plan *p, arena *a) {
+    const job *j = p->job;
     for (uint32_t id = 0; id < j->stage_count; id++) {
         const job_stage *stage = j->stages[id];
         if (stage->kind == STAGE_KERNEL && stage->kernel.local[0] == NULL
             && expr_uses(stage->kernel.global[0]) != 0) {
-            remark(remarks, arena_printf(remarks->arena,
-                                         "%s has a `global` that changes; on a CPU it is fast only "
-                                         "at multiples of 64, which round_up(n, 64) gives",
-                                         stage->label));
+            remark(p, a,
+                   arena_printf(a,
+                                "%s has a `global` that changes; on a CPU it is fast only "
+                                "at multiples of 64, which round_up(n, 64) gives",
+                                stage->label));
         }
     }
 }
 
 static void add_remarks(const plan_request *request, arena *a, plan *p) {
-    remark_list remarks = {.arena = a};
     if (p->scratch_saved_bytes > 0 && request->driver != NULL) {
-        remark(&remarks, arena_printf(a, "scratch buffers share memory, which saves %s",
-                                      format_bytes(p->scratch_saved_bytes).text));
+        remark(p, a,
+               arena_printf(a, "scratch buffers share memory, which saves %s",
+                            format_bytes(p->scratch_saved_bytes).text));
     }
-    remark_on_waits(p->job, request->loop, &remarks);
+    remark_on_waits(p, request->loop, a);
     if (request->device->kind == DEVICE_KIND_CPU) {
-        remark_on_changing_ranges(p->job, &remarks);
+        remark_on_changing_ranges(p, a);
     }
     const driver_share *driver = request->driver;
     if (request->device->kind != DEVICE_KIND_CPU && driver != NULL && !driver->estimated
         && driver->gpu_bytes == 0) {
-        remark(&remarks, "neither DRM nor NVML tells what this GPU holds, so a leak there would "
-                         "not be seen");
+        remark(p, a,
+               "neither DRM nor NVML tells what this GPU holds, so a leak there would "
+               "not be seen");
     }
     if (request->device->has_watchdog) {
-        remark(&remarks, "this GPU drives a display, whose watchdog ends any one launch that takes "
-                         "more than a few seconds");
+        remark(p, a,
+               "this GPU drives a display, whose watchdog ends any one launch that takes "
+               "more than a few seconds");
     }
-    p->remarks = remarks.lines;
-    p->remark_count = remarks.count;
 }
 
 /* The least shrink at which memory fits. Attempts are made in an arena of their own. */

@@ -14,7 +14,7 @@ typedef struct {
     const lifetime *life;
     uint32_t pool;
     uint64_t offset_bytes;
-} tenant;
+} placement;
 
 static void widen(stage_span *span, stage_span more) {
     if (span->first == span->end) {
@@ -76,23 +76,24 @@ static bool lives_meet(const lifetime *a, const lifetime *b) {
 }
 
 static int largest_first(const void *left, const void *right) {
-    const tenant *a = left;
-    const tenant *b = right;
+    const placement *a = left;
+    const placement *b = right;
     if (a->bytes != b->bytes) {
         return a->bytes > b->bytes ? -1 : 1;
     }
     return a->buffer < b->buffer ? -1 : 1;
 }
 
-static bool lies_before(const tenant *a, const tenant *b) {
+static bool lies_before(const placement *a, const placement *b) {
     return a->pool != b->pool ? a->pool < b->pool : a->offset_bytes < b->offset_bytes;
 }
 
-/* The lowest gap among the `placed` tenants, which are in address order; then keeps that order. */
-static void place_next(tenant *tenants, uint32_t placed, uint64_t pool_limit_bytes) {
-    tenant next = tenants[placed];
+/* The lowest gap among the `placed` placements, which are in address order; then keeps that order.
+ */
+static void place_next(placement *placements, uint32_t placed, uint64_t pool_limit_bytes) {
+    placement next = placements[placed];
     for (uint32_t i = 0; i < placed; i++) {
-        const tenant *other = &tenants[i];
+        const placement *other = &placements[i];
         if (other->pool != next.pool || !lives_meet(other->life, next.life)) {
             continue;
         }
@@ -107,16 +108,16 @@ static void place_next(tenant *tenants, uint32_t placed, uint64_t pool_limit_byt
         }
     }
     uint32_t at = placed;
-    for (; at > 0 && lies_before(&next, &tenants[at - 1]); at--) {
-        tenants[at] = tenants[at - 1];
+    for (; at > 0 && lies_before(&next, &placements[at - 1]); at--) {
+        placements[at] = placements[at - 1];
     }
-    tenants[at] = next;
+    placements[at] = next;
 }
 
 void scratch_place(const plan_request *request, arena *a, plan_layout *layout) {
     const job *j = request->job;
     buffer_home *homes = ARENA_ARRAY(a, buffer_home, j->buffer_count);
-    tenant *tenants = ARENA_ARRAY(a, tenant, j->buffer_count);
+    placement *placements = ARENA_ARRAY(a, placement, j->buffer_count);
     uint32_t *families = find_families(j, request->loop, a);
     const lifetime *lives = find_lifetimes(request, families, a);
     uint32_t count = 0;
@@ -125,21 +126,21 @@ void scratch_place(const plan_request *request, arena *a, plan_layout *layout) {
         homes[i] = (buffer_home){NO_INDEX, 0, max_u64(buffer->bytes, element_bytes(buffer->type))};
         if (buffer->start == START_SCRATCH && !request->for_checking) {
             uint64_t alignment = max_u64(request->device->alignment_bytes, ELEMENT_MAX_BYTES);
-            tenants[count++] = (tenant){.buffer = i,
-                                        .bytes = round_up(homes[i].bytes, alignment),
-                                        .life = &lives[family_of(families, i)]};
+            placements[count++] = (placement){.buffer = i,
+                                              .bytes = round_up(homes[i].bytes, alignment),
+                                              .life = &lives[family_of(families, i)]};
         }
     }
-    qsort(tenants, count, sizeof *tenants, largest_first);
+    qsort(placements, count, sizeof *placements, largest_first);
     for (uint32_t i = 0; i < count; i++) {
-        place_next(tenants, i, request->device->largest_buffer_bytes);
+        place_next(placements, i, request->device->largest_buffer_bytes);
     }
-    layout->pool_count = count > 0 ? tenants[count - 1].pool + 1 : 0;
+    layout->pool_count = count > 0 ? placements[count - 1].pool + 1 : 0;
     uint64_t *pool_bytes = ARENA_ARRAY(a, uint64_t, layout->pool_count);
     for (uint32_t i = 0; i < count; i++) {
-        buffer_home *home = &homes[tenants[i].buffer];
-        home->pool = tenants[i].pool;
-        home->offset_bytes = tenants[i].offset_bytes;
+        buffer_home *home = &homes[placements[i].buffer];
+        home->pool = placements[i].pool;
+        home->offset_bytes = placements[i].offset_bytes;
         pool_bytes[home->pool] =
             max_u64(pool_bytes[home->pool], capped_add(home->offset_bytes, home->bytes));
     }

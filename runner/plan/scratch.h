@@ -1,7 +1,7 @@
 /* Gives each buffer a home. Scratch buffers whose lifetimes never meet share memory. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/footprint.h"
 
 /* Fills the layout's homes and pools. Before the build, when not every mention is known, all
  * scratch is taken to share, which is the least that it can need. */

@@ -14,7 +14,7 @@
 #define USUAL_BLOCK_COUNT 3
 #define SMALLEST_BLOCK_COUNT 2
 /* A block lists one step, or one var's frame, for each of this many of its bytes. */
-#define BLOCK_BYTES_PER_SLOT 128
+#define BLOCK_BYTES_PER_STEP 128
 
 #define USUAL_BATCH_COMMANDS 2048
 #define SMALLEST_BATCH_COMMANDS 512
@@ -52,7 +52,7 @@ uint64_t staging_read_stages(const job *j) {
     return count;
 }
 
-static uint64_t shrinkd(uint64_t wanted_bytes, uint32_t shrink, const device_facts *device) {
+static uint64_t shrunk(uint64_t wanted_bytes, uint32_t shrink, const device_facts *device) {
     uint64_t most_bytes =
         min_u64(device->largest_buffer_bytes / 2, device->memory_bytes / BLOCK_SHARE_OF_DEVICE);
     uint64_t bytes = min_u64(wanted_bytes, most_bytes) >> shrink;
@@ -96,11 +96,11 @@ static void share_block(const job *j, block_region *regions, plan_layout *layout
 static const block_region *make_regions(const job *j, plan_layout *layout, arena *a) {
     block_region *regions = ARENA_ARRAY(a, block_region, j->output_count);
     share_block(j, regions, layout);
-    uint64_t slots = min_u64(layout->block_bytes, USUAL_BLOCK_BYTES) / BLOCK_BYTES_PER_SLOT;
+    uint64_t steps = min_u64(layout->block_bytes, USUAL_BLOCK_BYTES) / BLOCK_BYTES_PER_STEP;
     for (uint32_t i = 0; i < j->output_count; i++) {
         const output_spec *spec = &j->outputs[i].spec;
         if (j->outputs[i].buffer == NO_INDEX) {
-            regions[i].bytes = spec->frame_bytes * (spec->framed ? slots : 1);
+            regions[i].bytes = spec->frame_bytes * (spec->framed ? steps : 1);
         } else if (!spec->framed) {
             regions[i].bytes = layout->block_bytes; /* it has the blocks to itself, at the end */
         }
@@ -109,7 +109,7 @@ static const block_region *make_regions(const job *j, plan_layout *layout, arena
         }
         if (spec->lists_steps) {
             regions[i].step_slots =
-                min_u64(slots, regions[i].bytes / max_u64(spec->frame_bytes, 1) + 1);
+                min_u64(steps, regions[i].bytes / max_u64(spec->frame_bytes, 1) + 1);
         }
     }
     return regions;
@@ -120,11 +120,11 @@ void staging_size(const plan_request *request, uint32_t shrink, arena *a, plan_l
     uint32_t count = shrink < STAGING_MOST_SHRINK ? USUAL_BLOCK_COUNT : SMALLEST_BLOCK_COUNT;
     _Static_assert(LIMIT_OUTPUTS * REGION_ALIGNMENT_BYTES <= SMALLEST_BLOCK_BYTES,
                    "every output has room in the smallest block");
-    layout->block_bytes = shrinkd(wanted_block_bytes(j), shrink, request->device);
+    layout->block_bytes = shrunk(wanted_block_bytes(j), shrink, request->device);
     layout->block_count = count;
     layout->regions = make_regions(j, layout, a);
     layout->read_block_bytes =
-        staging_read_stages(j) > 0 ? shrinkd(READ_BLOCK_BYTES, shrink, request->device) : 0;
+        staging_read_stages(j) > 0 ? shrunk(READ_BLOCK_BYTES, shrink, request->device) : 0;
     layout->read_block_count = count;
     layout->batch_commands = max_u64(
         SMALLEST_BATCH_COMMANDS, USUAL_BATCH_COMMANDS >> capped_sub(shrink, SHRINK_BEFORE_BATCH));

@@ -1,9 +1,9 @@
 /* The elastic part of a layout: staging blocks, their regions, read blocks and the batch. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/footprint.h"
 
-/* Squeeze 0 is the size that runs fastest; each further one about halves it. */
+/* Shrink 0 is the size that runs fastest; each further one about halves it. */
 #define STAGING_MOST_SHRINK 9
 
 void staging_size(const plan_request *request, uint32_t shrink, arena *a, plan_layout *layout);

@@ -1,7 +1,7 @@
 /* Holds a plan's totals against the limits. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/footprint.h"
 
 /* Whether smaller staging could bring the plan under a limit that it exceeds. */
 bool verdict_wants_shrink(const plan_request *request, const plan *p);

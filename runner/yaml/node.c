@@ -11,13 +11,18 @@ const node *node_find(const node *map, const char *key) {
     return NULL;
 }
 
-const char *node_kind_name(const node *n) {
-    switch (n->kind) {
-    case NODE_TEXT: return "a single value";
-    case NODE_LIST: return "a list";
-    case NODE_MAP: return "a map";
-    default: return "nothing";
+void node_offer_keys(const node *map, suggestion *s) {
+    for (uint32_t i = 0; i < node_count(map) && map->kind == NODE_MAP; i++) {
+        suggestion_offer(s, node_key(map, i)->text);
     }
+}
+
+const char *node_kind_name(const node *n) {
+    static const char *const names[] = {[NODE_EMPTY] = "nothing",
+                                        [NODE_TEXT] = "a single value",
+                                        [NODE_LIST] = "a list",
+                                        [NODE_MAP] = "a map"};
+    return names[n->kind];
 }
 
 bool node_expect(const node *n, uint32_t kinds, const char *what, error *err) {

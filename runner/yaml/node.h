@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "base/suggest.h"
 #include "base/written_text.h"
 
 typedef enum {
@@ -57,6 +58,8 @@ static inline const char *node_unaltered(const node *n) {
 
 /* A map's value, by looking at each key. NULL if there is none, or `map` is no map. */
 const node *node_find(const node *map, const char *key);
+
+void node_offer_keys(const node *map, suggestion *s);
 
 /* "a list", "nothing": for a message. */
 const char *node_kind_name(const node *n);

@@ -1,9 +1,22 @@
-/* What a loaded job file keeps for resolving its entries. */
+/* What a loaded job file holds: its jobs as they are written, and an entry for each job or point of
+ * a sweep. */
 #pragma once
 
 #include "base/name_table.h"
-#include "load/fields.h"
 #include "load/sweep.h"
+
+/* What the command line lays over the file. All of it is copied; zeros change nothing. */
+typedef struct {
+    const char *const *sets; /* "n=2048": a param of every job that has it, or `steps` */
+    uint32_t set_count;
+    const char *const *only; /* names of jobs, sweeps or points */
+    uint32_t only_count;
+    budget budget; /* each part that has an origin replaces the top level's */
+    const char *device;
+} job_overrides;
+
+/* Of one of the `sets`. */
+bool setting_is_steps(const char *written);
 
 /* An input that is another job's output. */
 typedef struct {
@@ -15,7 +28,7 @@ typedef struct {
 typedef struct {
     const char *name;
     const node *map;
-    sweep *sweep; /* NULL for a plain job */
+    job_sweep *sweep; /* NULL for a plain job */
     uint32_t first_entry;
     uint32_t entry_count;
     written_link *links;
@@ -41,22 +54,36 @@ typedef struct {
     uint32_t listed_in;        /* the last search through the entries that came by */
 } known_outputs;
 
-struct job_file_inside {
-    arena arena;
-    written_job *jobs;
-    uint32_t job_count;
-    name_table job_names;
+typedef struct {
+    const char *path;    /* as given */
+    const char *folder;  /* the file's; "." for a bare name */
+    const char *results; /* usable from the working folder */
+    const char *device;  /* --device, else the top level's, else NULL */
+    budget budget;       /* the top level's, under the overrides */
     job_entry *entries;
-    name_table entry_names;
+    uint32_t entry_count;
+
+    /* The rest is for load/ alone. */
+    arena arena;
+    written_job *written;
+    uint32_t job_count;
+    name_table job_names, entry_names;
     name_table reordered_points; /* by `sweep_ordered_name`, where that is not their name */
     setting *settings;
     uint32_t setting_count;
-    const char *device_override;
+    bool overrides_device;
     known_outputs *outputs; /* by entry; NULL if no job reads another's output */
     uint32_t search_count;
-};
+} job_file;
 
-const written_job *written_job_of(const job_file *jobs, uint32_t entry);
+/* The entry with this full name, or NO_INDEX; in constant time. */
+static inline uint32_t job_file_find(const job_file *jobs, const char *name) {
+    return name_table_find(&jobs->entry_names, name);
+}
+
+static inline const node *written_map_of(const job_file *jobs, uint32_t entry) {
+    return jobs->written[jobs->entries[entry].written].map;
+}
 
 /* The last --set of this name, or NULL. */
 const setting *setting_find(const job_file *jobs, const char *name);

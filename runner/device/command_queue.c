@@ -3,6 +3,9 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
+#include "model/element.h"
+
+#include <string.h>
 
 #define SHORTEST_POLL_NS UINT64_C(20000)
 #define LONGEST_POLL_NS (2 * MILLISECOND_NS)
@@ -49,8 +52,17 @@ static uint64_t fill_piece_bytes(const device *d, uint64_t size_bytes) {
     return clamp_u64(round_up(size_bytes / FILL_PIECES, MIB), LEAST_FILL_BYTES, MOST_FILL_BYTES);
 }
 
-bool device_fill(device *d, device_memory *memory, const void *pattern, uint64_t pattern_bytes,
+bool device_fill(device *d, device_memory *memory, const void *element, uint64_t element_size_bytes,
                  uint64_t size_bytes, error *err) {
+    /* Drivers write a pattern at a time, so the widest that divides the size is the fastest. */
+    _Alignas(ELEMENT_MAX_BYTES) unsigned char pattern[ELEMENT_MAX_BYTES] = {0};
+    uint64_t pattern_bytes = ELEMENT_MAX_BYTES;
+    while (size_bytes % pattern_bytes != 0) {
+        pattern_bytes /= 2;
+    }
+    for (uint64_t at = 0; element != NULL && at < pattern_bytes; at += element_size_bytes) {
+        memcpy(pattern + at, element, element_size_bytes);
+    }
     uint64_t most = fill_piece_bytes(d, size_bytes);
     for (uint64_t at = 0; at < size_bytes; at += most) {
         cl_int code = clEnqueueFillBuffer(d->commands, (cl_mem)memory, pattern, pattern_bytes, at,

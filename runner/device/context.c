@@ -33,13 +33,7 @@ const device_facts *device_facts_of(const device *d) {
     return &d->facts;
 }
 
-void device_close(device *d) {
-    if (d == NULL) {
-        return;
-    }
-    if (d->marker != NULL) {
-        clReleaseEvent(d->marker);
-    }
+void device_clear(device *d, arena *a) {
     while (d->kernel_count > 0) {
         clReleaseKernel(d->kernels[--d->kernel_count]);
     }
@@ -47,6 +41,21 @@ void device_close(device *d) {
         clReleaseProgram(d->programs[--d->program_count]);
     }
     device_release_memory(d);
+    d->kernels = NULL;
+    d->programs = NULL;
+    d->command_count = d->launch_count = 0;
+    d->complaint[0] = '\0';
+    d->arena = a;
+}
+
+void device_close(device *d) {
+    if (d == NULL) {
+        return;
+    }
+    if (d->marker != NULL) {
+        clReleaseEvent(d->marker);
+    }
+    device_clear(d, NULL);
     if (d->transfers != NULL) {
         clReleaseCommandQueue(d->transfers);
     }

@@ -1,5 +1,5 @@
 /* OpenCL 1.2, thinly. Callers have checked their arguments. Commands go to one in-order queue
- * and carry no event; the only event is the marker in the device's one slot. A failed command is
+ * and carry no event; the only event is the device's one marker. A failed command is
  * an ERROR_DEVICE, after which the device is good only for closing. */
 #pragma once
 
@@ -20,7 +20,12 @@ MUST_USE bool device_list(device_facts facts[LIMIT_DEVICES], uint32_t *count, er
 MUST_USE bool device_open(const device_facts *facts, arena *a, device **out, error *err);
 const device_facts *device_facts_of(const device *d);
 
-/* Releases everything that was made on the device. Takes NULL. */
+/* Releases every program, kernel and memory, and counts commands from 0 again. The queues must be
+ * idle. What is made from now on is listed in `a`, which may replace the arena that listed those.
+ */
+void device_clear(device *d, arena *a);
+
+/* Releases all that, and the device. Takes NULL. */
 void device_close(device *d);
 
 /* Programs and kernels ----------------------------------------------------------------------- */
@@ -68,6 +73,12 @@ MUST_USE bool device_set_memory(device_kernel *kernel, uint32_t index, device_me
 
 /* Memory ------------------------------------------------------------------------------------- */
 
+/* What a GPU's driver holds for this process. */
+typedef struct {
+    uint64_t card_bytes;   /* in the GPU's own memory */
+    uint64_t system_bytes; /* in the machine's RAM; may be resident memory too, or not */
+} gpu_memory;
+
 /* The driver may commit nothing until the memory is filled. `host_visible` memory suits mapping. */
 MUST_USE bool device_allocate(device *d, uint64_t size_bytes, bool host_visible,
                               device_memory **out, error *err);
@@ -83,8 +94,9 @@ MUST_USE bool device_launch(device *d, device_kernel *kernel, const launch_range
                             error *err);
 MUST_USE bool device_copy(device *d, device_memory *from, uint64_t from_offset, device_memory *to,
                           uint64_t to_offset, uint64_t size_bytes, error *err);
-MUST_USE bool device_fill(device *d, device_memory *memory, const void *pattern,
-                          uint64_t pattern_bytes, uint64_t size_bytes, error *err);
+/* With one element over and over; NULL gives zeros. */
+MUST_USE bool device_fill(device *d, device_memory *memory, const void *element,
+                          uint64_t element_size_bytes, uint64_t size_bytes, error *err);
 
 /* `out` holds the bytes once a later marker has been waited for. */
 MUST_USE bool device_read_later(device *d, device_memory *memory, uint64_t offset_bytes,
@@ -96,11 +108,11 @@ uint64_t device_launch_count(const device *d);
 
 /* The marker --------------------------------------------------------------------------------- */
 
-/* Waits for the marker in the slot, if there is one, checks it and empties the slot. The device
+/* Waits for the marker, if one is placed, checks it and releases it. The device
  * goes on with later commands meanwhile, and the wait does not spin a core. */
 MUST_USE bool device_marker_wait(device *d, error *err);
 
-/* Puts a marker behind all commands so far into the empty slot. */
+/* Puts the marker behind all commands so far. The last one must have been waited for. */
 MUST_USE bool device_marker_place(device *d, error *err);
 
 /* Waits for every command so far, and checks it. */

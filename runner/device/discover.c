@@ -24,7 +24,6 @@ typedef struct {
 } amd_topology;
 
 typedef struct {
-    uint32_t platform_count;
     uint32_t count;
     cl_platform_id platforms[LIMIT_DEVICES]; /* each device's */
     uint32_t platform_indices[LIMIT_DEVICES];
@@ -226,11 +225,11 @@ static bool fail_without_platform(error *err) {
 static bool take_census(device_census *census, error *err) {
     *census = (device_census){0};
     cl_platform_id platforms[LIMIT_DEVICES];
-    if (clGetPlatformIDs(LIMIT_DEVICES, platforms, &census->platform_count) != CL_SUCCESS
-        || census->platform_count == 0) {
+    cl_uint count = 0;
+    if (clGetPlatformIDs(LIMIT_DEVICES, platforms, &count) != CL_SUCCESS || count == 0) {
         return fail_without_platform(err);
     }
-    for (uint32_t i = 0; i < census->platform_count && i < LIMIT_DEVICES; i++) {
+    for (uint32_t i = 0; i < count && i < LIMIT_DEVICES; i++) {
         count_platform(census, platforms[i], i);
     }
     if (census->count == 0) {

@@ -2,7 +2,7 @@
  * drm-usage-stats.rst. Nothing here allocates. */
 #pragma once
 
-#include "device/gpu_meter.h"
+#include "device/device.h"
 
 /* One open file of a DRM driver. Descriptors that were duplicated describe the same one. */
 typedef struct {

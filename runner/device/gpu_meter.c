@@ -25,8 +25,7 @@ static bool allocate_probe(device *d, uint64_t size_bytes, error *err) {
     device_memory *probe = NULL;
     return size_bytes == 0
            || (device_allocate(d, size_bytes, false, &probe, err)
-               && device_fill(d, probe, &(uint32_t){0}, sizeof(uint32_t), size_bytes, err)
-               && device_drain(d, err));
+               && device_fill(d, probe, NULL, 0, size_bytes, err) && device_drain(d, err));
 }
 
 /* A compute driver may allocate by another way than the descriptors that fdinfo describes. */

@@ -5,11 +5,6 @@
 
 #include "device/device.h"
 
-typedef struct {
-    uint64_t card_bytes;   /* in the GPU's own memory */
-    uint64_t system_bytes; /* in the machine's RAM; may be resident memory too, or not */
-} gpu_memory;
-
 typedef struct gpu_meter gpu_meter;
 
 /* Call it before the device has any memory. A figure is believed only if it is known to be this

@@ -13,7 +13,7 @@ struct device {
     cl_context context;
     cl_command_queue commands;
     cl_command_queue transfers;
-    cl_event marker; /* the one slot */
+    cl_event marker;
     uint64_t command_count;
     uint64_t launch_count;
     cl_mem *memories;

@@ -2,10 +2,6 @@
 
 #include "base/clock.h"
 
-void batch_begin(batcher *b, device *d, engine_link *link) {
-    *b = (batcher){.device = d, .link = link, .open = 1};
-}
-
 void batch_pause_watch(batcher *b) {
     b->link->busy_since_ns = 0;
 }

@@ -15,8 +15,6 @@ typedef struct {
     uint64_t marked_commands;
 } batcher;
 
-void batch_begin(batcher *b, device *d, engine_link *link);
-
 /* Waits for the batch before the open one, then marks the open one's end. */
 MUST_USE bool batch_end(batcher *b, error *err);
 

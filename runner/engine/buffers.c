@@ -5,7 +5,7 @@
 
 static bool allocate_zeros(engine *e, uint64_t bytes, device_memory **out, error *err) {
     return device_allocate(e->device, bytes, false, out, err)
-           && fill_memory(e->device, *out, NULL, 0, bytes, err);
+           && device_fill(e->device, *out, NULL, 0, bytes, err);
 }
 
 static bool allocate_buffer(engine *e, uint32_t index, error *err) {
@@ -68,11 +68,14 @@ static bool load(engine *e, uint32_t index, error *err) {
     case START_ZEROS:
     case START_SCRATCH: return true;
     case START_FILL:
-        return fill_memory(e->device, e->memory[index], buffer->data, element_bytes(buffer->type),
+        return device_fill(e->device, e->memory[index], buffer->data, element_bytes(buffer->type),
                            buffer->bytes, err);
     case START_FILE: return load_file(e, index, err);
-    default: return buffer_stream_in(e, index, give_contents, &(first_contents){buffer, NULL}, err);
+    case START_VALUES:
+    case START_INIT:
+    case START_RANDOM: break;
     }
+    return buffer_stream_in(e, index, give_contents, &(first_contents){buffer, NULL}, err);
 }
 
 bool buffers_load(engine *e, error *err) {

@@ -1,8 +1,9 @@
-/* Runs one admitted job in this process, and warms one up for the builder. Both open the device,
+/* Runs an admitted job in this process, and warms one up for the builder. Both open the device,
  * so they belong in a child of the supervisor that has blocked the stop signals. */
 #pragma once
 
 #include "base/log.h"
+#include "device/gpu_meter.h"
 #include "fusion/form.h"
 #include "input/input.h"
 #include "model/engine_link.h"
@@ -60,6 +61,20 @@ MUST_USE bool engine_warm_up(const engine_job *what, index_list skipped, driver_
 
 /* Running ------------------------------------------------------------------------------------ */
 
+/* An open device, which takes one job after another. */
+typedef struct {
+    arena arena;
+    device *device;
+    gpu_meter *meter; /* NULL where nothing tells */
+    uint64_t jobs_run;
+    bool has_failed; /* so any call may hang, and only the end of the process frees its memory */
+} engine_device;
+
+/* Close it, whether this succeeds or not. It must not move. */
+MUST_USE bool engine_device_open(engine_device *on, const device_facts *facts, bool is_metered,
+                                 error *err);
+void engine_device_close(engine_device *on, engine_link *link);
+
 /* Looks on while the device is idle. `memory` is by buffer: what each name holds, kept up to date
  * through swaps. A failure ends the run. */
 typedef struct {
@@ -70,6 +85,7 @@ typedef struct {
 } engine_observer;
 
 typedef struct {
+    engine_device *on; /* NULL opens one for this job alone */
     const plan *plan;
     const char *folder; /* the job's own; NULL runs from step 0 and stores nothing */
     digest identity;
@@ -86,7 +102,7 @@ typedef enum {
     OUTCOME_DONE,
     OUTCOME_STOPPED, /* as asked; with a checkpoint, unless they are off or no step could run yet */
     OUTCOME_GREW,    /* it left a checkpoint, and a fresh worker should go on from there */
-    OUTCOME_STALE,   /* the driver holds more than was measured, so nothing ran: build again */
+    OUTCOME_STALE,   /* the driver holds more than was measured, so nothing ran */
 } engine_outcome;
 
 /* Holds no pointer. */
@@ -101,8 +117,10 @@ typedef struct {
     uint64_t loop_ns;
     uint64_t disk_wait_ns;
     uint64_t checkpoint_ns;
+    bool is_clean; /* the job is done, and the process holds no more than a fresh one would */
 } engine_report;
 
-/* Resumes from the folder's newest checkpoint, if it has one, and says so in the log. */
+/* Resumes from the folder's newest checkpoint, if it has one, and says so in the log. Gives
+ * back all that the job took, unless the device has failed. */
 MUST_USE bool engine_run(const engine_job *what, const engine_order *order, engine_report *report,
                          error *err);

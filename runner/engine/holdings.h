@@ -18,11 +18,6 @@ typedef struct {
     uint64_t unseen_bytes;
 } holdings;
 
-/* Without a meter. `gpu_meter_open` may then give it one. */
-static inline holdings holdings_of(const engine_job *what) {
-    return (holdings){.device = what->device, .link = what->link};
-}
-
 /* What the GPU holds now, as the plan counts it under "device". 0 only where nothing tells. */
 uint64_t holdings_gpu_bytes(holdings *h);
 

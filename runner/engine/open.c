@@ -51,21 +51,38 @@ static bool build_kernels(engine *e, error *err) {
     return built;
 }
 
-bool engine_build(engine *e, const engine_job *what, const engine_order *order, error *err) {
-    *e = (engine){.what = what, .order = order, .job = what->job, .link = what->link};
-    e->layout = order != NULL ? &order->plan->layout : NULL;
+bool engine_device_open(engine_device *on, const device_facts *facts, bool is_metered, error *err) {
 #ifdef M_MMAP_THRESHOLD
     /* Left to itself the threshold rises, and large pieces would stay in the heap when freed. */
     mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
 #endif
-    if (!device_open(what->device, &e->arena, &e->device, err)) {
+    *on = (engine_device){0};
+    on->has_failed = !device_open(facts, &on->arena, &on->device, err)
+                     || (is_metered && !gpu_meter_open(on->device, &on->arena, &on->meter, err));
+    return !on->has_failed;
+}
+
+void engine_device_close(engine_device *on, engine_link *link) {
+    if (!on->has_failed) {
+        link->busy_since_ns = clock_now_ns();
+        device_close(on->device);
+        arena_free(&on->arena);
+    }
+}
+
+bool engine_build(engine *e, const engine_job *what, const engine_order *order, error *err) {
+    *e = (engine){.what = what, .order = order, .job = what->job, .link = what->link};
+    e->layout = order != NULL ? &order->plan->layout : NULL;
+    e->on = order != NULL && order->on != NULL ? order->on : &e->own_device;
+    bool is_trial = order != NULL && order->folder == NULL; /* readings would upset its timings */
+    if (e->on == &e->own_device && !engine_device_open(e->on, what->device, !is_trial, err)) {
         return false;
     }
-    batch_begin(&e->batch, e->device, e->link);
-    e->holdings = holdings_of(what);
-    bool is_trial = order != NULL && order->folder == NULL; /* readings would upset its timings */
-    return (is_trial || gpu_meter_open(e->device, &e->arena, &e->holdings.meter, err))
-           && build_kernels(e, err);
+    e->device = e->on->device;
+    device_clear(e->device, &e->arena);
+    e->batch = (batcher){.device = e->device, .link = e->link, .open = 1};
+    e->holdings = (holdings){.device = what->device, .link = e->link, .meter = e->on->meter};
+    return build_kernels(e, err);
 }
 
 static void allocate_host_state(engine *e) {
@@ -135,12 +152,17 @@ void engine_close(engine *e, bool device_is_sound) {
     results_close(e->store);
     /* After a failed command any call may hang, and the driver may still write to our memory.
      * The end of the process frees it all. */
-    if (!device_is_sound) {
+    e->on->has_failed |= !device_is_sound;
+    if (e->on->has_failed) {
         return;
     }
     e->link->busy_since_ns = clock_now_ns();
     ring_close(e->ring);
     stages_close(e);
-    device_close(e->device);
+    device_clear(e->device, &e->on->arena);
     arena_free(&e->arena);
+    e->on->jobs_run++;
+    if (e->on == &e->own_device) {
+        engine_device_close(e->on, e->link);
+    }
 }

@@ -48,7 +48,7 @@ bool profile_enter(engine *e, profile_part part, uint32_t index, uint64_t runs, 
     }
     p->timing_runs = runs;
     p->since_ns = clock_now_ns();
-    p->disk_wait_ns = ring_disk_wait_ns(e->ring);
+    p->disk_wait_ns = e->ring->disk_wait_ns;
     return true;
 }
 
@@ -62,7 +62,7 @@ bool profile_leave(engine *e, error *err) {
     }
     tally *t = p->timing;
     uint64_t now_ns = clock_now_ns();
-    uint64_t took_ns = now_ns - p->since_ns - (ring_disk_wait_ns(e->ring) - p->disk_wait_ns);
+    uint64_t took_ns = now_ns - p->since_ns - (e->ring->disk_wait_ns - p->disk_wait_ns);
     if (t->first_runs == 0) {
         t->first_runs = p->timing_runs;
         t->first_ns = took_ns;

@@ -1,4 +1,5 @@
-/* A worker's life: start or resume, step until done or interrupted, and leave sound results. */
+/* A job's life on a device: start or resume, step until done or interrupted, and leave sound
+ * results. */
 #include "engine/state.h"
 
 #include "base/checked.h"
@@ -6,8 +7,23 @@
 #include "base/units.h"
 #include "host/resident.h"
 
+#include <malloc.h>
+
+/* What earlier jobs have left behind may take only a small part of this one's headroom. */
+static bool is_worn(const engine *e) {
+    holdings left = e->holdings;
+    left.link = &(engine_link){0}; /* the job's last figures stand */
+    malloc_trim(0);
+    return capped_sub(resident_memory_of(0).now_bytes, e->layout->driver_bytes)
+               + capped_sub(holdings_gpu_bytes(&left), e->order->plan->context_bytes)
+           > e->layout->headroom_bytes / 4;
+}
+
 /* A driver whose own cache was emptied has compiled here, and keeps the compiler's memory. */
 static bool is_stale(const engine *e) {
+    if (e->on->jobs_run > 0) {
+        return is_worn(e);
+    }
     uint64_t measured = e->layout->driver_bytes;
     return e->order->folder != NULL
            && resident_memory_of(0).now_bytes > measured + measured / 4 + e->layout->headroom_bytes;
@@ -28,7 +44,7 @@ static bool open_store(engine *e, bool *resumed, checkpoint_mark *mark, error *e
     if (!results_open(&request, &e->arena, &e->store, resumed, mark, err)) {
         return false;
     }
-    ring_attach(e->ring, e->store);
+    e->ring->store = e->store;
     return true;
 }
 
@@ -112,8 +128,8 @@ static bool run(engine *e, engine_report *report, error *err) {
     report->gpu_grown_bytes = capped_sub(holdings_gpu_bytes(&e->holdings), e->first_gpu_bytes);
     report->grown_bytes = capped_sub(holdings_bytes(&e->holdings), e->pace.first_bytes);
     report->launches = device_launch_count(e->device);
-    report->transfers = ring_transfer_count(e->ring);
-    report->disk_wait_ns = ring_disk_wait_ns(e->ring);
+    report->transfers = e->ring->transfers;
+    report->disk_wait_ns = e->ring->disk_wait_ns;
     profile_report(e, report);
     return ok;
 }
@@ -135,5 +151,6 @@ bool engine_run(const engine_job *what, const engine_order *order, engine_report
     report->batches = e.batch.done;
     report->checkpoint_ns = e.checkpoint_ns;
     engine_close(&e, ok || settle(&e, err));
+    report->is_clean = ok && report->outcome == OUTCOME_DONE && order->on != NULL && !is_worn(&e);
     return ok;
 }

@@ -1,7 +1,6 @@
 /* A job that is open on a device: what the files of this layer share, and the steps of a run. */
 #pragma once
 
-#include "engine/fill.h"
 #include "engine/holdings.h"
 #include "engine/launcher.h"
 #include "engine/pace.h"
@@ -38,6 +37,7 @@ typedef struct {
     engine_link *link;
     arena arena;
 
+    engine_device *on, own_device;
     device *device;
     builtins *builtins;
     launcher *launchers;    /* by stage id */
@@ -82,7 +82,7 @@ typedef struct {
     uint64_t checkpoint_ns;
 } engine;
 
-/* open.c: from a closed device to everything allocated, and back. */
+/* open.c: from nothing to everything allocated, and back. */
 MUST_USE bool engine_build(engine *e, const engine_job *what, const engine_order *order,
                            error *err);
 /* Builds the forms and uses them from now on; NULL goes back to plain launches. */

@@ -23,7 +23,7 @@ static bool blank_buffer(engine *e, uint32_t index, const launch_variant *varian
     }
     uint64_t cleared = facts->kind == DEVICE_KIND_CPU ? min_u64(bytes, CLEARED_BYTES) : bytes;
     return device_allocate(e->device, bytes, false, &e->memory[index], err)
-           && fill_memory(e->device, e->memory[index], NULL, 0, cleared, err);
+           && device_fill(e->device, e->memory[index], NULL, 0, cleared, err);
 }
 
 /* An expression may have no value at the first step, and still be sound when its stage runs. */

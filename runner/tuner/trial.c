@@ -81,7 +81,7 @@ bool trial_rewind(trial *t, error *err) {
     for (uint32_t i = 0; ok && i < e->job->buffer_count; i++) {
         const job_buffer *buffer = &e->job->buffers[i];
         ok = (buffer->start != START_ZEROS && buffer->start != START_SCRATCH)
-             || fill_memory(e->device, e->memory[i], NULL, 0, buffer->bytes, err);
+             || device_fill(e->device, e->memory[i], NULL, 0, buffer->bytes, err);
     }
     ok = ok && buffers_load(e, err);
     pace_begin(&e->pace, e->layout->batch_commands, UINT64_MAX, 0, clock_now_ns());

@@ -1,8 +1,6 @@
 /* Fills a buffer with one element. */
 #include "engine/stage_runner.h"
 
-#include "engine/fill.h"
-
 static bool run(engine *e, const job_stage *stage, error *err) {
     const job_buffer *buffer = &e->job->buffers[stage->fill.buffer];
     unsigned char element[ELEMENT_MAX_BYTES] = {0};
@@ -13,7 +11,7 @@ static bool run(engine *e, const job_stage *stage, error *err) {
             return false;
         }
     }
-    return fill_memory(e->device, e->memory[stage->fill.buffer], element,
+    return device_fill(e->device, e->memory[stage->fill.buffer], element,
                        element_bytes(buffer->type), buffer->bytes, err);
 }
 

@@ -1,7 +1,5 @@
 #include "engine/staging/block.h"
 
-#include "engine/fill.h"
-
 #include <string.h>
 
 bool block_create(batcher *batch, uint64_t size_bytes, block *out, error *err) {
@@ -9,7 +7,7 @@ bool block_create(batcher *batch, uint64_t size_bytes, block *out, error *err) {
     bool shared = device_facts_of(d)->shares_host_memory;
     *out = (block){.last_batch = batch->open};
     if (!device_allocate(d, size_bytes, shared, &out->memory, err)
-        || !fill_memory(d, out->memory, NULL, 0, size_bytes, err)) {
+        || !device_fill(d, out->memory, NULL, 0, size_bytes, err)) {
         return false;
     }
     if (shared) {

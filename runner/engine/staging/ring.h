@@ -6,16 +6,29 @@
 #include "engine/staging/block.h"
 #include "store/results.h"
 
-typedef struct block_ring block_ring;
+typedef struct ring_block ring_block;
+typedef void piece_observer(void *context, const frame_piece *piece);
+
+typedef struct {
+    batcher *batch;
+    const job *job;
+    const plan_layout *layout;
+    results *store; /* where full blocks go; until it is given, they are dropped */
+    piece_observer *see;
+    void *see_context;
+    ring_block *blocks;
+    /* Blocks so far. Each is sealed, then shipped to the writer, then freed, and all in turn. */
+    uint64_t sealed, shipped, freed;
+    bool is_filling; /* the block after the sealed ones */
+    uint64_t filling_since_ns;
+    uint64_t transfers;
+    uint64_t disk_wait_ns;
+} block_ring;
 
 MUST_USE bool ring_open(batcher *batch, const job *j, const plan_layout *layout, arena *a,
                         block_ring **out, error *err);
 
-/* Where full blocks go. Until it is given, they are dropped. */
-void ring_attach(block_ring *ring, results *store);
-
 /* Shows each piece of a full block to `see`, until it is NULL again. */
-typedef void piece_observer(void *context, const frame_piece *piece);
 void ring_divert(block_ring *ring, piece_observer *see, void *context);
 
 /* What is left of an output's region in the block being filled. */
@@ -47,9 +60,6 @@ MUST_USE bool ring_flush(block_ring *ring, error *err);
 
 /* While all are free, the blocks carry other streams: any `turn` gives one of them. */
 block *ring_spare_block(block_ring *ring, uint64_t turn);
-
-uint64_t ring_transfer_count(const block_ring *ring);
-uint64_t ring_disk_wait_ns(const block_ring *ring);
 
 /* The writer must have ended. Takes NULL. */
 void ring_close(block_ring *ring);

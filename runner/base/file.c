@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/units.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -16,6 +15,27 @@
 
 #define LARGEST_TRANSFER_BYTES GIB
 #define TEMPORARY_DIGITS 16
+
+path_text file_path_in(const file *folder, const char *name) {
+    if (folder == NULL || strcmp(name, ".") == 0) {
+        return path_format("%s", folder == NULL ? name : folder->path);
+    }
+    return path_format("%s/%s", folder->path, name);
+}
+
+static bool is_held_open(const file *folder) {
+    return folder != NULL && folder->is_open;
+}
+
+/* The two arguments of openat(2) and its kin. */
+#define AT(folder, name)                                                                           \
+    is_held_open(folder) ? (folder)->descriptor : AT_FDCWD,                                        \
+        is_held_open(folder) ? (name) : file_path_in(folder, name).text
+
+/* Returns false. */
+static bool fail_to(const char *verb, const file *folder, const char *name, error *err) {
+    return fail_errno(err, ERROR_SYSTEM, "cannot %s %s", verb, file_path_in(folder, name).text);
+}
 
 static file_kind kind_of(mode_t mode) {
     if (S_ISREG(mode)) {
@@ -31,37 +51,46 @@ static bool means_absent(int cause) {
     return cause == ENOENT || cause == ENOTDIR;
 }
 
-bool file_look(const char *path, file_facts *facts, error *err) {
+bool file_look_in(const file *folder, const char *name, file_facts *facts, error *err) {
     struct stat status;
     *facts = (file_facts){.kind = FILE_ABSENT};
-    if (lstat(path, &status) != 0) {
-        return means_absent(errno) || fail_errno(err, ERROR_SYSTEM, "cannot look at %s", path);
+    if (fstatat(AT(folder, name), &status, AT_SYMLINK_NOFOLLOW) != 0) {
+        return means_absent(errno) || fail_to("look at", folder, name, err);
     }
     *facts = (file_facts){kind_of(status.st_mode), (uint64_t)status.st_size};
     return true;
 }
 
-bool file_exists(const char *path) {
-    return access(path, F_OK) == 0;
+bool file_exists_in(const file *folder, const char *name) {
+    return faccessat(AT(folder, name), F_OK, 0) == 0;
+}
+
+bool file_listing_next(file_listing *l, bool *ok, error *err) {
+    if (l->entries == NULL && *ok) {
+        int descriptor = openat(AT(l->folder, l->path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        l->entries = descriptor >= 0 ? fdopendir(descriptor) : NULL;
+        *ok = l->entries != NULL || means_absent(errno) || fail_to("list", l->folder, l->path, err);
+    }
+    while (l->entries != NULL) {
+        errno = 0;
+        const struct dirent *entry = *ok ? readdir(l->entries) : NULL;
+        if (entry == NULL) {
+            *ok = *ok && (errno == 0 || fail_to("list", l->folder, l->path, err));
+            closedir(l->entries);
+            l->entries = NULL;
+        } else if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
+            l->name = entry->d_name;
+            return true;
+        }
+    }
+    return false;
 }
 
 bool file_list(const char *folder, file_visitor *visit, void *context, error *err) {
-    DIR *listing = opendir(folder);
-    if (listing == NULL) {
-        return means_absent(errno) || fail_errno(err, ERROR_SYSTEM, "cannot list %s", folder);
-    }
     bool ok = true;
-    while (ok) {
-        errno = 0;
-        const struct dirent *entry = readdir(listing);
-        if (entry == NULL) {
-            ok = errno == 0 || fail_errno(err, ERROR_SYSTEM, "cannot list %s", folder);
-            break;
-        }
-        bool is_dots = strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0;
-        ok = is_dots || visit(context, entry->d_name, err);
+    for (file_listing l = {.path = folder}; file_listing_next(&l, &ok, err);) {
+        ok = visit(context, l.name, err);
     }
-    closedir(listing);
     return ok;
 }
 
@@ -78,31 +107,28 @@ bool file_free_disk(const char *path, uint64_t *free_bytes, error *err) {
     return true;
 }
 
-bool file_open(file *f, const char *path, int flags, error *err) {
-    int descriptor = -1;
-    do {
-        descriptor = open(path, flags | O_CLOEXEC | O_NOCTTY, 0666);
-    } while (descriptor < 0 && errno == EINTR);
-    *f = (file){.path = path, .descriptor = descriptor, .is_open = descriptor >= 0};
-    return f->is_open
-           || fail_errno(err, ERROR_SYSTEM, "cannot %s %s", flags & O_CREAT ? "create" : "open",
-                         path);
+bool file_open_in(file *f, const file *folder, const char *name, int flags, error *err) {
+    int descriptor =
+        (int)TEMP_FAILURE_RETRY(openat(AT(folder, name), flags | O_CLOEXEC | O_NOCTTY, 0666));
+    *f = (file){name, descriptor, descriptor >= 0, folder};
+    return f->is_open || fail_to(flags & O_CREAT ? "create" : "open", folder, name, err);
 }
 
-bool file_create(file *f, const char *path, error *err) {
+bool file_create_in(file *f, const file *folder, const char *name, error *err) {
     const int flags = O_RDWR | O_CREAT | O_EXCL;
-    return file_open(f, path, flags, err)
-           || (errno == EEXIST && file_remove(path, err) && file_open(f, path, flags, err));
+    return file_open_in(f, folder, name, flags, err)
+           || (errno == EEXIST && file_remove_in(folder, name, err)
+               && file_open_in(f, folder, name, flags, err));
 }
 
 bool file_size(const file *f, uint64_t *size_bytes, error *err) {
     struct stat status;
     if (fstat(f->descriptor, &status) != 0) {
-        return fail_errno(err, ERROR_SYSTEM, "cannot look at %s", f->path);
+        return fail_to("look at", f->folder, f->path, err);
     }
     if (!S_ISREG(status.st_mode)) {
         const char *what = S_ISFIFO(status.st_mode) ? "pipe" : "device";
-        error_set(err, ERROR_INPUT, "%s is a %s, not a file", f->path,
+        error_set(err, ERROR_INPUT, "%s is a %s, not a file", file_path(f).text,
                   S_ISDIR(status.st_mode) ? "folder" : what);
         errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
         return false;
@@ -113,8 +139,9 @@ bool file_size(const file *f, uint64_t *size_bytes, error *err) {
     return true;
 }
 
-bool file_open_input(file *f, const char *path, uint64_t *size_bytes, error *err) {
-    if (!file_open(f, path, O_RDONLY | O_NONBLOCK, err)) {
+bool file_open_input_in(file *f, const file *folder, const char *name, uint64_t *size_bytes,
+                        error *err) {
+    if (!file_open_in(f, folder, name, O_RDONLY | O_NONBLOCK, err)) {
         bool is_the_machine = errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == EIO;
         err->kind = is_the_machine ? ERROR_SYSTEM : ERROR_INPUT;
         return false;
@@ -147,7 +174,7 @@ bool file_read_up_to(const file *f, void *bytes, uint64_t size_bytes, uint64_t o
             break;
         }
         if (got < 0 && errno != EINTR) {
-            return fail_errno(err, ERROR_SYSTEM, "cannot read %s", f->path);
+            return fail_to("read", f->folder, f->path, err);
         }
         done += got > 0 ? (uint64_t)got : 0;
     }
@@ -162,8 +189,8 @@ bool file_read_at(const file *f, void *bytes, uint64_t size_bytes, uint64_t offs
     }
     errno = 0;
     return read_bytes == size_bytes
-           || fail(err, ERROR_SYSTEM, "cannot read %s: it ends before byte %" PRIu64, f->path,
-                   offset + size_bytes);
+           || fail(err, ERROR_SYSTEM, "cannot read %s: it ends before byte %" PRIu64,
+                   file_path(f).text, offset + size_bytes);
 }
 
 bool file_write_at(const file *f, const void *bytes, uint64_t size_bytes, uint64_t offset,
@@ -174,7 +201,7 @@ bool file_write_at(const file *f, const void *bytes, uint64_t size_bytes, uint64
             pwrite(f->descriptor, (const char *)bytes + done,
                    min_u64(size_bytes - done, LARGEST_TRANSFER_BYTES), (off_t)(offset + done));
         if (put <= 0 && errno != EINTR) {
-            return fail_errno(err, ERROR_SYSTEM, "cannot write %s", f->path);
+            return fail_to("write", f->folder, f->path, err);
         }
         done += put > 0 ? (uint64_t)put : 0;
     }
@@ -182,17 +209,12 @@ bool file_write_at(const file *f, const void *bytes, uint64_t size_bytes, uint64
 }
 
 bool file_truncate(const file *f, uint64_t size_bytes, error *err) {
-    while (ftruncate(f->descriptor, (off_t)size_bytes) != 0) {
-        if (errno != EINTR) {
-            return fail_errno(err, ERROR_SYSTEM, "cannot cut %s back", f->path);
-        }
-    }
-    return true;
+    return TEMP_FAILURE_RETRY(ftruncate(f->descriptor, (off_t)size_bytes)) == 0
+           || fail_errno(err, ERROR_SYSTEM, "cannot cut %s back", file_path(f).text);
 }
 
 bool file_sync(const file *f, error *err) {
-    return fdatasync(f->descriptor) == 0
-           || fail_errno(err, ERROR_SYSTEM, "cannot sync %s", f->path);
+    return fdatasync(f->descriptor) == 0 || fail_to("sync", f->folder, f->path, err);
 }
 
 bool file_write_back(const file *f, uint64_t offset, uint64_t size_bytes, bool wait, error *err) {
@@ -201,8 +223,7 @@ bool file_write_back(const file *f, uint64_t offset, uint64_t size_bytes, bool w
         flags |= SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WAIT_AFTER;
     }
     return sync_file_range(f->descriptor, (off_t)offset, (off_t)size_bytes, flags) == 0
-           || errno == ENOSYS || errno == EOPNOTSUPP
-           || fail_errno(err, ERROR_SYSTEM, "cannot write %s", f->path);
+           || errno == ENOSYS || errno == EOPNOTSUPP || fail_to("write", f->folder, f->path, err);
 }
 
 void file_drop_pages(const file *f, uint64_t offset, uint64_t size_bytes) {
@@ -225,15 +246,15 @@ static bool read_to_end(const file *f, uint64_t stated_bytes, uint64_t limit_byt
         room = min_u64(4 * room, limit_bytes);
     }
     errno = EFBIG;
-    return fail(err, ERROR_INPUT, "%s is larger than the limit of %s", f->path,
+    return fail(err, ERROR_INPUT, "%s is larger than the limit of %s", file_path(f).text,
                 format_bytes(limit_bytes).text);
 }
 
-bool file_read_all(const char *path, uint64_t limit_bytes, arena *a, char **bytes,
-                   uint64_t *size_bytes, error *err) {
+bool file_read_all_in(const file *folder, const char *name, uint64_t limit_bytes, arena *a,
+                      char **bytes, uint64_t *size_bytes, error *err) {
     file f = {0};
     uint64_t size = 0;
-    bool ok = file_open_input(&f, path, &size, err)
+    bool ok = file_open_input_in(&f, folder, name, &size, err)
               && read_to_end(&f, size, limit_bytes, a, bytes, &size, err);
     file_close(&f);
     if (ok && size_bytes != NULL) {
@@ -269,75 +290,79 @@ bool file_is_leftover(const char *name, const char *target_name) {
 /* A network file system may tell of a failed write only now. */
 static bool close_written(file *f, error *err) {
     f->is_open = false;
-    return close(f->descriptor) == 0 || errno == EINTR
-           || fail_errno(err, ERROR_SYSTEM, "cannot write %s", f->path);
+    return close(f->descriptor) == 0 || errno == EINTR || fail_to("write", f->folder, f->path, err);
 }
 
-bool file_replace(const char *path, const void *bytes, uint64_t size_bytes,
-                  file_durability durability, error *err) {
-    path_text temporary = temporary_beside(path);
+bool file_replace_in(const file *folder, const char *name, const void *bytes, uint64_t size_bytes,
+                     file_durability durability, error *err) {
+    path_text temporary = temporary_beside(name);
     file f = {0};
-    if (!file_create(&f, temporary.text, err)) {
-        return fail_errno(err, ERROR_SYSTEM, "cannot write %s", path);
+    if (!file_create_in(&f, folder, temporary.text, err)) {
+        return fail_to("write", folder, name, err);
     }
-    f.path = path;
+    f.path = name;
     bool ok = file_write_at(&f, bytes, size_bytes, 0, err)
               && (durability == FILE_QUICK || file_sync(&f, err)) && close_written(&f, err);
     file_close(&f);
-    if (!ok || !file_rename(temporary.text, path, err)) {
+    if (!ok || !file_rename_in(folder, temporary.text, name, err)) {
         int cause = errno;
-        unlink(temporary.text);
+        unlinkat(AT(folder, temporary.text), 0);
         errno = cause;
         return false;
     }
-    return durability == FILE_QUICK || file_sync_folder(path_parent(path).text, err);
+    return durability == FILE_QUICK || file_sync_folder_in(folder, path_parent(name).text, err);
 }
 
-bool file_rename(const char *from, const char *to, error *err) {
-    return rename(from, to) == 0
-           || fail_errno(err, ERROR_SYSTEM, "cannot rename %s to %s", from, to);
+bool file_rename_in(const file *folder, const char *from, const char *to, error *err) {
+    return renameat(AT(folder, from), AT(folder, to)) == 0
+           || fail_errno(err, ERROR_SYSTEM, "cannot rename %s to %s",
+                         file_path_in(folder, from).text, file_path_in(folder, to).text);
 }
 
-bool file_remove(const char *path, error *err) {
-    return unlink(path) == 0 || means_absent(errno)
-           || fail_errno(err, ERROR_SYSTEM, "cannot remove %s", path);
+bool file_remove_in(const file *folder, const char *name, error *err) {
+    return unlinkat(AT(folder, name), 0) == 0 || means_absent(errno)
+           || fail_to("remove", folder, name, err);
 }
 
-static bool make_folder(const char *path) {
+void file_remove_if_empty_in(const file *folder, const char *name) {
+    unlinkat(AT(folder, name), AT_REMOVEDIR);
+}
+
+static bool make_folder(const file *folder, const char *name, error *err) {
     struct stat status;
-    if (mkdir(path, 0777) == 0) {
+    if (mkdirat(AT(folder, name), 0777) == 0) {
         return true;
     }
     int cause = errno;
-    bool is_there = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    bool is_there = fstatat(AT(folder, name), &status, 0) == 0 && S_ISDIR(status.st_mode);
     errno = cause;
-    return is_there;
+    return is_there || fail_to("make the folder", folder, name, err);
 }
 
-bool file_make_folders(const char *path, error *err) {
-    if (make_folder(path)) {
+bool file_make_folders_in(const file *folder, const char *name, error *err) {
+    if (make_folder(folder, name, err)) {
         return true;
     }
-    if (errno != ENOENT || path[0] == '\0') {
-        return fail_errno(err, ERROR_SYSTEM, "cannot make the folder %s", path);
+    if (errno != ENOENT || name[0] == '\0') {
+        return false;
     }
-    path_text part = path_format("%s/", path);
+    path_text part = path_format("%s/", name);
     for (char *at = part.text + 1; (at = strchr(at, '/')) != NULL; at++) {
         *at = '\0';
-        if (!make_folder(part.text)) {
-            return fail_errno(err, ERROR_SYSTEM, "cannot make the folder %s", part.text);
+        if (!make_folder(folder, part.text, err)) {
+            return false;
         }
         *at = '/';
     }
     return true;
 }
 
-bool file_sync_folder(const char *folder, error *err) {
+bool file_sync_folder_in(const file *folder, const char *name, error *err) {
     file f = {0};
     /* EINVAL: this file system does not sync folders. */
-    bool ok = file_open(&f, folder, O_RDONLY | O_DIRECTORY, err)
+    bool ok = file_open_in(&f, folder, name, O_RDONLY | O_DIRECTORY, err)
               && (fsync(f.descriptor) == 0 || errno == EINVAL
-                  || fail_errno(err, ERROR_SYSTEM, "cannot sync the folder %s", folder));
+                  || fail_to("sync the folder", folder, name, err));
     file_close(&f);
     return ok;
 }

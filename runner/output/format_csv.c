@@ -2,29 +2,17 @@
 #include "output/output_format.h"
 
 #include "base/checked.h"
+#include "output/csv_name.h"
 #include "output/decimal.h"
-
-#include <string.h>
 
 /* A call to stdio for each value would take nearly as long as finding its digits. */
 #define GATHERED_BYTES (4 * KIB)
-#define INDEX_BYTES (DECIMAL_MAX_BYTES + UINT64_C(2))
-/* The longest name of a column is all quotes. */
-#define COLUMN_NAME_BYTES (UINT64_C(2) * LIMIT_NAME_BYTES + SHAPE_MAX_AXES * INDEX_BYTES + 8)
+#define INDICES_BYTES (SHAPE_MAX_AXES * (DECIMAL_MAX_BYTES + sizeof "[]"))
+#define COLUMN_NAME_BYTES (CSV_NAME_BYTES(LIMIT_NAME_BYTES) + INDICES_BYTES)
 
-/* A name stays text: quoted where it needs to be, and never a spreadsheet's formula. */
-static char *put_column_name(char *out, const output_spec *output, uint64_t column) {
-    bool is_quoted = strpbrk(output->name, ",\"\r\n") != NULL;
-    out = mempcpy(out, "\"", is_quoted);
-    if (strchr("=+-@\t\r", output->name[0]) != NULL) {
-        *out++ = '\'';
-    }
-    for (const char *c = output->name; *c != '\0'; c++) {
-        if (*c == '"') {
-            *out++ = '"';
-        }
-        *out++ = *c;
-    }
+static const char *column_name(const output_spec *output, uint64_t column, char *name) {
+    char indices[INDICES_BYTES] = "";
+    char *out = indices;
     uint64_t stride = shape_count(&output->shape);
     uint32_t axes = stride > 1 ? output->shape.rank : 0;
     for (uint32_t axis = 0; axis < axes; axis++) {
@@ -33,14 +21,14 @@ static char *put_column_name(char *out, const output_spec *output, uint64_t colu
         out = decimal_put_unsigned(out, column / stride % output->shape.extent[axis]);
         *out++ = ']';
     }
-    return mempcpy(out, "\"", is_quoted);
+    return csv_name(output->name, indices, name);
 }
 
 static uint64_t encoded_bytes(const output_spec *output, uint64_t frames) {
     static const uint64_t integer_digits[] = {[1] = 4, [2] = 6, [4] = 11, [8] = 20};
     uint64_t columns = shape_count(&output->shape);
     char name[COLUMN_NAME_BYTES];
-    uint64_t name_bytes = (uint64_t)(put_column_name(name, output, columns - 1) - name);
+    uint64_t name_bytes = strlen(column_name(output, columns - 1, name));
     uint64_t value_bytes = scalar_is_real(output->scalar)
                                ? DECIMAL_MAX_BYTES
                                : integer_digits[scalar_bytes(output->scalar)];
@@ -54,7 +42,7 @@ static void begin(const output_spec *output, FILE *out) {
     uint64_t columns = shape_count(&output->shape);
     for (uint64_t column = 0; column < columns; column++) {
         char name[COLUMN_NAME_BYTES];
-        fprintf(out, ",%.*s", (int)(put_column_name(name, output, column) - name), name);
+        fprintf(out, ",%s", column_name(output, column, name));
     }
     fputc('\n', out);
 }

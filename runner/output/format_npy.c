@@ -10,44 +10,29 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "frames are stored as they lie in memory");
 
 enum { PREFIX_BYTES = 10, ALIGNMENT_BYTES = 64, COUNT_DIGITS = 21 };
-
-static char kind_letter(scalar_type scalar) {
-    if (scalar_is_real(scalar)) {
-        return 'f';
-    }
-    return scalar_is_signed(scalar) ? 'i' : 'u';
-}
-
-/* Returns its length, and how much longer a larger count could make it. */
-static size_t describe(char *out, size_t room, const output_spec *array, uint64_t frames,
-                       size_t *spare) {
-    uint32_t size_bytes = scalar_bytes(array->scalar);
-    int used =
-        snprintf(out, room, "{'descr': '%c%c%" PRIu32 "', 'fortran_order': False, 'shape': (",
-                 size_bytes == 1 ? '|' : '<', kind_letter(array->scalar), size_bytes);
-    *spare = 0;
-    if (array->framed) {
-        int digits = snprintf(out + used, room - (size_t)used, "%" PRIu64, frames);
-        used += digits;
-        *spare = (size_t)(COUNT_DIGITS - digits);
-    }
-    for (uint32_t axis = 0; axis < array->shape.rank; axis++) {
-        used += snprintf(out + used, room - (size_t)used, "%s%" PRIu64,
-                         axis > 0 || array->framed ? ", " : "", array->shape.extent[axis]);
-    }
-    bool has_one_axis = array->shape.rank + array->framed == 1;
-    used += snprintf(out + used, room - (size_t)used, "%s), }", has_one_axis ? "," : "");
-    return (size_t)used;
-}
+_Static_assert(sizeof(((format_header *)0)->bytes)
+                   >= 3 * ALIGNMENT_BYTES + SHAPE_MAX_AXES * (COUNT_DIGITS + 2),
+               "any shape fits");
 
 static format_header header(const output_spec *output, uint64_t frames) {
     format_header h = {.bytes = "\x93NUMPY\x01"};
-    size_t spare = 0;
-    size_t used =
-        PREFIX_BYTES
-        + describe(h.bytes + PREFIX_BYTES, sizeof h.bytes - PREFIX_BYTES, output, frames, &spare);
+    char *end = h.bytes + PREFIX_BYTES;
+    uint32_t size_bytes = scalar_bytes(output->scalar);
+    char integer_letter = scalar_is_signed(output->scalar) ? 'i' : 'u';
+    end += sprintf(end, "{'descr': '%c%c%" PRIu32 "', 'fortran_order': False, 'shape': (",
+                   size_bytes == 1 ? '|' : '<',
+                   scalar_is_real(output->scalar) ? 'f' : integer_letter, size_bytes);
+    int digits = output->framed ? sprintf(end, "%" PRIu64, frames) : 0;
+    end += digits;
+    for (uint32_t axis = 0; axis < output->shape.rank; axis++) {
+        end += sprintf(end, "%s%" PRIu64, axis > 0 || output->framed ? ", " : "",
+                       output->shape.extent[axis]);
+    }
+    end += sprintf(end, "%s), }", output->shape.rank + output->framed == 1 ? "," : "");
+    size_t used = (size_t)(end - h.bytes);
+    size_t spare = output->framed ? (size_t)(COUNT_DIGITS - digits) : 0; /* for a larger count */
     h.size_bytes = round_up(used + spare + 1, ALIGNMENT_BYTES);
-    memset(h.bytes + used, ' ', h.size_bytes - used);
+    memset(end, ' ', h.size_bytes - used);
     h.bytes[h.size_bytes - 1] = '\n';
     h.bytes[PREFIX_BYTES - 2] = (char)((h.size_bytes - PREFIX_BYTES) & 0xFF);
     h.bytes[PREFIX_BYTES - 1] = (char)((h.size_bytes - PREFIX_BYTES) >> 8);

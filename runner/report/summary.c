@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/safe_text.h"
 #include "base/text.h"
+#include "output/csv_name.h"
 #include "output/output_format.h"
 #include "report/status.h"
 #include "store/lock.h"
@@ -69,17 +70,10 @@ void summary_note(summary *s, uint32_t entry) {
     s->noted[entry] = true;
 }
 
-/* Keeps a row on one line, and a name from being taken for a formula by a spreadsheet. */
+/* Keeps a row on one line. */
 static void add_name(const char *name, text *out) {
     name = encoding_safe_copy(name, SAFE_FOR_ONE_LINE, out->arena);
-    bool quoted = strpbrk(name, ",\"") != NULL;
-    text_add(out, quoted ? "\"" : "");
-    text_add(out, strspn(name, "=+-@") > 0 ? "'" : "");
-    for (; *name != '\0'; name++) {
-        text_add(out, *name == '"' ? "\"" : "");
-        text_add_bytes(out, name, 1);
-    }
-    text_add(out, quoted ? "\"" : "");
+    text_add(out, csv_name(name, "", arena_alloc(out->arena, CSV_NAME_BYTES(strlen(name)), 1)));
 }
 
 /* A reader of tables keeps only one of two columns that share a name. */
@@ -201,7 +195,7 @@ static bool set_aside_if_foreign(const char *path, const char *contents, error *
     while (file_exists(path_format("%s.%" PRIu32, path, turn).text)) {
         turn++;
     }
-    return file_rename(path, path_format("%s.%" PRIu32, path, turn).text, err);
+    return file_rename_in(NULL, path, path_format("%s.%" PRIu32, path, turn).text, err);
 }
 
 static bool rewrite(rewriting *r, const char *path, error *err) {

@@ -1,5 +1,6 @@
 #include "store/checkpoint_files.h"
 
+#include "base/units.h"
 #include "store/stored_file.h"
 
 #include <endian.h>
@@ -19,97 +20,112 @@ static void list_add(checkpoint_list *list, uint64_t generation) {
     list->generations[at] = generation;
 }
 
-static bool list_if_checkpoint(void *context, const char *name, error *err) {
-    (void)err;
-    uint64_t generation = 0;
-    if (layout_checkpoint_generation(name, &generation)) {
-        list_add(context, generation);
-    }
-    return true;
+static void newest_fields(record *r, void *subject) {
+    uint64_t *generation = subject;
+    *generation = record_number(r, *generation, INT64_MAX);
+}
+
+static const record_kind NEWEST_RECORD = {"last", newest_fields};
+
+static bool note_newest(const checkpoint_writer *w, error *err) {
+    unsigned char bytes[64];
+    uint64_t size_bytes = record_encode(&NEWEST_RECORD, &(uint64_t){w->newest.generation}, bytes);
+    return file_replace_in(w->folder, LAYOUT_NEWEST, bytes, size_bytes, FILE_QUICK, err);
 }
 
 /* The note is never synced, so a power cut may tear it. Even then it proves a first generation. */
-static uint64_t noted_newest(const char *folder, bool *is_readable) {
-    path_text path = layout_hidden(folder, LAYOUT_NEWEST);
+static uint64_t noted_newest(const file *folder) {
     arena a = {0};
     record r;
     error ignored;
     uint64_t generation = 0;
-    if (record_read(path.text, RECORD_NEWEST, &a, &r, &ignored)) {
-        generation = record_get_at_most(&r, INT64_MAX);
-    }
+    bool is_read =
+        record_read(folder, LAYOUT_NEWEST, &NEWEST_RECORD, &generation, &a, &r, &ignored);
     arena_free(&a);
-    *is_readable = generation > 0;
-    return *is_readable ? generation : file_exists(path.text);
+    return is_read && generation > 0 ? generation : file_exists_in(folder, LAYOUT_NEWEST);
 }
 
-bool checkpoint_find(const char *folder, checkpoint_list *list, error *err) {
+bool checkpoint_find(const file *folder, bool and_done, checkpoint_list *list, error *err) {
     *list = (checkpoint_list){0};
-    bool is_readable = false;
-    uint64_t noted = noted_newest(folder, &is_readable);
-    if (!file_list(layout_hidden_folder(folder).text, list_if_checkpoint, list, err)) {
-        return false;
+    if (file_exists_in(folder, LAYOUT_DISCARDING)) {
+        return true;
     }
-    if (list->count == 0 ? noted > 0 : is_readable && noted > list->generations[0]) {
+    bool is_done = and_done && file_exists_in(folder, LAYOUT_DONE);
+    uint64_t noted = noted_newest(folder);
+    bool ok = true;
+    for (file_listing l = {folder, .path = LAYOUT_HIDDEN}; file_listing_next(&l, &ok, err);) {
+        uint64_t generation = 0;
+        if (layout_checkpoint_generation(l.name, &generation)) {
+            list_add(list, generation);
+        }
+    }
+    if (noted > list->generations[0]) {
         list_add(list, noted);
     }
-    return true;
+    if (is_done) {
+        list_add(list, GENERATION_DONE);
+    }
+    return ok;
 }
 
-bool checkpoint_note_newest(const char *folder, uint64_t generation, error *err) {
-    unsigned char bytes[64];
-    record_writer w = record_begin(bytes, RECORD_NEWEST);
-    record_put_u64(&w, generation);
-    record_end(&w);
-    path_text path = layout_hidden(folder, LAYOUT_NEWEST);
-    return file_replace(path.text, bytes, w.size_bytes, FILE_QUICK, err);
+bool checkpoint_choose(const file *folder, const checkpoint_list *list, checkpoint_check *check,
+                       const void *context, const logger *log, arena *a, stored_progress *head,
+                       error *err) {
+    const char *faults[CHECKPOINT_MOST_LISTED];
+    for (uint32_t i = 0; i < list->count; i++) {
+        if (progress_read(folder, list->generations[i], a, head, err)
+            && check(context, head, err)) {
+            for (uint32_t k = 0; k < i; k++) {
+                log_warning(log, "%s; going back to the older checkpoint, at step %s", faults[k],
+                            format_count(head->mark.step).text);
+            }
+            return true;
+        }
+        if (!record_is_damaged(&head->source, err)) {
+            return false;
+        }
+        faults[i] = arena_string(a, err->message);
+    }
+    error_set(err, ERROR_INPUT, "the results in %s are damaged, and no checkpoint can mend them",
+              folder->path);
+    for (uint32_t i = 0; i < list->count; i++) {
+        if (i == 0 || strcmp(faults[i], faults[i - 1]) != 0) {
+            error_append(err, "\n  %s", faults[i]);
+        }
+    }
+    error_append(err, "\n  Nothing was changed. Restore the files from a copy, or add --restart to "
+                      "start again.");
+    return false;
 }
 
-bool checkpoint_read_head(const char *folder, uint64_t generation, arena *a, stored_progress *head,
-                          error *err) {
-    return progress_read(layout_checkpoint(folder, generation).text, RECORD_CHECKPOINT, a, head,
-                         err);
+checkpoint_facts checkpoint_facts_of(const stored_progress *head) {
+    return (checkpoint_facts){head->generation, head->mark.step, head->source.size_bytes,
+                              head->mark.state_bytes};
 }
 
-static bool check_state(const char *path, const checkpoint_facts *facts, error *err) {
-    uint64_t state_end = facts->head_bytes + facts->state_bytes;
+bool checkpoint_check_state(const file *folder, checkpoint_facts facts, error *err) {
+    file_name name = layout_checkpoint(facts.generation);
+    uint64_t state_end = facts.head_bytes + facts.state_bytes;
     uint64_t stored = 0;
     file f = {0};
-    bool ok =
-        stored_open(&f, path, state_end + sizeof stored, NULL, err)
-        && file_read_at(&f, &stored, sizeof stored, state_end, err)
-        && checksum_check_file(&f, facts->head_bytes, facts->state_bytes, le64toh(stored), err);
+    bool ok = stored_open(&f, folder, name.text, state_end + sizeof stored, NULL, err)
+              && file_read_at(&f, &stored, sizeof stored, state_end, err)
+              && checksum_check_file(&f, facts.head_bytes, facts.state_bytes, le64toh(stored), err);
     file_close(&f);
     return ok;
 }
 
-checkpoint_facts checkpoint_facts_of(uint64_t generation, const stored_progress *head) {
-    return (checkpoint_facts){generation, head->mark.step, head->source.size_bytes,
-                              head->mark.state_bytes};
-}
-
-bool checkpoint_check_state(const stored_progress *head, error *err) {
-    checkpoint_facts facts = checkpoint_facts_of(0, head);
-    return check_state(head->source.path, &facts, err);
-}
-
-typedef struct {
-    const char *folder;
-    uint64_t newest, older;
-} keeping;
-
-static bool remove_unless_kept(void *context, const char *name, error *err) {
-    const keeping *k = context;
-    uint64_t generation = 0;
-    bool goes = layout_checkpoint_generation(name, &generation)
-                    ? generation != k->newest && generation != k->older
-                    : strcmp(name, LAYOUT_CHECKPOINT_DRAFT) == 0;
-    return !goes || file_remove(layout_hidden(k->folder, name).text, err);
-}
-
-bool checkpoint_keep_only(const char *folder, uint64_t newest, uint64_t older, error *err) {
-    keeping k = {folder, newest, older};
-    return file_list(layout_hidden_folder(folder).text, remove_unless_kept, &k, err);
+bool checkpoint_forget_others(const checkpoint_writer *w, bool went_back, error *err) {
+    bool ok = file_remove_in(w->folder, LAYOUT_DONE, err);
+    for (file_listing l = {w->folder, .path = LAYOUT_HIDDEN}; file_listing_next(&l, &ok, err);) {
+        uint64_t generation = 0;
+        bool goes = layout_checkpoint_generation(l.name, &generation)
+                        ? generation != w->newest.generation && generation != w->older.generation
+                        : strcmp(l.name, path_name(LAYOUT_CHECKPOINT_DRAFT)) == 0;
+        ok = !goes || file_remove_in(w->folder, layout_name(LAYOUT_HIDDEN "/%s", l.name).text, err);
+    }
+    return ok && file_sync_folder_in(w->folder, LAYOUT_HIDDEN, err)
+           && (!went_back || note_newest(w, err));
 }
 
 bool checkpoint_begin(checkpoint_writer *w, const checkpoint_mark *mark, const void *head,
@@ -117,9 +133,10 @@ bool checkpoint_begin(checkpoint_writer *w, const checkpoint_mark *mark, const v
     stream_close(&w->draft);
     w->next =
         (checkpoint_facts){w->newest.generation + 1, mark->step, head_bytes, mark->state_bytes};
-    w->path = layout_checkpoint(w->folder, w->next.generation);
-    w->draft_path = layout_hidden(w->folder, LAYOUT_CHECKPOINT_DRAFT);
-    stream_start(&w->draft, w->path.text, w->draft_path.text, head_bytes);
+    w->draft = (stream){w->folder,
+                        layout_checkpoint(w->next.generation),
+                        {LAYOUT_CHECKPOINT_DRAFT},
+                        .header_bytes = head_bytes};
     return stream_put_header(&w->draft, head, err);
 }
 
@@ -127,8 +144,7 @@ static bool commit_draft(checkpoint_writer *w, error *err) {
     stream *draft = &w->draft;
     uint64_t stored = htole64(checksum_now(&draft->sum).value);
     bool ok = stream_append(draft, &stored, sizeof stored, err) && stream_sync(draft, err)
-              && stream_show(draft, err)
-              && file_sync_folder(layout_hidden_folder(w->folder).text, err);
+              && stream_show(draft, err) && file_sync_folder_in(w->folder, LAYOUT_HIDDEN, err);
     stream_close(draft);
     return ok;
 }
@@ -139,8 +155,7 @@ static bool older_is_worth_more(const checkpoint_writer *w) {
     error ignored;
     return w->next.step == w->newest.step && w->older.generation != 0
            && w->older.step < w->newest.step
-           && check_state(layout_checkpoint(w->folder, w->older.generation).text, &w->older,
-                          &ignored);
+           && checkpoint_check_state(w->folder, w->older, &ignored);
 }
 
 bool checkpoint_commit(checkpoint_writer *w, error *err) {
@@ -158,7 +173,7 @@ bool checkpoint_commit(checkpoint_writer *w, error *err) {
         w->older = w->newest;
     }
     w->newest = w->next;
-    return checkpoint_note_newest(w->folder, w->newest.generation, err)
+    return note_newest(w, err)
            && (spare.generation == 0
-               || file_remove(layout_checkpoint(w->folder, spare.generation).text, err));
+               || file_remove_in(w->folder, layout_checkpoint(spare.generation).text, err));
 }

@@ -8,6 +8,7 @@
  *    checkpoint that was lost from one that never was. */
 #pragma once
 
+#include "base/log.h"
 #include "store/growing_file.h"
 #include "store/progress_record.h"
 
@@ -19,18 +20,16 @@ typedef struct {
     uint32_t count;                               /* 0 if none was ever recorded */
 } checkpoint_list;
 
-MUST_USE bool checkpoint_find(const char *folder, checkpoint_list *list, error *err);
+/* With `and_done`, GENERATION_DONE leads the list of a job that is done. Results that are being
+ * discarded have none. */
+MUST_USE bool checkpoint_find(const file *folder, bool and_done, checkpoint_list *list, error *err);
 
-MUST_USE bool checkpoint_read_head(const char *folder, uint64_t generation, arena *a,
-                                   stored_progress *head, error *err);
-
-/* Reads the whole state. ERROR_INPUT means damage. */
-MUST_USE bool checkpoint_check_state(const stored_progress *head, error *err);
-
-/* Deletes every generation but these, either of which may be 0, and the draft. */
-MUST_USE bool checkpoint_keep_only(const char *folder, uint64_t newest, uint64_t older, error *err);
-
-MUST_USE bool checkpoint_note_newest(const char *folder, uint64_t generation, error *err);
+/* Reads the newest head in the list that is sound and passes `check`, and warns of each before it.
+ * `log` may be NULL. If there is none, fails with a line for each fault. */
+typedef bool checkpoint_check(const void *context, const stored_progress *head, error *err);
+MUST_USE bool checkpoint_choose(const file *folder, const checkpoint_list *list,
+                                checkpoint_check *check, const void *context, const logger *log,
+                                arena *a, stored_progress *head, error *err);
 
 typedef struct {
     uint64_t generation; /* 0 for none */
@@ -39,18 +38,22 @@ typedef struct {
     uint64_t state_bytes;
 } checkpoint_facts;
 
-checkpoint_facts checkpoint_facts_of(uint64_t generation, const stored_progress *head);
+checkpoint_facts checkpoint_facts_of(const stored_progress *head);
+
+/* Reads the whole state. ERROR_INPUT means damage. */
+MUST_USE bool checkpoint_check_state(const file *folder, checkpoint_facts facts, error *err);
 
 /* Writes generations one after another, and allocates nothing. */
 typedef struct {
-    const char *folder;
+    const file *folder;
     checkpoint_facts older;
     checkpoint_facts newest;
     checkpoint_facts next; /* the one being written */
-    path_text path;
-    path_text draft_path;
     stream draft;
 } checkpoint_writer;
+
+/* Deletes "done", the draft and every generation but the writer's two, durably. */
+MUST_USE bool checkpoint_forget_others(const checkpoint_writer *w, bool went_back, error *err);
 
 /* `head` is the encoded record of `mark`. */
 MUST_USE bool checkpoint_begin(checkpoint_writer *w, const checkpoint_mark *mark, const void *head,

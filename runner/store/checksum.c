@@ -41,7 +41,7 @@ checksum_mark checksum_now(const checksum *sum) {
 static bool expect_value(const checksum *sum, uint64_t value, const file *f, error *err) {
     return checksum_now(sum).value == value
            || fail(err, ERROR_INPUT, "%s is damaged: its contents do not match their checksum",
-                   f->path);
+                   file_path(f).text);
 }
 
 bool checksum_continue(checksum *sum, const checksum_mark *mark, const file *f, uint64_t offset,

@@ -9,50 +9,28 @@
 #define SMALLEST_PART_BYTES 16
 #define LONGEST_VALUE_SHOWN 120
 
-static uint64_t encode(const claim *c, void *bytes) {
-    record_writer w = record_begin(bytes, RECORD_CLAIM);
-    record_put_u64(&w, c->identity.count);
-    for (uint32_t i = 0; i < c->identity.count; i++) {
-        record_put_string(&w, c->identity.parts[i].name);
-        record_put_string(&w, c->identity.parts[i].value);
+static void fields(record *r, void *subject) {
+    claim *c = subject;
+    identity *id = &c->identity;
+    id->count = (uint32_t)record_number(r, id->count, r->size_bytes / SMALLEST_PART_BYTES);
+    id->parts = r->arena != NULL ? ARENA_ARRAY(r->arena, identity_part, id->count) : id->parts;
+    for (identity_part *part = id->parts; part < id->parts + id->count; part++) {
+        part->name = record_text(r, part->name);
+        part->value = record_text(r, part->value);
     }
-    record_put_u64(&w, c->output_count);
+    c->output_count = (uint32_t)record_number(r, c->output_count, LIMIT_OUTPUTS);
+    c->outputs =
+        r->arena != NULL ? ARENA_ARRAY(r->arena, output_spec, c->output_count) : c->outputs;
     for (uint32_t i = 0; i < c->output_count; i++) {
-        record_put_output(&w, &c->outputs[i]);
+        c->outputs[i] = record_output(r, c->outputs[i]);
     }
-    record_end(&w);
-    return w.size_bytes;
 }
 
-bool claim_write(const char *path, const claim *c, arena *a, error *err) {
-    void *bytes = arena_alloc(a, encode(c, NULL), 1);
-    return file_replace(path, bytes, encode(c, bytes), FILE_DURABLE, err);
-}
+const record_kind CLAIM_RECORD = {"owns", fields};
 
-bool claim_read(const char *path, arena *a, claim *out, error *err) {
+bool claim_read(const file *folder, const char *name, arena *a, claim *out, error *err) {
     *out = (claim){0};
-    record *r = &out->source;
-    if (!record_read(path, RECORD_CLAIM, a, r, err)) {
-        return false;
-    }
-    identity *id = &out->identity;
-    id->count = (uint32_t)record_get_at_most(r, r->left_bytes / SMALLEST_PART_BYTES);
-    id->parts = ARENA_ARRAY(a, identity_part, id->count);
-    for (uint32_t i = 0; i < id->count; i++) {
-        id->parts[i].name = record_get_string(r);
-        id->parts[i].value = record_get_string(r);
-    }
-    uint32_t count = (uint32_t)record_get_at_most(r, LIMIT_OUTPUTS);
-    output_spec *outputs = ARENA_ARRAY(a, output_spec, count);
-    for (uint32_t i = 0; i < count; i++) {
-        outputs[i] = record_get_output(r);
-    }
-    if (!record_check_end(r, err)) {
-        return false;
-    }
-    out->outputs = outputs;
-    out->output_count = count;
-    return true;
+    return record_read(folder, name, &CLAIM_RECORD, out, a, &out->source, err);
 }
 
 static int by_name(const void *a, const void *b) {
@@ -87,19 +65,6 @@ static void append_values(const char *before, const char *now, error *err) {
     }
 }
 
-/* `order` is above 0 for a part that only `now` has, and below 0 for one that only `before` has. */
-static void append_change(const identity_part *before, const identity_part *now, int order,
-                          error *err) {
-    if (order > 0) {
-        error_append(err, "\n  %s is new", now->name);
-    } else if (order < 0) {
-        error_append(err, "\n  %s is gone", before->name);
-    } else {
-        error_append(err, "\n  %s changed", now->name);
-        append_values(before->value, now->value, err);
-    }
-}
-
 void claim_append_changes(const claim *stored, const identity *wanted, arena *a, error *err) {
     const identity_part *before = sorted(&stored->identity, a);
     const identity_part *now = sorted(wanted, a);
@@ -110,8 +75,13 @@ void claim_append_changes(const claim *stored, const identity *wanted, arena *a,
         int order = before < before_end && now < now_end ? by_name(before, now)
                                                          : (now < now_end) - (before < before_end);
         bool differs = order != 0 || strcmp(before->value, now->value) != 0;
-        if (differs && ++changes <= MOST_CHANGES_NAMED) {
-            append_change(before, now, order, err);
+        bool is_named = differs && ++changes <= MOST_CHANGES_NAMED;
+        if (is_named && order != 0) {
+            error_append(err, "\n  %s is %s", (order > 0 ? now : before)->name,
+                         order > 0 ? "new" : "gone");
+        } else if (is_named) {
+            error_append(err, "\n  %s changed", now->name);
+            append_values(before->value, now->value, err);
         }
         before += order <= 0;
         now += order >= 0;

@@ -7,14 +7,15 @@
 
 typedef struct {
     identity identity;
-    const output_spec *outputs;
+    output_spec *outputs;
     uint32_t output_count;
     record source;
 } claim;
 
-MUST_USE bool claim_read(const char *path, arena *a, claim *out, error *err);
+/* Its subject is a `claim`. */
+extern const record_kind CLAIM_RECORD;
 
-MUST_USE bool claim_write(const char *path, const claim *c, arena *a, error *err);
+MUST_USE bool claim_read(const file *folder, const char *name, arena *a, claim *out, error *err);
 
 /* Appends a line to the message for each part that differs, up to a dozen. */
 void claim_append_changes(const claim *stored, const identity *wanted, arena *a, error *err);

@@ -79,7 +79,8 @@ static bool report(const encoder *e, error *err) {
 bool encoder_put(encoder *e, const frame_part *part, error *err) {
     if (!part->output->format->encode(part, e->workspace, e->out, err) && !e->has_failed) {
         e->has_failed = true;
-        error_add_context(err, "cannot make %s", e->to->path);
+        error_add_context(err, "cannot make %s",
+                          file_path_in(e->to->folder, e->to->name.text).text);
         e->failure = *err;
     }
     return report(e, err);

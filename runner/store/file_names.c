@@ -1,67 +1,43 @@
 #include "store/file_names.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define CHECKPOINT_PREFIX "checkpoint."
-
-static const char *track_ending(const output_spec *output, track which) {
-    if (which == TRACK_STEPS) {
-        return "steps.npy";
-    }
-    return layout_is_series(output, which) ? "index" : output->format->name;
+file_name layout_name(const char *format, ...) {
+    file_name name;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(name.text, sizeof name.text, format, args);
+    va_end(args);
+    return name;
 }
 
-path_text layout_hidden_folder(const char *folder) {
-    return path_format("%s/" LAYOUT_HIDDEN, folder);
-}
-
-path_text layout_hidden(const char *folder, const char *name) {
-    return path_format("%s/" LAYOUT_HIDDEN "/%s", folder, name);
-}
-
-bool layout_has_hidden(const char *folder, const char *name) {
-    return file_exists(layout_hidden(folder, name).text);
-}
-
-path_text layout_track(const char *folder, const output_spec *output, track which) {
-    return path_format("%s/%s%s.%s", folder,
-                       layout_is_series(output, which) ? LAYOUT_HIDDEN "/" : "", output->name,
-                       track_ending(output, which));
-}
-
-path_text layout_draft(const char *folder, const output_spec *output, track which) {
-    return path_format("%s/" LAYOUT_HIDDEN "/%s.%s.part", folder, output->name,
-                       track_ending(output, which));
-}
-
-path_text layout_visible(const char *folder, const output_spec *output, track which) {
-    return layout_is_series(output, which) ? path_format("%s/%s", folder, output->name)
-                                           : layout_track(folder, output, which);
-}
-
-/* A track as an output of its own. */
-static const output_spec *contents_of(const output_spec *output, track which) {
+track_layout layout_track(const output_spec *output, track which) {
     static const output_spec steps = {.format = &npy_format, .scalar = SCALAR_LONG, .framed = true};
-    return which == TRACK_STEPS ? &steps : output;
+    track_layout t = {.is_series = which == TRACK_DATA && output_has(output, FORMAT_IS_FOLDER),
+                      .contents = which == TRACK_STEPS ? &steps : output};
+    t.name = t.is_series ? layout_name(LAYOUT_HIDDEN "/%s.index", output->name)
+                         : layout_name("%s.%s", output->name,
+                                       which == TRACK_STEPS ? "steps.npy" : output->format->name);
+    t.draft = layout_name(LAYOUT_HIDDEN "/%s.part", path_name(t.name.text));
+    t.visible = t.is_series ? layout_name("%s", output->name) : t.name;
+    t.header_bytes = layout_header(t.contents, 0).size_bytes;
+    return t;
 }
 
-format_header layout_header(const output_spec *output, track which, uint64_t frames) {
-    const output_spec *array = contents_of(output, which);
-    return array->format->header != NULL ? array->format->header(array, frames)
-                                         : (format_header){0};
+format_header layout_header(const output_spec *contents, uint64_t frames) {
+    return contents->format->header != NULL ? contents->format->header(contents, frames)
+                                            : (format_header){0};
 }
 
-uint64_t layout_header_frames(const output_spec *output, track which, const char *bytes) {
-    return contents_of(output, which)->format->header_frames(bytes);
+file_name layout_frame(const output_spec *series, uint64_t step) {
+    return layout_name("%s/%" PRIu64 ".%s", series->name, step, series->format->name);
 }
 
-path_text layout_frame(const char *series, const output_format *format, uint64_t step) {
-    return path_format("%s/%" PRIu64 ".%s", series, step, format->name);
-}
-
-path_text layout_checkpoint(const char *folder, uint64_t generation) {
-    return path_format("%s/" LAYOUT_HIDDEN "/" CHECKPOINT_PREFIX "%" PRIu64, folder, generation);
+file_name layout_checkpoint(uint64_t generation) {
+    return generation == GENERATION_DONE ? (file_name){LAYOUT_DONE}
+                                         : layout_name(LAYOUT_CHECKPOINT "%" PRIu64, generation);
 }
 
 static bool read_number_before(const char *name, const char *ending, uint64_t *value) {
@@ -73,12 +49,12 @@ static bool read_number_before(const char *name, const char *ending, uint64_t *v
     return *value <= INT64_MAX;
 }
 
-bool layout_frame_step(const char *name, const output_format *format, uint64_t *step) {
-    return read_number_before(name, path_format(".%s", format->name).text, step);
+bool layout_frame_step(const char *name, const output_spec *series, uint64_t *step) {
+    return read_number_before(name, layout_name(".%s", series->format->name).text, step);
 }
 
 bool layout_checkpoint_generation(const char *name, uint64_t *generation) {
-    size_t prefix = strlen(CHECKPOINT_PREFIX);
-    return strncmp(name, CHECKPOINT_PREFIX, prefix) == 0
-           && read_number_before(name + prefix, "", generation) && *generation > 0;
+    const char *prefix = path_name(LAYOUT_CHECKPOINT);
+    return strncmp(name, prefix, strlen(prefix)) == 0
+           && read_number_before(name + strlen(prefix), "", generation) && *generation > 0;
 }

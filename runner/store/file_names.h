@@ -1,20 +1,31 @@
-/* The names of the files in a job's folder, and their headers. docs/format.md lists them. */
+/* The names of the files within a job's folder, and their headers. docs/format.md lists them. */
 #pragma once
 
 #include "base/file.h"
 #include "output/output_format.h"
 
-#define LAYOUT_HIDDEN ".clrunner"
-#define LAYOUT_REPORT "job.json"
+#include <limits.h>
 
-/* In the hidden subfolder. */
-#define LAYOUT_LOCK "lock"
-#define LAYOUT_CLAIM "claim"
-#define LAYOUT_DISCARDING "discarding"
-#define LAYOUT_NEWEST "newest"
-#define LAYOUT_DONE "done"
-#define LAYOUT_CHECKPOINT_DRAFT "checkpoint.part"
-#define LAYOUT_FRAME_DRAFT "picture.part"
+#define LAYOUT_REPORT "job.json"
+#define LAYOUT_HIDDEN ".clrunner"
+#define LAYOUT_LOCK LAYOUT_HIDDEN "/lock"
+#define LAYOUT_CLAIM LAYOUT_HIDDEN "/claim"
+#define LAYOUT_DISCARDING LAYOUT_HIDDEN "/discarding"
+#define LAYOUT_NEWEST LAYOUT_HIDDEN "/newest"
+#define LAYOUT_DONE LAYOUT_HIDDEN "/done"
+#define LAYOUT_CHECKPOINT LAYOUT_HIDDEN "/checkpoint."
+#define LAYOUT_CHECKPOINT_DRAFT LAYOUT_CHECKPOINT "part"
+#define LAYOUT_FRAME_DRAFT LAYOUT_HIDDEN "/picture.part"
+
+/* The record that a job is done counts as the last of all its checkpoints. */
+#define GENERATION_DONE UINT64_MAX
+
+/* With room for a folder and an entry of it. */
+typedef struct {
+    char text[LIMIT_NAME_BYTES + 1 + NAME_MAX + 1];
+} file_name;
+
+PRINTF_LIKE(1, 2) file_name layout_name(const char *format, ...);
 
 /* An output has up to two files that grow: its data (for a series, the index), and its steps. */
 typedef enum { TRACK_DATA, TRACK_STEPS, TRACK_COUNT } track;
@@ -23,31 +34,24 @@ static inline uint32_t layout_track_count(const output_spec *output) {
     return output->lists_steps ? TRACK_COUNT : 1;
 }
 
-/* Such a track is a hidden index, and what the user sees of it is a folder, with a file a frame. */
-static inline bool layout_is_series(const output_spec *output, track which) {
-    return output_has(output, FORMAT_IS_FOLDER) && which == TRACK_DATA;
-}
+typedef struct {
+    file_name name;
+    file_name draft;   /* where it is written until it is fit to be seen */
+    file_name visible; /* what a user sees of it */
+    /* Such a track is a hidden index, and what is visible is a folder, with a file a frame. */
+    bool is_series;
+    const output_spec *contents; /* the track as an output of its own */
+    uint64_t header_bytes;
+} track_layout;
 
-path_text layout_hidden_folder(const char *folder);
-path_text layout_hidden(const char *folder, const char *name);
-bool layout_has_hidden(const char *folder, const char *name);
-path_text layout_track(const char *folder, const output_spec *output, track which);
+track_layout layout_track(const output_spec *output, track which);
 
-/* Where a track is written until it is fit to be seen. */
-path_text layout_draft(const char *folder, const output_spec *output, track which);
+/* Of no bytes for a format that has none. */
+format_header layout_header(const output_spec *contents, uint64_t frames);
 
-/* The file, or the folder, that a user sees of a track. */
-path_text layout_visible(const char *folder, const output_spec *output, track which);
+file_name layout_frame(const output_spec *series, uint64_t step);
+file_name layout_checkpoint(uint64_t generation);
 
-/* Of no bytes for a track that has none. */
-format_header layout_header(const output_spec *output, track which, uint64_t frames);
-
-/* The count of frames in a track's stored header. */
-uint64_t layout_header_frames(const output_spec *output, track which, const char *bytes);
-
-path_text layout_frame(const char *series, const output_format *format, uint64_t step);
-path_text layout_checkpoint(const char *folder, uint64_t generation);
-
-/* False for any name that those two do not give. */
-MUST_USE bool layout_frame_step(const char *name, const output_format *format, uint64_t *step);
+/* From a listing's name. False for any that those two do not give. */
+MUST_USE bool layout_frame_step(const char *name, const output_spec *series, uint64_t *step);
 MUST_USE bool layout_checkpoint_generation(const char *name, uint64_t *generation);

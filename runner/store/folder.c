@@ -6,10 +6,8 @@
 #include "store/claim.h"
 #include "store/stored_file.h"
 
-#include <string.h>
-
 path_text folder_output_path(const char *folder, const output_spec *output) {
-    return layout_visible(folder, output, TRACK_DATA);
+    return path_format("%s/%s", folder, layout_track(output, TRACK_DATA).visible.text);
 }
 
 path_text folder_report_path(const char *folder) {
@@ -17,95 +15,55 @@ path_text folder_report_path(const char *folder) {
 }
 
 path_text folder_note_path(const char *folder, const char *name) {
-    return layout_hidden(folder, name);
+    return path_format("%s/" LAYOUT_HIDDEN "/%s", folder, name);
 }
 
-bool folder_fail_unsound(const char *folder, const char *const *faults, uint32_t count,
-                         error *err) {
-    error_set(err, ERROR_INPUT, "the results in %s are damaged, and no checkpoint can mend them",
-              folder);
-    for (uint32_t i = 0; i < count; i++) {
-        if (i == 0 || strcmp(faults[i], faults[i - 1]) != 0) {
-            error_append(err, "\n  %s", faults[i]);
+static bool check_done_has_outputs(const void *folder, const stored_progress *head, error *err) {
+    bool ok = true;
+    for (uint32_t i = 0; head->generation == GENERATION_DONE && i < head->output_count; i++) {
+        const output_progress *output = &head->outputs[i];
+        ok = ok
+             && (output->series_bytes == 0 || file_exists_in(folder, output->spec.name)
+                 || fail(err, ERROR_INPUT, "%s is missing",
+                         file_path_in(folder, output->spec.name).text));
+        for (track t = 0; ok && t < layout_track_count(&output->spec); t++) {
+            track_layout its = layout_track(&output->spec, t);
+            file f = {0};
+            ok = stored_open(&f, folder, its.name.text,
+                             its.header_bytes + output->tracks[t].size_bytes, NULL, err);
+            file_close(&f);
         }
     }
-    error_append(err, "\n  Nothing was changed. Restore the files from a copy, or add --restart to "
-                      "start again.");
-    return false;
-}
-
-static bool check_track_is_there(const char *folder, const output_progress *output, track which,
-                                 error *err) {
-    path_text path = layout_track(folder, &output->spec, which);
-    uint64_t recorded_bytes =
-        layout_header(&output->spec, which, 0).size_bytes + output->tracks[which].size_bytes;
-    file f = {0};
-    bool ok = stored_open(&f, path.text, recorded_bytes, NULL, err);
-    file_close(&f);
     return ok;
 }
 
-static bool check_outputs_are_there(const char *folder, const stored_progress *done, error *err) {
-    for (uint32_t i = 0; i < done->output_count; i++) {
-        const output_progress *output = &done->outputs[i];
-        path_text path = folder_output_path(folder, &output->spec);
-        if (output->series_bytes > 0 && !file_exists(path.text)) {
-            return stored_fail_missing(path.text, err);
-        }
-        for (track t = 0; t < layout_track_count(&output->spec); t++) {
-            if (!check_track_is_there(folder, output, t, err)) {
-                return false;
-            }
-        }
+static bool inspect_once(const file *folder, arena *a, folder_state *state, error *err) {
+    checkpoint_list list;
+    bool ok = checkpoint_find(folder, true, &list, err);
+    if (!ok || list.count == 0) {
+        return ok;
     }
-    return true;
-}
-
-static folder_state state_of(stored_stage stage, const stored_progress *p, bool has_checkpoint) {
-    return (folder_state){
-        .stage = stage,
+    stored_progress *p = ARENA_NEW(a, stored_progress);
+    if (!checkpoint_choose(folder, &list, check_done_has_outputs, folder, NULL, a, p, err)) {
+        return false;
+    }
+    *state = (folder_state){
+        .stage = p->generation == GENERATION_DONE ? STORED_DONE : STORED_STOPPED,
         .step = p->mark.step,
         .ended = p->mark.ended,
-        .extendable = has_checkpoint && !p->mark.ended,
+        .extendable = list.generations[list.count - 1] != GENERATION_DONE && !p->mark.ended,
         .recorded_at = p->recorded_at,
         .progress = p,
     };
-}
-
-static bool inspect_once(const char *folder, arena *a, folder_state *state, error *err) {
-    const char *faults[1 + CHECKPOINT_MOST_LISTED];
-    uint32_t fault_count = 0;
-    checkpoint_list list;
-    path_text done = layout_hidden(folder, LAYOUT_DONE);
-    bool is_done = file_exists(done.text);
-    if (!checkpoint_find(folder, &list, err)) {
-        return false;
-    }
-    if (!is_done && list.count == 0) {
-        return true;
-    }
-    stored_progress *p = ARENA_NEW(a, stored_progress);
-    for (uint32_t i = is_done ? 0 : 1; i <= list.count; i++) {
-        if (i == 0 ? progress_read(done.text, RECORD_DONE, a, p, err)
-                         && check_outputs_are_there(folder, p, err)
-                   : checkpoint_read_head(folder, list.generations[i - 1], a, p, err)) {
-            *state = state_of(i == 0 ? STORED_DONE : STORED_STOPPED, p, list.count > 0);
-            return true;
-        }
-        if (!record_is_damaged(&p->source, err)) {
-            return false;
-        }
-        faults[fault_count++] = arena_string(a, err->message);
-    }
-    return folder_fail_unsound(folder, faults, fault_count, err);
+    return true;
 }
 
 bool folder_inspect(const char *folder, arena *a, folder_state *state, error *err) {
     /* A running job may replace its checkpoints between the listing and the reading. */
     enum { TRIES = 4 };
+    *state = (folder_state){.stage = STORED_NOTHING};
     for (int i = 0; i < TRIES; i++) {
-        *state = (folder_state){.stage = STORED_NOTHING};
-        if (layout_has_hidden(folder, LAYOUT_DISCARDING) || inspect_once(folder, a, state, err)) {
+        if (inspect_once(FOLDER_AT(folder), a, state, err)) {
             return true;
         }
     }
@@ -139,41 +97,32 @@ bool folder_last_value(const folder_state *state, const char *output_name, numbe
     return true;
 }
 
-static uint64_t size_of(const char *path) {
+static void add_size(const file *folder, file_name name, uint64_t *bytes) {
     file_facts facts;
     error ignored;
-    return file_look(path, &facts, &ignored) && facts.kind == FILE_REGULAR ? facts.size_bytes : 0;
+    if (file_look_in(folder, name.text, &facts, &ignored) && facts.kind == FILE_REGULAR) {
+        *bytes = capped_add(*bytes, facts.size_bytes);
+    }
 }
 
-typedef struct {
-    const char *folder;
-    uint64_t bytes;
-} tally;
-
-static bool add_hidden_size(void *context, const char *name, error *err) {
-    (void)err;
-    tally *t = context;
-    t->bytes = capped_add(t->bytes, size_of(layout_hidden(t->folder, name).text));
-    return true;
-}
-
-uint64_t folder_disk_bytes(const char *folder, const folder_state *state) {
-    tally sum = {.folder = folder};
+uint64_t folder_disk_bytes(const char *path, const folder_state *state) {
+    const file *folder = FOLDER_AT(path);
+    uint64_t bytes = 0;
     arena a = {0};
     claim stored;
     error ignored;
-    if (claim_read(layout_hidden(folder, LAYOUT_CLAIM).text, &a, &stored, &ignored)
-        && file_list(layout_hidden_folder(folder).text, add_hidden_size, &sum, &ignored)) {
-        for (uint32_t i = 0; i < stored.output_count; i++) {
-            for (track t = 0; t < layout_track_count(&stored.outputs[i]); t++) {
-                path_text path = layout_visible(folder, &stored.outputs[i], t);
-                sum.bytes = capped_add(sum.bytes, size_of(path.text));
-            }
+    bool ok = claim_read(folder, LAYOUT_CLAIM, &a, &stored, &ignored);
+    for (file_listing l = {folder, .path = LAYOUT_HIDDEN}; file_listing_next(&l, &ok, &ignored);) {
+        add_size(folder, layout_name(LAYOUT_HIDDEN "/%s", l.name), &bytes);
+    }
+    for (uint32_t i = 0; ok && i < stored.output_count; i++) {
+        for (track t = 0; t < layout_track_count(&stored.outputs[i]); t++) {
+            add_size(folder, layout_track(&stored.outputs[i], t).visible, &bytes);
         }
     }
     arena_free(&a);
     for (uint32_t i = 0; state->progress != NULL && i < state->progress->output_count; i++) {
-        sum.bytes = capped_add(sum.bytes, state->progress->outputs[i].series_bytes);
+        bytes = capped_add(bytes, state->progress->outputs[i].series_bytes);
     }
-    return sum.bytes;
+    return bytes;
 }

@@ -49,9 +49,6 @@ MUST_USE bool folder_inspect(const char *folder, arena *a, folder_state *state, 
 MUST_USE bool folder_is_finished(const char *folder, const folder_state *state, uint64_t steps,
                                  bool *finished, error *err);
 
-/* The failure for results that cannot be resumed, with a line for each fault. Returns false. */
-bool folder_fail_unsound(const char *folder, const char *const *faults, uint32_t count, error *err);
-
 /* The last value, at `state->step`, of an output whose frames are one number; false if none. */
 MUST_USE bool folder_last_value(const folder_state *state, const char *output_name, number *value);
 

@@ -4,7 +4,6 @@
 #include "store/stored_file.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 /* A slice is hashed while the write has left it in the processor's cache. */
 #define SLICE_BYTES (512 * KIB)
@@ -16,16 +15,12 @@ static uint64_t end_of(const stream *s) {
     return s->header_bytes + s->sum.size_bytes;
 }
 
-void stream_start(stream *s, const char *path, const char *draft_path, uint64_t header_bytes) {
-    *s = (stream){.path = path, .draft_path = draft_path, .header_bytes = header_bytes};
-}
-
 bool stream_reopen(stream *s, const checksum_mark *mark, error *err) {
     uint64_t end_bytes = s->header_bytes + mark->size_bytes;
     s->is_shown = true;
     s->sent_bytes = s->dropped_bytes = round_down(end_bytes, SEND_BYTES);
-    return stored_check_file(s->path, end_bytes, err)
-           && file_open(&s->file, s->path, O_RDWR | O_NOFOLLOW, err)
+    return stored_check(s->folder, s->name.text, STORED_FILE, end_bytes, err)
+           && file_open_in(&s->file, s->folder, s->name.text, O_RDWR | O_NOFOLLOW, err)
            && checksum_continue(&s->sum, mark, &s->file, s->header_bytes, err);
 }
 
@@ -35,10 +30,10 @@ bool stream_cut(stream *s, error *err) {
 }
 
 static bool prepare_to_change(stream *s, error *err) {
-    if (!s->file.is_open && !file_create(&s->file, s->draft_path, err)) {
+    if (!s->file.is_open && !file_create_in(&s->file, s->folder, s->draft_name.text, err)) {
         return false;
     }
-    s->file.path = s->path; /* the name that the user knows */
+    s->file.path = s->name.text; /* the name that the user knows */
     s->is_unsynced = true;
     return true;
 }
@@ -99,13 +94,14 @@ bool stream_sync(stream *s, error *err) {
 }
 
 bool stream_show(stream *s, error *err) {
-    s->is_shown = file_rename(s->draft_path, s->path, err);
+    s->is_shown = file_rename_in(s->folder, s->draft_name.text, s->name.text, err);
     return s->is_shown;
 }
 
 void stream_close(stream *s) {
-    if (s->file.is_open && !s->is_shown) {
-        unlink(s->draft_path);
-    }
+    error ignored;
+    bool is_gone =
+        !s->file.is_open || s->is_shown || file_remove_in(s->folder, s->draft_name.text, &ignored);
+    (void)is_gone; /* the next run removes it otherwise */
     file_close(&s->file);
 }

@@ -4,10 +4,12 @@
 #pragma once
 
 #include "store/checksum.h"
+#include "store/file_names.h"
 
+/* With the first four fields alone, it is an empty draft. */
 typedef struct {
-    const char *path;
-    const char *draft_path;
+    const file *folder;
+    file_name name, draft_name;
     uint64_t header_bytes;
     file file; /* a draft is created by its first write */
     checksum sum;
@@ -17,10 +19,7 @@ typedef struct {
     bool is_unsynced;
 } stream;
 
-/* An empty draft. Both paths are borrowed. */
-void stream_start(stream *s, const char *path, const char *draft_path, uint64_t header_bytes);
-
-/* Goes on from `mark` in the file at `path`. Changes nothing yet; ERROR_INPUT means damage. */
+/* Goes on from `mark` in the file `name`. Changes nothing yet; ERROR_INPUT means damage. */
 MUST_USE bool stream_reopen(stream *s, const checksum_mark *mark, error *err);
 
 /* Removes whatever a reopened file holds past its mark. */

@@ -25,10 +25,6 @@ static int control(int descriptor, int command, short *type) {
     return result;
 }
 
-static lock_holder this_process(void) {
-    return (lock_holder){.is_held = true, .pid = getpid(), .host = host_name()};
-}
-
 static lock_holder read_holder(const file *f) {
     lock_holder holder = {.is_held = true};
     char name[NAME_BYTES + 1] = "";
@@ -48,11 +44,9 @@ static lock_holder read_holder(const file *f) {
 
 /* A full disk must not keep --restart from freeing it, so a nameless lock will do. */
 static void write_holder(const file *f) {
-    lock_holder self = this_process();
     char name[NAME_BYTES + 1];
-    int length = snprintf(name, sizeof name, "%" PRId64 " %s", self.pid, self.host.text);
-    memset(name + length, ' ', (size_t)(NAME_BYTES - length));
-    name[NAME_BYTES - 1] = '\n';
+    snprintf(name, sizeof name, "%-*s\n", NAME_BYTES - 1,
+             layout_name("%d %s", getpid(), host_name().text).text);
     error ignored;
     bool is_named = file_write_at(f, name, NAME_BYTES, 0, &ignored);
     (void)is_named;
@@ -63,7 +57,7 @@ static uint64_t patience_ns(const lock_holder *holder) {
     if (holder->pid == 0) {
         return NAMING_WAIT_NS;
     }
-    bool has_died = strcmp(holder->host.text, this_process().host.text) == 0
+    bool has_died = strcmp(holder->host.text, host_name().text) == 0
                     && kill((pid_t)holder->pid, 0) != 0 && errno == ESRCH;
     return has_died ? DYING_WAIT_NS : 0;
 }
@@ -96,18 +90,15 @@ static bool take(const char *folder, const file *f, lock_holder *holder, error *
     return true;
 }
 
-static bool make_hidden_folder(const char *folder, error *err) {
-    path_text hidden = layout_hidden_folder(folder);
-    return file_make_folders(hidden.text, err) && stored_check_folder(hidden.text, err);
-}
-
 bool lock_take(const char *folder, folder_lock *lock, lock_holder *holder, error *err) {
-    path_text path = layout_hidden(folder, LAYOUT_LOCK);
+    path_text path = path_format("%s/" LAYOUT_LOCK, folder);
     lock_holder other = {0};
     file f = {0};
-    lock->is_held = make_hidden_folder(folder, err)
-                    && file_open(&f, path.text, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK, err)
-                    && take(folder, &f, &other, err);
+    lock->is_held =
+        file_make_folders(path_parent(path.text).text, err)
+        && stored_check(FOLDER_AT(folder), LAYOUT_HIDDEN, STORED_FOLDER_OR_NOTHING, 0, err)
+        && file_open(&f, path.text, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK, err)
+        && take(folder, &f, &other, err);
     if (lock->is_held) {
         write_holder(&f);
     } else {
@@ -130,7 +121,7 @@ void lock_release(folder_lock *lock) {
 }
 
 lock_holder lock_test(const char *folder) {
-    path_text path = layout_hidden(folder, LAYOUT_LOCK);
+    path_text path = path_format("%s/" LAYOUT_LOCK, folder);
     lock_holder holder = {0};
     file f = {0};
     error ignored;

@@ -7,11 +7,10 @@
 #include <string.h>
 
 #define DISK_BLOCK_BYTES (4 * KIB)
-#define PATHS_BYTES (2 * KIB) /* of one output, as a rule */
 
 typedef struct {
     const output_spec *spec;
-    output_progress at; /* its tracks' marks are in the streams */
+    output_progress *at;
     stream tracks[TRACK_COUNT];
     uint32_t track_count;
     uint64_t counted_frames; /* what the headers say */
@@ -20,19 +19,19 @@ typedef struct {
     bool has_news;
     /* Where a format needs whole frames, one that comes in pieces is gathered on disk, so it takes
      * no memory. */
-    const char *spool_path;
+    file_name spool_name;
     file spool;
-    const char *series; /* the folder, for a format that is one */
+    bool is_series;
     bool series_exists;
     bool series_is_unsynced;
 } output;
 
 struct output_files {
-    const char *folder;
+    const file *folder;
     output *outputs;
     uint32_t count;
-    encoder *encoder;      /* NULL where no output needs one */
-    series_writer *series; /* likewise */
+    encoder *encoder; /* NULL where no output needs one */
+    series_writer series;
     uint64_t last_step;
     bool folder_is_unsynced;
     bool hidden_is_unsynced;
@@ -48,15 +47,14 @@ static bool any_is_encoded(const output_spec *outputs, uint32_t count) {
 }
 
 uint64_t output_files_memory_bytes(const output_spec *outputs, uint32_t output_count) {
-    uint64_t bytes = sizeof(output_files) + output_count * (sizeof(output) + PATHS_BYTES);
-    return any_is_encoded(outputs, output_count) ? capped_add(
-               bytes + series_writer_memory_bytes(), encoder_memory_bytes(outputs, output_count))
-                                                 : bytes;
+    return capped_add(
+        sizeof(output_files) + output_count * sizeof(output),
+        any_is_encoded(outputs, output_count) ? encoder_memory_bytes(outputs, output_count) : 0);
 }
 
 /* The most that follows a track's header. */
 static uint64_t track_bytes(const output_spec *spec, track t, uint64_t frames) {
-    if (t == TRACK_STEPS || layout_is_series(spec, t)) {
+    if (t == TRACK_STEPS || output_has(spec, FORMAT_IS_FOLDER)) {
         return capped_mul(frames, t == TRACK_STEPS ? sizeof(uint64_t) : sizeof(series_entry));
     }
     return spec->format->encode != NULL ? spec->format->encoded_bytes(spec, frames)
@@ -70,54 +68,49 @@ uint64_t output_files_disk_bytes(const output_spec *spec, uint64_t frames) {
         bytes = capped_add(bytes, capped_mul(frames, each_bytes));
     }
     for (track t = 0; t < layout_track_count(spec); t++) {
-        bytes = capped_add(capped_add(bytes, layout_header(spec, t, 0).size_bytes),
+        bytes = capped_add(capped_add(bytes, layout_track(spec, t).header_bytes),
                            track_bytes(spec, t, frames));
     }
     return bytes;
 }
 
-static void prepare_output(output *o, const output_spec *spec, const char *folder, arena *a) {
-    o->spec = spec;
-    o->at.spec = *spec;
-    o->track_count = layout_track_count(spec);
-    for (track t = 0; t < o->track_count; t++) {
-        stream_start(&o->tracks[t], arena_string(a, layout_track(folder, spec, t).text),
-                     arena_string(a, layout_draft(folder, spec, t).text),
-                     layout_header(spec, t, 0).size_bytes);
-    }
-    o->spool_path = arena_printf(a, "%s.frame",
-                                 layout_hidden(folder, path_name(o->tracks[TRACK_DATA].path)).text);
-    if (output_has(spec, FORMAT_IS_FOLDER)) {
-        o->series = arena_string(a, layout_visible(folder, spec, TRACK_DATA).text);
-    }
+static void start_track(const file *folder, output *o, track t) {
+    track_layout its = layout_track(o->spec, t);
+    stream_close(&o->tracks[t]);
+    o->tracks[t] = (stream){folder, its.name, its.draft, .header_bytes = its.header_bytes};
 }
 
-output_files *output_files_new(const char *folder, const output_spec *outputs,
-                               uint32_t output_count, arena *a) {
+output_files *output_files_new(const file *folder, const output_spec *outputs,
+                               stored_progress *progress, arena *a) {
     output_files *files = ARENA_NEW(a, output_files);
     files->folder = folder;
-    files->count = output_count;
-    files->outputs = ARENA_ARRAY(a, output, output_count);
-    for (uint32_t i = 0; i < output_count; i++) {
-        prepare_output(&files->outputs[i], &outputs[i], folder, a);
+    files->count = progress->output_count;
+    files->outputs = ARENA_ARRAY(a, output, files->count);
+    for (uint32_t i = 0; i < files->count; i++) {
+        output *o = &files->outputs[i];
+        o->spec = &outputs[i];
+        o->at = &progress->outputs[i];
+        o->at->spec = *o->spec;
+        o->is_series = output_has(o->spec, FORMAT_IS_FOLDER);
+        o->track_count = layout_track_count(o->spec);
+        for (track t = 0; t < o->track_count; t++) {
+            start_track(folder, o, t);
+        }
+        o->spool_name =
+            layout_name(LAYOUT_HIDDEN "/%s.frame", path_name(o->tracks[TRACK_DATA].name.text));
     }
-    if (any_is_encoded(outputs, output_count)) {
-        files->encoder = encoder_new(outputs, output_count, a);
-        files->series = series_writer_new(folder, a);
+    if (any_is_encoded(outputs, files->count)) {
+        files->encoder = encoder_new(outputs, files->count, a);
     }
     return files;
 }
 
 /* Resuming ----------------------------------------------------------------------------------- */
 
-static bool check_frame_file(void *context, const char *path, const series_entry *entry,
+static bool check_frame_file(void *context, const char *name, const series_entry *entry,
                              error *err) {
-    (void)context;
-    file_facts facts;
-    return file_look(path, &facts, err)
-           && (facts.kind != FILE_ABSENT || stored_fail_missing(path, err))
-           && (facts.kind == FILE_LINK
-               || stored_check_length(path, facts.size_bytes, entry->size_bytes, err));
+    const output_files *files = context;
+    return stored_check(files->folder, name, STORED_FILE_OR_LINK, entry->size_bytes, err);
 }
 
 static bool fits(const output_progress *recorded, const output_spec *spec) {
@@ -131,21 +124,19 @@ static bool fits(const output_progress *recorded, const output_spec *spec) {
 }
 
 /* An output with no frames yet needs nothing from its files, and starts afresh. */
-static bool reopen_output(const char *folder, output *o, const output_progress *recorded,
+static bool reopen_output(output_files *files, output *o, const output_progress *recorded,
                           error *err) {
     for (track t = 0; t < o->track_count; t++) {
-        stream *s = &o->tracks[t];
-        stream_close(s);
-        stream_start(s, s->path, s->draft_path, s->header_bytes);
-        if (recorded->frames > 0 && !stream_reopen(s, &recorded->tracks[t], err)) {
+        start_track(files->folder, o, t);
+        if (recorded->frames > 0 && !stream_reopen(&o->tracks[t], &recorded->tracks[t], err)) {
             return false;
         }
     }
-    o->at = *recorded;
-    o->at.spec = *o->spec;
-    return o->series == NULL
-           || (stored_check_folder(o->series, err)
-               && series_visit(folder, recorded, check_frame_file, NULL, err));
+    *o->at = *recorded;
+    o->at->spec = *o->spec;
+    return !o->is_series
+           || (stored_check(files->folder, o->spec->name, STORED_FOLDER_OR_NOTHING, 0, err)
+               && series_visit(files->folder, recorded, check_frame_file, files, err));
 }
 
 bool output_files_reopen(output_files *files, const stored_progress *recorded, error *err) {
@@ -156,7 +147,7 @@ bool output_files_reopen(output_files *files, const stored_progress *recorded, e
             return fail(err, ERROR_INPUT, "%s does not record output \"%s\" as this job has it",
                         recorded->source.path, o->spec->name);
         }
-        if (!reopen_output(files->folder, o, its, err)) {
+        if (!reopen_output(files, o, its, err)) {
             return false;
         }
     }
@@ -164,13 +155,15 @@ bool output_files_reopen(output_files *files, const stored_progress *recorded, e
 }
 
 static bool put_count(output *o, track t, error *err) {
-    return stream_put_header(&o->tracks[t], layout_header(o->spec, t, o->at.frames).bytes, err);
+    return stream_put_header(
+        &o->tracks[t], layout_header(layout_track(o->spec, t).contents, o->at->frames).bytes, err);
 }
 
 static bool cut_track(output *o, track t, error *err) {
     stream *s = &o->tracks[t];
     if (!s->is_shown) {
-        return file_remove(s->path, err) && file_remove(s->draft_path, err);
+        return file_remove_in(s->folder, s->name.text, err)
+               && file_remove_in(s->folder, s->draft_name.text, err);
     }
     return (s->header_bytes == 0 || (put_count(o, t, err) && stream_sync(s, err)))
            && stream_cut(s, err);
@@ -184,9 +177,9 @@ bool output_files_cut_back(output_files *files, error *err) {
                 return false;
             }
         }
-        o->counted_frames = o->at.frames;
-        uint64_t first_step = o->at.frames > 0 ? capped_add(o->at.last_step, 1) : 0;
-        if (o->series != NULL && !series_cut(o->series, o->spec->format, first_step, err)) {
+        o->counted_frames = o->at->frames;
+        uint64_t first_step = o->at->frames > 0 ? capped_add(o->at->last_step, 1) : 0;
+        if (o->is_series && !series_cut(files->folder, o->spec, first_step, err)) {
             return false;
         }
     }
@@ -200,36 +193,37 @@ void output_files_set_last_step(output_files *files, uint64_t step) {
 }
 
 static bool make_series(output_files *files, output *o, error *err) {
-    if (o->series == NULL || o->series_exists) {
+    if (!o->is_series || o->series_exists) {
         return true;
     }
     files->folder_is_unsynced = true;
-    o->series_exists = file_make_folders(o->series, err);
+    o->series_exists = file_make_folders_in(files->folder, o->spec->name, err);
     return o->series_exists;
 }
 
-static bool spool(output *o, const frame_part *part, error *err) {
+static bool spool(const file *folder, output *o, const frame_part *part, error *err) {
     return (o->spool.is_open
-            || (file_create(&o->spool, o->spool_path, err) && file_remove(o->spool_path, err)))
+            || (file_create_in(&o->spool, folder, o->spool_name.text, err)
+                && file_remove_in(folder, o->spool_name.text, err)))
            && file_write_at(&o->spool, part->bytes, part->size_bytes, part->offset_bytes, err);
 }
 
 static bool add_to_series(output_files *files, output *o, const frame_part *frame, error *err) {
     series_entry entry;
     if (!make_series(files, o, err)
-        || !series_add(files->series, o->series, files->encoder, frame, &entry, err)) {
+        || !series_add(&files->series, files->folder, files->encoder, frame, &entry, err)) {
         return false;
     }
     o->series_is_unsynced = true;
-    o->at.last_step = entry.step;
-    o->at.series_bytes += entry.size_bytes;
+    o->at->last_step = entry.step;
+    o->at->series_bytes += entry.size_bytes;
     return stream_append(&o->tracks[TRACK_DATA], &entry, sizeof entry, err);
 }
 
 static bool encode_part(output_files *files, output *o, frame_part part, error *err) {
     uint64_t frame_bytes = o->spec->frame_bytes;
     if (output_has(o->spec, FORMAT_NEEDS_WHOLE_FRAMES) && part.size_bytes < frame_bytes) {
-        if (!spool(o, &part, err)) {
+        if (!spool(files->folder, o, &part, err)) {
             return false;
         }
         if (part.offset_bytes + part.size_bytes < frame_bytes) {
@@ -237,14 +231,14 @@ static bool encode_part(output_files *files, output *o, frame_part part, error *
         }
         part = (frame_part){o->spec, part.step, .size_bytes = frame_bytes, .spool = &o->spool};
     }
-    bool ok = o->series != NULL ? add_to_series(files, o, &part, err)
-                                : encoder_put(files->encoder, &part, err);
+    bool ok = o->is_series ? add_to_series(files, o, &part, err)
+                           : encoder_put(files->encoder, &part, err);
     file_close(&o->spool);
     return ok;
 }
 
 static uint64_t scheduled_step(const output_files *files, const output *o) {
-    return o->spec->framed ? o->spec->from + o->at.frames * o->spec->every : files->last_step;
+    return o->spec->framed ? o->spec->from + o->at->frames * o->spec->every : files->last_step;
 }
 
 static bool encode_frames(output_files *files, output *o, const frame_piece *piece,
@@ -267,7 +261,7 @@ static bool encode_frames(output_files *files, output *o, const frame_piece *pie
         o->partial_bytes += part_bytes;
         if (o->partial_bytes == o->spec->frame_bytes) {
             o->partial_bytes = 0;
-            o->at.frames++;
+            o->at->frames++;
             empty_frames = capped_sub(empty_frames, 1);
         }
     }
@@ -278,7 +272,7 @@ static bool write_data(output_files *files, output *o, const frame_piece *piece,
                        uint64_t empty_frames, error *err) {
     stream *data = &o->tracks[TRACK_DATA];
     o->has_news = true;
-    if (o->series != NULL) {
+    if (o->is_series) {
         return encode_frames(files, o, piece, empty_frames, err);
     }
     if (o->spec->format->encode != NULL) {
@@ -290,9 +284,9 @@ static bool write_data(output_files *files, output *o, const frame_piece *piece,
         return false;
     }
     if (o->spec->frame_bytes == 0) {
-        o->at.frames += empty_frames;
+        o->at->frames += empty_frames;
     } else {
-        o->at.frames = data->sum.size_bytes / o->spec->frame_bytes;
+        o->at->frames = data->sum.size_bytes / o->spec->frame_bytes;
         o->partial_bytes = data->sum.size_bytes % o->spec->frame_bytes;
     }
     return true;
@@ -305,7 +299,7 @@ bool output_files_write(output_files *files, const frame_piece *piece, error *er
     }
     if (piece->size_bytes > 0) {
         uint32_t value_bytes = scalar_bytes(o->spec->scalar);
-        memcpy(&o->at.last_scalar, (const char *)piece->bytes + piece->size_bytes - value_bytes,
+        memcpy(&o->at->last_scalar, (const char *)piece->bytes + piece->size_bytes - value_bytes,
                value_bytes);
     }
     return (!o->spec->lists_steps
@@ -324,7 +318,7 @@ static bool catch_up_empty_frames(output_files *files, output *o, uint64_t step,
     if (spec->framed) {
         due = step >= spec->from ? (step - spec->from) / max_u64(spec->every, 1) + 1 : 0;
     }
-    return write_data(files, o, &(frame_piece){0}, capped_sub(due, o->at.frames), err);
+    return write_data(files, o, &(frame_piece){0}, capped_sub(due, o->at->frames), err);
 }
 
 /* Showing and securing ----------------------------------------------------------------------- */
@@ -333,10 +327,10 @@ static bool show_track(output_files *files, output *o, track t, error *err) {
     stream *s = &o->tracks[t];
     if (s->is_shown) {
         return stream_sync(s, err)
-               && (s->header_bytes == 0 || o->counted_frames == o->at.frames
+               && (s->header_bytes == 0 || o->counted_frames == o->at->frames
                    || put_count(o, t, err));
     }
-    *(layout_is_series(o->spec, t) ? &files->hidden_is_unsynced : &files->folder_is_unsynced) =
+    *(o->is_series && t == TRACK_DATA ? &files->hidden_is_unsynced : &files->folder_is_unsynced) =
         true;
     return put_count(o, t, err) && stream_sync(s, err) && stream_show(s, err);
 }
@@ -349,7 +343,7 @@ static bool show_output(output_files *files, output *o, error *err) {
         || !show_track(files, o, TRACK_DATA, err)) {
         return false;
     }
-    o->counted_frames = o->at.frames;
+    o->counted_frames = o->at->frames;
     o->has_news = false;
     return true;
 }
@@ -364,8 +358,8 @@ bool output_files_show(output_files *files, error *err) {
     return true;
 }
 
-static bool sync_if(bool *is_unsynced, const char *folder, error *err) {
-    bool ok = !*is_unsynced || file_sync_folder(folder, err);
+static bool sync_if(bool *is_unsynced, const file *folder, const char *name, error *err) {
+    bool ok = !*is_unsynced || file_sync_folder_in(folder, name, err);
     *is_unsynced = false;
     return ok;
 }
@@ -387,11 +381,11 @@ static bool secure_output(output_files *files, output *o, uint64_t step, bool is
             return false;
         }
     }
-    return sync_if(&o->series_is_unsynced, o->series, err);
+    return sync_if(&o->series_is_unsynced, files->folder, o->spec->name, err);
 }
 
 bool output_files_secure(output_files *files, uint64_t step, bool is_finish, error *err) {
-    if (files->series != NULL && !series_writer_sync(files->series, err)) {
+    if (!series_writer_sync(&files->series, err)) {
         return false;
     }
     for (uint32_t i = 0; i < files->count; i++) {
@@ -399,19 +393,12 @@ bool output_files_secure(output_files *files, uint64_t step, bool is_finish, err
         if ((o->spec->framed || is_finish) && !secure_output(files, o, step, is_finish, err)) {
             return false;
         }
-    }
-    return sync_if(&files->folder_is_unsynced, files->folder, err)
-           && sync_if(&files->hidden_is_unsynced, layout_hidden_folder(files->folder).text, err);
-}
-
-void output_files_note(const output_files *files, output_progress *progress) {
-    for (uint32_t i = 0; i < files->count; i++) {
-        const output *o = &files->outputs[i];
-        progress[i] = o->at;
         for (track t = 0; t < o->track_count; t++) {
-            progress[i].tracks[t] = checksum_now(&o->tracks[t].sum);
+            o->at->tracks[t] = checksum_now(&o->tracks[t].sum);
         }
     }
+    return sync_if(&files->folder_is_unsynced, files->folder, ".", err)
+           && sync_if(&files->hidden_is_unsynced, files->folder, LAYOUT_HIDDEN, err);
 }
 
 void output_files_close(output_files *files) {
@@ -422,8 +409,8 @@ void output_files_close(output_files *files) {
         }
         file_close(&o->spool);
     }
+    series_writer_close(&files->series);
     if (files->encoder != NULL) {
-        series_writer_close(files->series);
         encoder_close(files->encoder);
         files->encoder = NULL;
     }

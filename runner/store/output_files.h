@@ -13,9 +13,10 @@ typedef struct output_files output_files;
 uint64_t output_files_memory_bytes(const output_spec *outputs, uint32_t output_count);
 uint64_t output_files_disk_bytes(const output_spec *spec, uint64_t frames);
 
-/* Touches no file. */
-output_files *output_files_new(const char *folder, const output_spec *outputs,
-                               uint32_t output_count, arena *a);
+/* Touches no file. It keeps the outputs of `progress` up to date, and `output_files_secure` their
+ * checksums. */
+output_files *output_files_new(const file *folder, const output_spec *outputs,
+                               stored_progress *progress, arena *a);
 
 /* Takes up the files where a checkpoint left them, and changes nothing; ERROR_INPUT means that they
  * do not reach so far. It may be tried again with another checkpoint. */
@@ -32,8 +33,5 @@ MUST_USE bool output_files_show(output_files *files, error *err);
 
 /* Makes the frames up to `step` durable; at the finish, single arrays and every count too. */
 MUST_USE bool output_files_secure(output_files *files, uint64_t step, bool is_finish, error *err);
-
-/* One for each output. */
-void output_files_note(const output_files *files, output_progress *progress);
 
 void output_files_close(output_files *files);

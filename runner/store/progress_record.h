@@ -11,7 +11,7 @@
 #define PROGRESS_MADE_ON_BYTES 512
 
 typedef struct {
-    output_spec spec; /* as far as `record_put_output` keeps it */
+    output_spec spec; /* as far as `record_output` keeps it */
     uint64_t frames;
     uint64_t last_step;    /* of a series' last file */
     uint64_t series_bytes; /* of all its files */
@@ -26,16 +26,18 @@ typedef struct stored_progress {
     const char *made_on;
     output_progress *outputs;
     uint32_t output_count;
-    record source; /* where it was read from */
+    /* Where it was read from. */
+    uint64_t generation;
+    record source;
 } stored_progress;
 
-/* Returns the record's size, which no number in it changes. With `bytes` NULL, only that. */
-uint64_t progress_encode(const stored_progress *p, const char *kind, void *bytes);
+/* Their subject is a `stored_progress`. */
+extern const record_kind CHECKPOINT_RECORD, DONE_RECORD;
 
 /* The most that a record of that many outputs takes. */
 uint64_t progress_bound_bytes(uint32_t output_count);
 
-MUST_USE bool progress_read(const char *path, const char *kind, arena *a, stored_progress *p,
+MUST_USE bool progress_read(const file *folder, uint64_t generation, arena *a, stored_progress *p,
                             error *err);
 
 /* NULL if there is none. */

@@ -8,50 +8,38 @@
 #define RECORD_FORMAT 1
 #define RECORD_VERSION_BYTES 16
 
-/* Four letters each. */
-#define RECORD_CLAIM "owns"
-#define RECORD_CHECKPOINT "ckpt"
-#define RECORD_DONE "done"
-#define RECORD_NEWEST "last"
-
-/* With no `bytes` it only counts, which gives the room that a second pass needs. */
 typedef struct {
-    unsigned char *bytes;
-    uint64_t size_bytes;
-} record_writer;
-
-record_writer record_begin(void *bytes, const char *kind);
-void record_put_u64(record_writer *w, uint64_t value);
-void record_put_string(record_writer *w, const char *string);
-void record_put_output(record_writer *w, const output_spec *output); /* name, format and shape */
-void record_end(record_writer *w);
-
-/* Reading past the end, or a field that makes no sense, gives zeros and spoils the record. */
-typedef struct {
-    const char *path;
-    arena *arena;
-    const unsigned char *next;
-    uint64_t left_bytes;
+    arena *arena;         /* NULL while it is written */
+    unsigned char *bytes; /* NULL while it is only measured */
+    uint64_t at_bytes;
     uint64_t size_bytes; /* with the envelope */
+    const char *path;
     char version[RECORD_VERSION_BYTES + 1];
     bool is_spoilt;
     bool is_newer;
 } record;
 
+typedef struct {
+    const char *letters; /* four */
+    /* Passes each field of the subject through the calls below, to write it and to read it. */
+    void (*fields)(record *r, void *subject);
+} record_kind;
+
+/* Each writes the value and returns it, or returns what it reads. Reading past the end, or a field
+ * that makes no sense, gives zeros and spoils the record. Of an output, the name, format and shape
+ * are kept, and a name that is read is fit to be a file's inside the folder. */
+uint64_t record_number(record *r, uint64_t value, uint64_t most);
+const char *record_text(record *r, const char *value);
+output_spec record_output(record *r, output_spec output);
+
+/* Returns the record's size, which no number in it changes. With `bytes` NULL, only that. */
+uint64_t record_encode(const record_kind *kind, void *subject, void *bytes);
+
 /* Reads the record with which a file begins. A newer format is ERROR_INPUT too. */
-MUST_USE bool record_read(const char *path, const char *kind, arena *a, record *out, error *err);
+MUST_USE bool record_read(const file *folder, const char *name, const record_kind *kind,
+                          void *subject, arena *a, record *out, error *err);
 
 /* After a failure: whether to go on without this record, rather than give up. */
 static inline bool record_is_damaged(const record *r, const error *err) {
     return err->kind == ERROR_INPUT && !r->is_newer;
 }
-
-uint64_t record_get_u64(record *r);
-uint64_t record_get_at_most(record *r, uint64_t most);
-const char *record_get_string(record *r);
-
-/* The name is fit to be a file's inside the folder. */
-output_spec record_get_output(record *r);
-
-/* Fails unless every field made sense and none is left. */
-MUST_USE bool record_check_end(const record *r, error *err);

@@ -5,7 +5,6 @@
 #include "store/results.h"
 
 #include "base/checked.h"
-#include "base/units.h"
 #include "store/checkpoint_files.h"
 #include "store/folder.h"
 #include "store/stored_file.h"
@@ -19,14 +18,14 @@
 #define RESTORE_CACHED_BYTES (16 * MIB)
 
 struct results {
-    const char *folder;
+    file folder;
     output_files *files;
     writer *writer;
     checkpoint_writer checkpoints;
     stored_progress progress;
     unsigned char *record;
     /* The state that is being restored. */
-    path_text source_path;
+    file_name source_name;
     file source;
     uint64_t source_offset;
     uint64_t source_left_bytes;
@@ -52,46 +51,26 @@ uint64_t results_checkpoint_disk_bytes(uint64_t state_bytes, uint32_t output_cou
 static results *new_results(const results_request *request, arena *a) {
     results *r = ARENA_NEW(a, results);
     const char *made_on = request->made_on != NULL ? request->made_on : "";
-    r->folder = request->folder;
-    r->files = output_files_new(r->folder, request->outputs, request->output_count, a);
-    r->checkpoints.folder = request->folder;
+    r->folder = (file){.path = request->folder};
+    r->checkpoints.folder = &r->folder;
     r->progress = (stored_progress){
         .identity = request->identity,
         .made_on = arena_copy(a, made_on, strnlen(made_on, PROGRESS_MADE_ON_BYTES)),
         .outputs = ARENA_ARRAY(a, output_progress, request->output_count),
         .output_count = request->output_count,
     };
-    output_files_note(r->files, r->progress.outputs);
-    r->record = arena_alloc(a, progress_encode(&r->progress, RECORD_CHECKPOINT, NULL), 1);
+    r->files = output_files_new(&r->folder, request->outputs, &r->progress, a);
+    r->record = arena_alloc(a, record_encode(&CHECKPOINT_RECORD, &r->progress, NULL), 1);
     return r;
 }
 
-static bool read_own_head(const results *r, uint64_t generation, arena *a, stored_progress *head,
-                          error *err) {
-    return checkpoint_read_head(r->folder, generation, a, head, err)
-           && (digest_equal(head->identity, r->progress.identity)
-               || fail(err, ERROR_INPUT, "%s belongs to a different job", head->source.path));
-}
-
-/* Takes the newest generation that is sound and that the outputs reach. */
-static bool choose_checkpoint(results *r, const checkpoint_list *list, const logger *log, arena *a,
-                              stored_progress *head, uint32_t *chosen, error *err) {
-    const char *faults[CHECKPOINT_MOST_LISTED];
-    for (*chosen = 0; *chosen < list->count; ++*chosen) {
-        if (read_own_head(r, list->generations[*chosen], a, head, err)
-            && output_files_reopen(r->files, head, err) && checkpoint_check_state(head, err)) {
-            for (uint32_t i = 0; i < *chosen; i++) {
-                log_warning(log, "%s; going back to the older checkpoint, at step %s", faults[i],
-                            format_count(head->mark.step).text);
-            }
-            return true;
-        }
-        if (!record_is_damaged(&head->source, err)) {
-            return false;
-        }
-        faults[*chosen] = arena_string(a, err->message);
-    }
-    return folder_fail_unsound(r->folder, faults, list->count, err);
+/* Whether a checkpoint is this job's and sound, and the outputs reach it. */
+static bool take_up(const void *context, const stored_progress *head, error *err) {
+    const results *r = context;
+    return (digest_equal(head->identity, r->progress.identity)
+            || fail(err, ERROR_INPUT, "%s belongs to a different job", head->source.path))
+           && output_files_reopen(r->files, head, err)
+           && checkpoint_check_state(&r->folder, checkpoint_facts_of(head), err);
 }
 
 static void warn_if_elsewhere(const results *r, const stored_progress *head, const logger *log) {
@@ -104,52 +83,45 @@ static void warn_if_elsewhere(const results *r, const stored_progress *head, con
     }
 }
 
-static checkpoint_facts choose_older(const results *r, const checkpoint_list *list, uint32_t chosen,
-                                     arena *a) {
-    for (uint32_t i = chosen + 1; i < list->count; i++) {
+static checkpoint_facts choose_older(const results *r, const checkpoint_list *list, arena *a) {
+    for (uint32_t i = 0; i < list->count; i++) {
         stored_progress head;
         error ignored;
-        if (read_own_head(r, list->generations[i], a, &head, &ignored)) {
-            return checkpoint_facts_of(list->generations[i], &head);
+        if (list->generations[i] < r->checkpoints.newest.generation
+            && progress_read(&r->folder, list->generations[i], a, &head, &ignored)
+            && digest_equal(head.identity, r->progress.identity)) {
+            return checkpoint_facts_of(&head);
         }
     }
     return (checkpoint_facts){0};
 }
 
-static bool forget_what_follows(results *r, bool went_back, error *err) {
-    const checkpoint_writer *kept = &r->checkpoints;
-    return file_remove(layout_hidden(r->folder, LAYOUT_DONE).text, err)
-           && checkpoint_keep_only(r->folder, kept->newest.generation, kept->older.generation, err)
-           && file_sync_folder(layout_hidden_folder(r->folder).text, err)
-           && (!went_back || checkpoint_note_newest(r->folder, kept->newest.generation, err));
-}
-
 static bool resume(results *r, const results_request *request, const checkpoint_list *list,
                    arena *a, checkpoint_mark *mark, error *err) {
     stored_progress head;
-    uint32_t chosen = 0;
-    if (!choose_checkpoint(r, list, request->log, a, &head, &chosen, err)) {
+    if (!checkpoint_choose(&r->folder, list, take_up, r, request->log, a, &head, err)) {
         return false;
     }
     *mark = head.mark;
     folder_state state = {.stage = STORED_STOPPED, .step = mark->step};
     bool finished = false;
-    if (!folder_is_finished(r->folder, &state, request->steps, &finished, err)) {
+    if (!folder_is_finished(r->folder.path, &state, request->steps, &finished, err)) {
         return false;
     }
     warn_if_elsewhere(r, &head, request->log);
-    r->checkpoints.newest = checkpoint_facts_of(list->generations[chosen], &head);
-    r->checkpoints.older = choose_older(r, list, chosen, a);
-    r->source_path = layout_checkpoint(r->folder, list->generations[chosen]);
+    r->checkpoints.newest = checkpoint_facts_of(&head);
+    r->checkpoints.older = choose_older(r, list, a);
+    r->source_name = layout_checkpoint(head.generation);
     r->source_offset = head.source.size_bytes;
     r->source_left_bytes = mark->state_bytes;
-    return stored_open(&r->source, r->source_path.text, 0, NULL, err)
-           && forget_what_follows(r, chosen > 0, err);
+    return stored_open(&r->source, &r->folder, r->source_name.text, 0, NULL, err)
+           && checkpoint_forget_others(&r->checkpoints, head.generation != list->generations[0],
+                                       err);
 }
 
 static bool start_afresh(results *r, error *err) {
-    return file_make_folders(layout_hidden_folder(r->folder).text, err)
-           && (!layout_has_hidden(r->folder, LAYOUT_DONE) || forget_what_follows(r, false, err));
+    return !file_exists_in(&r->folder, LAYOUT_DONE)
+           || checkpoint_forget_others(&r->checkpoints, false, err);
 }
 
 bool results_open(const results_request *request, arena *a, results **out, bool *resumed,
@@ -159,7 +131,7 @@ bool results_open(const results_request *request, arena *a, results **out, bool 
     arena scratch = {0};
     *mark = (checkpoint_mark){0};
     bool ok =
-        checkpoint_find(r->folder, &list, err)
+        checkpoint_find(&r->folder, false, &list, err)
         && (list.count > 0 ? resume(r, request, &list, &scratch, mark, err) : start_afresh(r, err))
         && output_files_cut_back(r->files, err) && writer_start(r->files, a, &r->writer, err);
     arena_free(&scratch);
@@ -173,7 +145,8 @@ bool results_open(const results_request *request, arena *a, results **out, bool 
 
 bool results_restore(results *r, void *bytes, uint64_t size_bytes, error *err) {
     if (size_bytes > r->source_left_bytes) {
-        return fail(err, ERROR_INPUT, "%s holds less state than this job has", r->source_path.text);
+        return fail(err, ERROR_INPUT, "%s holds less state than this job has",
+                    file_path(&r->source).text);
     }
     if (!file_read_at(&r->source, bytes, size_bytes, r->source_offset, err)) {
         return false;
@@ -201,27 +174,23 @@ bool results_wait(results *r, uint64_t ticket, error *err) {
     return writer_wait(r->writer, ticket, err);
 }
 
-/* Makes the outputs durable, and encodes the record that says how far they reach. */
-static bool secure_outputs(results *r, const checkpoint_mark *mark, const char *kind,
-                           uint64_t *record_bytes, error *err) {
-    if (!writer_borrow_files(r->writer, err)) {
-        return false;
+/* Makes the outputs durable, and encodes the record that says how far they reach. Gives its size,
+ * or 0 on failure. */
+static uint64_t secure_outputs(results *r, const checkpoint_mark *mark, const record_kind *kind,
+                               error *err) {
+    if (!writer_secure(r->writer, mark->step, kind == &DONE_RECORD, err)) {
+        return 0;
     }
-    bool ok = output_files_secure(r->files, mark->step, strcmp(kind, RECORD_DONE) == 0, err)
-              || writer_fail(r->writer, err);
-    output_files_note(r->files, r->progress.outputs);
-    writer_return_files(r->writer);
     r->progress.mark = *mark;
     r->progress.recorded_at = time(NULL);
-    *record_bytes = progress_encode(&r->progress, kind, r->record);
-    return ok;
+    return record_encode(kind, &r->progress, r->record);
 }
 
 bool results_checkpoint_begin(results *r, const checkpoint_mark *mark, error *err) {
-    uint64_t record_bytes = 0;
-    return secure_outputs(r, mark, RECORD_CHECKPOINT, &record_bytes, err)
-           && (checkpoint_begin(&r->checkpoints, mark, r->record, record_bytes, err)
-               || writer_fail(r->writer, err));
+    uint64_t record_bytes = secure_outputs(r, mark, &CHECKPOINT_RECORD, err);
+    return (record_bytes > 0
+            && checkpoint_begin(&r->checkpoints, mark, r->record, record_bytes, err))
+           || writer_fail(r->writer, err);
 }
 
 bool results_checkpoint_write(results *r, const void *bytes, uint64_t size_bytes, error *err) {
@@ -239,11 +208,10 @@ void results_last_step(results *r, uint64_t step) {
 }
 
 bool results_finish(results *r, const checkpoint_mark *mark, error *err) {
-    uint64_t record_bytes = 0;
-    path_text path = layout_hidden(r->folder, LAYOUT_DONE);
-    return secure_outputs(r, mark, RECORD_DONE, &record_bytes, err)
-           && (file_replace(path.text, r->record, record_bytes, FILE_DURABLE, err)
-               || writer_fail(r->writer, err));
+    uint64_t record_bytes = secure_outputs(r, mark, &DONE_RECORD, err);
+    return (record_bytes > 0
+            && file_replace_in(&r->folder, LAYOUT_DONE, r->record, record_bytes, FILE_DURABLE, err))
+           || writer_fail(r->writer, err);
 }
 
 void results_close(results *r) {

@@ -12,24 +12,29 @@ typedef struct {
     uint64_t checksum;
 } series_entry;
 
-/* What all the series of a job share: the draft, and the files that await a sync. */
-typedef struct series_writer series_writer;
+/* Syncing files together costs little more than syncing one. */
+#define SERIES_MOST_UNSYNCED 32
 
-uint64_t series_writer_memory_bytes(void);
-series_writer *series_writer_new(const char *job_folder, arena *a);
+/* What all the series of a job share: the draft, and the files that await a sync. */
+typedef struct {
+    stream draft;
+    file unsynced[SERIES_MOST_UNSYNCED];
+    uint32_t unsynced_count;
+    uint64_t unsynced_bytes;
+} series_writer;
 
 /* The frame's file appears whole, by rename. It is durable after a sync of the writer and of the
- * folder `series`. */
-MUST_USE bool series_add(series_writer *w, const char *series, encoder *e, const frame_part *frame,
+ * series' folder. */
+MUST_USE bool series_add(series_writer *w, const file *folder, encoder *e, const frame_part *frame,
                          series_entry *entry, error *err);
 MUST_USE bool series_writer_sync(series_writer *w, error *err);
 void series_writer_close(series_writer *w);
 
-/* Calls `visit` with the path and the entry of each recorded file, until it fails. */
-typedef bool series_visitor(void *context, const char *path, const series_entry *entry, error *err);
-MUST_USE bool series_visit(const char *job_folder, const output_progress *recorded,
+/* Calls `visit` with the name and the entry of each recorded file, until it fails. */
+typedef bool series_visitor(void *context, const char *name, const series_entry *entry, error *err);
+MUST_USE bool series_visit(const file *folder, const output_progress *recorded,
                            series_visitor *visit, void *context, error *err);
 
 /* Deletes the frames of `first_step` and later, durably, and nothing else. Follows no link. */
-MUST_USE bool series_cut(const char *series, const output_format *format, uint64_t first_step,
+MUST_USE bool series_cut(const file *folder, const output_spec *series, uint64_t first_step,
                          error *err);

@@ -6,15 +6,16 @@
 
 /* Opens a file to read, if it holds at least `least_bytes`. `size_bytes` may be NULL. Close it
  * after a failure too. */
-MUST_USE bool stored_open(file *f, const char *path, uint64_t least_bytes, uint64_t *size_bytes,
-                          error *err);
+MUST_USE bool stored_open(file *f, const file *folder, const char *name, uint64_t least_bytes,
+                          uint64_t *size_bytes, error *err);
 
-MUST_USE bool stored_check_length(const char *path, uint64_t file_bytes, uint64_t least_bytes,
-                                  error *err);
+/* What may be in a place: sets of `file_kind`s. Nothing is written through a link. */
+typedef enum {
+    STORED_FILE = 1 << FILE_REGULAR,
+    STORED_FILE_OR_LINK = STORED_FILE | 1 << FILE_LINK,
+    STORED_FOLDER_OR_NOTHING = 1 << FILE_FOLDER | 1 << FILE_ABSENT,
+} stored_kinds;
 
-/* Before writing: these refuse a link. The folder may be absent. */
-MUST_USE bool stored_check_file(const char *path, uint64_t least_bytes, error *err);
-MUST_USE bool stored_check_folder(const char *path, error *err);
-
-/* Returns false. */
-bool stored_fail_missing(const char *path, error *err);
+/* One look, which opens nothing. */
+MUST_USE bool stored_check(const file *folder, const char *name, stored_kinds kinds,
+                           uint64_t least_bytes, error *err);

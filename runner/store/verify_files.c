@@ -10,12 +10,9 @@
 #include <string.h>
 
 typedef struct {
-    const char *folder;
+    const file *folder;
     const logger *log;
     verify_report *report;
-    arena arena;
-    stored_progress newest; /* the sound record that reaches furthest */
-    bool has_newest;
     bool is_done;
 } verifier;
 
@@ -33,127 +30,98 @@ static bool count(verifier *v, bool is_sound, bool is_newer, uint64_t bytes, con
     return true;
 }
 
-static bool check_no_more(const char *path, uint64_t file_bytes, uint64_t recorded_bytes,
-                          error *err) {
-    return file_bytes == recorded_bytes
-           || fail(err, ERROR_INPUT, "%s is longer than recorded: %s bytes, not %s", path,
-                   format_count(file_bytes).text, format_count(recorded_bytes).text);
-}
-
 /* A running job raises the count, and may have died before it did. */
-static bool check_header(const verifier *v, const file *f, const output_progress *output,
-                         track which, error *err) {
-    const output_spec *spec = &output->spec;
-    format_header expected = layout_header(spec, which, output->frames);
+static bool check_header(const verifier *v, const file *f, const output_spec *contents,
+                         uint64_t frames, error *err) {
+    format_header expected = layout_header(contents, frames);
     char stored[sizeof expected.bytes + 1] = "";
     if (!file_read_at(f, stored, expected.size_bytes, 0, err)) {
         return false;
     }
-    if (!v->is_done && expected.size_bytes > 0) {
-        expected = layout_header(spec, which, layout_header_frames(spec, which, stored));
+    if (!v->is_done) {
+        expected = layout_header(contents, contents->format->header_frames(stored));
     }
     return memcmp(stored, expected.bytes, expected.size_bytes) == 0
-           || fail(err, ERROR_INPUT, "%s is damaged: its header has changed", f->path);
+           || fail(err, ERROR_INPUT, "%s is damaged: its header has changed", file_path(f).text);
 }
 
-static bool verify_track(verifier *v, const output_progress *output, track which, bool *is_sound,
-                         error *err) {
-    path_text path = layout_track(v->folder, &output->spec, which);
-    const checksum_mark *mark = &output->tracks[which];
-    uint64_t header_bytes = layout_header(&output->spec, which, 0).size_bytes;
-    uint64_t recorded_bytes = header_bytes + mark->size_bytes;
+/* A track or, with no `contents`, a file of a series, which never grows. */
+static bool verify_file(verifier *v, const track_layout *its, uint64_t frames, checksum_mark mark,
+                        error *err) {
+    uint64_t recorded_bytes = its->header_bytes + mark.size_bytes;
     uint64_t file_bytes = 0;
     file f = {0};
-    *is_sound = stored_open(&f, path.text, recorded_bytes, &file_bytes, err)
-                && (!v->is_done || check_no_more(path.text, file_bytes, recorded_bytes, err))
-                && check_header(v, &f, output, which, err)
-                && checksum_check_file(&f, header_bytes, mark->size_bytes, mark->value, err);
+    bool is_sound = stored_open(&f, v->folder, its->name.text, recorded_bytes, &file_bytes, err)
+                    && (file_bytes == recorded_bytes || (!v->is_done && its->contents != NULL)
+                        || fail(err, ERROR_INPUT, "%s is longer than recorded: %s bytes, not %s",
+                                file_path(&f).text, format_count(file_bytes).text,
+                                format_count(recorded_bytes).text))
+                    && (its->header_bytes == 0 || check_header(v, &f, its->contents, frames, err))
+                    && checksum_check_file(&f, its->header_bytes, mark.size_bytes, mark.value, err);
     file_close(&f);
-    v->report->unrecorded_bytes += *is_sound ? file_bytes - recorded_bytes : 0;
-    return count(v, *is_sound, false, recorded_bytes, err);
+    v->report->unrecorded_bytes += is_sound ? file_bytes - recorded_bytes : 0;
+    return count(v, is_sound, false, recorded_bytes, err);
 }
 
-static bool verify_frame_file(void *context, const char *path, const series_entry *entry,
-                              error *err) {
-    uint64_t file_bytes = 0;
-    file f = {0};
-    bool is_sound = stored_open(&f, path, entry->size_bytes, &file_bytes, err)
-                    && check_no_more(path, file_bytes, entry->size_bytes, err)
-                    && checksum_check_file(&f, 0, file_bytes, entry->checksum, err);
-    file_close(&f);
-    return count(context, is_sound, false, file_bytes, err);
+static bool verify_frame(void *context, const char *name, const series_entry *entry, error *err) {
+    return verify_file(context, &(track_layout){.name = layout_name("%s", name)}, 0,
+                       (checksum_mark){entry->size_bytes, .value = entry->checksum}, err);
 }
 
 static bool verify_output(verifier *v, const output_progress *output, error *err) {
-    bool data_is_sound = false;
-    bool steps_are_sound = false;
-    if (output->frames == 0 && !v->is_done) {
-        return true;
+    bool ok = true;
+    for (track t = 0;
+         ok && (output->frames > 0 || v->is_done) && t < layout_track_count(&output->spec); t++) {
+        track_layout its = layout_track(&output->spec, t);
+        uint64_t damaged_before = v->report->damaged_files;
+        ok = verify_file(v, &its, output->frames, output->tracks[t], err)
+             && (!its.is_series || v->report->damaged_files > damaged_before
+                 || series_visit(v->folder, output, verify_frame, v, err));
     }
-    return verify_track(v, output, TRACK_DATA, &data_is_sound, err)
-           && (!output->spec.lists_steps
-               || verify_track(v, output, TRACK_STEPS, &steps_are_sound, err))
-           && (!layout_is_series(&output->spec, TRACK_DATA) || !data_is_sound
-               || series_visit(v->folder, output, verify_frame_file, v, err));
+    return ok;
 }
 
-static bool verify_claim(verifier *v, error *err) {
-    claim stored;
-    bool is_sound =
-        claim_read(layout_hidden(v->folder, LAYOUT_CLAIM).text, &v->arena, &stored, err);
-    return count(v, is_sound, stored.source.is_newer, stored.source.size_bytes, err);
-}
-
-static bool verify_done(verifier *v, const char *path, error *err) {
-    v->is_done = v->has_newest = progress_read(path, RECORD_DONE, &v->arena, &v->newest, err);
-    return count(v, v->is_done, v->newest.source.is_newer, v->newest.source.size_bytes, err);
-}
-
-static bool was_superseded(const char *folder, uint64_t generation, uint64_t newest_before) {
+static bool was_superseded(const file *folder, uint64_t generation, uint64_t newest_before) {
     checkpoint_list now;
     error ignored;
-    return !file_exists(layout_checkpoint(folder, generation).text)
-           && checkpoint_find(folder, &now, &ignored) && now.count > 0
-           && now.generations[0] > newest_before;
+    return !file_exists_in(folder, layout_checkpoint(generation).text)
+           && checkpoint_find(folder, false, &now, &ignored) && now.generations[0] > newest_before;
 }
 
-static bool verify_checkpoint(verifier *v, uint64_t generation, uint64_t newest, error *err) {
-    stored_progress head;
-    bool is_sound = checkpoint_read_head(v->folder, generation, &v->arena, &head, err);
-    if (is_sound && !v->has_newest) {
-        v->newest = head;
-        v->has_newest = true;
-    }
-    is_sound = is_sound && checkpoint_check_state(&head, err);
-    return (!is_sound && was_superseded(v->folder, generation, newest))
-           || count(v, is_sound, head.source.is_newer,
-                    head.source.size_bytes + head.mark.state_bytes + sizeof(uint64_t), err);
-}
-
-static bool verify_all(verifier *v, error *err) {
-    path_text done = layout_hidden(v->folder, LAYOUT_DONE);
-    bool has_done = file_exists(done.text);
-    checkpoint_list list;
-    if (!checkpoint_find(v->folder, &list, err)) {
-        return false;
-    }
-    if (!has_done && list.count == 0) {
-        return true;
-    }
-    bool ok = verify_claim(v, err) && (!has_done || verify_done(v, done.text, err));
-    for (uint32_t i = 0; ok && i < list.count; i++) {
-        ok = verify_checkpoint(v, list.generations[i], list.generations[0], err);
-    }
-    for (uint32_t i = 0; ok && v->has_newest && i < v->newest.output_count; i++) {
-        ok = verify_output(v, &v->newest.outputs[i], err);
+/* Leaves in `newest` the sound record that reaches furthest. */
+static bool verify_records(verifier *v, const checkpoint_list *list, arena *a,
+                           stored_progress *newest, error *err) {
+    claim stored;
+    bool is_sound = claim_read(v->folder, LAYOUT_CLAIM, a, &stored, err);
+    bool ok = count(v, is_sound, stored.source.is_newer, stored.source.size_bytes, err);
+    uint64_t newest_checkpoint = list->generations[list->generations[0] == GENERATION_DONE];
+    for (uint32_t i = 0; ok && i < list->count; i++) {
+        stored_progress head;
+        is_sound = progress_read(v->folder, list->generations[i], a, &head, err);
+        *newest = is_sound && newest->generation == 0 ? head : *newest;
+        uint64_t bytes = head.source.size_bytes;
+        if (is_sound && head.generation != GENERATION_DONE) {
+            is_sound = checkpoint_check_state(v->folder, checkpoint_facts_of(&head), err);
+            bytes += head.mark.state_bytes + sizeof(uint64_t);
+        }
+        ok = (!is_sound && was_superseded(v->folder, head.generation, newest_checkpoint))
+             || count(v, is_sound, head.source.is_newer, bytes, err);
     }
     return ok;
 }
 
 bool folder_verify(const char *folder, const logger *log, verify_report *report, error *err) {
     *report = (verify_report){0};
-    verifier v = {.folder = folder, .log = log, .report = report};
-    bool ok = layout_has_hidden(folder, LAYOUT_DISCARDING) || verify_all(&v, err);
-    arena_free(&v.arena);
+    verifier v = {.folder = FOLDER_AT(folder), .log = log, .report = report};
+    arena a = {0};
+    checkpoint_list list;
+    stored_progress newest = {0};
+    bool ok = checkpoint_find(v.folder, true, &list, err)
+              && (list.count == 0 || verify_records(&v, &list, &a, &newest, err));
+    v.is_done = newest.generation == GENERATION_DONE;
+    for (uint32_t i = 0; ok && i < newest.output_count; i++) {
+        ok = verify_output(&v, &newest.outputs[i], err);
+    }
+    arena_free(&a);
     return ok;
 }

@@ -14,10 +14,13 @@
 #define SHOWING_SHARE 50
 #define LONGEST_INTERVAL_NS (30 * SECOND_NS)
 
+/* Pieces to write, or the order to secure the files. */
 typedef struct {
     const frame_piece *pieces;
     uint32_t count;
-} parcel;
+    bool secures, is_finish;
+    uint64_t step;
+} task;
 
 struct writer {
     output_files *files;
@@ -25,13 +28,11 @@ struct writer {
     pthread_mutex_t mutex; /* guards all below */
     pthread_cond_t work_came;
     pthread_cond_t work_went;
-    parcel queue[RESULTS_MAX_PENDING];
+    task queue[RESULTS_MAX_PENDING];
     uint64_t submitted;
     uint64_t finished;
     uint64_t show_at_ns;
     bool has_news;
-    bool is_busy; /* the thread is at the files */
-    bool is_lent;
     bool is_stopping;
     bool has_failed;
     error failure;
@@ -48,25 +49,23 @@ static void note_failure(writer *w, const error *err) {
     }
 }
 
-static bool write_parcel(output_files *files, const parcel *p, error *err) {
-    for (uint32_t i = 0; i < p->count; i++) {
-        if (!output_files_write(files, &p->pieces[i], err)) {
+static bool do_task(output_files *files, const task *t, error *err) {
+    for (uint32_t i = 0; i < t->count; i++) {
+        if (!output_files_write(files, &t->pieces[i], err)) {
             return false;
         }
     }
-    return true;
+    return !t->secures || output_files_secure(files, t->step, t->is_finish, err);
 }
 
-/* Writes a parcel or, with none, shows what is written. Lets go of the mutex meanwhile. */
-static void work(writer *w, const parcel *p) {
+/* Does a task or, with none, shows what is written. Lets go of the mutex meanwhile. */
+static void work(writer *w, const task *t) {
     error err;
-    w->is_busy = true;
     pthread_mutex_unlock(&w->mutex);
-    bool ok = p != NULL ? write_parcel(w->files, p, &err) : output_files_show(w->files, &err);
+    bool ok = t != NULL ? do_task(w->files, t, &err) : output_files_show(w->files, &err);
     pthread_mutex_lock(&w->mutex);
-    w->is_busy = false;
-    w->has_news = p != NULL;
-    w->finished += p != NULL;
+    w->has_news = t != NULL && !t->secures;
+    w->finished += t != NULL;
     if (!ok) {
         note_failure(w, &err);
     }
@@ -82,30 +81,24 @@ static void show(writer *w) {
         + clamp_u64((now_ns - began_ns) * SHOWING_SHARE, SHOWING_INTERVAL_NS, LONGEST_INTERVAL_NS);
 }
 
-static void wait_for_work(writer *w) {
-    if (w->has_news && !w->is_lent) {
-        struct timespec until = {(time_t)(w->show_at_ns / SECOND_NS),
-                                 (long)(w->show_at_ns % SECOND_NS)};
-        pthread_cond_timedwait(&w->work_came, &w->mutex, &until);
-    } else {
-        pthread_cond_wait(&w->work_came, &w->mutex);
-    }
-}
-
 static void *run(void *context) {
     writer *w = context;
     pthread_mutex_lock(&w->mutex);
     while (!w->has_failed) {
-        bool has_parcel = w->finished < w->submitted;
-        bool is_ending = w->is_stopping && !has_parcel;
-        if (w->has_news && !w->is_lent && (is_ending || clock_now_ns() >= w->show_at_ns)) {
+        bool has_task = w->finished < w->submitted;
+        bool is_ending = w->is_stopping && !has_task;
+        if (w->has_news && (is_ending || clock_now_ns() >= w->show_at_ns)) {
             show(w);
-        } else if (has_parcel) {
+        } else if (has_task) {
             work(w, &w->queue[w->finished % RESULTS_MAX_PENDING]);
         } else if (is_ending) {
             break;
+        } else if (w->has_news) {
+            struct timespec until = {(time_t)(w->show_at_ns / SECOND_NS),
+                                     (long)(w->show_at_ns % SECOND_NS)};
+            pthread_cond_clockwait(&w->work_came, &w->mutex, CLOCK_MONOTONIC, &until);
         } else {
-            wait_for_work(w);
+            pthread_cond_wait(&w->work_came, &w->mutex);
         }
     }
     pthread_mutex_unlock(&w->mutex);
@@ -131,15 +124,11 @@ static int create_thread(writer *w) {
 
 bool writer_start(output_files *files, arena *a, writer **out, error *err) {
     writer *w = ARENA_NEW(a, writer);
-    w->files = files;
-    w->show_at_ns = clock_now_ns() + FIRST_SHOWING_NS;
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&w->work_came, &monotonic);
-    pthread_condattr_destroy(&monotonic);
-    pthread_cond_init(&w->work_went, NULL);
-    pthread_mutex_init(&w->mutex, NULL);
+    *w = (writer){.files = files,
+                  .mutex = PTHREAD_MUTEX_INITIALIZER,
+                  .work_came = PTHREAD_COND_INITIALIZER,
+                  .work_went = PTHREAD_COND_INITIALIZER,
+                  .show_at_ns = clock_now_ns() + FIRST_SHOWING_NS};
     errno = create_thread(w);
     if (errno != 0) {
         return fail_errno(err, ERROR_SYSTEM, "cannot start the thread that writes the results");
@@ -148,13 +137,13 @@ bool writer_start(output_files *files, arena *a, writer **out, error *err) {
     return true;
 }
 
-uint64_t writer_submit(writer *w, const frame_piece *pieces, uint32_t count) {
+static uint64_t submit(writer *w, task t) {
     pthread_mutex_lock(&w->mutex);
     while (w->submitted - w->finished >= RESULTS_MAX_PENDING && !w->has_failed) {
         pthread_cond_wait(&w->work_went, &w->mutex);
     }
     if (!w->has_failed) {
-        w->queue[w->submitted % RESULTS_MAX_PENDING] = (parcel){pieces, count};
+        w->queue[w->submitted % RESULTS_MAX_PENDING] = t;
     }
     uint64_t ticket = ++w->submitted;
     pthread_cond_signal(&w->work_came);
@@ -162,7 +151,15 @@ uint64_t writer_submit(writer *w, const frame_piece *pieces, uint32_t count) {
     return ticket;
 }
 
-static bool report_and_unlock(writer *w, error *err) {
+uint64_t writer_submit(writer *w, const frame_piece *pieces, uint32_t count) {
+    return submit(w, (task){.pieces = pieces, .count = count});
+}
+
+bool writer_wait(writer *w, uint64_t ticket, error *err) {
+    pthread_mutex_lock(&w->mutex);
+    while (w->finished < ticket && !w->has_failed) {
+        pthread_cond_wait(&w->work_went, &w->mutex);
+    }
     bool ok = !w->has_failed;
     if (!ok) {
         *err = w->failure;
@@ -171,28 +168,9 @@ static bool report_and_unlock(writer *w, error *err) {
     return ok;
 }
 
-bool writer_wait(writer *w, uint64_t ticket, error *err) {
-    pthread_mutex_lock(&w->mutex);
-    while (w->finished < ticket && !w->has_failed) {
-        pthread_cond_wait(&w->work_went, &w->mutex);
-    }
-    return report_and_unlock(w, err);
-}
-
-bool writer_borrow_files(writer *w, error *err) {
-    pthread_mutex_lock(&w->mutex);
-    while (w->is_busy || (w->finished < w->submitted && !w->has_failed)) {
-        pthread_cond_wait(&w->work_went, &w->mutex);
-    }
-    w->is_lent = !w->has_failed;
-    return report_and_unlock(w, err);
-}
-
-void writer_return_files(writer *w) {
-    pthread_mutex_lock(&w->mutex);
-    w->is_lent = false;
-    pthread_cond_signal(&w->work_came);
-    pthread_mutex_unlock(&w->mutex);
+bool writer_secure(writer *w, uint64_t step, bool is_finish, error *err) {
+    return writer_wait(w, submit(w, (task){.secures = true, .is_finish = is_finish, .step = step}),
+                       err);
 }
 
 bool writer_fail(writer *w, const error *err) {

@@ -14,9 +14,8 @@ MUST_USE bool writer_start(output_files *files, arena *a, writer **out, error *e
 uint64_t writer_submit(writer *w, const frame_piece *pieces, uint32_t count);
 MUST_USE bool writer_wait(writer *w, uint64_t ticket, error *err);
 
-/* Waits until all is written, then keeps the thread from the files until they are returned. */
-MUST_USE bool writer_borrow_files(writer *w, error *err);
-void writer_return_files(writer *w);
+/* `output_files_secure`, behind all that was submitted. Waits for it. */
+MUST_USE bool writer_secure(writer *w, uint64_t step, bool is_finish, error *err);
 
 /* Ends all writing, with this error for every later call. Returns false. */
 bool writer_fail(writer *w, const error *err);

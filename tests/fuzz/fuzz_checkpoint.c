@@ -66,21 +66,25 @@ static void try_in_folder(const char *name, const void *bytes, size_t size, aren
     remove_tree(root.text);
 }
 
+static void one_number(record *r, void *subject) {
+    (void)subject;
+    record_number(r, 0, UINT64_MAX);
+}
+
 /* A folder takes a hundred times as long as parsing, and all that fails to parse is treated alike:
  * so of those inputs only a sample gets one. */
 static bool is_worth_a_folder(const void *bytes, size_t size, arena *a) {
     error err;
-    file memory = {"memory", memfd_create("record", MFD_CLOEXEC), true};
+    file memory = {"memory", memfd_create("record", MFD_CLOEXEC), true, NULL};
     path_text path = path_format("/proc/self/fd/%d", memory.descriptor);
     must(file_write_at(&memory, bytes, size, 0, &err));
-    stored_progress progress;
-    claim owner;
-    record newest;
-    bool parses = progress_read(path.text, RECORD_CHECKPOINT, a, &progress, &err)
-                  || progress_read(path.text, RECORD_DONE, a, &progress, &err)
-                  || claim_read(path.text, a, &owner, &err)
-                  || (record_read(path.text, RECORD_NEWEST, a, &newest, &err)
-                      && newest.left_bytes == sizeof(uint64_t));
+    static const record_kind newest = {"last", one_number};
+    record r;
+    bool parses =
+        record_read(NULL, path.text, &CHECKPOINT_RECORD, &(stored_progress){0}, a, &r, &err)
+        || record_read(NULL, path.text, &DONE_RECORD, &(stored_progress){0}, a, &r, &err)
+        || record_read(NULL, path.text, &CLAIM_RECORD, &(claim){0}, a, &r, &err)
+        || record_read(NULL, path.text, &newest, NULL, a, &r, &err);
     file_close(&memory);
     return parses || XXH3_64bits(bytes, size) % SAMPLE == 0;
 }

@@ -1,4 +1,5 @@
 /* Journals the calls that change files under one folder, in every process, and spoils one of them.
+ * They are the ones that runner/base/file.c makes.
  *   DISK_ROOT     the folder, as an absolute path without links
  *   DISK_JOURNAL  a file that begins as 16 zero bytes; tests/system/harness/disk.py reads it
  *   DISK_MATCH    a pattern for "CALL PATH"; only calls that match it are counted
@@ -39,10 +40,14 @@ static bool is_set_to(const char *variable, const char *value) {
     return found != NULL && strcmp(found, value) == 0;
 }
 
-static void make_absolute(const char *path, char out[PATH_MAX]) {
-    char folder[PATH_MAX] = "";
-    bool is_relative = path[0] != '/' && getcwd(folder, sizeof folder) != NULL;
-    snprintf(out, PATH_MAX, "%s%s%s", folder, is_relative ? "/" : "", path);
+/* Where a name, looked up as openat does, is now. With no name, the descriptor's own file. */
+static void locate(int folder, const char *name, char out[PATH_MAX]) {
+    char link[32];
+    char path[PATH_MAX] = "";
+    snprintf(link, sizeof link, folder == AT_FDCWD ? "/proc/self/cwd" : "/proc/self/fd/%d", folder);
+    bool is_relative = name[0] != '/' && readlink(link, path, sizeof path - 1) > 0;
+    name += strncmp(name, "./", 2) == 0 ? 2 : 0;
+    snprintf(out, PATH_MAX, "%s%s%s", path, is_relative && name[0] != '\0' ? "/" : "", name);
 }
 
 static void lock_totals(call *c) {
@@ -77,12 +82,12 @@ static void stall(call *c) {
 }
 
 /* False if the call is to fail. */
-static bool begin(call *c, const char *name, const char *path) {
+static bool begin(call *c, const char *name, int folder, const char *path) {
     const char *root = getenv("DISK_ROOT");
     const char *journal = getenv("DISK_JOURNAL");
     const char *pattern = getenv("DISK_MATCH");
     *c = (call){.name = name, .journal = -1};
-    make_absolute(path, c->path);
+    locate(folder, path, c->path);
     if (root == NULL || journal == NULL || strncmp(c->path, root, strlen(root)) != 0) {
         return true;
     }
@@ -104,10 +109,7 @@ static bool begin(call *c, const char *name, const char *path) {
 }
 
 static bool begin_on(call *c, const char *name, int descriptor) {
-    char link[32];
-    char path[PATH_MAX] = "";
-    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
-    return begin(c, name, readlink(link, path, sizeof path - 1) > 0 ? path : "/");
+    return begin(c, name, descriptor, "");
 }
 
 /* Adds "NAME ERRNO NUMBER SIZE PATH\n" and SIZE bytes to the journal. Returns `result`. */
@@ -134,16 +136,17 @@ static int end_plainly(call *c, int result) {
     return (int)end(c, result, 0, NULL, 0);
 }
 
-int open64(const char *file, int oflag, ...) {
+int openat64(int fd, const char *file, int oflag, ...) {
     if ((oflag & O_CREAT) == 0) {
-        return NEXT(open64)(file, oflag);
+        return NEXT(openat64)(fd, file, oflag);
     }
     va_list rest;
     va_start(rest, oflag);
     mode_t mode = va_arg(rest, mode_t);
     va_end(rest);
     call c;
-    return end_plainly(&c, begin(&c, "create", file) ? NEXT(open64)(file, oflag, mode) : -1);
+    return end_plainly(&c,
+                       begin(&c, "create", fd, file) ? NEXT(openat64)(fd, file, oflag, mode) : -1);
 }
 
 ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset) {
@@ -185,25 +188,20 @@ int sync_file_range(int fd, off64_t offset, off64_t count, unsigned int flags) {
     return end_plainly(&c, begin_on(&c, "send", fd) ? 0 : -1);
 }
 
-int rename(const char *old, const char *new) {
+int renameat(int oldfd, const char *old, int newfd, const char *new) {
     char target[PATH_MAX];
-    make_absolute(new, target);
+    locate(newfd, new, target);
     call c;
-    int result = begin(&c, "rename", old) ? NEXT(rename)(old, new) : -1;
+    int result = begin(&c, "rename", oldfd, old) ? NEXT(renameat)(oldfd, old, newfd, new) : -1;
     return (int)end(&c, result, 0, target, strlen(target));
 }
 
-int unlink(const char *name) {
+int unlinkat(int fd, const char *name, int flag) {
     call c;
-    return end_plainly(&c, begin(&c, "remove", name) ? NEXT(unlink)(name) : -1);
+    return end_plainly(&c, begin(&c, "remove", fd, name) ? NEXT(unlinkat)(fd, name, flag) : -1);
 }
 
-int rmdir(const char *path) {
+int mkdirat(int fd, const char *path, mode_t mode) {
     call c;
-    return end_plainly(&c, begin(&c, "remove", path) ? NEXT(rmdir)(path) : -1);
-}
-
-int mkdir(const char *path, mode_t mode) {
-    call c;
-    return end_plainly(&c, begin(&c, "mkdir", path) ? NEXT(mkdir)(path, mode) : -1);
+    return end_plainly(&c, begin(&c, "mkdir", fd, path) ? NEXT(mkdirat)(fd, path, mode) : -1);
 }

@@ -174,7 +174,7 @@ static void verify_names_the_file_of_any_flipped_byte(void **state) {
 }
 
 static bool has_generation(const fixture *f, uint64_t generation) {
-    return file_exists(layout_checkpoint(f->job.folder, generation).text);
+    return file_exists_in(FOLDER_AT(f->job.folder), layout_checkpoint(generation).text);
 }
 
 static void checkpoints_at_one_step_keep_a_sound_one_of_an_earlier_step(void **state) {

@@ -1,7 +1,7 @@
 /* Each check fills a row, which comes to it as SELFTEST_OK, or fails with the reason. */
 #pragma once
 
-#include "selftest/selftest.h"
+#include "selftest/row.h"
 #include "selftest/session.h"
 
 typedef struct check check;

@@ -2,22 +2,8 @@
  * and run by the service, as a user's are, so what is proved is what users run. */
 #pragma once
 
+#include "selftest/row.h"
 #include "service/service.h"
-
-typedef enum {
-    SELFTEST_OK,
-    SELFTEST_FAILED,
-    SELFTEST_SKIPPED, /* the device lacks what the check needs */
-    SELFTEST_MEASURED,
-} selftest_result;
-
-typedef struct {
-    const char *name;
-    selftest_result result;
-    const char *detail; /* one line, with no path of the user's */
-    const char *unit;   /* of `figure`; NULL where there is none */
-    double figure;
-} selftest_row;
 
 typedef struct {
     device_facts device;

@@ -18,11 +18,11 @@ typedef struct {
     arena arena;
     uint8_t **buffers;
     uint64_t values;
-    uint32_t outputs;
+    uint32_t outputs, wrong_outputs;
     text wrong; /* the first wrong value, and the names of the other outputs that have one */
     bool ok;
     error *err;
-} reckoning;
+} comparison;
 
 static int64_t locate(const view *v, uint64_t position) {
     int64_t at = v->offset;
@@ -62,7 +62,9 @@ static number reduce_reals(const extract *how, const uint8_t *from, const uint8_
         case REDUCE_ABSMAX: total = fmaxl(total, fabsl(x)); break;
         case REDUCE_NORM2:
         case REDUCE_DOT: total += x * number_as_real(scalar_at(how->source, other, at)); break;
-        default: total += x;
+        case REDUCE_NONE:
+        case REDUCE_SUM:
+        case REDUCE_MEAN: total += x;
         }
     }
     total = how->op == REDUCE_MEAN ? total / (long double)count : total;
@@ -79,7 +81,7 @@ static number expected(const extract *how, const uint8_t *from, const uint8_t *o
                                        : reduce_integers(how, from, base);
 }
 
-static bool make_buffers(reckoning *r, const job *j) {
+static bool make_buffers(comparison *r, const job *j) {
     r->buffers = ARENA_ARRAY(&r->arena, uint8_t *, j->buffer_count);
     for (uint32_t i = 0; i < j->buffer_count; i++) {
         const job_buffer *b = &j->buffers[i];
@@ -115,7 +117,7 @@ static bool agree(const extract *how, number found, number host) {
     return fabs(found.real - host.real) <= tolerance * fabs(host.real);
 }
 
-static bool compare_output(reckoning *r, const service_job *one, const job_output *output) {
+static bool compare_output(comparison *r, const service_job *one, const job_output *output) {
     const job_stage *stage = stage_behind(one->job, output->buffer);
     const extract *how = stage != NULL ? &stage->reduce.how : &output->how;
     const uint8_t *from = r->buffers[stage != NULL ? stage->reduce.from : output->buffer];
@@ -133,12 +135,12 @@ static bool compare_output(reckoning *r, const service_job *one, const job_outpu
         if (agree(how, found, host)) {
             continue;
         }
-        if (r->wrong.length == 0) {
+        if (++r->wrong_outputs == 1) {
             text_printf(&r->wrong, "%s[%" PRIu64 "] is %s, and %s on the host", output->spec.name,
                         i, number_format(found).text, number_format(host).text);
         } else {
             text_printf(&r->wrong, "%s %s",
-                        strchr(r->wrong.bytes, ';') ? "," : "; also wrong:", output->spec.name);
+                        r->wrong_outputs > 2 ? "," : "; also wrong:", output->spec.name);
         }
         break;
     }
@@ -146,7 +148,7 @@ static bool compare_output(reckoning *r, const service_job *one, const job_outpu
 }
 
 static void compare_job(void *context, const service_job *one) {
-    reckoning *r = context;
+    comparison *r = context;
     r->ok = make_buffers(r, one->job);
     for (; r->ok && r->outputs < one->job->output_count; r->outputs++) {
         r->ok = compare_output(r, one, &one->job->outputs[r->outputs]);
@@ -154,7 +156,7 @@ static void compare_job(void *context, const service_job *one) {
 }
 
 bool check_values(session *s, const check *c, selftest_row *row, error *err) {
-    reckoning r = {.wrong.arena = s->arena, .err = err};
+    comparison r = {.wrong.arena = s->arena, .err = err};
     bool ok = session_run(s, &c->order, err)
               && session_visit(s, &c->order, &(service_visitor){compare_job, &r}, err) && r.ok
               && (r.wrong.length == 0 || fail(err, ERROR_JOB, "%s", text_string(&r.wrong)));

@@ -41,6 +41,9 @@ static bool check_failure_mark(prepared *p, error *err) {
 
 bool admission_review(prepared *p, bool *finished, error *err) {
     *finished = false;
+    if (!prepare_resolve(p, err) || !prepare_source(p, err)) {
+        return false;
+    }
     if (starts_afresh(p) || !file_exists(p->folder)) {
         return true;
     }

@@ -1,12 +1,13 @@
 /* Whether a job has anything left to do, and whether it may. Neither call takes the folder's lock
- * or changes the folder. The job's source has been loaded. */
+ * or changes the folder. */
 #pragma once
 
 #include "admit/prepare.h"
 #include "supervisor/device_choice.h"
 
-/* Looks at what the folder holds, which needs no device. Fails if that is another job's, or damaged
- * (both set `blames_results`), and with ERROR_JOB if the job has failed and stays so. */
+/* Loads the job, and looks at what its folder holds. Needs no device. Fails if that is another
+ * job's, or damaged (both set `blames_results`), and with ERROR_JOB if the job has failed and stays
+ * so. */
 MUST_USE bool admission_review(prepared *p, bool *finished, error *err);
 
 typedef enum {

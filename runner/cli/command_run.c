@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 
 #include "cli/json_list.h"
-#include "report/status_json.h"
+#include "report/status.h"
 
 static void show(void *context, const job_status *running, uint32_t count) {
     console_progress(((json_list *)context)->console, running, count);

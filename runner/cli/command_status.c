@@ -8,7 +8,7 @@
 #include "cli/table.h"
 #include "host/host_name.h"
 #include "report/metrics.h"
-#include "report/status_json.h"
+#include "report/status.h"
 
 #include <string.h>
 #include <time.h>

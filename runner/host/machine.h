@@ -1,4 +1,4 @@
-/* The memory and disk that the machine has to give. */
+/* The memory that the machine has to give, also under cgroup v1 and v2. */
 #pragma once
 
 #include "base/arena.h"
@@ -14,8 +14,8 @@ typedef struct {
     const char *cgroup_free_folder;
 } machine_memory;
 
+#define MACHINE_WITHOUT_LIMITS                                                                     \
+    ((machine_memory){UINT64_MAX, UINT64_MAX, UINT64_MAX, NULL, UINT64_MAX, NULL})
+
 /* `root` stands before /proc and /sys: "" for this machine, a mock tree in tests. */
 machine_memory machine_memory_read(const char *root, arena *a);
-
-/* For a folder that may not exist yet; UINT64_MAX if it cannot be learnt. */
-uint64_t machine_free_disk_bytes(const char *folder);

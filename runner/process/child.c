@@ -1,11 +1,13 @@
 #include "process/child.h"
 
 #include "base/checked.h"
-#include "process/descendants.h"
-#include "process/notify.h"
+#include "base/path.h"
+#include "host/resident.h"
+#include "host/system_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
@@ -15,7 +17,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -81,22 +83,14 @@ static void die_with(pid_t supervisor, child_role role) {
     }
 }
 
-static void close_between(unsigned first, unsigned last) {
-    if (first > last || syscall(SYS_close_range, first, last, 0) == 0) {
-        return;
-    }
-    uint64_t end = min_u64((uint64_t)last + 1, min_u64((uint64_t)sysconf(_SC_OPEN_MAX), 65536));
-    for (uint64_t descriptor = first; descriptor < end; descriptor++) {
-        close((int)descriptor);
-    }
-}
-
 static void close_all_but(int a, int b) {
-    unsigned low = (unsigned)max_u64(STDERR_FILENO, min_u64((unsigned)a, (unsigned)b));
-    unsigned high = (unsigned)max_u64(low, max_u64((unsigned)a, (unsigned)b));
-    close_between(STDERR_FILENO + 1, low - 1);
-    close_between(low + 1, high - 1);
-    close_between(high + 1, ~0U);
+    int last = a > b ? a : b;
+    for (int descriptor = STDERR_FILENO + 1; descriptor < last; descriptor++) {
+        if (descriptor != a && descriptor != b) {
+            close(descriptor);
+        }
+    }
+    closefrom(last + 1);
 }
 
 static void arrange_descriptors(const child *c, int channel) {
@@ -120,7 +114,7 @@ _Noreturn static void live(child *c, pid_t supervisor, int channel) {
     if (builds) {
         setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* a warm-up may crash, and no one cares */
     }
-    notify_forget();
+    unsetenv("NOTIFY_SOCKET"); /* only the supervisor speaks to systemd */
     arrange_descriptors(c, channel);
 
     logger log = {.sink = send_log_line, .context = &channel};
@@ -250,6 +244,33 @@ void child_signal(const child *c, int signal) {
     if (c->state == CHILD_RUNNING) {
         kill(-c->pid, signal);
     }
+}
+
+/* Between vfork and exec, a program shows its parent's memory as its own. */
+static bool is_still_this_program(long pid) {
+    struct stat ours;
+    struct stat theirs;
+    return stat("/proc/self/exe", &ours) == 0
+           && stat(path_format("/proc/%ld/exe", pid).text, &theirs) == 0
+           && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
+static uint64_t descendants_bytes(long parent) {
+    uint64_t bytes = 0;
+    arena scratch = {0};
+    glob_t lists = {0};
+    glob(path_format("/proc/%ld/task/*/children", parent).text, GLOB_NOSORT, NULL, &lists);
+    for (size_t i = 0; i < lists.gl_pathc; i++) {
+        char *at = system_file_read(lists.gl_pathv[i], &scratch);
+        for (long pid = 0; (pid = strtol(at, &at, 10)) > 0;) {
+            if (!is_still_this_program(pid)) {
+                bytes += resident_memory_of((pid_t)pid).now_bytes + descendants_bytes(pid);
+            }
+        }
+    }
+    globfree(&lists);
+    arena_free(&scratch);
+    return bytes;
 }
 
 uint64_t child_programs_bytes(const child *c) {

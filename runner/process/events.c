@@ -100,7 +100,7 @@ static void take_signal(event_loop *loop, int signal) {
     case SIGTERM: begin_stop(loop, "got SIGTERM", ""); break;
     case SIGUSR1: begin_stop(loop, "got SIGUSR1", ""); break;
     case SIGTSTP: suspend(loop); break;
-    default: break;
+    default: break; /* SIGCHLD only ends the wait */
     }
 }
 

@@ -13,12 +13,6 @@
 #define EXTENSION_INTERVAL_NS (2 * SECOND_NS)
 #define MICROSECOND_NS UINT64_C(1000)
 
-static void tell(const notifier *n, const char *message) {
-    if (n->active) {
-        (void)sd_notify(0, message); /* a manager that does not listen is no reason to stop */
-    }
-}
-
 notifier notify_open(void) {
     notifier n = {.active = getenv("NOTIFY_SOCKET") != NULL};
     uint64_t timeout_us = 0;
@@ -28,14 +22,9 @@ notifier notify_open(void) {
     return n;
 }
 
-void notify_forget(void) {
-    unsetenv("NOTIFY_SOCKET");
-    unsetenv("WATCHDOG_USEC");
-    unsetenv("WATCHDOG_PID");
-}
-
-void notify_ready(notifier *n) {
-    tell(n, "READY=1");
+/* A manager that does not listen is no reason to stop, so no answer is looked at. */
+void notify_ready(void) {
+    (void)sd_notify(0, "READY=1");
 }
 
 void notify_status(notifier *n, const char *format, ...) {
@@ -57,22 +46,20 @@ void notify_status(notifier *n, const char *format, ...) {
 }
 
 void notify_stopping(notifier *n) {
-    if (!n->stopping) {
-        n->stopping = true;
-        tell(n, "STOPPING=1");
-    }
+    n->stopping = n->active;
+    (void)sd_notify(0, "STOPPING=1");
 }
 
 uint64_t notify_tick(notifier *n, uint64_t now_ns) {
     uint64_t next_ns = UINT64_MAX;
     if (n->watchdog_ns > 0) {
         if (now_ns >= n->watchdog_due_ns) {
-            tell(n, "WATCHDOG=1");
+            (void)sd_notify(0, "WATCHDOG=1");
             n->watchdog_due_ns = now_ns + n->watchdog_ns;
         }
         next_ns = n->watchdog_due_ns;
     }
-    if (n->active && n->stopping) {
+    if (n->stopping) {
         if (now_ns >= n->extension_due_ns) {
             (void)sd_notifyf(0, "EXTEND_TIMEOUT_USEC=%" PRIu64, EXTENSION_NS / MICROSECOND_NS);
             n->extension_due_ns = now_ns + EXTENSION_INTERVAL_NS;

@@ -14,10 +14,7 @@ typedef struct {
 
 notifier notify_open(void);
 
-/* In a child after fork: takes the socket's name out of the environment. */
-void notify_forget(void);
-
-void notify_ready(notifier *n);
+void notify_ready(void);
 
 /* One line, which may hold users' bytes. One that equals the last is not sent. */
 PRINTF_LIKE(2, 3) void notify_status(notifier *n, const char *format, ...);

@@ -6,8 +6,6 @@
 #include "host/resident.h"
 #include "process/driver_crash.h"
 
-#include <string.h>
-
 #define SAMPLE_NS (10 * MILLISECOND_NS)
 
 /* A linker can come and go between two samples, and the system's figure for it is its parent's. */
@@ -32,9 +30,9 @@ typedef struct {
     uint64_t held_bytes;
     uint64_t changed_ns;
     uint64_t changed_processor_ns;
-} lookout;
+} watched_child;
 
-static bool launch_is_endless(lookout *l, uint64_t held_bytes, uint64_t now_ns) {
+static bool launch_is_endless(watched_child *l, uint64_t held_bytes, uint64_t now_ns) {
     uint32_t variant = l->child.link->variant;
     uint64_t processor_ns = child_processor_ns(&l->child);
     if (variant == 0 || variant != l->variant || held_bytes != l->held_bytes) {
@@ -50,7 +48,7 @@ static bool launch_is_endless(lookout *l, uint64_t held_bytes, uint64_t now_ns) 
                && processor_ns >= l->changed_processor_ns + BUSY_LAUNCH_NS);
 }
 
-static cut_reason look(lookout *l, const event_loop *loop) {
+static cut_reason look(watched_child *l, const event_loop *loop) {
     uint64_t now_ns = clock_now_ns();
     uint64_t own_bytes = resident_memory_of(l->child.pid).now_bytes;
     uint64_t programs_bytes = child_programs_bytes(&l->child);
@@ -71,7 +69,7 @@ static cut_reason look(lookout *l, const event_loop *loop) {
     return launch_is_endless(l, own_bytes + programs_bytes, now_ns) ? CUT_ENDLESS : CUT_NOT;
 }
 
-static cut_reason watch_to_the_end(event_loop *loop, lookout *l) {
+static cut_reason watch_to_the_end(event_loop *loop, watched_child *l) {
     cut_reason cut = CUT_NOT;
     while (l->child.state == CHILD_RUNNING) {
         if (cut == CUT_NOT && (cut = look(l, loop)) != CUT_NOT) {
@@ -85,7 +83,7 @@ static cut_reason watch_to_the_end(event_loop *loop, lookout *l) {
     return cut;
 }
 
-static uint64_t peak_bytes(const lookout *l) {
+static uint64_t peak_bytes(const watched_child *l) {
     uint64_t programs_bytes = l->programs_peak_bytes;
     if (l->child.ran_programs) {
         programs_bytes = max_u64(programs_bytes, LINKER_BYTES);
@@ -93,7 +91,7 @@ static uint64_t peak_bytes(const lookout *l) {
     return l->supervisor_bytes + max_u64(l->own_peak_bytes, l->child.peak_bytes) + programs_bytes;
 }
 
-static bool explain_death(lookout *l, cut_reason cut, subtask_result *result, error *err) {
+static bool explain_death(watched_child *l, cut_reason cut, subtask_result *result, error *err) {
     const char *doing = l->what->doing;
     if (cut == CUT_OUTGREW) {
         result->outgrew = true;
@@ -109,7 +107,7 @@ static bool explain_death(lookout *l, cut_reason cut, subtask_result *result, er
     result->died = true;
     result->signal = l->child.signal;
     result->variant = cut == CUT_ENDLESS || l->child.signal != SIGKILL ? l->child.link->variant : 0;
-    const char *words = child_last_words(&l->child);
+    const char *words = result->last_words;
     bool blames_driver = l->what->device != NULL && driver_crashed_compiling(&l->child);
     error_set(err, ERROR_SYSTEM, "%sthe process that was %s %s",
               blames_driver ? DRIVER_CRASH_WORDS : "", doing,
@@ -124,7 +122,7 @@ static bool explain_death(lookout *l, cut_reason cut, subtask_result *result, er
     return false;
 }
 
-static bool conclude(event_loop *loop, lookout *l, cut_reason cut, subtask_result *result,
+static bool conclude(event_loop *loop, watched_child *l, cut_reason cut, subtask_result *result,
                      error *err) {
     if (cut == CUT_STOPPED) {
         return events_may_go_on(loop, err);
@@ -132,7 +130,7 @@ static bool conclude(event_loop *loop, lookout *l, cut_reason cut, subtask_resul
     if (l->child.state == CHILD_DIED) {
         return explain_death(l, cut, result, err);
     }
-    const char *words = child_last_words(&l->child);
+    const char *words = result->last_words;
     if (words[0] != '\0') {
         log_detail(loop->log, "while %s, the driver printed:\n%s", l->what->doing, words);
     }
@@ -147,7 +145,7 @@ static bool conclude(event_loop *loop, lookout *l, cut_reason cut, subtask_resul
 bool subtask_run(event_loop *loop, const subtask *what, arena *a, subtask_result *result,
                  error *err) {
     *result = (subtask_result){0};
-    lookout l = {.what = what, .started_ns = clock_now_ns()};
+    watched_child l = {.what = what, .started_ns = clock_now_ns()};
     child_request request = {.role = CHILD_BUILDER,
                              .work = what->work,
                              .order = what->order,
@@ -161,22 +159,8 @@ bool subtask_run(event_loop *loop, const subtask *what, arena *a, subtask_result
     result->peak_bytes = peak_bytes(&l);
     result->reply_bytes = l.child.reply.length;
     result->reply = arena_copy(a, text_string(&l.child.reply), l.child.reply.length);
+    result->last_words = arena_string(a, child_last_words(&l.child));
     bool succeeded = conclude(loop, &l, cut, result, err);
     child_close(&l.child);
     return succeeded;
-}
-
-bool subtask_ask(event_loop *loop, const subtask *what, void *reply, uint64_t reply_bytes,
-                 error *err) {
-    arena scratch = {0};
-    subtask_result result;
-    bool answered = subtask_run(loop, what, &scratch, &result, err)
-                    && (result.reply_bytes == reply_bytes
-                        || fail(err, ERROR_SYSTEM, "the process that was %s gave no whole answer",
-                                what->doing));
-    if (answered) {
-        memcpy(reply, result.reply, reply_bytes);
-    }
-    arena_free(&scratch);
-    return answered;
 }

@@ -17,19 +17,16 @@ typedef struct {
 } subtask;
 
 typedef struct {
-    const char *reply; /* with a NUL behind it */
+    const void *reply; /* with a NUL behind it */
     uint64_t reply_bytes;
     uint64_t peak_bytes; /* of all that the cap covers */
     /* After a failure. */
     bool outgrew;
     bool died;
     int signal;
-    uint32_t variant; /* as in the link, if it died or hung while one was launched */
+    const char *last_words; /* the end of its standard error */
+    uint32_t variant;       /* as in the link, if it died or hung while one was launched */
 } subtask_result;
 
 MUST_USE bool subtask_run(event_loop *loop, const subtask *what, arena *a, subtask_result *result,
-                          error *err);
-
-/* For a reply of a known size. */
-MUST_USE bool subtask_ask(event_loop *loop, const subtask *what, void *reply, uint64_t reply_bytes,
                           error *err);

@@ -1,10 +1,10 @@
 #include "report/status.h"
 
+#include "base/checked.h"
 #include "host/host_name.h"
-#include "report/status_json.h"
-#include "store/folder.h"
 #include "store/lock.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -24,6 +24,91 @@ void status_take_stored(job_status *status, const folder_state *stored) {
         status->checkpoint_step = stored->step;
         status->checkpoint_unix_s = (uint64_t)stored->recorded_at;
     }
+}
+
+typedef enum { AS_TEXT, AS_COUNT, AS_COUNT_IF_KNOWN } member_kind;
+
+static const struct {
+    const char *key;
+    member_kind kind;
+    size_t offset;
+} MEMBERS[] = {
+    {"step", AS_COUNT, offsetof(job_status, step)},
+    {"steps", AS_COUNT, offsetof(job_status, steps)},
+    {"activity", AS_TEXT, offsetof(job_status, activity)},
+    {"memory_bytes", AS_COUNT_IF_KNOWN, offsetof(job_status, memory_bytes)},
+    {"peak_memory_bytes", AS_COUNT_IF_KNOWN, offsetof(job_status, peak_memory_bytes)},
+    {"gpu_memory_bytes", AS_COUNT_IF_KNOWN, offsetof(job_status, gpu_memory_bytes)},
+    {"peak_gpu_memory_bytes", AS_COUNT_IF_KNOWN, offsetof(job_status, peak_gpu_memory_bytes)},
+    {"budget_bytes", AS_COUNT_IF_KNOWN, offsetof(job_status, budget_bytes)},
+    {"checkpoint_step", AS_COUNT, offsetof(job_status, checkpoint_step)},
+    {"checkpoint_time", AS_COUNT_IF_KNOWN, offsetof(job_status, checkpoint_unix_s)},
+    {"replacements", AS_COUNT, offsetof(job_status, replacements)},
+    {"device", AS_TEXT, offsetof(job_status, device)},
+    {"host", AS_TEXT, offsetof(job_status, host)},
+    {"pid", AS_COUNT_IF_KNOWN, offsetof(job_status, pid)},
+    {"updated_time", AS_COUNT_IF_KNOWN, offsetof(job_status, updated_unix_s)},
+    {"reason", AS_TEXT, offsetof(job_status, reason)},
+};
+
+static json_t *member_to_json(member_kind kind, const void *member) {
+    if (kind == AS_TEXT) {
+        return json_safe_string(*(const char *const *)member);
+    }
+    uint64_t count = *(const uint64_t *)member;
+    return kind == AS_COUNT || (count != 0 && count != UINT64_MAX) ? json_size(count) : json_null();
+}
+
+json_t *status_to_json(const job_status *status) {
+    json_t *object = json_pack("{so,ss}", "name", json_safe_string(status->name), "state",
+                               job_state_name(status->state));
+    for (size_t i = 0; i < COUNT_OF(MEMBERS); i++) {
+        const void *member = (const char *)status + MEMBERS[i].offset;
+        json_object_set_new(object, MEMBERS[i].key, member_to_json(MEMBERS[i].kind, member));
+    }
+    if (status->checkpoint_unix_s == 0 && status->checkpoint_step == 0) {
+        json_object_set_new(object, "checkpoint_step", json_null());
+    }
+    double rate = status->steps_per_second;
+    bool has_rate = rate > 0 && isfinite(rate);
+    json_object_set_new(object, "steps_per_second", has_rate ? json_real(rate) : json_null());
+    json_object_set_new(object, "seconds_left",
+                        has_rate ? json_size(divide_up(status->left_ns, SECOND_NS)) : json_null());
+    json_object_set_new(object, "may_stop_early",
+                        has_rate ? json_boolean(status->may_stop_early) : json_null());
+    return object;
+}
+
+static const char *text_at(const json_t *object, const char *key, arena *a) {
+    const char *string = json_string_value(json_object_get(object, key));
+    return string == NULL ? NULL : arena_string(a, string);
+}
+
+static uint64_t count_at(const json_t *object, const char *key) {
+    json_int_t count = json_integer_value(json_object_get(object, key));
+    return count > 0 ? (uint64_t)count : 0;
+}
+
+/* Takes any JSON, or NULL: what is missing or wrong is left unknown. */
+static job_status status_from_json(const json_t *object, arena *a) {
+    job_status status = {
+        .steps_per_second = json_number_value(json_object_get(object, "steps_per_second")),
+        .left_ns = capped_mul(count_at(object, "seconds_left"), SECOND_NS),
+        .may_stop_early = json_is_true(json_object_get(object, "may_stop_early")),
+    };
+    const char *state = text_at(object, "state", a);
+    for (job_state known = 0; state != NULL && known < STATE_COUNT; known++) {
+        status.state = strcmp(state, job_state_name(known)) == 0 ? known : status.state;
+    }
+    for (size_t i = 0; i < COUNT_OF(MEMBERS); i++) {
+        void *member = (char *)&status + MEMBERS[i].offset;
+        if (MEMBERS[i].kind == AS_TEXT) {
+            *(const char **)member = text_at(object, MEMBERS[i].key, a);
+        } else {
+            *(uint64_t *)member = count_at(object, MEMBERS[i].key);
+        }
+    }
+    return status;
 }
 
 static path_text status_path(const char *results_folder, const char *name) {
@@ -58,20 +143,15 @@ bool status_write(const char *results_folder, const job_status *status, error *e
            && (!file_exists(refusal.text) || file_remove(refusal.text, err));
 }
 
-static digest digest_from_hex(const char *hex) {
-    if (hex == NULL || strlen(hex) != 32) {
-        return (digest){0};
-    }
-    char high[17] = "";
-    memcpy(high, hex, 16);
-    return (digest){.high = strtoull(high, NULL, 16), .low = strtoull(hex + 16, NULL, 16)};
-}
-
 static job_status load(const char *path, const char *name, arena *a) {
     json_t *object = json_from_file(path, STATUS_FILE_BYTES);
     job_status status = status_from_json(object, a);
     status.name = name;
-    status.holds_for = digest_from_hex(json_string_value(json_object_get(object, "holds_for")));
+    const char *hex = json_string_value(json_object_get(object, "holds_for"));
+    if (hex != NULL && strlen(hex) == 32) {
+        status.holds_for = (digest){.high = strtoull(arena_copy(a, hex, 16), NULL, 16),
+                                    .low = strtoull(hex + 16, NULL, 16)};
+    }
     json_decref(object);
     return status;
 }

@@ -3,9 +3,7 @@
  * knows: live figures, and why a job was refused or failed. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/error.h"
-#include "base/hash.h"
+#include "base/json.h"
 #include "store/folder.h"
 
 /* Often enough for a reader; the supervisor also writes at each change of state. */
@@ -49,6 +47,10 @@ typedef struct {
     uint64_t pid;
     uint64_t updated_unix_s;
 } job_status;
+
+/* A new reference: what `status --json` prints, and the status file holds. Every key is always
+ * there; what is not known is null. */
+json_t *status_to_json(const job_status *status);
 
 /* Takes the step and, if there is one, the checkpoint from what a folder has stored. */
 void status_take_stored(job_status *status, const folder_state *stored);

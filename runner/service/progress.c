@@ -82,7 +82,7 @@ static void note_row(progress *p, const workload *w, uint32_t entry, const job_s
 void progress_note(progress *p, const workload *w, uint32_t entry, const job_status *status) {
     note_row(p, w, entry, status);
     const service_progress *listener = &p->supervisor->options->progress;
-    if (w->records[entry].stage != ENTRY_WAITING) {
+    if (w->records[entry].state != ENTRY_WAITING) {
         p->ended[status->state]++;
         if (listener->ended != NULL) {
             listener->ended(listener->context, status);

@@ -5,14 +5,10 @@
 
 #define TROUBLES_LOGGED 3
 
-static supervisor *supervisor_of(const queue *q) {
-    return q->workload->supervisor;
-}
-
 /* Settling ----------------------------------------------------------------------------------- */
 
 static void end_tally(queue *q) {
-    const logger *log = supervisor_of(q)->log;
+    const logger *log = q->workload->supervisor->log;
     if (q->done_count > 0) {
         log_info(log, "job \"%s\": %s point%s already done", q->tallied->name,
                  format_count(q->done_count).text, q->done_count == 1 ? " is" : "s are");
@@ -37,7 +33,7 @@ static bool is_tallied(queue *q, uint32_t entry) {
 
 static void settle(queue *q, uint32_t entry, const job_status *status, exit_status outcome) {
     workload *w = q->workload;
-    w->records[entry].stage = status->state == STATE_DONE ? ENTRY_DONE : ENTRY_OVER;
+    w->records[entry].state = status->state == STATE_DONE ? ENTRY_DONE : ENTRY_OVER;
     q->status = exit_status_combine(q->status, outcome);
     summary_note(q->summary, entry);
     progress_note(q->progress, w, entry, status);
@@ -55,7 +51,7 @@ static job_status status_at_rest(const prepared *p) {
 void queue_settle_done(queue *q, const prepared *p) {
     bool tallied = is_tallied(q, p->entry);
     q->done_count += tallied;
-    log_say(supervisor_of(q)->log, tallied ? LOG_LEVEL_DETAIL : LOG_LEVEL_INFO,
+    log_say(q->workload->supervisor->log, tallied ? LOG_LEVEL_DETAIL : LOG_LEVEL_INFO,
             "%s: already done, at step %s; results are in %s", p->subject,
             format_count(p->stored.step).text, p->folder);
     job_status status = status_at_rest(p);
@@ -72,7 +68,7 @@ static void record_refusal(const prepared *p, job_status status) {
 }
 
 static void log_trouble(queue *q, uint32_t entry, const error *err) {
-    supervisor *s = supervisor_of(q);
+    supervisor *s = q->workload->supervisor;
     if (!is_tallied(q, entry) || q->trouble_count++ < TROUBLES_LOGGED) {
         supervisor_report(s, err);
     } else {
@@ -101,7 +97,7 @@ void queue_settle_failure(queue *q, const prepared *p, const error *err) {
 static void settle_starved(queue *q, uint32_t entry, uint32_t producer) {
     workload *w = q->workload;
     prepared *p = prepare_open(w, entry);
-    bool is_aside = w->records[producer].stage == ENTRY_ASIDE;
+    bool is_aside = w->records[producer].state == ENTRY_ASIDE;
     error err;
     error_set(&err, ERROR_SYSTEM, "%s stays pending: it reads from job \"%s\", which is not done%s",
               p->subject, w->file->entries[producer].name,
@@ -115,10 +111,6 @@ static void settle_starved(queue *q, uint32_t entry, uint32_t producer) {
 
 /* The check ---------------------------------------------------------------------------------- */
 
-static bool review(prepared *p, bool *finished, error *err) {
-    return prepare_resolve(p, err) && prepare_source(p, err) && admission_review(p, finished, err);
-}
-
 static bool is_files_fault(const prepared *p, const error *err) {
     return err->kind == ERROR_INPUT && !p->blames_results;
 }
@@ -126,10 +118,10 @@ static bool is_files_fault(const prepared *p, const error *err) {
 /* A job that is not selected, for the sake of one that reads from it. */
 static bool check_producer(prepared *p, error *err) {
     bool finished = false;
-    if (review(p, &finished, err) ? !prepare_identity(p, err) : is_files_fault(p, err)) {
+    if (admission_review(p, &finished, err) ? !prepare_identity(p, err) : is_files_fault(p, err)) {
         return false;
     }
-    p->record->stage = finished ? ENTRY_DONE : ENTRY_ASIDE;
+    p->record->state = finished ? ENTRY_DONE : ENTRY_ASIDE;
     return true;
 }
 
@@ -142,7 +134,7 @@ static bool try_on_best_device(prepared *p, error *err) {
 /* Fails only where the file is at fault. */
 static bool check_selected(queue *q, prepared *p, error *err) {
     bool finished = false;
-    bool may_run = review(p, &finished, err)
+    bool may_run = admission_review(p, &finished, err)
                    && (finished || try_on_best_device(p, err)
                        || (device_list_was_wrong(p->supervisor) && try_on_best_device(p, err)));
     if (finished) {
@@ -157,7 +149,7 @@ static bool check_selected(queue *q, prepared *p, error *err) {
 }
 
 static bool check_entry(void *context, prepared *p, error *err) {
-    return p->record->stage == ENTRY_WAITING ? check_selected(context, p, err)
+    return p->record->state == ENTRY_WAITING ? check_selected(context, p, err)
                                              : check_producer(p, err);
 }
 
@@ -170,7 +162,7 @@ queue *queue_open(progress *p, const listed_file *listed, exit_status *status) {
         return NULL;
     }
     if (!s->options->watch) {
-        notify_ready(&s->loop.notifier); /* building may take longer than a start is allowed */
+        notify_ready(); /* building may take longer than a start is allowed */
     }
     queue *q = ARENA_NEW(&w->arena, queue);
     *q = (queue){.workload = w,
@@ -190,10 +182,10 @@ queue *queue_open(progress *p, const listed_file *listed, exit_status *status) {
 static bool glance_at_entry(void *context, prepared *p, error *err) {
     (void)context;
     bool finished = false;
-    if (review(p, &finished, err)) {
+    if (admission_review(p, &finished, err)) {
         return prepare_inputs(p, err);
     }
-    if (p->blames_results && p->record->stage == ENTRY_WAITING) {
+    if (p->blames_results && p->record->state == ENTRY_WAITING) {
         supervisor_report(p->supervisor, err);
     }
     return !is_files_fault(p, err);
@@ -218,12 +210,12 @@ static bool has_its_inputs(queue *q, uint32_t entry) {
     index_list needs = w->file->entries[entry].needs;
     bool has_all = true;
     for (uint32_t i = 0; i < needs.count; i++) {
-        entry_stage stage = w->records[needs.items[i]].stage;
-        if (stage == ENTRY_OVER || stage == ENTRY_ASIDE) {
+        entry_state state = w->records[needs.items[i]].state;
+        if (state == ENTRY_OVER || state == ENTRY_ASIDE) {
             settle_starved(q, entry, needs.items[i]);
             return false;
         }
-        has_all &= stage == ENTRY_DONE;
+        has_all &= state == ENTRY_DONE;
     }
     return has_all;
 }
@@ -231,7 +223,7 @@ static bool has_its_inputs(queue *q, uint32_t entry) {
 static uint32_t first_waiting(queue *q) {
     const workload *w = q->workload;
     while (q->first_waiting < w->file->entry_count
-           && w->records[q->first_waiting].stage != ENTRY_WAITING) {
+           && w->records[q->first_waiting].state != ENTRY_WAITING) {
         q->first_waiting++;
     }
     return q->is_superseded ? w->file->entry_count : q->first_waiting;
@@ -240,7 +232,7 @@ static uint32_t first_waiting(queue *q) {
 uint32_t queue_next(queue *q, uint32_t from) {
     const workload *w = q->workload;
     for (uint32_t i = (uint32_t)max_u64(from, first_waiting(q)); i < w->file->entry_count; i++) {
-        if (w->records[i].stage == ENTRY_WAITING && has_its_inputs(q, i)) {
+        if (w->records[i].state == ENTRY_WAITING && has_its_inputs(q, i)) {
             return i;
         }
     }
@@ -251,7 +243,7 @@ prepared *queue_take_up(queue *q, uint32_t entry) {
     prepared *p = prepare_open(q->workload, entry);
     bool finished = false;
     error err;
-    if (!review(p, &finished, &err)) {
+    if (!admission_review(p, &finished, &err)) {
         queue_settle_failure(q, p, &err);
     } else if (finished) {
         queue_settle_done(q, p);
@@ -263,14 +255,15 @@ prepared *queue_take_up(queue *q, uint32_t entry) {
 }
 
 void queue_note_start(queue *q, uint32_t entry) {
-    q->workload->records[entry].stage = ENTRY_RUNNING;
+    q->workload->records[entry].state = ENTRY_RUNNING;
     q->running++;
 }
 
 static void write_summaries(queue *q, bool final) {
     error err;
     if (!summary_flush(q->summary, final, &err) && final) {
-        q->status = exit_status_combine(q->status, supervisor_report(supervisor_of(q), &err));
+        q->status =
+            exit_status_combine(q->status, supervisor_report(q->workload->supervisor, &err));
     }
 }
 
@@ -286,12 +279,8 @@ uint64_t queue_tend(queue *q) {
 
 void queue_put_back(queue *q, uint32_t entry) {
     q->running--;
-    q->workload->records[entry].stage = ENTRY_WAITING;
+    q->workload->records[entry].state = ENTRY_WAITING;
     q->first_waiting = (uint32_t)min_u64(q->first_waiting, entry);
-}
-
-void queue_supersede(queue *q) {
-    q->is_superseded = true;
 }
 
 bool queue_is_over(queue *q) {

@@ -16,8 +16,8 @@ struct queue {
     exit_status status;
     uint32_t first_waiting; /* no earlier entry is waiting */
     uint32_t running;
-    bool is_superseded;
-    bool is_withdrawn; /* its file has gone, so its jobs stop, with a checkpoint */
+    bool is_superseded; /* no more of its jobs will be started */
+    bool is_withdrawn;  /* its file has gone, so its jobs stop, with a checkpoint */
     /* The sweep that was last heard of: its points are not all logged one by one. */
     const job_sweep *tallied;
     uint32_t done_count;
@@ -49,9 +49,6 @@ void queue_put_back(queue *q, uint32_t entry);
 
 /* Keeps its sweeps' summaries fresh, and gives the time when it must be called again. */
 uint64_t queue_tend(queue *q);
-
-/* No more of its jobs will be started. */
-void queue_supersede(queue *q);
 
 bool queue_is_over(queue *q);
 

@@ -39,7 +39,7 @@ static void conclude_file(scheduler *s, const char *path, exit_status outcome) {
 static void supersede(scheduler *s, const char *path, bool stop_its_jobs) {
     for (queue *q = s->queues; q != NULL; q = q->next) {
         if (strcmp(q->workload->file->path, path) == 0) {
-            queue_supersede(q);
+            q->is_superseded = true;
             q->is_withdrawn |= stop_its_jobs;
             s->is_stirred = true;
         }
@@ -198,7 +198,7 @@ static bool begin(scheduler *s, const service_options *options, error *err) {
     }
     s->supervisor.keep_watch = keep_watch;
     s->supervisor.watch_context = &s->watcher;
-    notify_ready(&loop->notifier);
+    notify_ready();
     return true;
 }
 

@@ -33,7 +33,8 @@ static uint64_t taken_of(footprint f, limit_scope scope) {
     case SCOPE_HOST: return f.host_bytes;
     case SCOPE_RAM: return footprint_ram_bytes(f);
     case SCOPE_DISK: return f.disk_bytes;
-    default: break;
+    case SCOPE_BUILD:
+    case SCOPE_BUFFER: break;
     }
     return 0;
 }

@@ -103,16 +103,16 @@ typedef struct {
     watched_file *files;
     uint32_t count;
     uint64_t now_ns;
-} survey;
+} new_list;
 
-static watched_file *carry_over(survey *s, watched_file f, const listed_file *listed) {
+static watched_file *carry_over(new_list *s, watched_file f, const listed_file *listed) {
     f.listed = listed_file_copy(listed, &s->arena);
     f.kernels = stamp_list_copy(&f.kernels, &s->arena);
     s->files[s->count] = f;
     return &s->files[s->count++];
 }
 
-static void take_missing(watcher *w, survey *s, watched_file f) {
+static void take_missing(watcher *w, new_list *s, watched_file f) {
     f.missing_since_ns = f.missing_since_ns != 0 ? f.missing_since_ns : s->now_ns;
     f.is_due = false;
     f.stamp = (digest){0};
@@ -126,7 +126,7 @@ static void take_missing(watcher *w, survey *s, watched_file f) {
 }
 
 /* `known` is NULL for a new file. */
-static void take_listed(watcher *w, survey *s, const listed_file *listed,
+static void take_listed(watcher *w, new_list *s, const listed_file *listed,
                         const watched_file *known) {
     file_stamp now = stamp_of(listed->path);
     if (!now.exists) {
@@ -155,7 +155,7 @@ static void take_listed(watcher *w, survey *s, const listed_file *listed,
 }
 
 static void merge(watcher *w, const listing *found, uint64_t now_ns) {
-    survey s = {.now_ns = now_ns};
+    new_list s = {.now_ns = now_ns};
     s.files = ARENA_ARRAY(&s.arena, watched_file, (uint64_t)w->count + found->count);
     uint32_t old = 0;
     for (uint32_t i = 0; i < found->count; i++) {

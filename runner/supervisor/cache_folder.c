@@ -78,27 +78,23 @@ bool cache_folder_choose(const machine_config *config, const logger *log, arena 
     return false;
 }
 
-static void check_driver_folder(const char *folder, const logger *log) {
-    error cause;
-    struct statvfs disk;
-    if (!file_make_folders(folder, &cause)) {
-        log_warning(log, "PoCL will offer no device, because POCL_CACHE_DIR is unusable: %s",
-                    cause.message);
-    } else if (statvfs(folder, &disk) == 0 && (disk.f_flag & ST_NOEXEC) != 0) {
-        log_warning(log,
-                    "PoCL cannot run kernels from %s, which is mounted noexec; unset "
-                    "POCL_CACHE_DIR, or choose another folder",
-                    folder);
-    }
-}
-
 const char *cache_folder_for_driver(const char *folder, const logger *log, arena *a) {
     const char *driver_folder = getenv("POCL_CACHE_DIR");
     if (driver_folder == NULL || driver_folder[0] == '\0') {
         driver_folder = path_join(a, folder, "pocl");
         setenv("POCL_CACHE_DIR", driver_folder, 1);
     }
-    check_driver_folder(driver_folder, log);
+    error cause;
+    struct statvfs disk;
+    if (!file_make_folders(driver_folder, &cause)) {
+        log_warning(log, "PoCL will offer no device, because POCL_CACHE_DIR is unusable: %s",
+                    cause.message);
+    } else if (statvfs(driver_folder, &disk) == 0 && (disk.f_flag & ST_NOEXEC) != 0) {
+        log_warning(log,
+                    "PoCL cannot run kernels from %s, which is mounted noexec; unset "
+                    "POCL_CACHE_DIR, or choose another folder",
+                    driver_folder);
+    }
     return driver_folder;
 }
 

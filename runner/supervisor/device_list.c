@@ -8,12 +8,13 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The cache's one entry for this machine; the devices follow it. */
+/* The cache's one entry for this machine. */
 typedef struct {
     digest circumstances;
-    digest devices;
-    uint64_t is_steady; /* the list before it, in the same circumstances, was no other */
-} entry_head;
+    uint32_t is_steady; /* the list before it, in the same circumstances, was no other */
+    uint32_t count;
+    device_facts devices[];
+} last_list;
 
 static digest entry_key(void) {
     return digest_add_string(digest_add_string((digest){0}, "devices"), host_name().text);
@@ -46,39 +47,30 @@ static void take_devices(supervisor *s, const void *bytes, uint64_t size_bytes) 
     memcpy(s->devices, bytes, s->device_count * sizeof *s->devices);
 }
 
-/* Gives the devices behind the head, or NULL. */
-static const char *find_entry(supervisor *s, arena *a, entry_head *head, uint64_t *size_bytes) {
-    const char *entry = cache_find(&s->cache, entry_key(), a, size_bytes);
-    if (entry == NULL || *size_bytes <= sizeof *head) {
-        return NULL;
-    }
-    memcpy(head, entry, sizeof *head);
-    *size_bytes -= sizeof *head;
-    return digest_equal(head->circumstances, circumstances(a)) ? entry + sizeof *head : NULL;
+static const last_list *find_last(supervisor *s, arena *a) {
+    uint64_t size_bytes = 0;
+    const last_list *last = cache_find(&s->cache, entry_key(), a, &size_bytes);
+    return last != NULL && digest_equal(last->circumstances, circumstances(a)) ? last : NULL;
 }
 
 static void remember(supervisor *s, arena *a) {
-    entry_head last = {0};
-    uint64_t size_bytes = 0;
-    entry_head head = {circumstances(a), digest_of_devices(s), true};
-    if (find_entry(s, a, &last, &size_bytes) != NULL) {
-        head.is_steady = digest_equal(last.devices, head.devices);
-    }
-    if (memcmp(&last, &head, sizeof head) != 0) {
-        text entry = {.arena = a};
-        text_add_bytes(&entry, &head, sizeof head);
-        text_add_bytes(&entry, s->devices, s->device_count * sizeof *s->devices);
-        cache_keep(&s->cache, entry_key(), entry.bytes, entry.length);
+    const last_list *last = find_last(s, a);
+    uint64_t size_bytes = s->device_count * sizeof *s->devices;
+    bool is_same = last != NULL && last->count == s->device_count
+                   && memcmp(last->devices, s->devices, size_bytes) == 0;
+    if (!is_same || !last->is_steady) {
+        last_list *now = arena_alloc(a, sizeof *now + size_bytes, 1);
+        *now = (last_list){circumstances(a), last == NULL || is_same, s->device_count};
+        memcpy(now->devices, s->devices, size_bytes);
+        cache_keep(&s->cache, entry_key(), now, sizeof *now + size_bytes);
     }
 }
 
 void device_list_assume(supervisor *s) {
     arena scratch = {0};
-    entry_head head;
-    uint64_t size_bytes = 0;
-    const char *devices = find_entry(s, &scratch, &head, &size_bytes);
-    if (devices != NULL && head.is_steady) {
-        take_devices(s, devices, size_bytes);
+    const last_list *last = find_last(s, &scratch);
+    if (last != NULL && last->is_steady) {
+        take_devices(s, last->devices, last->count * sizeof *s->devices);
         s->has_listed = s->list_is_assumed = true;
     }
     arena_free(&scratch);

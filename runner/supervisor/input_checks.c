@@ -27,6 +27,18 @@ static bool ask_in_child(const void *order, const child_scope *scope, error *err
     return true;
 }
 
+static bool ask_a_child(supervisor *s, const question *q, answer *out, error *err) {
+    arena scratch = {0};
+    subtask reading = {.doing = "reading a data file", .work = ask_in_child, .order = q};
+    subtask_result result;
+    bool answered = subtask_run(&s->loop, &reading, &scratch, &result, err);
+    if (answered) {
+        *out = *(const answer *)result.reply;
+    }
+    arena_free(&scratch);
+    return answered;
+}
+
 static bool ask(supervisor *s, const question *q, answer *out, error *err) {
     const char *path = q->request->path;
     file_stamp before = stamp_of(path);
@@ -37,9 +49,8 @@ static bool ask(supervisor *s, const question *q, answer *out, error *err) {
     }
     *out = (answer){0};
     bool is_large = before.size_bytes > READ_HERE_BYTES;
-    subtask reading = {.doing = "reading a data file", .work = ask_in_child, .order = q};
-    if (is_large && s->has_children ? !subtask_ask(&s->loop, &reading, out, sizeof *out, err)
-                                    : !q->ask(q->request, out, err)) {
+    if (!(is_large && s->has_children ? ask_a_child(s, q, out, err)
+                                      : q->ask(q->request, out, err))) {
         return false;
     }
     if (!before.is_fresh && digest_equal(stamp_of(path).stamp, before.stamp)) {

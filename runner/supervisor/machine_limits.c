@@ -1,6 +1,7 @@
 #include "supervisor/machine_limits.h"
 
 #include "base/checked.h"
+#include "base/file.h"
 #include "base/units.h"
 
 enum { DEFAULT_PERCENT = 80 };
@@ -104,8 +105,9 @@ static void add_machine(const machine_request *request, machine_limits *out) {
                           .name = in_cgroup ? "free RAM under the cgroup's limit" : "free RAM",
                           .origin = in_cgroup ? memory->cgroup_free_folder : NULL,
                           .passing = true});
-    if (request->results != NULL) {
-        uint64_t disk_bytes = machine_free_disk_bytes(request->results);
+    uint64_t disk_bytes = 0;
+    error unknown;
+    if (request->results != NULL && file_free_disk(request->results, &disk_bytes, &unknown)) {
         add(out, (plan_limit){.scope = SCOPE_DISK,
                               .bytes = capped_add(disk_bytes, request->stored_bytes),
                               .name = "free disk",

@@ -55,13 +55,9 @@ static void read_memory(supervisor *s) {
 
 machine_limits supervisor_limits(supervisor *s, const budget *own, const device_facts *facts,
                                  const char *results, uint64_t stored_bytes, arena *a) {
-    machine_request request = {.own = own, .cap = &s->config.budget};
-    if (s->options->allowance != NULL) {
-        request.memory = (machine_memory){.ram_bytes = UINT64_MAX,
-                                          .available_bytes = UINT64_MAX,
-                                          .cgroup_bytes = UINT64_MAX,
-                                          .cgroup_free_bytes = UINT64_MAX};
-    } else {
+    machine_request request = {
+        .own = own, .cap = &s->config.budget, .memory = MACHINE_WITHOUT_LIMITS};
+    if (s->options->allowance == NULL) {
         read_memory(s);
         request.device = facts;
         request.memory = s->memory;

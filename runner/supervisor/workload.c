@@ -18,7 +18,7 @@ static void mark_entries(workload *w) {
     w->records = ARENA_ARRAY(&w->arena, entry_record, w->file->entry_count);
     for (uint32_t i = w->file->entry_count; i-- > 0;) {
         const job_entry *entry = &w->file->entries[i];
-        w->records[i].stage = entry->selected ? ENTRY_WAITING : ENTRY_ASIDE;
+        w->records[i].state = entry->selected ? ENTRY_WAITING : ENTRY_ASIDE;
         if (entry->selected || w->records[i].is_needed) {
             for (uint32_t k = 0; k < entry->needs.count; k++) {
                 w->records[entry->needs.items[k]].is_needed = true;

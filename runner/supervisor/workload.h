@@ -13,10 +13,10 @@ typedef enum {
     ENTRY_RUNNING,
     ENTRY_DONE,
     ENTRY_OVER, /* it is not done, and this reading of the file has no more to do with it */
-} entry_stage;
+} entry_state;
 
 typedef struct {
-    entry_stage stage;
+    entry_state state;
     bool is_needed;   /* a selected job reads its output, directly or through others */
     bool has_product; /* its identity is known */
     bool restarted;

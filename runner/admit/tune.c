@@ -179,7 +179,7 @@ bool tune_job(prepared *p, error *err) {
     if (tuning_is_due(t, &p->what) && !is_nearly_done(p)) {
         tune(p, key);
     }
-    if (t->verdicts[FORM_ITEM] == TRIAL_DEPENDENT && !p->record->told_dependent) {
+    if ((t->verdicts_met & 1U << TRIAL_DEPENDENT) && !p->record->told_dependent) {
         p->record->told_dependent = true;
         log_warning(p->supervisor->log,
                     "%s: `independent: true` is false: in a trial, work-items used elements that "

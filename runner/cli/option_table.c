@@ -80,7 +80,7 @@ static bool take_form(const char *written, void *member, arena *a, error *err) {
     if (form_from_name(written, &kind)) {
         return take_text(written, member, a, err);
     }
-    return fail(err, ERROR_INPUT, "\"%s\" is not one of local, wrapper, group and item", written);
+    return fail(err, ERROR_INPUT, "\"%s\" is not one of these forms:" FORM_NAMES, written);
 }
 
 /* "1GiB", or one part of a budget: "build=1GiB". */
@@ -214,7 +214,7 @@ const option_spec OPTIONS[] = {
      INTO(take_parallel, service.parallel), .commands = RUN},
     {"--no-tune", NULL, "Launch kernels as written, and try no faster forms",
      INTO(take_switch, service.no_tune), .commands = RUN | PLAN | SLURM, .for_tasks = true},
-    {"--form", "FORM", "Prefer one form: local, wrapper, group or item",
+    {"--form", "FORM", "Prefer one of these forms:" FORM_NAMES,
      INTO(take_form, service.form), .commands = RUN | PLAN | SLURM, .for_tasks = true},
     {"--profile", NULL, "Time each stage, the disk and checkpoints",
      INTO(take_switch, service.profile), .commands = RUN | SLURM, .for_tasks = true},

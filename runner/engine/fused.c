@@ -16,18 +16,18 @@ struct fusion {
     gathering *frames;       /* by output */
 };
 
-static uint32_t *step_permutation(const job *j, arena *a) {
+static uint32_t *step_permutation(const job *j, const loop_stage *loop, arena *a) {
     uint32_t *from = ARENA_ARRAY(a, uint32_t, j->buffer_count);
     for (uint32_t i = 0; i < j->buffer_count; i++) {
         from[i] = i;
     }
-    const stage_list *loop = &j->sections[SECTION_LOOP];
-    for (const job_stage *stage = loop->stages; stage < loop->stages + loop->count; stage++) {
-        for (uint32_t i = 1;
-             stage->kind == STAGE_SWAP && form_fuses_stage(stage) && i < stage->swap.count; i++) {
-            uint32_t held = from[stage->swap.items[i - 1]];
-            from[stage->swap.items[i - 1]] = from[stage->swap.items[i]];
-            from[stage->swap.items[i]] = held;
+    for (const loop_stage *s = loop; s < loop + j->stage_count; s++) {
+        for (uint32_t i = 1; s->every_step && i < s->buffer_count; i++) {
+            if (s->buffers[i].use & BUFFER_SWAPPED) {
+                uint32_t held = from[s->buffers[i - 1].buffer];
+                from[s->buffers[i - 1].buffer] = from[s->buffers[i].buffer];
+                from[s->buffers[i].buffer] = held;
+            }
         }
     }
     return from;
@@ -39,13 +39,13 @@ fusion *fused_open(engine *e, wrapped *kernel, uint32_t steps_per_work) {
     *f = (fusion){
         .kernel = kernel,
         .steps_per_work = (uint32_t)max_u64(1, steps_per_work),
-        .takes_from = step_permutation(j, &e->arena),
+        .takes_from = step_permutation(j, e->what->binding->loop, &e->arena),
         .before = ARENA_ARRAY(&e->arena, device_memory *, j->buffer_count),
         .gathered = ARENA_ARRAY(&e->arena, bool, j->output_count),
         .frames = ARENA_ARRAY(&e->arena, gathering, j->output_count),
     };
     for (uint32_t i = 0; i < j->output_count; i++) {
-        f->gathered[i] = kernel->form.kind == FORM_GROUP && form_gathers(j, i);
+        f->gathered[i] = form_gathers(kernel->form.kind, j, i);
     }
     return f;
 }
@@ -55,12 +55,12 @@ fusion *fused_open(engine *e, wrapped *kernel, uint32_t steps_per_work) {
 /* The step before which the host has to run one itself, or `until`. */
 static uint64_t next_host_step(const engine *e, uint64_t until) {
     const stage_list *loop = &e->job->sections[SECTION_LOOP];
-    until = min_u64(until, e->fusion->kernel->wrapper.step_limit);
+    until = min_u64(until, e->fusion->kernel->program.step_limit);
     if (e->step < e->order->careful_until) {
         until = min_u64(until, e->order->careful_from);
     }
     for (uint32_t i = 0; i < loop->count; i++) {
-        if (!form_fuses_stage(&loop->stages[i])) {
+        if (!e->what->binding->loop[loop->stages[i].id].every_step) {
             until = min_u64(until, round_up(e->step + 1, loop->stages[i].every) - 1);
         }
     }
@@ -72,7 +72,7 @@ uint64_t fused_reach(const engine *e, uint64_t until, uint64_t work) {
         return e->step;
     }
     uint64_t steps =
-        min_u64(capped_mul(work, e->fusion->steps_per_work), e->fusion->kernel->wrapper.most_steps);
+        min_u64(capped_mul(work, e->fusion->steps_per_work), e->fusion->kernel->program.most_steps);
     uint64_t end = next_host_step(e, min_u64(until, e->step + steps));
     for (uint32_t i = 0; i < e->job->output_count; i++) {
         end = e->fusion->gathered[i] ? end : min_u64(end, e->frames[i].next);

@@ -3,7 +3,6 @@
 #include "base/checked.h"
 #include "bind/range.h"
 #include "library/builtin.h"
-#include "tuner/tuning.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -183,7 +182,7 @@ digest engine_variants_key(const engine_job *what) {
         key = digest_add(key, &variants.items[i].key, sizeof(digest));
     }
     if (what->forms != NULL) {
-        digest loop = tuning_key(what, FORM_PLAIN);
+        digest loop = form_key(forms_subject(what));
         key = digest_add(key, &loop, sizeof loop);
         key = digest_add(key, what->forms->forms, what->forms->count * sizeof(form_shape));
     }

@@ -9,18 +9,20 @@ bool wrapped_open(wrapped **list, const form_subject *subject, const form_shape 
             return true;
         }
     }
+    if (form_of(chosen->kind)->generate == NULL) {
+        return true;
+    }
     wrapped *w = ARENA_NEW(a, wrapped);
-    *w = (wrapped){.form = *chosen, .next = *list};
-    wrapper_generate(subject, chosen, a, &w->wrapper);
+    *w = (wrapped){.form = *chosen, .program = generate_program(*subject, chosen, a), .next = *list};
     device_program *program = NULL;
     const char *log = "";
     const char *options = arena_printf(a, "%s -w", subject->source->options);
-    if (!device_build(d, w->wrapper.source, options, &program, &log, err)) {
+    if (!device_build(d, w->program.source, options, &program, &log, err)) {
         error_append(err, "\n%s", log);
         return false;
     }
     *list = *out = w;
-    return device_kernel_create(d, program, WRAPPER_KERNEL, &w->kernel, err);
+    return device_kernel_create(d, program, GENERATED_KERNEL, &w->kernel, err);
 }
 
 static bool set_word(const wrapped *w, uint32_t index, uint64_t value, error *err) {
@@ -28,7 +30,7 @@ static bool set_word(const wrapped *w, uint32_t index, uint64_t value, error *er
 }
 
 static bool set_input(const wrapped *w, uint32_t index, const wrapped_order *order, error *err) {
-    const wrapper_input *in = &w->wrapper.inputs[index];
+    const generated_input *in = &w->program.inputs[index];
     switch (in->kind) {
     case INPUT_BUFFER: return device_set_memory(w->kernel, index, order->memory[in->index], err);
     case INPUT_BLOCK: return device_set_memory(w->kernel, index, order->block, err);
@@ -39,24 +41,24 @@ static bool set_input(const wrapped *w, uint32_t index, const wrapped_order *ord
         return device_set_value(w->kernel, index, &(uint32_t){0}, sizeof(uint32_t), err);
     case INPUT_STEP_COUNT:
         return device_set_value(w->kernel, index, &order->steps, sizeof order->steps, err);
-    default:
-        return (w->primed && in->value->uses == 0)
-               || bound_argument_set(in->value, order->scope, w->kernel, index, err);
+    case INPUT_VALUE: break;
     }
+    return (w->primed && in->value->uses == 0)
+           || bound_argument_set(in->value, order->scope, w->kernel, index, err);
 }
 
 bool wrapped_launch(wrapped *w, device *d, const wrapped_order *order, error *err) {
-    for (uint32_t i = 0; i < w->wrapper.input_count; i++) {
+    for (uint32_t i = 0; i < w->program.input_count; i++) {
         if (!set_input(w, i, order, err)) {
             return false;
         }
     }
     w->primed = true;
-    return device_launch(d, w->kernel, &w->wrapper.range, err);
+    return device_launch(d, w->kernel, &w->program.range, err);
 }
 
 static bool set_blank(const wrapped *w, uint32_t index, arena *a, error *err) {
-    const wrapper_input *in = &w->wrapper.inputs[index];
+    const generated_input *in = &w->program.inputs[index];
     if (in->kind == INPUT_BUFFER || in->kind == INPUT_BLOCK) {
         return device_set_memory(w->kernel, index, NULL, err);
     }
@@ -68,11 +70,11 @@ static bool set_blank(const wrapped *w, uint32_t index, arena *a, error *err) {
 }
 
 bool wrapped_warm(wrapped *w, device *d, arena *a, error *err) {
-    for (uint32_t i = 0; i < w->wrapper.input_count; i++) {
+    for (uint32_t i = 0; i < w->program.input_count; i++) {
         if (!set_blank(w, i, a, err)) {
             return false;
         }
     }
     w->primed = false;
-    return device_launch(d, w->kernel, &w->wrapper.range, err);
+    return device_launch(d, w->kernel, &w->program.range, err);
 }

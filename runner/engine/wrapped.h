@@ -1,11 +1,11 @@
 /* A generated kernel, built and ready to launch. */
 #pragma once
 
-#include "fusion/wrapper.h"
+#include "fusion/generator.h"
 
 typedef struct wrapped {
     form_shape form;
-    wrapper wrapper;
+    generated_program program;
     device_kernel *kernel;
     bool primed; /* constant values have been set */
     struct wrapped *next;
@@ -20,12 +20,12 @@ typedef struct {
 typedef struct {
     device_memory *const *memory; /* by buffer */
     const expr_scope *scope;
-    uint32_t steps; /* 1 for FORM_WRAPPER. With 0 the kernel touches no memory. */
+    uint32_t steps; /* 1 unless the form fuses. With 0 the kernel touches no memory. */
     device_memory *block;
     const gathering *frames; /* by output */
 } wrapped_order;
 
-/* Finds the form in the list, or builds it and adds it there. */
+/* Finds the form in the list, or builds it and adds it there. NULL for a form that generates no kernel. */
 MUST_USE bool wrapped_open(wrapped **list, const form_subject *subject, const form_shape *chosen,
                            device *d, arena *a, wrapped **out, error *err);
 

@@ -1,16 +1,26 @@
 #include "fusion/form.h"
 
+#include "bind/range.h"
+
 #include <string.h>
 
-static const char *const names[FORM_COUNT] = {"plain", "local", "wrapper", "group", "item"};
+#define FORM_ROW(constant, name) [constant] = {#name, &form_##name},
+static const struct {
+    const char *name;
+    const form_operations *operations;
+} forms[FORM_COUNT] = {{"plain", NULL}, FORM_KINDS(FORM_ROW)};
+
+const form_operations *form_of(form_kind kind) {
+    return forms[kind].operations;
+}
 
 const char *form_name(form_kind kind) {
-    return names[kind];
+    return forms[kind].name;
 }
 
 bool form_from_name(const char *name, form_kind *out) {
-    for (*out = FORM_LOCAL; *out < FORM_COUNT; (*out)++) {
-        if (strcmp(name, names[*out]) == 0) {
+    for (*out = FORM_PLAIN + 1; *out < FORM_COUNT; (*out)++) {
+        if (strcmp(name, forms[*out].name) == 0) {
             return true;
         }
     }
@@ -20,39 +30,88 @@ bool form_from_name(const char *name, form_kind *out) {
 void form_choose_local(const form_choice *choice, const job_stage *stage, launch_range *range) {
     for (uint32_t i = 0; choice != NULL && i < choice->count; i++) {
         const form_shape *f = &choice->forms[i];
-        for (int axis = 0; f->kind == FORM_LOCAL && f->stage == stage->id && axis < 3; axis++) {
+        for (int axis = 0; !form_of(f->kind)->generate && f->stage == stage->id && axis < 3; axis++) {
             range->local[axis] = f->local[axis];
             range->has_local = true;
         }
     }
 }
 
-static bool is_plain_series(const job_output *output) {
+static bool is_loop_kernel(const loop_stage *stage) {
+    return stage->stage->kind == STAGE_KERNEL && stage->stage->section == SECTION_LOOP;
+}
+
+uint64_t form_stage_items(const loop_stage *stage) {
+    return is_loop_kernel(stage) && stage->has_range ? range_item_count(&stage->range) : 0;
+}
+
+form_survey form_survey_of(form_subject subject, arena *a) {
+    form_survey s = {subject.job, subject.device, subject.source, subject.binding,
+                     scan_source(subject.source->text, subject.source->options, a), .arena = a};
+    s.fused = ARENA_ARRAY(a, const loop_stage *, s.job->stage_count);
+    for (uint32_t id = 0; id < s.job->stage_count; id++) {
+        const loop_stage *stage = &s.binding->loop[id];
+        if (stage->every_step) {
+            s.fused[s.fused_count++] = stage;
+            if (form_stage_items(stage) > (s.largest ? form_stage_items(s.largest) : 0)) {
+                s.largest = stage;
+            }
+        }
+    }
+    return s;
+}
+
+const char *form_obstacle(const form_survey *s, form_kind kind) {
+    if (form_fuses(kind)) {
+        return form_of(kind)->obstacle(s, NULL);
+    }
+    const char *first = NULL;
+    for (uint32_t id = 0; id < s->job->stage_count; id++) {
+        if (is_loop_kernel(&s->binding->loop[id])) {
+            const char *why = form_of(kind)->obstacle(s, &s->binding->loop[id]);
+            if (!why) {
+                return NULL;
+            }
+            first = first ? first : why;
+        }
+    }
+    return first ? first : "the loop has no kernel";
+}
+
+bool form_could_gather(const job_output *output) {
     return output->buffer != NO_INDEX && output->spec.every > 0 && output->at_count == 0
            && !output->when && output->spec.frame_bytes > 0 && output->how.op == REDUCE_NONE
            && view_is_contiguous(&output->how.kept);
 }
 
-bool form_gathers(const job *j, uint32_t output) {
+bool form_gathers(form_kind kind, const job *j, uint32_t output) {
     uint32_t before = 0;
     for (uint32_t i = 0; i < output; i++) {
-        before += is_plain_series(&j->outputs[i]);
+        before += form_could_gather(&j->outputs[i]);
     }
-    return before < FORM_MOST_GATHERED && is_plain_series(&j->outputs[output]);
+    return form_of(kind)->is_one_group && before < FORM_MOST_GATHERED && form_could_gather(&j->outputs[output]);
+}
+
+/* The one scalar of an argument that is given without a conversion; or NULL. */
+static const bound_field *lone_scalar(const bound_argument *argument) {
+    const declared_argument *declared = argument->declared;
+    if (declared->kind != DECLARED_VALUE || declared->is_struct || declared->type.lanes != 1) {
+        return NULL;
+    }
+    const bound_field *field = &argument->fields[0];
+    return !field->given.has_cast || field->given.cast == field->type ? field : NULL;
 }
 
 bool form_passes_step(const bound_argument *argument) {
-    const declared_argument *declared = argument->declared;
-    if (declared->kind != DECLARED_VALUE || declared->is_struct || declared->type.lanes != 1) {
-        return false;
-    }
-    const bound_field *field = &argument->fields[0];
-    return expr_is_bare_step(field->given.value) && field->type != SCALAR_HALF
-           && (!field->given.has_cast || field->given.cast == field->type);
+    const bound_field *field = lone_scalar(argument);
+    return field && expr_is_bare_step(field->given.value) && field->type != SCALAR_HALF;
 }
 
-bool form_range(const form_subject *subject, const job_stage *stage, launch_range *out) {
-    const loop_stage *described = &subject->binding->loop[stage->id];
-    *out = described->range;
-    return described->has_range;
+bool form_bakes(const bound_argument *argument, int64_t *value) {
+    const bound_field *field = lone_scalar(argument);
+    char stored[sizeof(int64_t)];
+    error ignored;
+    return field && argument->uses == 0 && !scalar_is_real(field->type) && !expr_is_swept(field->given.value)
+           && expr_eval_scalar(field->given.value, NULL, field->type, stored, &ignored)
+           && number_as_integer(scalar_load(field->type, stored), value) && *value != INT64_MIN;
 }

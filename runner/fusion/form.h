@@ -1,34 +1,37 @@
-/* The forms in which a loop can run faster with the same bytes: which of them a job qualifies
- * for, and the shapes of each that are worth a trial. Calls no OpenCL. */
+/* The forms in which a loop can run faster with the same bytes. Each is a file in forms/ and a row
+ * of FORM_KINDS. */
 #pragma once
 
 #include "bind/binding.h"
 #include "source/scan.h"
 
-typedef enum {
-    FORM_PLAIN,
-    FORM_LOCAL,   /* one stage, with another `local` */
-    FORM_WRAPPER, /* one stage, called with its integers baked in and its buffers `restrict` */
-    FORM_GROUP,   /* many steps a launch, in one work-group */
-    FORM_ITEM,    /* many steps a launch, for each work-item */
-    FORM_COUNT,
-} form_kind;
+/* Every form: its constant, and its name. One that lacks its form_NAME does not link. */
+#define FORM_KINDS(ROW) \
+    ROW(FORM_LOCAL, local) \
+    ROW(FORM_WRAPPER, wrapper) \
+    ROW(FORM_GROUP, group) \
+    ROW(FORM_ITEM, item)
+
+#define FORM_CONSTANT(constant, name) constant,
+typedef enum { FORM_PLAIN, FORM_KINDS(FORM_CONSTANT) FORM_COUNT } form_kind;
+
+#define FORM_LISTED(constant, name) " " #name
+#define FORM_NAMES FORM_KINDS(FORM_LISTED) /* each after a space */
 
 /* Holds no pointer and no padding. An "item" is one of the user's; the work-items of a generated
  * kernel each stand in for any number of them. */
 typedef struct {
     form_kind kind;
     uint32_t stage;    /* the id of the one stage; 0 for a form that fuses */
-    uint32_t width;    /* items along x for each work-item; FORM_GROUP: whole rows, so unused */
+    uint32_t width;    /* items along x for each work-item, where the form cuts rows */
     uint32_t edge;     /* items at each end of a row that are compiled apart from its inside */
-    uint32_t depth;    /* FORM_ITEM: steps that an item takes before its neighbour's turn */
+    uint32_t depth;    /* steps that an item takes before its neighbour's turn */
     uint32_t opaque;   /* 1 hides the values of integers from the compiler: see folding.h */
     uint32_t local[3]; /* zeros leave it to the driver */
 } form_shape;
 
 /* Kernel stages of a loop that are tuned one by one, the largest first. */
 #define FORM_MOST_STAGES 8
-#define FORM_MOST_CANDIDATES 64
 /* Outputs whose frames a fused launch gathers by itself. */
 #define FORM_MOST_GATHERED 8
 
@@ -40,9 +43,6 @@ typedef struct {
     uint64_t step_ps;        /* as timed, in picoseconds */
 } form_choice;
 
-/* Gives the range the `local` that is chosen for its stage, if there is one. Takes NULL. */
-void form_choose_local(const form_choice *choice, const job_stage *stage, launch_range *range);
-
 /* A job that is bound for a device. */
 typedef struct {
     const job *job;
@@ -51,35 +51,69 @@ typedef struct {
     const program_binding *binding;
 } form_subject;
 
-const char *form_name(form_kind kind); /* "local", "wrapper", "group", "item" */
+/* The same, with what every form asks of it. */
+typedef struct {
+    const job *job;
+    const device_facts *device;
+    const program_source *source;
+    const program_binding *binding;
+    source_scan *scan;
+    /* The stages that run at every step. A fused launch covers the steps between the others' turns. */
+    const loop_stage **fused;
+    uint32_t fused_count;
+    const loop_stage *largest; /* of those, the kernel with the most items; NULL if none has any */
+    arena *arena;
+} form_survey;
+
+form_survey form_survey_of(form_subject subject, arena *a);
+
+typedef struct form_offers form_offers; /* candidates.h */
+typedef struct generator generator;     /* generator.h */
+
+/* `stage` is a kernel stage of the loop, or NULL for a form that fuses. */
+typedef struct {
+    const char *purpose; /* in `plan` */
+    bool fuses;          /* a launch makes many steps of the whole loop, not one stage of one */
+    bool is_one_group;   /* so it saves only launches, and it can copy buffers and frames */
+    bool trusts_independent;
+    /* Why the form cannot be used, and what would allow it; NULL if it can. */
+    const char *(*obstacle)(const form_survey *s, const loop_stage *stage);
+    /* Offers the shapes that are worth a trial. Called only where there is no obstacle. */
+    void (*offer)(const form_survey *s, const loop_stage *stage, form_offers *offers);
+    /* Writes its kernel, and gives that one's range. NULL launches the user's own kernel, with the
+     * shape's `local`. */
+    launch_range (*generate)(generator *g);
+} form_operations;
+
+#define FORM_DECLARATION(constant, name) extern const form_operations form_##name;
+FORM_KINDS(FORM_DECLARATION)
+
+const form_operations *form_of(form_kind kind); /* not of FORM_PLAIN */
+static inline bool form_fuses(form_kind kind) {
+    return form_of(kind)->fuses;
+}
+
+const char *form_name(form_kind kind);
 MUST_USE bool form_from_name(const char *name, form_kind *out);
 
-static inline bool form_fuses(form_kind kind) {
-    return kind == FORM_GROUP || kind == FORM_ITEM;
-}
+/* Why no stage of the loop can take this form, and what would allow it; NULL if some can. */
+const char *form_obstacle(const form_survey *s, form_kind kind);
 
-/* A stage with `every` stays outside fused launches, which cover the steps between its turns. */
-static inline bool form_fuses_stage(const job_stage *stage) {
-    return stage->every == 1;
-}
+/* Gives the range the `local` that is chosen for its stage, if there is one. Takes NULL. */
+void form_choose_local(const form_choice *choice, const job_stage *stage, launch_range *range);
 
-/* Whether FORM_GROUP copies this output's frames inside its launch. */
-bool form_gathers(const job *j, uint32_t output);
+/* Equal for jobs of one source whose candidates, and the kernels generated for them, are equal. */
+digest form_key(form_subject subject);
+
+/* The items of a loop's kernel stage; 0 for any other, and where they change. */
+uint64_t form_stage_items(const loop_stage *stage);
+
+/* Whether a launch of this form copies the output's frames by itself. */
+bool form_gathers(form_kind kind, const job *j, uint32_t output);
+bool form_could_gather(const job_output *output); /* if there were few enough */
 
 /* Whether a fused launch passes the step for this argument. */
 bool form_passes_step(const bound_argument *argument);
 
-/* The range of a kernel stage; false unless it is constant and has items. */
-MUST_USE bool form_range(const form_subject *subject, const job_stage *stage, launch_range *out);
-
-/* Why no stage of the loop can take this form, and what would allow it; NULL if some can. */
-const char *form_obstacle(const form_subject *subject, const source_scan *scan, form_kind kind,
-                          arena *a);
-
-/* The same for one kernel stage, and FORM_LOCAL or FORM_WRAPPER. */
-const char *form_stage_obstacle(const form_subject *subject, const source_scan *scan,
-                                const job_stage *stage, form_kind kind, arena *a);
-
-/* The most promising first. Returns how many. */
-uint32_t form_candidates(const form_subject *subject, const source_scan *scan, arena *a,
-                         form_shape out[FORM_MOST_CANDIDATES]);
+/* Whether the argument is an integer whose value may be written into generated kernels. */
+bool form_bakes(const bound_argument *argument, int64_t *value);

@@ -2,17 +2,16 @@
 
 #include "expr/expr_code.h"
 
-/* Where the stage being described lists a buffer or a var, if `stage` is its id plus one. */
+/* Where the stage being described lists a buffer, if `stage` is its id plus one. */
 typedef struct {
     uint32_t stage, position;
 } listing;
 
 typedef struct {
     arena *arena;
-    listing *buffer_listings, *var_listings;
+    listing *buffer_listings;
     loop_stage *out;
     buffer_access *buffers;
-    uint32_t *vars_read, *vars_written;
 } describer;
 
 static void note_buffer(describer *d, uint32_t buffer, uint32_t use) {
@@ -24,20 +23,11 @@ static void note_buffer(describer *d, uint32_t buffer, uint32_t use) {
     d->buffers[listed->position].use |= use;
 }
 
-static void note_var_read(describer *d, uint32_t var) {
-    if (d->var_listings[var].stage != d->out->stage->id + 1) {
-        d->var_listings[var].stage = d->out->stage->id + 1;
-        *ARENA_PUSH(d->arena, d->vars_read, d->out->vars_read.count) = var;
-    }
-}
-
 static void note_expression(describer *d, const expr *e) {
     for (uint32_t i = 0; e != NULL && i < e->length; i++) {
         d->out->uses |= e->uses;
         if (e->code[i].opcode == READ_ELEMENT) {
             note_buffer(d, e->code[i].buffer->index, BUFFER_READ_BY_HOST);
-        } else if (e->code[i].opcode == PUSH_VAR) {
-            note_var_read(d, e->code[i].argument);
         }
     }
 }
@@ -77,8 +67,6 @@ static void note_term(describer *d, const stage_term *term, const loop_launch *b
             note_expression(d, term->expressions[i]);
         } else {
             note_expression(d, term->assignments[i].value);
-            *ARENA_PUSH(d->arena, d->vars_written, d->out->vars_written.count) =
-                term->assignments[i].var;
         }
     }
 }
@@ -105,14 +93,11 @@ static void describe(describer d, const job_stage *stage, const loop_launch *bou
         note_term(&d, &stage->terms[i], bound);
     }
     out->buffers = d.buffers;
-    out->vars_read.items = d.vars_read;
-    out->vars_written.items = d.vars_written;
 }
 
 const loop_stage *loop_describe(const job *j, const loop_launch *launches, arena *a) {
     describer d = {.arena = a,
-                   .buffer_listings = ARENA_ARRAY(a, listing, j->buffer_count),
-                   .var_listings = ARENA_ARRAY(a, listing, j->var_count)};
+                   .buffer_listings = ARENA_ARRAY(a, listing, j->buffer_count)};
     buffer_access *all = ARENA_ARRAY(a, buffer_access, j->buffer_count);
     for (uint32_t i = 0; i < j->buffer_count; i++) {
         all[i] = (buffer_access){i, BUFFER_READ | BUFFER_WRITTEN};

@@ -20,7 +20,6 @@ typedef struct {
 
     const buffer_access *buffers; /* each buffer once */
     uint32_t buffer_count;
-    index_list vars_read, vars_written;
     uint32_t uses; /* the EXPR_USES_* bits of its expressions, `when` included */
 
     bool launches;      /* a kernel of the user's */

@@ -3,6 +3,7 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
+#include "fusion/candidates.h"
 #include "fusion/folding.h"
 #include "tuner/trial.h"
 
@@ -39,7 +40,9 @@ typedef struct {
     uint64_t compared_steps;
     digest from_real, from_disturbed;
     uint64_t references_ns;
-    uint8_t *veils; /* by stage id, then for fused forms: 0 until known, else 1 + `opaque` */
+    uint64_t launches_ps; /* what the launches of a step cost */
+    bool has_loop; /* a kernel of the loop has one */
+    uint8_t *opaque; /* by stage id, then for fused forms: 0 until known, else 1 + `opaque` */
 } tuner;
 
 static void allow(const tuner *u, uint64_t duration_ns) {
@@ -128,16 +131,6 @@ static bool take_references(tuner *u, error *err) {
 
 /* Candidates --------------------------------------------------------------------------------- */
 
-static uint32_t loop_launches(const engine *e, bool *has_loop) {
-    uint32_t count = 0;
-    const stage_list *loop = &e->job->sections[SECTION_LOOP];
-    for (uint32_t i = 0; i < loop->count; i++) {
-        count += loop->stages[i].kind == STAGE_KERNEL && form_fuses_stage(&loop->stages[i]);
-        *has_loop |= e->what->binding->kernels[loop->stages[i].id].has_loop;
-    }
-    return count;
-}
-
 static uint32_t position_in(const form_choice *choice, const form_shape *candidate) {
     uint32_t at = 0;
     while (at < choice->count && choice->forms[at].stage != candidate->stage) {
@@ -156,17 +149,15 @@ static bool is_worth_trying(const tuner *u, const form_shape *candidate) {
     if (t->forced != FORM_PLAIN) {
         return candidate->kind == t->forced && position_in(rival, candidate) == rival->count;
     }
-    bool has_loop = false;
-    uint64_t launches_ps = LAUNCH_PS * loop_launches(&u->engine, &has_loop);
-    if (candidate->kind == FORM_GROUP && t->plain_step_ps > GROUP_MOST_LAUNCHES * launches_ps) {
-        tuning_note_verdict(t, FORM_GROUP, TRIAL_POINTLESS);
+    if (form_of(candidate->kind)->is_one_group && t->plain_step_ps > GROUP_MOST_LAUNCHES * u->launches_ps) {
+        tuning_note_verdict(t, candidate->kind, TRIAL_POINTLESS);
         return false;
     }
     if (t->fused.count == 0 || candidate->kind == t->fused.forms[0].kind) {
         return t->verdicts[candidate->kind] != TRIAL_DEPENDENT;
     }
     /* Nothing that launches every step can beat these. */
-    return t->fused.forms[0].kind == FORM_GROUP && t->fused.step_ps > launches_ps;
+    return form_of(t->fused.forms[0].kind)->is_one_group && t->fused.step_ps > u->launches_ps;
 }
 
 /* A false promise shows only once work-items may be whole steps apart. */
@@ -174,7 +165,7 @@ static bool explain_difference(tuner *u, const form_shape *candidate, trial_verd
                                error *err) {
     digest real = {0}, disturbed = {0};
     *verdict = TRIAL_DIFFERS;
-    if (candidate->kind != FORM_ITEM) {
+    if (!form_of(candidate->kind)->trusts_independent) {
         return true;
     }
     trial_single_steps(u->trial, true);
@@ -195,7 +186,7 @@ static bool judge(tuner *u, const form_shape *candidate, form_choice *choice,
         *verdict = TRIAL_UNBUILT;
         return err->kind == ERROR_INPUT;
     }
-    if (candidate->kind != FORM_LOCAL) {
+    if (form_of(candidate->kind)->generate) {
         if (!wrapped_warm(e->wrapped, e->device, &e->arena, err) || !batch_drain(&e->batch, err)) {
             return false;
         }
@@ -219,24 +210,20 @@ static void keep_if_faster(tuner *u, form_choice *rival, form_choice *choice) {
                                            : t->plain_step_ps * PERCENT_TO_BEAT_PLAIN / 100;
     /* A kernel with a loop may slow down without bound, so its batches stay as short in steps as
      * plain ones. */
-    bool has_loop = false;
-    loop_launches(&u->engine, &has_loop);
     choice->steps_per_work =
-        (uint32_t)clamp_u64(LAUNCH_PS / choice->step_ps, 1, has_loop ? 1 : MOST_STEPS_PER_WORK);
+        (uint32_t)clamp_u64(LAUNCH_PS / choice->step_ps, 1, u->has_loop ? 1 : MOST_STEPS_PER_WORK);
     if (t->forced != FORM_PLAIN || choice->step_ps <= to_beat_ps) {
         *rival = *choice;
     }
 }
 
-static uint32_t needs_veil(tuner *u, const form_shape *candidate) {
+static uint32_t must_be_opaque(tuner *u, const form_shape *candidate) {
     engine *e = &u->engine;
     uint8_t *known =
-        &u->veils[form_fuses(candidate->kind) ? e->job->stage_count : candidate->stage];
+        &u->opaque[form_fuses(candidate->kind) ? e->job->stage_count : candidate->stage];
     if (*known == 0) {
-        form_subject subject = forms_subject(e->what);
-        wrapper unopaque;
-        wrapper_generate(&subject, candidate, &e->arena, &unopaque);
-        *known = 1 + folding_may_reach_reals(unopaque.source, subject.source->options, e->device);
+        generated_program open = generate_program(forms_subject(e->what), candidate, &e->arena);
+        *known = 1 + folding_may_reach_reals(open.source, e->what->source->options, e->device);
     }
     return *known - 1U;
 }
@@ -251,7 +238,7 @@ static bool try_candidate(tuner *u, const form_shape *candidate, error *err) {
     t->activity = DOING_CANDIDATE;
     t->trying = candidate->kind;
     allow(u, COMPILE_DEADLINE_NS);
-    choice.forms[at].opaque = candidate->kind != FORM_LOCAL && needs_veil(u, candidate);
+    choice.forms[at].opaque = form_of(candidate->kind)->generate && must_be_opaque(u, candidate);
     trial_verdict verdict = TRIAL_NONE;
     if (!judge(u, candidate, &choice, &verdict, err)) {
         return false;
@@ -282,14 +269,17 @@ static bool may_try_another(const tuner *u) {
 static bool try_candidates(tuner *u, error *err) {
     tuning *t = u->tuning;
     engine *e = &u->engine;
-    form_subject subject = forms_subject(e->what);
-    const source_scan *scan = scan_source(subject.source->text, subject.source->options, &e->arena);
-    form_shape candidates[FORM_MOST_CANDIDATES];
-    uint32_t count = form_candidates(&subject, scan, &e->arena, candidates);
-    u->veils = ARENA_ARRAY(&e->arena, uint8_t, e->job->stage_count + 1);
+    form_survey survey = form_survey_of(forms_subject(e->what), &e->arena);
+    form_offers candidates = form_candidates(&survey);
+    for (uint32_t id = 0; id < e->job->stage_count; id++) {
+        const loop_stage *stage = &survey.binding->loop[id];
+        u->launches_ps += stage->every_step && stage->launches ? LAUNCH_PS : 0;
+        u->has_loop |= stage->stage->section == SECTION_LOOP && survey.binding->kernels[id].has_loop;
+    }
+    u->opaque = ARENA_ARRAY(&e->arena, uint8_t, e->job->stage_count + 1);
     /* The references' own time is spent, so the first trial after them is not asked about. */
-    for (bool first = true; t->next_candidate < count; t->next_candidate++) {
-        const form_shape *candidate = &candidates[t->next_candidate];
+    for (bool first = true; t->next_candidate < candidates.count; t->next_candidate++) {
+        const form_shape *candidate = &candidates.items[t->next_candidate].shape;
         bool wanted = is_worth_trying(u, candidate);
         if (wanted && !first && !may_try_another(u)) {
             return true;

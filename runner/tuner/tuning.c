@@ -3,6 +3,7 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
+#include "fusion/candidates.h"
 
 #define TUNING_SHARE 20
 /* The steps that the first trial and its references take, and the time they may always have. */
@@ -52,15 +53,18 @@ uint64_t tuning_window_ns(const tuning *t, uint64_t run_left_ns) {
 
 static bool has_candidates(const engine_job *what, form_kind forced) {
     arena a = {0};
-    form_subject subject = forms_subject(what);
-    form_shape candidates[FORM_MOST_CANDIDATES];
-    const source_scan *scan = scan_source(what->source->text, what->source->options, &a);
-    uint32_t count = form_candidates(&subject, scan, &a, candidates);
-    arena_free(&a);
-    while (count > 0 && forced != FORM_PLAIN && candidates[count - 1].kind != forced) {
-        count--;
+    form_survey survey = form_survey_of(forms_subject(what), &a);
+    form_offers candidates = form_candidates(&survey);
+    bool found = false;
+    for (uint32_t i = 0; i < candidates.count; i++) {
+        found |= forced == FORM_PLAIN || candidates.items[i].shape.kind == forced;
     }
-    return count > 0;
+    arena_free(&a);
+    return found;
+}
+
+digest tuning_key(const engine_job *what, form_kind forced) {
+    return digest_add_u64(form_key(forms_subject(what)), forced);
 }
 
 bool tuning_is_due(const tuning *t, const engine_job *what) {

@@ -3,13 +3,6 @@
 
 #include "base/units.h"
 
-static const char *const purposes[FORM_COUNT] = {
-    [FORM_LOCAL] = "another work-group size",
-    [FORM_WRAPPER] = "a specialised kernel",
-    [FORM_GROUP] = "many steps a launch, in one work-group",
-    [FORM_ITEM] = "many steps a launch, for each work-item",
-};
-
 static const char *const verdict_words[] = {
     [TRIAL_POINTLESS] = "a step takes far longer than launching it",
     [TRIAL_UNBUILT] = "the generated kernel did not build; --verbose shows why",
@@ -34,11 +27,12 @@ static const char *const halt_words[] = {
 static void describe_choice(const tuning *t, const form_choice *choice, const job *j, text *out) {
     for (uint32_t i = 0; i < choice->count; i++) {
         const form_shape *f = &choice->forms[i];
-        text_printf(out, "form %s runs (%s)", form_name(f->kind), purposes[f->kind]);
-        if (!form_fuses(f->kind)) {
+        const form_operations *form = form_of(f->kind);
+        text_printf(out, "form %s runs (%s)", form_name(f->kind), form->purpose);
+        if (!form->fuses) {
             text_printf(out, " in %s", j->stages[f->stage]->label);
         }
-        for (uint32_t axis = 0; f->kind == FORM_LOCAL && axis < j->stages[f->stage]->kernel.rank;
+        for (uint32_t axis = 0; !form->generate && axis < j->stages[f->stage]->kernel.rank;
              axis++) {
             text_printf(out, "%s%u", axis == 0 ? ", with `local` " : "×", f->local[axis]);
         }
@@ -59,12 +53,11 @@ static bool is_chosen(const form_choice *choice, form_kind kind) {
 
 void tuning_describe(const tuning *t, const engine_job *what, text *out) {
     arena a = {0};
-    form_subject subject = forms_subject(what);
-    const source_scan *scan = scan_source(what->source->text, what->source->options, &a);
+    form_survey survey = form_survey_of(forms_subject(what), &a);
     text declined = {.arena = &a};
     bool is_open = false;
-    for (form_kind kind = FORM_LOCAL; kind < FORM_COUNT; kind++) {
-        const char *why = form_obstacle(&subject, scan, kind, &a);
+    for (form_kind kind = FORM_PLAIN + 1; kind < FORM_COUNT; kind++) {
+        const char *why = form_obstacle(&survey, kind);
         is_open |= why == NULL && (t->forced == FORM_PLAIN || t->forced == kind);
         why = why != NULL ? why : verdict_words[t->verdicts[kind]];
         if (why != NULL && !is_chosen(what->forms, kind)) {

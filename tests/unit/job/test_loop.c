@@ -6,7 +6,6 @@
     "vars: {t: 0, dt: 1}, buffers: {a: {type: int, shape: 4}, b: {type: int, shape: 4}, r: "       \
     "{type: int, shape: 1}}, "
 enum { A, B, R };
-enum { T, DT };
 
 static const loop_stage *describe(void **state, const char *keys, const loop_launch *launches) {
     return loop_describe(load_job(*state, keys), launches, &((loaded_file *)*state)->arena);
@@ -33,9 +32,6 @@ static void each_kind_tells_what_it_reads_and_writes(void **state) {
     assert_uses(&loop[3], BUFFER_READ, 0, BUFFER_WRITTEN);
     assert_uses(&loop[4], 0, 0, 0);
     assert_int_equal(loop[2].uses, EXPR_USES_BUFFER);
-    assert_int_equal(loop[4].vars_read.count, 2);
-    assert_int_equal(loop[4].vars_written.count, 1);
-    assert_int_equal(loop[4].vars_written.items[0], T);
 }
 
 static void a_kernel_may_touch_every_buffer_until_it_is_bound(void **state) {

@@ -1,0 +1,136 @@
+/* One work-group makes many steps, and copies frames too. */
+#include "base/checked.h"
+#include "bind/range.h"
+#include "fusion/candidates.h"
+#include "fusion/generator.h"
+#include "fusion/obstacles.h"
+
+#define MOST_ITEMS (8 * SMALL_GRID_ITEMS)
+
+static const char *obstacle(const form_survey *s, const loop_stage *unused) {
+    (void)unused;
+    return obstacle_to_fusing(s, FORM_GROUP);
+}
+
+static void offer(const form_survey *s, const loop_stage *unused, form_offers *offers) {
+    (void)unused;
+    uint64_t items = form_stage_items(s->largest);
+    form_rank rank = items <= SMALL_GRID_ITEMS ? RANK_GOOD : RANK_FAIR;
+    if (items > MOST_ITEMS) {
+        return;
+    }
+    if (device_takes_long_loops(s->device)) {
+        static const uint32_t edges[] = {1, VECTOR_ITEMS, 0};
+        for (size_t i = 0; i < COUNT_OF(edges); i++) {
+            uint32_t edge = 2 * edges[i] <= s->largest->range.global[0] ? edges[i] : 0;
+            form_offer(offers, rank, (form_shape){.edge = edge, .local = {1, 1, 1}});
+        }
+        return;
+    }
+    /* A generated kernel needs at least the registers of each kernel that it calls. */
+    uint64_t most = min_u64(items, s->device->max_group_extent[0]);
+    for (uint32_t i = 0; i < s->fused_count; i++) {
+        if (s->fused[i]->launches) {
+            most = min_u64(most, range_group_limit(&s->binding->kernels[s->fused[i]->stage->id], s->device));
+        }
+    }
+    form_offer(offers, rank, (form_shape){.local = {(uint32_t)min_u64(most, USUAL_LANES), 1, 1}});
+    form_offer(offers, rank, (form_shape){.local = {(uint32_t)most, 1, 1}});
+}
+
+/* A lone work-item only has to keep the compiler from moving accesses of different types. */
+static void write_barrier(generator *g) {
+    text_printf(&g->out, "        %s(CLK_GLOBAL_MEM_FENCE);\n",
+                g->shape->local[0] > 1 ? "barrier" : "clr_fence");
+}
+
+static void write_shared_loop(generator *g, uint64_t count) {
+    uint32_t lanes = g->shape->local[0];
+    g->rows += divide_up(count, lanes) + 1;
+    text_printf(&g->out, "        for (int clr_i = %s; clr_i < %" PRIu64 "; clr_i += %u)\n",
+                lanes > 1 ? "get_local_id(0)" : "0", count, lanes);
+}
+
+/* Both ends are aligned to `unit_bytes`. */
+static void write_copy(generator *g, const char *to, uint32_t from, uint64_t from_offset_bytes,
+                       uint64_t size_bytes, uint32_t unit_bytes) {
+    const char *unit = unit_bytes == 1 ? "uchar" : unit_bytes == 2 ? "ushort" : "uint";
+    unit_bytes = (uint32_t)min_u64(unit_bytes, 4);
+    write_shared_loop(g, size_bytes / unit_bytes);
+    text_printf(&g->out,
+                "            ((global %1$s *)(%2$s))[clr_i] = ((global %1$s *)clr_%3$u)[%4$" PRIu64
+                " + clr_i];\n",
+                unit, to, generate_input(g, INPUT_BUFFER, from), from_offset_bytes / unit_bytes);
+}
+
+static void write_group_stage(generator *g, uint32_t index) {
+    const job_stage *stage = g->stages[index]->stage;
+    if (stage->kind == STAGE_SWAP) {
+        generate_swap(g, &stage->swap);
+        return;
+    }
+    if (stage->kind == STAGE_COPY) {
+        const job_buffer *from = &g->survey->job->buffers[stage->copy.from];
+        uint32_t to = generate_input(g, INPUT_BUFFER, stage->copy.to);
+        write_copy(g, arena_printf(g->out.arena, "clr_%u", to), stage->copy.from, 0, from->bytes,
+                   scalar_bytes(from->type.scalar));
+    } else {
+        launch_range r = g->stages[index]->range;
+        uint32_t pieces = g->shape->local[0] > 1 ? (uint32_t)r.global[0] : 1;
+        write_shared_loop(g, pieces * r.global[1] * r.global[2]);
+        text_printf(&g->out,
+                    "            clr_row_%1$u(clr_i %% %2$u, clr_i / %2$u %% %3$u, "
+                    "clr_i / %2$u / %3$u, clr_passed);\n",
+                    index, pieces, (uint32_t)r.global[1]);
+    }
+    write_barrier(g);
+}
+
+static void write_frame(generator *g, uint32_t index) {
+    const job_output *output = &g->survey->job->outputs[index];
+    uint32_t after = generate_input(g, INPUT_FRAME_AFTER, index);
+    uint32_t at = generate_input(g, INPUT_FRAME_AT, index);
+    uint32_t unit_bytes = scalar_bytes(output->how.source);
+    const char *to =
+        arena_printf(g->out.arena, "clr_%u + clr_%u", generate_input(g, INPUT_BLOCK, 0), at);
+    text_printf(&g->out, "        if (--clr_%u == 0) {\n", after);
+    write_copy(g, to, output->buffer, (uint64_t)output->how.kept.offset * unit_bytes,
+               output->spec.frame_bytes, unit_bytes);
+    text_printf(&g->out, "        clr_%u = %" PRIu64 "L; clr_%u += %" PRIu64 "UL;\n        }\n",
+                after, min_u64(output->spec.every, INT64_MAX), at, output->spec.frame_bytes);
+    write_barrier(g);
+}
+
+static launch_range generate(generator *g) {
+    uint32_t lanes = g->shape->local[0];
+    for (uint32_t i = 0; i < g->stage_count; i++) {
+        if (g->stages[i]->launches) {
+            const launch_range *items = &g->stages[i]->range;
+            generate_row(g, i, items, lanes > 1 ? 1 : (uint32_t)items->global[0]);
+        }
+    }
+    generate_kernel_head(g);
+    text_printf(&g->out, "    for (; clr_%1$u > 0; clr_%1$u--) {\n",
+                generate_input(g, INPUT_STEP_COUNT, 0));
+    for (uint32_t i = 0; i < g->stage_count; i++) {
+        write_group_stage(g, i);
+    }
+    for (uint32_t i = 0; i < g->survey->job->output_count; i++) {
+        if (form_gathers(FORM_GROUP, g->survey->job, i)) {
+            write_frame(g, i);
+        }
+    }
+    generate_step_end(g);
+    text_add(&g->out, "    }\n}\n");
+    return (launch_range){
+        .rank = 1, .has_local = true, .global = {lanes, 1, 1}, .local = {lanes, 1, 1}};
+}
+
+const form_operations form_group = {
+    .purpose = "many steps a launch, in one work-group",
+    .fuses = true,
+    .is_one_group = true,
+    .obstacle = obstacle,
+    .offer = offer,
+    .generate = generate,
+};

@@ -1,0 +1,15 @@
+/* What forms have in common when they decline. Each function gives words that say why, and what
+ * would allow the form; or NULL. Only what is known to be sound passes, so a new kind of stage is
+ * declined. */
+#pragma once
+
+#include "fusion/form.h"
+
+/* To running the stage's items in another order or grouping. */
+const char *obstacle_to_regrouping(const form_survey *s, const loop_stage *stage);
+
+/* To that, or to calling its kernel from a generated one. */
+const char *obstacle_to_calling(const form_survey *s, const loop_stage *stage);
+
+/* To that for each kernel at every step, or to making many steps without the host. */
+const char *obstacle_to_fusing(const form_survey *s, form_kind kind);

@@ -22,8 +22,7 @@ static bool build_forms(engine *e, const form_choice *choice, error *err) {
     for (uint32_t i = 0; choice != NULL && i < choice->count; i++) {
         const form_shape *chosen = &choice->forms[i];
         wrapped *kernel = NULL;
-        if (chosen->kind != FORM_LOCAL
-            && !wrapped_open(&e->wrapped, &subject, chosen, e->device, &e->arena, &kernel, err)) {
+        if (!wrapped_open(&e->wrapped, &subject, chosen, e->device, &e->arena, &kernel, err)) {
             return false;
         }
         if (form_fuses(chosen->kind)) {

@@ -1,6 +1,8 @@
 #include "admit/builder.h"
 
 #include "base/checked.h"
+#include "bind/signature_query.h"
+#include "library/builtin.h"
 #include "supervisor/cache_folder.h"
 
 #include <signal.h>
@@ -123,20 +125,19 @@ static bool learn_in_child(const void *order, const child_scope *scope, error *e
     if (!program_signatures_learn(what->source, d, scope->log, scope->arena, &signatures, err)) {
         return false;
     }
-    const char *encoded = program_signatures_encode(&signatures, scope->arena);
-    child_reply(scope, encoded, strlen(encoded));
+    text encoded = {.arena = scope->arena};
+    program_signatures_encode(&signatures, &encoded);
+    child_reply(scope, encoded.bytes, encoded.length);
     return true;
 }
 
 /* An entry is the build's figure, then the encoded signatures. */
-static bool recall_signatures(prepared *p, const char *entry, uint64_t size_bytes,
-                              program_signatures *out) {
-    size_t figure_bytes = sizeof p->signatures_build_bytes;
-    if (entry == NULL || size_bytes < figure_bytes) {
-        return false;
+static bool recall_signatures(prepared *p, const char *entry, program_signatures *out) {
+    if (entry != NULL) {
+        memcpy(&p->signatures_build_bytes, entry, sizeof p->signatures_build_bytes);
+        *out = program_signatures_decode(entry + sizeof p->signatures_build_bytes, &p->arena);
     }
-    memcpy(&p->signatures_build_bytes, entry, figure_bytes);
-    return program_signatures_decode(entry + figure_bytes, &p->arena, out);
+    return entry != NULL;
 }
 
 static bool learn_signatures(prepared *p, program_signatures *out, error *err) {
@@ -144,7 +145,7 @@ static bool learn_signatures(prepared *p, program_signatures *out, error *err) {
     digest key = key_for(p, "signatures");
     uint64_t size_bytes = 0;
     const char *known = cache_find(c, key, &p->arena, &size_bytes);
-    if (p->job->source_count == 0 || recall_signatures(p, known, size_bytes, out)) {
+    if (p->job->source_count == 0 || recall_signatures(p, known, out)) {
         return true;
     }
     /* Jobs that share a faulty source share its error, which is then logged once. */
@@ -165,10 +166,9 @@ static bool learn_signatures(prepared *p, program_signatures *out, error *err) {
     uint64_t figure = builder_figure(p, result.peak_bytes);
     text entry = {.arena = &p->arena};
     text_add_bytes(&entry, &figure, sizeof figure);
-    text_add(&entry, result.reply);
+    text_add_bytes(&entry, result.reply, result.reply_bytes);
     cache_keep(c, key, entry.bytes, entry.length);
-    return recall_signatures(p, text_string(&entry), entry.length, out)
-           || fail(err, ERROR_SYSTEM, "%s: the kernels' signatures cannot be read", p->subject);
+    return recall_signatures(p, entry.bytes, out);
 }
 
 /* Warm-ups ----------------------------------------------------------------------------------- */
@@ -274,8 +274,8 @@ bool builder_build(prepared *p, error *err) {
     if (!learn_signatures(p, signatures, err)) {
         return false;
     }
-    if (!program_bind(p->job, p->what.source, signatures, &p->device, &p->arena, &p->binding,
-                      err)) {
+    if (!program_bind(p->job, p->what.source, signatures, &p->device, &p->arena, &p->binding, err)
+        || !builtins_check(p->job, &p->device, err)) {
         if (err->kind == ERROR_REFUSED) {
             p->plan.verdict = VERDICT_REFUSED;
             p->plan.deciding = (plan_limit){0};

@@ -142,11 +142,6 @@ static bool bind_element(const pairing *p, bound_argument *out, error *err) {
     return true;
 }
 
-static bool bind_value(const pairing *p, bound_argument *out, error *err) {
-    return (p->declared->is_struct ? bind_struct(p, out, err) : bind_element(p, out, err))
-           && bound_argument_try_constants(out, err);
-}
-
 bool argument_bind(const job *j, const declared_argument *declared, const job_argument *given,
                    const device_facts *facts, arena *a, bound_argument *out, error *err) {
     const pairing p = {j, declared, given, a};
@@ -154,6 +149,9 @@ bool argument_bind(const job *j, const declared_argument *declared, const job_ar
     switch (declared->kind) {
     case DECLARED_POINTER: return bind_pointer(&p, facts, out, err);
     case DECLARED_LOCAL: return bind_local(&p, out, err);
-    default: return bind_value(&p, out, err);
+    case DECLARED_VALUE:
+    case DECLARED_UNSUPPORTED: break; /* its kernel has been refused */
     }
+    return (declared->is_struct ? bind_struct(&p, out, err) : bind_element(&p, out, err))
+           && bound_argument_try_constants(out, err);
 }

@@ -1,7 +1,7 @@
 /* One argument: whether what a job gives will do for what a kernel declares. */
 #pragma once
 
-#include "bind/bound_argument.h"
+#include "bind/bound_kernel.h"
 
 /* "global const float *u", or "real dt". */
 type_text argument_declaration(const declared_argument *declared);

@@ -1,12 +1,9 @@
 #include "bind/binding.h"
 
-#include "base/checked.h"
 #include "base/suggest.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "bind/argument.h"
 #include "bind/range.h"
-#include "library/builtin.h"
 #include "source/scan.h"
 
 #include <string.h>
@@ -115,8 +112,6 @@ static bool check_name(const job_argument *given, const kernel_signature *kernel
         if (strcmp(kernel->arguments[i].name, given->name) == 0) {
             return true;
         }
-    }
-    for (uint32_t i = 0; i < kernel->facts.argument_count; i++) {
         suggestion_offer(&near, kernel->arguments[i].name);
     }
     error_set_at(err, given->place, "kernel \"%s\" has no argument \"%s\"", kernel->name,
@@ -222,18 +217,6 @@ static bool bind_arguments(const binder *b, const job_stage *stage, bound_kernel
     return true;
 }
 
-bool bound_kernel_check_local(const bound_kernel *kernel, const expr_scope *scope, error *err) {
-    uint64_t room_bytes = kernel->local_room_bytes;
-    for (uint32_t i = 0; i < kernel->signature->facts.argument_count; i++) {
-        const bound_argument *argument = &kernel->arguments[i];
-        if (argument->declared->kind == DECLARED_LOCAL && argument->uses != 0
-            && !bound_argument_take_local(argument, scope, &room_bytes, err)) {
-            return fail_within(err, "argument \"%s\"", argument->declared->name);
-        }
-    }
-    return true;
-}
-
 static bool check_argument_limits(const device_facts *facts, const job_kernel *given,
                                   const bound_kernel *kernel, error *err) {
     uint64_t constants = 0;
@@ -299,5 +282,5 @@ bool program_bind(const job *j, const program_source *source, const program_sign
         }
     }
     *out = (program_binding){kernels, loop_describe(j, launches, a)};
-    return builtins_check(j, facts, err);
+    return true;
 }

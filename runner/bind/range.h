@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "bind/binding.h"
+#include "bind/bound_kernel.h"
 
 /* Evaluates the stage's ranges, checks them against the kernel and the device, and chooses `local`
  * where the stage gives none. Past the device's limits is ERROR_REFUSED. */

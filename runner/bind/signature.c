@@ -1,99 +1,50 @@
+/* Each structure goes as it lies in memory, followed by what it points to. */
 #include "bind/signature.h"
-
-#include "bind/type_probe.h"
 
 #include <string.h>
 
-/* Drivers give a pointer's type with a star, and some with spaces around it. */
-static const char *bare_type_name(const char *spelt, arena *a, bool *is_pointer) {
-    size_t length = strlen(spelt);
-    *is_pointer = length > 0 && spelt[length - 1] == '*';
-    length -= *is_pointer;
-    while (length > 0 && spelt[length - 1] == ' ') {
-        length--;
-    }
-    char *name = arena_copy(a, spelt, length);
-    for (char *at = name; *at != '\0'; at++) {
-        if ((unsigned char)*at < ' ') {
-            *at = '?';
+static void add_name(text *out, const char *name) {
+    text_add_bytes(out, name, strlen(name) + 1);
+}
+
+void program_signatures_encode(const program_signatures *signatures, text *out) {
+    text_add_bytes(out, signatures, sizeof *signatures);
+    text_add_bytes(out, signatures->kernels, signatures->count * sizeof(kernel_signature));
+    for (uint32_t k = 0; k < signatures->count; k++) {
+        const kernel_signature *kernel = &signatures->kernels[k];
+        add_name(out, kernel->name);
+        text_add_bytes(out, kernel->arguments,
+                       kernel->facts.argument_count * sizeof(declared_argument));
+        for (uint32_t i = 0; i < kernel->facts.argument_count; i++) {
+            add_name(out, kernel->arguments[i].name);
+            add_name(out, kernel->arguments[i].type_name);
         }
     }
+}
+
+static void *take_array(const char **at, uint64_t count, uint64_t item_bytes, arena *a) {
+    void *items = memcpy(arena_alloc(a, count, item_bytes), *at, count * item_bytes);
+    *at += count * item_bytes;
+    return items;
+}
+
+static const char *take_name(const char **at) {
+    const char *name = *at;
+    *at += strlen(name) + 1;
     return name;
 }
 
-/* Images and pipes lie in global memory, yet are no pointers. */
-static declared_kind kind_of(const device_argument_facts *facts, bool is_pointer) {
-    if (is_pointer) {
-        return facts->space == SPACE_LOCAL ? DECLARED_LOCAL : DECLARED_POINTER;
-    }
-    bool is_handle = facts->space != SPACE_PRIVATE || strcmp(facts->type_name, "sampler_t") == 0
-                     || strcmp(facts->type_name, "queue_t") == 0;
-    return is_handle ? DECLARED_UNSUPPORTED : DECLARED_VALUE;
-}
-
-/* A type that is not one of OpenCL's own stands as a struct until it has been probed. */
-static declared_argument declare(const device_argument_facts *facts, arena *a) {
-    bool is_pointer = false;
-    declared_argument declared = {
-        .name = arena_string(a, facts->name),
-        .type_name = bare_type_name(facts->type_name, a, &is_pointer),
-        .space = facts->space,
-        .is_const = facts->is_const,
-    };
-    declared.kind = kind_of(facts, is_pointer);
-    declared.is_struct = !element_from_name(declared.type_name, &declared.type);
-    if (declared.is_struct) {
-        declared.type = (element_type){SCALAR_UCHAR, 1};
-    } else if (declared.kind == DECLARED_VALUE) {
-        declared.size_bytes = element_bytes(declared.type);
-    }
-    return declared;
-}
-
-static bool learn_kernel(device *d, device_program *program, arena *a, kernel_signature *signature,
-                         type_questions *questions, error *err) {
-    device_kernel *kernel = NULL;
-    if (!device_kernel_create(d, program, signature->name, &kernel, err)
-        || !device_kernel_describe(d, kernel, &signature->facts, err)) {
-        return false;
-    }
-    uint32_t count = signature->facts.argument_count;
-    declared_argument *arguments = ARENA_ARRAY(a, declared_argument, count);
-    signature->arguments = arguments;
-    for (uint32_t i = 0; i < count; i++) {
-        device_argument_facts facts;
-        if (!device_argument_describe(d, kernel, i, &facts, err)) {
-            return false;
+program_signatures program_signatures_decode(const char *encoded, arena *a) {
+    program_signatures *all = take_array(&encoded, 1, sizeof *all, a);
+    all->kernels = take_array(&encoded, all->count, sizeof(kernel_signature), a);
+    for (kernel_signature *kernel = all->kernels; kernel < all->kernels + all->count; kernel++) {
+        kernel->name = take_name(&encoded);
+        kernel->arguments =
+            take_array(&encoded, kernel->facts.argument_count, sizeof(declared_argument), a);
+        for (uint32_t i = 0; i < kernel->facts.argument_count; i++) {
+            kernel->arguments[i].name = take_name(&encoded);
+            kernel->arguments[i].type_name = take_name(&encoded);
         }
-        arguments[i] = declare(&facts, a);
-        type_questions_add(questions, &arguments[i], a);
     }
-    return true;
-}
-
-bool program_signatures_learn(const program_source *source, device *d, const logger *log, arena *a,
-                              program_signatures *out, error *err) {
-    *out = (program_signatures){0};
-    if (source->text[0] == '\0') {
-        return true;
-    }
-    device_program *program = NULL;
-    const char *names = NULL;
-    if (!program_source_build(source, d, log, &program, err)
-        || !device_kernel_names(d, program, &names, err)) {
-        return false;
-    }
-    kernel_signature *kernels = NULL;
-    type_questions questions = {0};
-    while (*names != '\0') {
-        size_t length = strcspn(names, ";");
-        kernel_signature *signature = ARENA_PUSH(a, kernels, out->count);
-        signature->name = arena_copy(a, names, length);
-        if (!learn_kernel(d, program, a, signature, &questions, err)) {
-            return false;
-        }
-        names += length + strspn(names + length, ";");
-    }
-    out->kernels = kernels;
-    return type_questions_answer(&questions, source, d, log, a, err);
+    return *all;
 }

@@ -1,7 +1,9 @@
 /* What a program's kernels declare, learnt in the builder and cached as bytes. */
 #pragma once
 
-#include "source/source.h"
+#include "base/text.h"
+#include "device/device.h"
+#include "job/job.h"
 
 typedef enum {
     DECLARED_POINTER, /* global or constant */
@@ -24,19 +26,14 @@ typedef struct {
 typedef struct {
     const char *name;
     device_kernel_facts facts;
-    const declared_argument *arguments;
+    declared_argument *arguments;
 } kernel_signature;
 
 typedef struct {
-    const kernel_signature *kernels; /* every kernel of the program */
+    kernel_signature *kernels; /* every kernel of the program */
     uint32_t count;
 } program_signatures;
 
-/* Builds the source on the device and asks it. A job with no source has no kernels. */
-MUST_USE bool program_signatures_learn(const program_source *source, device *d, const logger *log,
-                                       arena *a, program_signatures *out, error *err);
-
-/* As one string, for the pipe and the cache. Decoding fails on anything that encoding did not
- * write. */
-const char *program_signatures_encode(const program_signatures *signatures, arena *a);
-MUST_USE bool program_signatures_decode(const char *encoded, arena *a, program_signatures *out);
+/* For the pipe and the cache, whose checksum vouches for the bytes. Decoding points into them. */
+void program_signatures_encode(const program_signatures *signatures, text *out);
+program_signatures program_signatures_decode(const char *encoded, arena *a);

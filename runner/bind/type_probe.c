@@ -15,19 +15,13 @@ typedef struct {
 enum { ELEMENT_CODE_BASE = 100 };
 
 /* The name of an unnamed struct, or of a pointer to an array, cannot be written back. */
-static bool can_be_written(const char *type_name) {
-    return type_name[0] != '\0' && strpbrk(type_name, "()[]<>:/*?") == NULL;
-}
-
-void type_questions_add(type_questions *questions, declared_argument *argument, arena *a) {
-    bool matters = argument->kind == DECLARED_POINTER || argument->kind == DECLARED_VALUE;
-    bool is_named_struct = strncmp(argument->type_name, "struct ", strlen("struct ")) == 0;
-    bool takes_any_buffer = argument->kind == DECLARED_POINTER
-                            && (is_named_struct || strcmp(argument->type_name, "void") == 0);
-    if (argument->is_struct && matters && !takes_any_buffer
-        && can_be_written(argument->type_name)) {
-        *ARENA_PUSH(a, questions->arguments, questions->count) = argument;
-    }
+static bool is_worth_asking(const declared_argument *argument) {
+    const char *name = argument->type_name;
+    bool takes_any_buffer =
+        strncmp(name, "struct ", strlen("struct ")) == 0 || strcmp(name, "void") == 0;
+    return argument->is_struct && name[0] != '\0' && strpbrk(name, "()[]<>:/*?") == NULL
+           && (argument->kind == DECLARED_VALUE
+               || (argument->kind == DECLARED_POINTER && !takes_any_buffer));
 }
 
 /* The probe ---------------------------------------------------------------------------------- */
@@ -72,14 +66,14 @@ static void add_element_test(text *t) {
 }
 
 /* What a pointer points to may have no size. */
-static const char *probe_text(const type_questions *questions, const program_source *source,
-                              arena *a) {
+static const char *probe_text(declared_argument *const *asked, uint32_t count,
+                              const program_source *source, arena *a) {
     text t = {.arena = a};
     text_printf(&t, "%s\n#line 1 \"<probe>\"\n", source->text);
     add_element_test(&t);
     text_add(&t, "__kernel void " PROBE_KERNEL "(__global uint *clrunner_answer) {\n");
-    for (uint32_t i = 0; i < questions->count; i++) {
-        const declared_argument *argument = questions->arguments[i];
+    for (uint32_t i = 0; i < count; i++) {
+        const declared_argument *argument = asked[i];
         text_printf(
             &t, "*clrunner_answer++ = CLRUNNER_ELEMENT(%s);\n*clrunner_answer++ = sizeof(%s);\n",
             argument->type_name, argument->kind == DECLARED_VALUE ? argument->type_name : "char");
@@ -111,16 +105,25 @@ static void take_answer(declared_argument *argument, answer given) {
     }
 }
 
-bool type_questions_answer(const type_questions *questions, const program_source *source, device *d,
-                           const logger *log, arena *a, error *err) {
-    if (questions->count == 0) {
+bool type_probe_run(program_signatures *signatures, const program_source *source, device *d,
+                    const logger *log, arena *a, error *err) {
+    declared_argument **asked = NULL;
+    uint32_t count = 0;
+    for (uint32_t k = 0; k < signatures->count; k++) {
+        for (uint32_t i = 0; i < signatures->kernels[k].facts.argument_count; i++) {
+            if (is_worth_asking(&signatures->kernels[k].arguments[i])) {
+                *ARENA_PUSH(a, asked, count) = &signatures->kernels[k].arguments[i];
+            }
+        }
+    }
+    if (count == 0) {
         return true;
     }
     device_program *program = NULL;
     const char *said = "";
     /* The user has seen the source's warnings, and the probe's are none of theirs. */
     const char *options = arena_printf(a, "%s -w", source->options);
-    if (!device_build(d, probe_text(questions, source, a), options, &program, &said, err)) {
+    if (!device_build(d, probe_text(asked, count, source, a), options, &program, &said, err)) {
         if (err->kind != ERROR_INPUT) {
             return false;
         }
@@ -129,12 +132,12 @@ bool type_questions_answer(const type_questions *questions, const program_source
         log_detail(log, "the compiler said:\n%s", said);
         return true;
     }
-    answer *answers = ARENA_ARRAY(a, answer, questions->count);
-    if (!run_probe(d, program, answers, questions->count * sizeof *answers, err)) {
+    answer *answers = ARENA_ARRAY(a, answer, count);
+    if (!run_probe(d, program, answers, count * sizeof *answers, err)) {
         return false;
     }
-    for (uint32_t i = 0; i < questions->count; i++) {
-        take_answer(questions->arguments[i], answers[i]);
+    for (uint32_t i = 0; i < count; i++) {
+        take_answer(asked[i], answers[i]);
     }
     return true;
 }

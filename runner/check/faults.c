@@ -107,16 +107,10 @@ static digest place_key(const report_party *party) {
 
 /* A race is the same from either side. An access has one fault, in whatever words. */
 static bool is_new(fault_list *faults, const oclgrind_report *report, const job_stage *stage) {
-    digest first = place_key(&report->parties[0]);
-    digest second = place_key(&report->parties[1]);
-    digest key = digest_add_u64(digest_sum(first, second), stage->id);
-    for (uint32_t i = 0; i < faults->count; i++) {
-        if (digest_equal(faults->seen[i], key)) {
-            return false;
-        }
-    }
-    *ARENA_PUSH(faults->arena, faults->seen, faults->count) = key;
-    return true;
+    digest places = digest_sum(place_key(&report->parties[0]), place_key(&report->parties[1]));
+    const char *name =
+        arena_string(faults->arena, digest_hex(digest_add_u64(places, stage->id)).text);
+    return name_table_add(&faults->seen, name, 0) == NO_INDEX;
 }
 
 static source_place place_of(const fault_list *faults, const report_party *party) {
@@ -129,7 +123,7 @@ static source_place place_of(const fault_list *faults, const report_party *party
 const char *faults_add(fault_list *faults, const oclgrind_report *report, const job_stage *stage,
                        uint64_t step, device_memory *const *memory) {
     if (!is_new(faults, report, stage)) {
-        return NULL;
+        return "";
     }
     text words = {.arena = faults->arena};
     text_add(&words, stage->label);

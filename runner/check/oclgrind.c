@@ -77,20 +77,19 @@ static char *after(char *line, const char *prefix) {
     return strncmp(line, prefix, length) == 0 ? line + length + strspn(line + length, " ") : NULL;
 }
 
-static report_kind kind_of(char *headline) {
-    if (after(headline, "Invalid read") != NULL) {
-        return REPORT_READ;
+static report_kind kind_of(const char *headline) {
+    static const char *const signs[REPORT_OTHER] = {
+        [REPORT_READ] = "Invalid read",
+        [REPORT_WRITE] = "Invalid write",
+        [REPORT_RACE] = "data race",
+        [REPORT_UNSUPPORTED] = "OCLGRIND FATAL",
+        [REPORT_TOO_MANY] = "suppressing further errors",
+    };
+    report_kind kind = 0;
+    while (kind < REPORT_OTHER && strstr(headline, signs[kind]) == NULL) {
+        kind++;
     }
-    if (after(headline, "Invalid write") != NULL) {
-        return REPORT_WRITE;
-    }
-    if (after(headline, "OCLGRIND FATAL") != NULL) {
-        return REPORT_UNSUPPORTED;
-    }
-    if (strstr(headline, "suppressing further errors") != NULL) {
-        return REPORT_TOO_MANY;
-    }
-    return strstr(headline, "data race") != NULL ? REPORT_RACE : REPORT_OTHER;
+    return kind;
 }
 
 static oclgrind_report take_headline(char *line) {
@@ -122,15 +121,12 @@ static void take_place(char *rest, report_party *party) {
 }
 
 static void take_detail(char *line, oclgrind_report *r, report_party **party) {
-    char *kernel = after(line, "Kernel:");
     char *place = after(line, "At line");
     char *item = line[0] != ' ' ? strstr(line, "Global(") : NULL;
     if (after(line, "Second entity:") != NULL) {
         *party = &r->parties[1];
     }
-    if (kernel != NULL) {
-        r->kernel = kernel;
-    } else if (place != NULL) {
+    if (place != NULL) {
         take_place(place, *party);
     } else if (item != NULL) {
         item[strcspn(item, " ")] = '\0';
@@ -138,8 +134,7 @@ static void take_detail(char *line, oclgrind_report *r, report_party **party) {
     }
 }
 
-static void parse(char *said, arena *a, const oclgrind_report **out, uint32_t *count) {
-    oclgrind_report *reports = NULL;
+static void parse(char *said, arena *a, oclgrind_report **reports, uint32_t *count) {
     oclgrind_report *r = NULL;
     report_party *party = NULL;
     char *rest = NULL;
@@ -148,19 +143,17 @@ static void parse(char *said, arena *a, const oclgrind_report **out, uint32_t *c
         if (r != NULL && r->kind == REPORT_UNSUPPORTED && strstr(r->words, "FATAL") != NULL) {
             r->words = line + strspn(line, "\t"); /* the cause follows its headline */
         } else if (line[0] != '\t') {
-            r = ARENA_PUSH(a, reports, *count);
+            r = ARENA_PUSH(a, *reports, *count);
             *r = take_headline(line);
             party = &r->parties[0];
         } else if (r != NULL) {
             take_detail(line + 1, r, &party);
         }
     }
-    *out = reports;
 }
 
-bool oclgrind_read(oclgrind_log *log, arena *a, const oclgrind_report **reports, uint32_t *count,
+bool oclgrind_read(oclgrind_log *log, arena *a, oclgrind_report **reports, uint32_t *count,
                    error *err) {
-    *count = 0;
     uint64_t size_bytes = 0;
     if (!file_size(&log->file, &size_bytes, err)) {
         return false;

@@ -33,9 +33,9 @@ typedef enum {
     REPORT_READ,  /* outside any memory */
     REPORT_WRITE, /* likewise */
     REPORT_RACE,
-    REPORT_OTHER,
     REPORT_UNSUPPORTED, /* it cannot simulate the kernel */
     REPORT_TOO_MANY,    /* it will report no more */
+    REPORT_OTHER,
 } report_kind;
 
 typedef struct {
@@ -46,14 +46,13 @@ typedef struct {
 
 typedef struct {
     report_kind kind;
-    const char *words;  /* its own */
-    const char *kernel; /* or NULL */
-    const char *space;  /* "global", "local" or "private"; NULL without an address */
+    const char *words; /* its own */
+    const char *space; /* "global", "local" or "private"; NULL without an address */
     uint64_t address;
     bool both_write;
     report_party parties[2]; /* a race has two */
 } oclgrind_report;
 
-/* What it has reported since the last call. */
-MUST_USE bool oclgrind_read(oclgrind_log *log, arena *a, const oclgrind_report **reports,
-                            uint32_t *count, error *err);
+/* Adds what it has reported since the last call to a growing array. */
+MUST_USE bool oclgrind_read(oclgrind_log *log, arena *a, oclgrind_report **reports, uint32_t *count,
+                            error *err);

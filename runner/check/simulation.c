@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "bind/range.h"
+#include "bind/signature_query.h"
 #include "check/faults.h"
 
 #include <errno.h>
@@ -106,34 +107,22 @@ static bool allocated(void *context, device *d, device_memory *const *memory, er
     return ok;
 }
 
-static bool say_reports(simulation *s, const job_stage *stage, uint64_t step, arena *a,
-                        error *err) {
-    const oclgrind_report *reports = NULL;
-    uint32_t count = 0;
-    if (!oclgrind_read(&s->log, a, &reports, &count, err)) {
-        return false;
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        if (reports[i].kind == REPORT_UNSUPPORTED) {
-            return fail(err, ERROR_SYSTEM, "Oclgrind cannot simulate it: %s", reports[i].words);
-        }
-        if (reports[i].kind == REPORT_TOO_MANY) {
-            s->cut_short = "The faults came so often that the check ended there; mend these, and "
-                           "check again.";
-            break;
-        }
-        const char *words = faults_add(&s->faults, &reports[i], stage, step, s->memory);
-        if (words != NULL) {
-            say(s, words);
-        }
-    }
-    return true;
-}
-
 static bool take_reports(simulation *s, const job_stage *stage, uint64_t step, error *err) {
     s->has_run[stage->id] = true;
     arena scratch = {0};
-    bool ok = say_reports(s, stage, step, &scratch, err);
+    oclgrind_report *reports = NULL;
+    uint32_t count = 0;
+    bool ok = oclgrind_read(&s->log, &scratch, &reports, &count, err);
+    for (uint32_t i = 0; ok && s->cut_short == NULL && i < count; i++) {
+        if (reports[i].kind == REPORT_UNSUPPORTED) {
+            ok = fail(err, ERROR_SYSTEM, "Oclgrind cannot simulate it: %s", reports[i].words);
+        } else if (reports[i].kind == REPORT_TOO_MANY) {
+            s->cut_short = "The faults came so often that the check ended there; mend these, and "
+                           "check again.";
+        } else {
+            say(s, faults_add(&s->faults, &reports[i], stage, step, s->memory));
+        }
+    }
     arena_free(&scratch);
     return ok;
 }
@@ -229,7 +218,7 @@ static bool run_steps(simulation *s, error *err) {
 static void conclude(const simulation *s) {
     const job *j = s->what.job;
     text words = {.arena = s->scope->arena};
-    uint32_t count = s->faults.count;
+    uint32_t count = s->faults.seen.count;
     text_printf(&words, "%s: %s fault%s ", j->name, count > 0 ? format_count(count).text : "no",
                 plural(count));
     if (s->cut_short != NULL) {
@@ -261,7 +250,7 @@ bool simulation_run(const void *order, const child_scope *scope, error *err) {
     s->what = *s->order->what;
     s->what.log = scope->log;
     s->what.link = scope->link;
-    s->faults = (fault_list){.what = &s->what, .arena = scope->arena};
+    s->faults = (fault_list){.what = &s->what, .arena = scope->arena, .seen.arena = scope->arena};
     s->has_run = ARENA_ARRAY(scope->arena, bool, s->what.job->stage_count);
     if (!bind(s, err) || !make_plan(s, err)) {
         return false;
@@ -271,5 +260,5 @@ bool simulation_run(const void *order, const child_scope *scope, error *err) {
         return false;
     }
     conclude(s);
-    return s->faults.count == 0 || fail(err, ERROR_JOB, "%s", "");
+    return s->faults.seen.count == 0 || fail(err, ERROR_JOB, "%s", "");
 }

@@ -124,28 +124,20 @@ bool builtins_check(const job *j, const device_facts *facts, error *err) {
 
 /* Building ----------------------------------------------------------------------------------- */
 
-static bool build(builtins *b, arena *a, device_program **program, error *err) {
-    const char *source = builtin_text(b->variants.items, b->variants.count, b->facts, a);
-    const char *compiler_log = "";
-    if (device_build(b->device, source, "-w", program, &compiler_log, err)) {
-        return true;
-    }
-    if (err->kind != ERROR_INPUT) {
-        return false;
-    }
-    return fail(err, ERROR_SYSTEM,
-                "the driver of %s cannot compile clrunner's own kernels for slices and "
-                "reductions:\n%s",
-                b->facts->name, compiler_log);
-}
-
 bool builtins_open(const job *j, device *d, arena *a, builtins **out, error *err) {
     builtins *b = *out = ARENA_NEW(a, builtins);
     *b = (builtins){.device = d, .facts = device_facts_of(d), .variants = variants_of(j, a)};
     b->kernels = ARENA_ARRAY(a, device_kernel *, b->variants.count);
     device_program *program = NULL;
-    if (b->variants.count > 0 && !build(b, a, &program, err)) {
-        return false;
+    const char *said = "";
+    if (b->variants.count > 0
+        && !device_build(d, builtin_text(b->variants.items, b->variants.count, b->facts, a), "-w",
+                         &program, &said, err)) {
+        return err->kind == ERROR_INPUT
+               && fail(err, ERROR_SYSTEM,
+                       "the driver of %s cannot compile clrunner's own kernels for slices and "
+                       "reductions:\n%s",
+                       b->facts->name, said);
     }
     for (uint32_t i = 0; i < b->variants.count; i++) {
         const char *name = arena_printf(a, BUILTIN_KERNEL_PREFIX "%" PRIu32, i);

@@ -15,7 +15,7 @@ uint64_t builtins_workspace_bytes(const job *j);
 /* Equal for jobs that build and launch the same variants. */
 digest builtins_key(const job *j, const device_facts *facts);
 
-/* Refuses a job with a reduction that the device cannot do. `program_bind` calls it. */
+/* Refuses a job with a reduction that the device cannot do. */
 MUST_USE bool builtins_check(const job *j, const device_facts *facts, error *err);
 
 /* Builds what the job's outputs and `reduce` stages need, which may be nothing. */

@@ -31,8 +31,11 @@ static total_kind total_kind_of(builtin_variant v) {
     case REDUCE_SUM:
     case REDUCE_DOT: return exact == TOTAL_REAL ? TOTAL_WIDE : exact;
     case REDUCE_ABSMAX: return exact == TOTAL_REAL ? TOTAL_REAL : TOTAL_ULONG;
-    default: return exact;
+    case REDUCE_NONE:
+    case REDUCE_MIN:
+    case REDUCE_MAX: break;
     }
+    return exact;
 }
 
 static void add_loads(text *t, builtin_variant v, total_kind total) {
@@ -56,8 +59,13 @@ static const char *term_of(builtin_variant v, total_kind total) {
                                    : "(TOTAL)((ulong)VALUE(from, at) * (ulong)VALUE(other, at))";
     case REDUCE_ABSMAX:
         return total == TOTAL_REAL ? "fabs(VALUE(from, at))" : "(TOTAL)abs(LOAD(from, at))";
-    default: return "VALUE(from, at)";
+    case REDUCE_NONE:
+    case REDUCE_SUM:
+    case REDUCE_MEAN:
+    case REDUCE_MIN:
+    case REDUCE_MAX: break;
     }
+    return "VALUE(from, at)";
 }
 
 static const char *nothing_of(reduce_op op, total_kind total) {

@@ -1,7 +1,7 @@
 #include "source/diagnostic.h"
 
-#include "source/lexer.h"
-
+#include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,23 +17,16 @@ static bool take_severity(const char **at, diagnostic *d) {
     return d->is_error || take_prefix(at, "warning: ");
 }
 
-static bool take_number(const char **at, uint32_t *value) {
-    if ((*at)[0] != ':' || (*at)[1] < '0' || (*at)[1] > '9') {
-        return false;
-    }
-    char *end = NULL;
-    *value = (uint32_t)min_u64(strtoull(*at + 1, &end, 10), UINT32_MAX);
-    *at = end;
-    return true;
-}
-
 /* "FILE:LINE:COLUMN: ", in which PoCL may put " <Spelling=...>" before the last colon. */
 static bool take_place(const char **at, arena *a, diagnostic *d) {
     for (const char *colon = strchr(*at, ':'); colon != NULL; colon = strchr(colon + 1, ':')) {
-        const char *rest = colon;
-        if (!take_number(&rest, &d->line) || !take_number(&rest, &d->column_bytes)) {
+        int length = 0;
+        if (sscanf(colon, ":%*[0-9]:%*[0-9]%n", &length) == EOF || length == 0) {
             continue;
         }
+        const char *rest = colon + length;
+        d->line = (uint32_t)strtoul(colon + 1, NULL, 10);
+        d->column_bytes = (uint32_t)strtoul(strchr(colon + 1, ':') + 1, NULL, 10);
         if (take_prefix(&rest, " <Spelling=") && strstr(rest, ">: ") != NULL) {
             rest = strstr(rest, ">: ") + 1;
         }
@@ -82,4 +75,34 @@ diagnostic diagnostic_obey_line_marks(const char *whole_text, diagnostic d, aren
         }
     }
     return marked;
+}
+
+/* As double4, as_double and convert_double2_rte are named after double. */
+#define NAMED_AFTER(type) "@(?(as_)" type "*([123468])|convert_" type "*([123468])?(_*))"
+
+static bool is_unknown_name(const char *words, token culprit, const char *pattern) {
+    char spelling[32], quoted[32] = "";
+    token_spell(culprit, spelling, sizeof spelling);
+    (void)sscanf(words + strcspn(words, "'"), "'%31[^']", quoted);
+    return fnmatch("*@(undeclared|unknown type name|implicit declaration)*", words, FNM_EXTMATCH)
+               == 0
+           && (fnmatch(pattern, spelling, FNM_EXTMATCH) == 0
+               || fnmatch(pattern, quoted, FNM_EXTMATCH) == 0);
+}
+
+/* Without its extension `half` is still a keyword, and a pointer may point to it. */
+static bool forbids_half(const char *words) {
+    return (strstr(words, "half'") || strstr(words, "half["))
+           && (strstr(words, "is not allowed") || strstr(words, "cannot be used as the type"));
+}
+
+const char *diagnostic_missing_type(const char *words, token culprit, const device_facts *facts) {
+    if (!facts->has_double
+        && (strstr(words, "cl_khr_fp64")
+            || is_unknown_name(words, culprit, NAMED_AFTER("double")))) {
+        return "double";
+    }
+    bool wants_half = strstr(words, "cl_khr_fp16") || forbids_half(words)
+                      || is_unknown_name(words, culprit, NAMED_AFTER("half"));
+    return wants_half && !facts->has_half ? "half" : NULL;
 }

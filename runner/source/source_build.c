@@ -1,11 +1,11 @@
 /* Builds a source, and puts the compiler's words at the user's own files. */
 #include "base/lookalike.h"
-#include "base/text.h"
 #include "base/utf8.h"
 #include "source/diagnostic.h"
-#include "source/missing_type.h"
+#include "source/source.h"
 #include "source/source_files.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,14 +13,11 @@ enum { MOST_SHOWN = 5, MOST_LOG_BYTES = 4000 };
 
 /* Some compilers, Oclgrind's among them, ignore #line. They count the lines of the whole text, and
  * give it a name of their own. */
-static bool counts_whole_text(const program_source *source, const diagnostic *d, arena *a) {
-    static const char *const names[] = {"input.cl", "<kernel>", "<source>", "<program source>"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcmp(d->mark, names[i]) == 0) {
-            return program_source_place(source, d->mark, d->line, 0, a).file == NULL;
-        }
-    }
-    return false;
+static diagnostic as_marked(const program_source *source, const diagnostic *d, arena *a) {
+    bool counts_whole_text =
+        fnmatch("@(input.cl|<kernel>|<source>|<program source>)", d->mark, FNM_EXTMATCH) == 0
+        && program_source_place(source, d->mark, d->line, 0, a).file == NULL;
+    return counts_whole_text ? diagnostic_obey_line_marks(source->text, *d, a) : *d;
 }
 
 static const source_fault *fault_of(const program_source_files *files, const diagnostic *d) {
@@ -39,15 +36,6 @@ static size_t code_bytes(const char *line) {
     return at;
 }
 
-static const char *find_name(name_list names, token t) {
-    for (uint64_t i = 0; i < names.count; i++) {
-        if (token_is(t, names.items[i])) {
-            return names.items[i];
-        }
-    }
-    return NULL;
-}
-
 static token token_at(source_place place) {
     const char *at = place.line_text != NULL ? place.line_text : "";
     at = utf8_skip(at, place.column > 0 ? place.column - 1 : 0);
@@ -56,21 +44,13 @@ static token token_at(source_place place) {
 }
 
 /* Params and defines are easily taken for each other. */
-static void name_job_value(const program_source_files *files, source_place place, const char *words,
+static void name_job_value(const program_source_files *files, const char *name, const char *words,
                            error *err) {
-    token culprit = token_at(place);
-    const char *define = find_name(files->defines, culprit);
-    const char *param = find_name(files->params, culprit);
-    if (define != NULL) {
-        error_append(err, "; \"%s\" is replaced here, as one of the job's \"defines\"", define);
-    } else if (param != NULL && strstr(words, "undeclared") != NULL) {
-        error_append(err, "; to use the param \"%s\", make it an argument of the kernel", param);
+    if (name_table_find(&files->defines, name) != NO_INDEX) {
+        error_append(err, "; \"%s\" is replaced here, as one of the job's \"defines\"", name);
+    } else if (name_table_find(&files->params, name) != NO_INDEX && strstr(words, "undeclared")) {
+        error_append(err, "; to use the param \"%s\", make it an argument of the kernel", name);
     }
-}
-
-static diagnostic as_marked(const program_source *source, const diagnostic *said, arena *a) {
-    return counts_whole_text(source, said, a) ? diagnostic_obey_line_marks(source->text, *said, a)
-                                              : *said;
 }
 
 static void describe(const program_source *source, const diagnostic *said, arena *a, error *err) {
@@ -82,7 +62,7 @@ static void describe(const program_source *source, const diagnostic *said, arena
     } else if (place.file != NULL) {
         error_set_at(err, place, "%s", d.words);
         lookalike_append(place.line_text, code_bytes(place.line_text), err);
-        name_job_value(source->files, place, d.words, err);
+        name_job_value(source->files, token_spelling(token_at(place), a), d.words, err);
     } else if (strcmp(d.mark, SOURCE_DEFINES_MARK) == 0) {
         error_set_at(err, source->files->job_place, "in the job's \"defines\": %s", d.words);
     } else {
@@ -130,7 +110,7 @@ static const char *find_missing_type(const program_source *source, const char *s
     for (diagnostic d; diagnostic_next(&rest, true, a, &d); last = d) {
         d = as_marked(source, &d, a);
         *place = program_source_place(source, d.mark, d.line, d.column_bytes, a);
-        const char *type = missing_type_in(d.words, token_at(*place), facts);
+        const char *type = diagnostic_missing_type(d.words, token_at(*place), facts);
         if (type != NULL && (d.line != last.line || d.column_bytes != last.column_bytes)) {
             return type;
         }
@@ -140,8 +120,8 @@ static const char *find_missing_type(const program_source *source, const char *s
     return strcasestr(said, "double type is not supported") != NULL ? "double" : NULL;
 }
 
-static bool blame_missing_type(const program_source *source, const char *said,
-                               const device_facts *facts, arena *a, error *err) {
+static void explain_failure(const program_source *source, const char *said,
+                            const device_facts *facts, arena *a, error *err) {
     source_place place;
     const char *type = find_missing_type(source, said, facts, a, &place);
     if (type != NULL) {
@@ -150,11 +130,8 @@ static bool blame_missing_type(const program_source *source, const char *said,
                   "device for which `clrunner devices` lists %s",
                   type, facts->name, type);
         error_add_place(err, place.file != NULL ? place : source->files->job_place);
+        return;
     }
-    return type != NULL;
-}
-
-static void explain_failure(const program_source *source, const char *said, arena *a, error *err) {
     const char *rest = said;
     diagnostic first;
     if (diagnostic_next(&rest, true, a, &first)) {
@@ -196,9 +173,7 @@ bool program_source_build(const program_source *source, device *d, const logger 
     if (built) {
         pass_on_warnings(source, said, &scratch, log);
     } else if (err->kind == ERROR_INPUT) {
-        if (!blame_missing_type(source, said, device_facts_of(d), &scratch, err)) {
-            explain_failure(source, said, &scratch, err);
-        }
+        explain_failure(source, said, device_facts_of(d), &scratch, err);
     } else if (shown_length(said) > 0) {
         /* NVIDIA's assembler fails with a code of its own, and gives its reason only here. */
         error_append(err, "; the compiler said:\n%.*s", shown_length(said), said);

@@ -11,10 +11,10 @@
  * unless that passes through a guarded file, which will end it. */
 enum { MOST_OPEN_COPIES = 2 };
 
-/* One branch of an #if, for as long as the expansion is within it. */
-typedef struct {
-    uint64_t depth;
-    uint64_t serial;
+/* One branch of an #if, or what lies outside them all. */
+typedef struct branch {
+    struct branch *outer;
+    bool has_ended;
 } branch;
 
 /* How many copies of a file have been opened since the innermost guarded file was. */
@@ -25,8 +25,7 @@ typedef struct {
 
 typedef struct {
     open_copies copies;
-    bool is_included;
-    branch included_in;
+    const branch *included_in; /* or NULL */
 } file_state;
 
 typedef struct {
@@ -34,10 +33,7 @@ typedef struct {
     arena *arena;
     text out;
     file_state *states; /* by file */
-    uint64_t *serials;  /* of the open branches, by depth; 0 is outside every #if */
-    uint64_t serial_room;
-    uint64_t last_serial;
-    uint64_t branch_depth;
+    branch *branch;     /* the innermost */
     uint32_t file_depth;
     uint32_t guarded_depth;
     uint32_t expansions;
@@ -48,19 +44,22 @@ static bool expand_file(expander *x, const source_file *f, error *err);
 /* Branches ----------------------------------------------------------------------------------- */
 
 static void enter_branch(expander *x) {
-    x->branch_depth++;
-    while (x->serial_room <= x->branch_depth) {
-        *ARENA_PUSH(x->arena, x->serials, x->serial_room) = 0;
-    }
-    x->serials[x->branch_depth] = ++x->last_serial;
+    branch *inner = ARENA_NEW(x->arena, branch);
+    inner->outer = x->branch;
+    x->branch = inner;
+}
+
+static void leave_branch(expander *x) {
+    x->branch->has_ended = true;
+    x->branch = x->branch->outer;
 }
 
 static void follow_branches(expander *x, const source_file *f, const source_directive *d) {
-    if (d->is_guard && f->guard != NULL) {
+    if (f->guard != NULL && d->depth == 0) {
         return;
     }
     if (d->kind != DIRECTIVE_IF) {
-        x->branch_depth--;
+        leave_branch(x);
     }
     if (d->kind != DIRECTIVE_ENDIF) {
         enter_branch(x);
@@ -72,10 +71,8 @@ static bool is_guarded(const source_file *f) {
 }
 
 static bool is_certainly_included(const expander *x, const source_file *f) {
-    const file_state *state = &x->states[f->index];
-    branch b = state->included_in;
-    return is_guarded(f) && state->is_included && b.depth <= x->branch_depth
-           && x->serials[b.depth] == b.serial;
+    const branch *b = x->states[f->index].included_in;
+    return is_guarded(f) && b != NULL && !b->has_ended;
 }
 
 /* Text --------------------------------------------------------------------------------------- */
@@ -132,7 +129,7 @@ static bool expand_include(expander *x, const source_file *f, const source_direc
         text_add(&x->out, "\n");
         return expand_file(x, d->target, err);
     }
-    if (x->branch_depth == 0) {
+    if (x->branch->outer == NULL) {
         return fail_at(err, source_file_place(f, d->operand.start, x->arena), "%s", problem);
     }
     text_printf(&x->out, "#error " SOURCE_FAULT_MARK " %" PRIu32, x->files->fault_count);
@@ -184,8 +181,7 @@ static bool check_size(const expander *x, const source_file *f, uint64_t more_by
 static bool expand_file(expander *x, const source_file *f, error *err) {
     file_state *state = &x->states[f->index];
     bool may_be_skipped = f->has_once && !f->is_always_once;
-    state->is_included = true;
-    state->included_in = (branch){x->branch_depth, x->serials[x->branch_depth]};
+    state->included_in = x->branch;
     if (f->has_once) {
         text_printf(&x->out, "#ifndef " ONCE_MACRO "\n", f->index);
     }
@@ -203,7 +199,9 @@ static bool expand_file(expander *x, const source_file *f, error *err) {
     x->file_depth--;
     x->guarded_depth -= is_guarded(f);
     state->copies = outer;
-    x->branch_depth -= may_be_skipped;
+    if (may_be_skipped) {
+        leave_branch(x);
+    }
     text_add(&x->out, f->has_once ? "#endif\n" : "");
     return check_size(x, f, 0, err);
 }
@@ -227,7 +225,7 @@ bool source_files_expand(const job *j, program_source_files *files, arena *a, co
                   .arena = a,
                   .out = {.arena = a},
                   .states = ARENA_ARRAY(a, file_state, files->count)};
-    *ARENA_PUSH(a, x.serials, x.serial_room) = 0;
+    enter_branch(&x);
     if (j->source_count > 0) {
         add_defines(&x.out, j);
     }

@@ -67,12 +67,6 @@ static const char *mark_of(const char *path, arena *a) {
 
 /* Meaning ------------------------------------------------------------------------------------ */
 
-static digest add_token(digest so_far, token t, arena *a) {
-    char spelling[256];
-    size_t length = token_spell(t, spelling, sizeof spelling);
-    return digest_add(so_far, length < sizeof spelling ? spelling : token_spelling(t, a), length);
-}
-
 /* Stored results are recognised by this digest, so what goes into it must never change. The only
  * space that counts is the one that tells `#define F (x)` from `#define F(x)`. */
 static digest digest_tokens(const source_file *f, arena *a) {
@@ -85,7 +79,10 @@ static digest digest_tokens(const source_file *f, arena *a) {
             && token_is(before_last, "define")) {
             tokens = digest_add_string(tokens, " ");
         }
-        tokens = add_token(tokens, t, a);
+        char spelling[256];
+        size_t length = token_spell(t, spelling, sizeof spelling);
+        tokens =
+            digest_add(tokens, length < sizeof spelling ? spelling : token_spelling(t, a), length);
         before_last = last;
         last = t;
     }
@@ -113,47 +110,41 @@ static bool kind_of(token name, token operand, directive_kind *kind) {
     return false;
 }
 
-static token next_in_directive(lexer *l, token previous) {
-    return previous.kind == TOKEN_DIRECTIVE_END ? previous : lexer_next(l);
+static bool read_directive(lexer *l, source_directive *d) {
+    token name = lexer_next(l);
+    d->operand = name.kind == TOKEN_DIRECTIVE_END ? name : lexer_next(l);
+    for (d->end = d->operand; d->end.kind != TOKEN_DIRECTIVE_END;) {
+        d->end = lexer_next(l);
+    }
+    return kind_of(name, d->operand, &d->kind);
 }
 
-static void take_directive(source_file *f, lexer *l, token opening, arena *a) {
-    source_directive d = {.opening = opening};
-    token name = lexer_next(l);
-    d.operand = next_in_directive(l, name);
-    for (d.end = d.operand; d.end.kind != TOKEN_DIRECTIVE_END;) {
-        d.end = lexer_next(l);
-    }
-    if (kind_of(name, d.operand, &d.kind)) {
-        *ARENA_PUSH(a, f->directives, f->directive_count) = d;
-    }
+static bool ends_branch(const source_directive *d) {
+    return d->kind == DIRECTIVE_ELSE || d->kind == DIRECTIVE_ENDIF;
 }
 
 static bool list_directives(source_file *f, arena *a, error *err) {
-    lexer l = lexer_start(f->text, f->length);
-    for (token t = lexer_next(&l); t.kind != TOKEN_END; t = lexer_next(&l)) {
-        if (t.kind == TOKEN_DIRECTIVE) {
-            take_directive(f, &l, t, a);
-        }
-    }
-    f->last_line = f->first_line + l.line - 1;
-    return l.open_comment == NULL
-           || fail_at(err, source_file_place(f, l.open_comment, a),
-                      "this comment is never closed; end it with */");
-}
-
-static bool check_conditionals(const source_file *f, arena *a, error *err) {
     uint32_t depth = 0;
     const char *outermost = NULL;
-    for (uint32_t i = 0; i < f->directive_count; i++) {
-        const source_directive *d = &f->directives[i];
-        if (depth == 0 && (d->kind == DIRECTIVE_ELSE || d->kind == DIRECTIVE_ENDIF)) {
-            return fail_at(err, source_file_place(f, d->opening.start, a),
+    lexer l = lexer_start(f->text, f->length);
+    for (token t = lexer_next(&l); t.kind != TOKEN_END; t = lexer_next(&l)) {
+        source_directive d = {.opening = t};
+        if (t.kind != TOKEN_DIRECTIVE || !read_directive(&l, &d)) {
+            continue;
+        }
+        if (depth == 0 && ends_branch(&d)) {
+            return fail_at(err, source_file_place(f, t.start, a),
                            "this directive has no #if before it in its file");
         }
-        outermost = depth == 0 ? d->opening.start : outermost;
-        depth += d->kind == DIRECTIVE_IF;
-        depth -= d->kind == DIRECTIVE_ENDIF;
+        outermost = depth == 0 ? t.start : outermost;
+        d.depth = depth - ends_branch(&d);
+        depth = d.depth + (d.kind == DIRECTIVE_IF || d.kind == DIRECTIVE_ELSE);
+        *ARENA_PUSH(a, f->directives, f->directive_count) = d;
+    }
+    f->last_line = f->first_line + l.line - 1;
+    if (l.open_comment != NULL) {
+        return fail_at(err, source_file_place(f, l.open_comment, a),
+                       "this comment is never closed; end it with */");
     }
     return depth == 0
            || fail_at(err, source_file_place(f, outermost, a),
@@ -185,50 +176,33 @@ static const char *opening_guard(lexer l, arena *a) {
     return is_defined ? guard : NULL;
 }
 
-/* The directive that ends the first one's branch. */
-static source_directive *first_branch_end(const source_file *f) {
-    source_directive *d = &f->directives[1];
-    for (uint32_t depth = 0; depth > 0 || (d->kind != DIRECTIVE_ELSE && d->kind != DIRECTIVE_ENDIF);
-         d++) {
-        depth += d->kind == DIRECTIVE_IF;
-        depth -= d->kind == DIRECTIVE_ENDIF;
-    }
-    return d;
-}
-
 static void find_guard(source_file *f, arena *a) {
     const char *guard = opening_guard(lexer_start(f->text, f->length), a);
     if (guard == NULL) {
         return;
     }
-    source_directive *last = first_branch_end(f);
+    source_directive *last = &f->directives[1];
+    while (last->depth > 0) {
+        last++;
+    }
     lexer rest = lexer_start(last->end.start, (size_t)(f->text + f->length - last->end.start));
     if (last->kind == DIRECTIVE_ENDIF && lexer_next(&rest).kind == TOKEN_END) {
         f->guard = guard;
-        f->directives[0].is_guard = true;
-        last->is_guard = true;
-    }
-}
-
-static void find_once(source_file *f) {
-    uint32_t depth = 0;
-    for (uint32_t i = 0; i < f->directive_count; i++) {
-        const source_directive *d = &f->directives[i];
-        depth += d->kind == DIRECTIVE_IF && !d->is_guard;
-        depth -= d->kind == DIRECTIVE_ENDIF && !d->is_guard;
-        f->has_once |= d->kind == DIRECTIVE_ONCE;
-        f->is_always_once |= d->kind == DIRECTIVE_ONCE && depth == 0;
     }
 }
 
 bool source_file_parse(source_file *f, const char *decoded, size_t length, arena *a, error *err) {
     f->mark = mark_of(f->path, a);
     take_text(f, decoded, length, a);
-    if (!list_directives(f, a, err) || !check_conditionals(f, a, err)) {
+    if (!list_directives(f, a, err)) {
         return false;
     }
     find_guard(f, a);
-    find_once(f);
+    for (uint32_t i = 0; i < f->directive_count; i++) {
+        bool is_once = f->directives[i].kind == DIRECTIVE_ONCE;
+        f->has_once |= is_once;
+        f->is_always_once |= is_once && f->directives[i].depth == (f->guard != NULL);
+    }
     f->token_digest = digest_tokens(f, a);
     return true;
 }

@@ -20,7 +20,7 @@ typedef enum {
 typedef struct {
     directive_kind kind;
     token opening, operand, end; /* the #, what follows the directive's name, and its end */
-    bool is_guard;               /* the #ifndef or #endif around the whole file */
+    uint32_t depth;              /* the #ifs around it, not counting its own */
     /* An #include has one of these. */
     source_file *target;
     const char *problem;

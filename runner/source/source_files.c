@@ -7,13 +7,10 @@
 #include "base/text.h"
 #include "base/units.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 typedef struct {
-    dev_t device;
-    ino_t inode;
     source_file *file;   /* NULL if it could not be read */
     const char *problem; /* why not */
 } known_file;
@@ -26,6 +23,7 @@ typedef struct {
     uint32_t folder_count;
     known_file *known;
     uint32_t known_count;
+    name_table known_by_inode;
     uint64_t read_bytes;
     uint32_t include_count;
 } loader;
@@ -106,34 +104,23 @@ static bool read_file(loader *l, const char *path, uint64_t listed_bytes, source
     return add_file(l, start, bytes, size_bytes, out, err);
 }
 
-static known_file *find_known(const loader *l, const struct stat *facts) {
-    for (uint32_t i = 0; i < l->known_count; i++) {
-        if (l->known[i].inode == facts->st_ino && l->known[i].device == facts->st_dev) {
-            return &l->known[i];
-        }
-    }
-    return NULL;
-}
-
 /* A file is read once, under however many names. */
 static bool open_file(loader *l, const char *path, source_file **out, error *err) {
     struct stat facts;
     if (stat(path, &facts) != 0) {
         return fail_errno(err, ERROR_INPUT, "cannot read the kernel source %s", path);
     }
-    known_file *known = find_known(l, &facts);
-    if (known != NULL) {
-        *out = known->file;
-        return known->file != NULL || fail(err, ERROR_INPUT, "%s", known->problem);
+    const char *inode =
+        arena_printf(l->arena, "%ju:%ju", (uintmax_t)facts.st_dev, (uintmax_t)facts.st_ino);
+    uint32_t index = name_table_add(&l->known_by_inode, inode, l->known_count);
+    if (index != NO_INDEX) {
+        *out = l->known[index].file;
+        return *out != NULL || fail(err, ERROR_INPUT, "%s", l->known[index].problem);
     }
-    known = ARENA_PUSH(l->arena, l->known, l->known_count);
-    *known = (known_file){.device = facts.st_dev, .inode = facts.st_ino};
-    if (!read_file(l, path, (uint64_t)facts.st_size, &known->file, err)) {
-        known->problem = problem_of(err, l->arena);
-        return false;
-    }
-    *out = known->file;
-    return true;
+    bool is_read = read_file(l, path, (uint64_t)facts.st_size, out, err);
+    *ARENA_PUSH(l->arena, l->known, l->known_count) =
+        is_read ? (known_file){.file = *out} : (known_file){.problem = problem_of(err, l->arena)};
+    return is_read;
 }
 
 static bool open_root(loader *l, const job_source *given, source_file **out, error *err) {
@@ -153,10 +140,9 @@ static bool open_root(loader *l, const job_source *given, source_file **out, err
 
 /* What follows `#include`, or the text of the job's define of that name. */
 static const char *included_text(const loader *l, const source_directive *d) {
-    for (uint32_t i = 0; d->operand.kind == TOKEN_NAME && i < l->job->define_count; i++) {
-        if (token_is(d->operand, l->job->defines[i].name)) {
-            return l->job->defines[i].text;
-        }
+    uint32_t define = name_table_find(&l->out->defines, token_spelling(d->operand, l->arena));
+    if (define != NO_INDEX) {
+        return l->job->defines[define].text;
     }
     token rest = d->operand;
     rest.kind = TOKEN_STRING;
@@ -239,53 +225,27 @@ static bool open_includes(loader *l, source_file *f, error *err) {
 
 /* Guards ------------------------------------------------------------------------------------- */
 
-static int compare_names(const void *left, const void *right) {
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
-/* A name for each #define and #undef and for each of the job's defines, sorted. */
-static name_list macro_names(const loader *l, arena *a) {
-    name_list names = {0};
-    for (uint32_t i = 0; i < l->job->define_count; i++) {
-        *ARENA_PUSH(a, names.items, names.count) = l->job->defines[i].name;
-    }
-    for (uint32_t i = 0; i < l->out->count; i++) {
-        const source_file *f = l->out->files[i];
-        for (uint32_t k = 0; k < f->directive_count; k++) {
-            if (f->directives[k].kind == DIRECTIVE_MACRO) {
-                *ARENA_PUSH(a, names.items, names.count) =
-                    token_spelling(f->directives[k].operand, a);
+/* A guard says that its file has been included only if nothing else defines or undefines it. */
+static void drop_shared_guards(const program_source_files *all) {
+    arena scratch = {0};
+    name_table met = {.arena = &scratch}, met_again = {.arena = &scratch};
+    for (uint32_t i = 0; i < all->count; i++) {
+        for (uint32_t k = 0; k < all->files[i]->directive_count; k++) {
+            const source_directive *d = &all->files[i]->directives[k];
+            const char *name =
+                d->kind == DIRECTIVE_MACRO ? token_spelling(d->operand, &scratch) : "";
+            if (name_table_add(&met, name, 0) != NO_INDEX) {
+                name_table_add(&met_again, name, 0);
             }
         }
     }
-    if (names.count > 0) {
-        qsort((void *)names.items, names.count, sizeof *names.items, compare_names);
-    }
-    return names;
-}
-
-static bool is_listed_twice(name_list names, const char *name) {
-    uint64_t low = 0;
-    for (uint64_t high = names.count; low < high;) {
-        uint64_t middle = low + (high - low) / 2;
-        if (strcmp(names.items[middle], name) < 0) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low + 1 < names.count && strcmp(names.items[low + 1], name) == 0;
-}
-
-/* A guard says that its file has been included only if nothing else defines or undefines it. */
-static void drop_shared_guards(const loader *l) {
-    arena scratch = {0};
-    name_list names = macro_names(l, &scratch);
-    for (uint32_t i = 0; i < l->out->count; i++) {
-        source_file *f = l->out->files[i];
-        if (f->guard != NULL
-            && (is_listed_twice(names, f->guard) || strstr(l->out->options, f->guard) != NULL)) {
-            f->guard = NULL;
+    for (uint32_t i = 0; i < all->count; i++) {
+        const char *guard = all->files[i]->guard;
+        if (guard != NULL
+            && (name_table_find(&met_again, guard) != NO_INDEX
+                || name_table_find(&all->defines, guard) != NO_INDEX
+                || strstr(all->options, guard))) {
+            all->files[i]->guard = NULL;
         }
     }
     arena_free(&scratch);
@@ -293,19 +253,19 @@ static void drop_shared_guards(const loader *l) {
 
 /* A source may outlive the job that it was loaded for. */
 static void copy_names(const job *j, arena *a, program_source_files *out) {
+    out->params = out->defines = (name_table){.arena = a};
     for (uint32_t i = 0; i < j->param_count; i++) {
-        *ARENA_PUSH(a, out->params.items, out->params.count) = arena_string(a, j->params[i].name);
+        name_table_add(&out->params, arena_string(a, j->params[i].name), i);
     }
     for (uint32_t i = 0; i < j->define_count; i++) {
-        *ARENA_PUSH(a, out->defines.items, out->defines.count) =
-            arena_string(a, j->defines[i].name);
+        name_table_add(&out->defines, arena_string(a, j->defines[i].name), i);
     }
 }
 
 bool source_files_load(const job *j, arena *a, program_source_files *out, error *err) {
     *out = (program_source_files){.job_place = j->place,
                                   .roots = ARENA_ARRAY(a, source_file *, j->source_count)};
-    loader l = {.job = j, .arena = a, .out = out};
+    loader l = {.job = j, .arena = a, .out = out, .known_by_inode = {.arena = a}};
     copy_names(j, a, out);
     take_folders(&l);
     for (uint32_t i = 0; i < j->source_count; i++) {
@@ -318,6 +278,6 @@ bool source_files_load(const job *j, arena *a, program_source_files *out, error 
             return false;
         }
     }
-    drop_shared_guards(&l);
+    drop_shared_guards(out);
     return true;
 }

@@ -2,7 +2,8 @@
  * one text. Only the program_source_* calls use it. */
 #pragma once
 
-#include "source/source.h"
+#include "base/name_table.h"
+#include "job/job.h"
 #include "source/source_file.h"
 
 /* An #include that cannot be expanded. Under an #if it may never matter, so the text holds
@@ -18,21 +19,16 @@ typedef struct {
 /* What the compiler calls the lines that hold the job's `defines`. */
 #define SOURCE_DEFINES_MARK "<defines>"
 
-typedef struct {
-    const char **items;
-    uint64_t count;
-} name_list;
-
-struct program_source_files {
+typedef struct program_source_files {
     source_place job_place;
-    name_list params, defines; /* the job's, to explain an error by */
-    source_file **files;       /* each once, the job's own first */
+    name_table params, defines; /* the job's, to explain an error by */
+    source_file **files;        /* each once, the job's own first */
     uint32_t count;
     source_file **roots; /* by the job's sources */
     const char *options; /* the job's, less its -I folders */
     source_fault *faults;
     uint32_t fault_count;
-};
+} program_source_files;
 
 MUST_USE bool source_files_load(const job *j, arena *a, program_source_files *out, error *err);
 

@@ -1,9 +1,9 @@
-/* Kernel source: the lexer, include expansion, the scanner and stored signatures. Form feeds cut
+/* Kernel source: the lexer, include expansion and the scanner. Form feeds cut
  * the input into the files m.cl, a.h, b.h and c.h. */
 #include "base/file.h"
-#include "bind/signature.h"
 #include "fusion/rewrite.h"
 #include "source/lexer.h"
+#include "source/source.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,7 +90,6 @@ static void expand(const char *bytes, size_t size, arena *a) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     arena a = {0};
     const char *terminated = arena_copy(&a, data, size);
-    program_signatures signatures;
     lex((const char *)data, size, &a);
     scan(terminated, &a);
     /* Without a slash, no #include names a file outside the folder. */
@@ -102,8 +101,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         }
     }
     expand(confined, size, &a);
-    require(!program_signatures_decode(terminated, &a, &signatures)
-            || signatures.count <= strlen(terminated));
     arena_free(&a);
     return 0;
 }

@@ -1,5 +1,5 @@
-/* An argument that has been matched with its declaration, and its value at a launch. Nothing here
- * allocates. `scope` may be NULL for a constant argument. */
+/* A kernel stage whose arguments are matched with their declarations, and their values at a launch.
+ * Nothing here allocates. `scope` may be NULL for a constant argument. */
 #pragma once
 
 #include "bind/signature.h"
@@ -20,12 +20,26 @@ typedef struct {
     uint32_t uses;       /* the fields' EXPR_USES_* bits; 0 if the argument is constant */
 } bound_argument;
 
+typedef struct {
+    const kernel_signature *signature; /* NULL for a stage that is no kernel */
+    const bound_argument *arguments;
+    /* It may see how work-items are grouped: local memory, barriers or group built-ins. */
+    bool observes_group;
+    bool has_loop;             /* so its length does not bound its time */
+    uint64_t local_room_bytes; /* the local memory that is left for arguments that change */
+} bound_kernel;
+
 /* Fails if a constant field of a value does not fit its type. */
 MUST_USE bool bound_argument_try_constants(const bound_argument *argument, error *err);
 
 /* Takes a local argument's size from `room_bytes`; more than that is ERROR_REFUSED. */
 MUST_USE bool bound_argument_take_local(const bound_argument *argument, const expr_scope *scope,
                                         uint64_t *room_bytes, error *err);
+
+/* Whether the local arguments that change fit the device together, at this launch. A driver need
+ * not check that before it runs the kernel. Allocates nothing. */
+MUST_USE bool bound_kernel_check_local(const bound_kernel *kernel, const expr_scope *scope,
+                                       error *err);
 
 /* Sets a value or local argument from its expressions. */
 MUST_USE bool bound_argument_set(const bound_argument *argument, const expr_scope *scope,

@@ -1,4 +1,4 @@
-#include "bind/bound_argument.h"
+#include "bind/bound_kernel.h"
 
 #include "base/units.h"
 
@@ -19,18 +19,6 @@ static bool write_field(const bound_field *field, const expr_scope *scope, unsig
     return scalar_store(field->type, value, out)
            || fail_at(err, expr_place(given->value), "%s does not fit the type %s",
                       number_format(value).text, scalar_name(field->type));
-}
-
-static bool write_value(const bound_argument *argument, const expr_scope *scope, void *out,
-                        error *err) {
-    memset(out, 0, argument->size_bytes);
-    for (uint32_t i = 0; i < argument->field_count; i++) {
-        const bound_field *field = &argument->fields[i];
-        if (!write_field(field, scope, (unsigned char *)out + field->offset_bytes, err)) {
-            return false;
-        }
-    }
-    return true;
 }
 
 bool bound_argument_try_constants(const bound_argument *argument, error *err) {
@@ -68,6 +56,18 @@ bool bound_argument_take_local(const bound_argument *argument, const expr_scope 
     return true;
 }
 
+bool bound_kernel_check_local(const bound_kernel *kernel, const expr_scope *scope, error *err) {
+    uint64_t room_bytes = kernel->local_room_bytes;
+    for (uint32_t i = 0; i < kernel->signature->facts.argument_count; i++) {
+        const bound_argument *argument = &kernel->arguments[i];
+        if (argument->declared->kind == DECLARED_LOCAL && argument->uses != 0
+            && !bound_argument_take_local(argument, scope, &room_bytes, err)) {
+            return fail_within(err, "argument \"%s\"", argument->declared->name);
+        }
+    }
+    return true;
+}
+
 bool bound_argument_set(const bound_argument *argument, const expr_scope *scope,
                         device_kernel *kernel, uint32_t index, error *err) {
     if (argument->declared->kind == DECLARED_LOCAL) {
@@ -76,8 +76,12 @@ bool bound_argument_set(const bound_argument *argument, const expr_scope *scope,
                && device_set_value(kernel, index, NULL, size_bytes, err);
     }
     _Alignas(ELEMENT_MAX_BYTES) unsigned char value[LIMIT_ARGUMENT_BYTES];
-    if (!write_value(argument, scope, value, err)) {
-        return fail_within(err, "argument \"%s\"", argument->declared->name);
+    memset(value, 0, argument->size_bytes);
+    for (uint32_t i = 0; i < argument->field_count; i++) {
+        const bound_field *field = &argument->fields[i];
+        if (!write_field(field, scope, value + field->offset_bytes, err)) {
+            return fail_within(err, "argument \"%s\"", argument->declared->name);
+        }
     }
     return device_set_value(kernel, index, value, argument->size_bytes, err);
 }

@@ -39,11 +39,7 @@ static bool check_failure_mark(prepared *p, error *err) {
                 p->subject, recorded.reason != NULL ? recorded.reason : "the cause is not known");
 }
 
-bool admission_review(prepared *p, bool *finished, error *err) {
-    *finished = false;
-    if (!prepare_resolve(p, err) || !prepare_source(p, err)) {
-        return false;
-    }
+static bool review_folder(prepared *p, bool *finished, error *err) {
     if (starts_afresh(p) || !file_exists(p->folder)) {
         return true;
     }
@@ -60,6 +56,19 @@ bool admission_review(prepared *p, bool *finished, error *err) {
         }
     }
     return *finished || check_failure_mark(p, err);
+}
+
+bool admission_review(prepared *p, bool *finished, error *err) {
+    *finished = false;
+    return prepare_resolve(p, err) && prepare_source(p, err) && review_folder(p, finished, err);
+}
+
+bool admission_refuses_results(prepared *p, error *err) {
+    bool finished = false;
+    /* An identity reads every input, so it is taken only where results may be held against it. */
+    bool has_use = file_exists(p->record->is_needed ? p->workload->results : p->folder);
+    return has_use && !(review_folder(p, &finished, err) && check_folder(p, err))
+           && (p->blames_results || err->kind == ERROR_JOB);
 }
 
 bool admission_decide(prepared *p, const device_facts *facts, admission_purpose purpose,

@@ -10,6 +10,10 @@
  * so. */
 MUST_USE bool admission_review(prepared *p, bool *finished, error *err);
 
+/* For a job that is loaded: whether a run would turn it away for what its folder holds. If so,
+ * `err` is what the run would say. */
+bool admission_refuses_results(prepared *p, error *err);
+
 typedef enum {
     ADMIT_TO_PLAN,  /* tunes the job */
     ADMIT_TO_CHECK, /* takes its identity */

@@ -31,6 +31,7 @@ typedef struct {
     const invocation *call;
     json_list list;
     sweep_report sweep;
+    const job_sweep *warned;
     uint64_t paragraphs;
 } planner;
 
@@ -105,7 +106,7 @@ static json_t *plan_to_json(const service_job *one) {
         "origin", json_safe_string(p->deciding.origin),
         "bytes", json_size(p->deciding.bytes),
         "needed_bytes", json_size(p->needed_bytes));
-    return json_pack("{so,sb,so,so,so,so,so,so,so,so,sb,so,so,so,so}",
+    return json_pack("{so,sb,so,so,so,so,so,so,so,so,sb,so,so,so,so,so}",
         "name", json_safe_string(one->name),
         "admitted", one->not_admitted == NULL,
         "total_bytes", json_size(p->total_bytes),
@@ -119,6 +120,7 @@ static json_t *plan_to_json(const service_job *one) {
         "built", one->built != NULL,
         "limit", limit,
         "reason", json_safe_string(one->not_admitted ? one->not_admitted->message : NULL),
+        "results_refused", json_safe_string(one->results_refused),
         "remarks", remarks,
         "items", items);
     /* clang-format on */
@@ -190,8 +192,19 @@ static void add_point(sweep_report *s, const service_job *one, const text *descr
     s->disk_bytes = capped_add(s->disk_bytes, p->disk_bytes);
 }
 
+/* Once for a sweep. */
+static void warn_of_results(planner *p, const service_job *one) {
+    const job_sweep *sweep = one->file->entries[one->entry].sweep;
+    if (one->results_refused != NULL
+        && (sweep == NULL || sweep != p->warned || p->call->line->verbose)) {
+        log_warning(p->call->service.log, "a run would not start: %s", one->results_refused);
+        p->warned = sweep;
+    }
+}
+
 static void visit_for_text(void *context, const service_job *one) {
     planner *p = context;
+    warn_of_results(p, one);
     arena scratch = {0};
     bool is_summed = one->file->entries[one->entry].sweep != NULL && !p->call->line->verbose;
     const char *sweep = is_summed ? path_folder(&scratch, one->name) : NULL;
@@ -219,6 +232,7 @@ static void visit_for_text(void *context, const service_job *one) {
 
 static void visit_for_json(void *context, const service_job *one) {
     planner *p = context;
+    warn_of_results(p, one);
     if (one->not_admitted != NULL) {
         log_failure(p->call->service.log, one->not_admitted);
     }

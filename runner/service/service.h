@@ -25,6 +25,7 @@ typedef struct {
     const engine_job *built;   /* NULL if the job was refused before its kernels were bound */
     const tuning *tuning;      /* what trials have found of its forms */
     const error *not_admitted; /* NULL if it is admitted; this one is left to the visitor to show */
+    const char *results_refused; /* what a run would say against the stored results, or NULL */
 } service_job;
 
 typedef struct {

@@ -59,10 +59,16 @@ static bool choose_device(prepared *p, device_facts *out, error *err) {
 static bool plan_one(void *context, prepared *p, error *err) {
     survey *all = context;
     device_facts facts;
+    error refusal;
+    if (!p->workload->file->entries[p->entry].selected) { /* for the identity of its readers */
+        (void)(prepare_resolve(p, err) && prepare_source(p, err)
+               && admission_refuses_results(p, err));
+        return true;
+    }
     if (!prepare_resolve(p, err) || !prepare_source(p, err) || !choose_device(p, &facts, err)) {
         return false;
     }
-    /* What is stored counts only towards the disk, and a run will say what is wrong with it. */
+    /* What is stored counts towards the disk. */
     if (file_exists(p->folder) && !folder_inspect(p->folder, &p->arena, &p->stored, err)) {
         p->stored = (folder_state){0};
     }
@@ -75,6 +81,9 @@ static bool plan_one(void *context, prepared *p, error *err) {
     one.device_wish = admission_device_wish(p);
     one.plan = &p->plan;
     one.built = p->what.binding != NULL && p->driver.driver_bytes > 0 ? &p->what : NULL;
+    if (p->supervisor->options->allowance == NULL && admission_refuses_results(p, &refusal)) {
+        one.results_refused = refusal.message;
+    }
     one.tuning = &p->tuning;
     one.not_admitted = admitted ? NULL : err;
     all->status = exit_status_combine(all->status, admitted ? EXIT_DONE : error_exit_status(err));
@@ -86,8 +95,9 @@ static exit_status survey_file(supervisor *s, const listed_file *listed, prepare
                                survey *all) {
     workload *w = NULL;
     error err;
-    exit_status status = workload_open(s, listed, &w, &err) ? prepare_each(w, false, take, all)
-                                                            : supervisor_report(s, &err);
+    exit_status status = workload_open(s, listed, &w, &err)
+                             ? prepare_each(w, s->has_children, take, all)
+                             : supervisor_report(s, &err);
     workload_close(w);
     return status;
 }

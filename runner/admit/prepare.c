@@ -50,12 +50,13 @@ exit_status prepare_each(workload *w, bool producers, prepared_taker *take, void
 
 bool prepare_resolve(prepared *p, error *err) {
     workload *w = p->workload;
+    p->arena.most_bytes = workload_room_bytes(w->supervisor, &w->file->budget, 0);
     return job_resolve(w->file, p->entry, &w->prober, &p->arena, &p->job, err);
 }
 
 bool prepare_source(prepared *p, error *err) {
-    if (!workload_source(p->workload, p->entry, p->job, &p->source, err)) {
-        return false;
+    if (!workload_source(p->workload, p->entry, p->job, p->arena.held_bytes, &p->source, err)) {
+        return err->kind == ERROR_REFUSED ? fail_within(err, "%s refused", p->subject) : false;
     }
     const program_source *source = &p->source->source;
     p->holds_for = digest_add(p->holds_for, &source->meaning, sizeof source->meaning);
@@ -169,8 +170,12 @@ static bool add_input_part(prepared *p, const input_use *use, error *err) {
     return true;
 }
 
-static bool source_mentions(const void *source, const char *name) {
-    return program_source_mentions(source, name);
+static bool source_mentions(const void *context, const char *name) {
+    shared_source *shared = ((const prepared *)context)->source;
+    if (shared->names.arena == NULL) {
+        shared->names = program_source_names(&shared->source, &shared->arena);
+    }
+    return name_table_find(&shared->names, name) != NO_INDEX;
 }
 
 static bool producers_are_known(const prepared *p) {
@@ -191,7 +196,7 @@ bool prepare_identity(prepared *p, error *err) {
         return true;
     }
     const program_source *source = &p->source->source;
-    job_identity_add(p->job, &(source_names){source_mentions, source}, &p->arena, &p->identity);
+    job_identity_add(p->job, &(source_names){source_mentions, p}, &p->arena, &p->identity);
     add_part(p, "kernel source", source->meaning);
     if (!for_each_input(p, add_input_part, err)) {
         return false;

@@ -1,7 +1,7 @@
 #include "base/arena.h"
 
 #include "base/checked.h"
-#include "base/error.h"
+#include "base/units.h"
 
 #include <stdalign.h>
 #include <stdarg.h>
@@ -102,6 +102,14 @@ char *arena_printf(arena *a, const char *format, ...) {
     vsnprintf(string, size, format, args);
     va_end(args);
     return string;
+}
+
+bool arena_check_room(const arena *a, uint64_t more_bytes, error *err) {
+    return a->most_bytes == 0 || capped_add(a->held_bytes, more_bytes) <= a->most_bytes
+           || fail(err, ERROR_REFUSED,
+                   "reading this takes more than the %s that the budget leaves for it; raise the "
+                   "budget, or move data into data files",
+                   format_bytes(a->most_bytes).text);
 }
 
 void arena_seal(arena *a) {

@@ -3,13 +3,14 @@
  * by base/limits.h, so a machine that cannot serve it ends the process with status 1. */
 #pragma once
 
-#include "base/common.h"
+#include "base/error.h"
 
 typedef struct arena_chunk arena_chunk;
 
 typedef struct {
     arena_chunk *newest;
     uint64_t held_bytes;
+    uint64_t most_bytes; /* for `arena_check_room`; 0 for any */
     bool sealed;
 } arena;
 
@@ -32,6 +33,9 @@ __attribute__((returns_nonnull)) void *arena_grow(arena *a, void *items, uint64_
 char *arena_copy(arena *a, const void *bytes, size_t length);
 char *arena_string(arena *a, const char *string);
 PRINTF_LIKE(2, 3) char *arena_printf(arena *a, const char *format, ...);
+
+/* For whoever reads what users bring: ERROR_REFUSED if `more_bytes` would pass `most_bytes`. */
+MUST_USE bool arena_check_room(const arena *a, uint64_t more_bytes, error *err);
 
 /* From here on an allocation is a bug, and aborts. */
 void arena_seal(arena *a);

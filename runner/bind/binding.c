@@ -24,7 +24,8 @@ typedef struct {
 static bool fail_unknown_kernel(const binder *b, const job_kernel *given, error *err) {
     const program_signatures *all = b->signatures;
     error_set_at(err, given->name_place, "unknown kernel \"%s\"", given->name);
-    if (program_source_mentions(b->source, given->name)) {
+    name_table names = program_source_names(b->source, b->arena);
+    if (name_table_find(&names, given->name) != NO_INDEX) {
         error_append(err, "; the source has that name, but not as a kernel: is it declared "
                           "\"kernel void\", and not left out by an #if?");
         return false;

@@ -13,6 +13,7 @@ typedef struct {
     uint32_t only_count;
     budget budget; /* each part that has an origin replaces the top level's */
     const char *device;
+    uint64_t most_bytes; /* a file that takes more to load is ERROR_REFUSED */
 } job_overrides;
 
 /* Of one of the `sets`. */

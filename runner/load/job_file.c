@@ -12,6 +12,9 @@
 
 enum { FILE_VERSION = 1 };
 
+/* An entry, its name and its place in the table of names. */
+#define ENTRY_BYTES 200
+
 /* Before the keys, since a later version may have keys that this one lacks. */
 static bool check_version(const node *root, error *err) {
     const node *version = node_find(root, "version");
@@ -29,6 +32,15 @@ static bool check_version(const node *root, error *err) {
     return (value == FILE_VERSION && *rest == '\0') || node_expect(version, 0, "version 1", err);
 }
 
+static void override_budget(budget *b, const job_overrides *overrides, arena *a) {
+    for (int part = 0; part < BUDGET_PART_COUNT; part++) {
+        budget_cap cap = overrides->budget.parts[part];
+        if (cap.origin != NULL) {
+            b->parts[part] = (budget_cap){cap.bytes, arena_string(a, cap.origin)};
+        }
+    }
+}
+
 static bool read_top_level(job_file *jobs, const fields *top, const job_overrides *overrides,
                            error *err) {
     arena *a = &jobs->arena;
@@ -38,12 +50,7 @@ static bool read_top_level(job_file *jobs, const fields *top, const job_override
         || !read_budget(top->at[KEY_FILE_BUDGET], a, &jobs->budget, err)) {
         return false;
     }
-    for (int part = 0; part < BUDGET_PART_COUNT; part++) {
-        budget_cap cap = overrides->budget.parts[part];
-        if (cap.origin != NULL) {
-            jobs->budget.parts[part] = (budget_cap){cap.bytes, arena_string(a, cap.origin)};
-        }
-    }
+    override_budget(&jobs->budget, overrides, a);
     jobs->overrides_device = overrides->device != NULL;
     if (jobs->overrides_device) {
         jobs->device = arena_string(a, overrides->device);
@@ -96,7 +103,8 @@ static bool count_entries(job_file *jobs, written_job *written, error *err) {
             format_count(LIMIT_SWEEP_POINTS).text);
     }
     jobs->entry_count += written->entry_count;
-    return true;
+    return arena_check_room(&jobs->arena, (uint64_t)jobs->entry_count * ENTRY_BYTES, err)
+           || fail_near(err, written->map->place);
 }
 
 static bool read_jobs(job_file *jobs, const node *list, error *err) {
@@ -177,9 +185,10 @@ bool job_file_parse(const char *path, const void *bytes, size_t length,
     arena *a = &jobs->arena;
     jobs->job_names.arena = jobs->entry_names.arena = jobs->reordered_points.arena = a;
     jobs->path = arena_string(a, path);
+    a->most_bytes = overrides != NULL ? overrides->most_bytes : 0;
     const node *root = NULL;
     bool ok = (bytes != NULL ? document_parse(jobs->path, bytes, length, a, &root, err)
-                             : document_load(jobs->path, a, &root, err))
+                             : document_load(jobs->path, NULL, a, &root, err))
               && read_root(jobs, root, overrides != NULL ? overrides : &(job_overrides){0}, err);
     *out = ok ? jobs : NULL;
     job_file_close(ok ? NULL : jobs);
@@ -188,6 +197,18 @@ bool job_file_parse(const char *path, const void *bytes, size_t length,
 
 bool job_file_load(const char *path, const job_overrides *overrides, job_file **out, error *err) {
     return job_file_parse(path, NULL, 0, overrides, out, err);
+}
+
+budget job_file_peek_budget(const char *path, const job_overrides *overrides, arena *a) {
+    budget found = {0};
+    const node *root = NULL;
+    error left_to_the_load;
+    if (!document_load(path, "budget", a, &root, &left_to_the_load)
+        || !read_budget(node_find(root, "budget"), a, &found, &left_to_the_load)) {
+        found = (budget){0};
+    }
+    override_budget(&found, overrides, a);
+    return found;
 }
 
 void job_file_close(job_file *jobs) {

@@ -13,6 +13,9 @@ MUST_USE bool job_file_load(const char *path, const job_overrides *overrides, jo
 MUST_USE bool job_file_parse(const char *path, const void *bytes, size_t length,
                              const job_overrides *overrides, job_file **out, error *err);
 
+/* The top level's budget, under the overrides, for the memory of the file's text alone. */
+budget job_file_peek_budget(const char *path, const job_overrides *overrides, arena *a);
+
 /* Jobs point into their file, so this ends them too. Takes NULL. */
 void job_file_close(job_file *jobs);
 

@@ -18,7 +18,7 @@ bool config_load(const char *path, arena *a, machine_config *out, error *err) {
     out->path = path = path != NULL ? path : CONFIG_DEFAULT_PATH;
     const node *root = NULL;
     fields f;
-    if (!document_load(arena_string(a, path), a, &root, err)
+    if (!document_load(arena_string(a, path), NULL, a, &root, err)
         || !fields_read(root, GROUP_MACHINE, &f, err)) {
         return false;
     }

@@ -127,6 +127,9 @@ static bool compile_into(resolver *r, const written_text *text, uint32_t allowed
                        "with aliases expanded, the job's expressions pass the limit of %d MiB",
                        (int)(LIMIT_JOB_FILE_BYTES / MIB));
     }
+    if (!arena_check_room(r->arena, 0, r->err)) {
+        return fail_near(r->err, text->place);
+    }
     expr_symbols symbols = {find_symbol, offer_symbols, r, .allowed = allowed};
     if (!expr_compile(text, &symbols, &r->emitter, a, out, r->err)) {
         return false;

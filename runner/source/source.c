@@ -28,14 +28,18 @@ bool program_source_load(const job *j, arena *a, program_source *out, error *err
     return true;
 }
 
-bool program_source_mentions(const program_source *source, const char *name) {
+name_table program_source_names(const program_source *source, arena *a) {
+    name_table names = {.arena = a};
+    char spelling[LIMIT_NAME_BYTES + 1];
     lexer l = lexer_start(source->text, strlen(source->text));
     for (token t = lexer_next(&l); t.kind != TOKEN_END; t = lexer_next(&l)) {
-        if (t.kind == TOKEN_NAME && token_is(t, name)) {
-            return true;
+        bool is_whole =
+            t.kind == TOKEN_NAME && token_spell(t, spelling, sizeof spelling) < sizeof spelling;
+        if (t.kind == TOKEN_NAME && !(is_whole && name_table_find(&names, spelling) != NO_INDEX)) {
+            name_table_add(&names, token_spelling(t, a), 0);
         }
     }
-    return false;
+    return names;
 }
 
 source_place program_source_place(const program_source *source, const char *mark, uint32_t line,

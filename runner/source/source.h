@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/name_table.h"
 #include "device/device.h"
 #include "job/job.h"
 
@@ -19,8 +20,8 @@ typedef struct {
 
 MUST_USE bool program_source_load(const job *j, arena *a, program_source *out, error *err);
 
-/* Whether the name stands in the code, outside comments and strings. */
-bool program_source_mentions(const program_source *source, const char *name);
+/* The names that stand in the code, outside comments and strings. */
+name_table program_source_names(const program_source *source, arena *a);
 
 /* The user's own place for what a compiler or a debugger calls file, line and column; its `file`
  * is NULL if that is no line of theirs. A column of 0 is unknown. */

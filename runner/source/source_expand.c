@@ -172,10 +172,14 @@ static bool expand_body(expander *x, const source_file *f, error *err) {
 }
 
 static bool check_size(const expander *x, const source_file *f, uint64_t more_bytes, error *err) {
-    return x->out.length + more_bytes <= LIMIT_SOURCE_BYTES
-           || fail_at(err, (source_place){.file = f->path},
-                      "with its includes, the kernel source is larger than the limit of %s",
-                      format_bytes(LIMIT_SOURCE_BYTES).text);
+    uint64_t bytes = x->out.length + more_bytes;
+    if (bytes > LIMIT_SOURCE_BYTES) {
+        return fail_at(err, (source_place){.file = f->path},
+                       "with its includes, the kernel source is larger than the limit of %s",
+                       format_bytes(LIMIT_SOURCE_BYTES).text);
+    }
+    return arena_check_room(x->out.arena, bytes > x->out.capacity ? bytes : 0, err)
+           || fail_near(err, (source_place){.file = f->path});
 }
 
 static bool expand_file(expander *x, const source_file *f, error *err) {

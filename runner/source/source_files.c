@@ -94,6 +94,9 @@ static bool read_file(loader *l, const char *path, uint64_t listed_bytes, source
         return fail(err, ERROR_INPUT, "with %s, the kernel source is larger than the limit of %s",
                     path, format_bytes(LIMIT_SOURCE_BYTES).text);
     }
+    if (!arena_check_room(l->arena, 2 * listed_bytes, err)) { /* it is expanded too */
+        return fail_within(err, "%s", path);
+    }
     char *bytes = NULL;
     uint64_t size_bytes = 0;
     if (!file_read_all(path, room_bytes, l->arena, &bytes, &size_bytes, err)) {
@@ -217,6 +220,9 @@ static bool open_includes(loader *l, source_file *f, error *err) {
                            format_count(LIMIT_INCLUDES).text);
         }
         if (!open_included(l, f, d, err)) {
+            if (err->kind == ERROR_REFUSED) { /* the budget must not decide what the source means */
+                return false;
+            }
             d->problem = problem_of(err, l->arena);
         }
     }

@@ -9,6 +9,9 @@
 /* An entry's rows in its sweep's summary and in the metrics. */
 #define ROW_BYTES 400
 
+/* No job runs in a budget that leaves less, and a plan says better why not. */
+#define LEAST_ROOM_BYTES (16 * MIB)
+
 static uint64_t heap_bytes(void) {
     struct mallinfo2 heap = mallinfo2();
     return heap.uordblks + heap.hblkhd;
@@ -27,6 +30,34 @@ static void mark_entries(workload *w) {
     }
 }
 
+static uint64_t cap_of(const budget *b, budget_part part) {
+    return b->parts[part].origin != NULL ? b->parts[part].bytes : UINT64_MAX;
+}
+
+/* A worker inherits all that the supervisor has read, so that counts twice. */
+uint64_t workload_room_bytes(const supervisor *s, const budget *own, uint64_t held_bytes) {
+    const budget *cap = &s->config.budget;
+    uint64_t bytes = min_u64(min_u64(cap_of(own, BUDGET_TOTAL), cap_of(own, BUDGET_HOST)),
+                             min_u64(cap_of(cap, BUDGET_TOTAL), cap_of(cap, BUDGET_HOST)));
+    return !s->has_children
+               ? 0
+               : max_u64(LEAST_ROOM_BYTES, capped_sub(bytes / 2, s->kept_bytes + held_bytes));
+}
+
+/* A large file is searched for its budget before it is held whole. */
+static bool load_within_budget(const supervisor *s, const char *path, job_file **out, error *err) {
+    job_overrides overrides = s->options->overrides;
+    overrides.most_bytes = s->has_children ? LEAST_ROOM_BYTES : 0;
+    if (job_file_load(path, &overrides, out, err) || err->kind != ERROR_REFUSED) {
+        return *out != NULL;
+    }
+    arena scratch = {.most_bytes = LIMIT_JOB_FILE_BYTES + LEAST_ROOM_BYTES};
+    budget own = job_file_peek_budget(path, &overrides, &scratch);
+    overrides.most_bytes = workload_room_bytes(s, &own, 0);
+    arena_free(&scratch);
+    return job_file_load(path, &overrides, out, err);
+}
+
 bool workload_open(supervisor *s, const listed_file *listed, workload **out, error *err) {
     if (listed->rival != NULL) {
         return fail_at(err, (source_place){.file = listed->path},
@@ -36,7 +67,7 @@ bool workload_open(supervisor *s, const listed_file *listed, workload **out, err
     }
     uint64_t heap_before_bytes = heap_bytes();
     job_file *loaded = NULL;
-    if (!job_file_load(listed->path, &s->options->overrides, &loaded, err)) {
+    if (!load_within_budget(s, listed->path, &loaded, err)) {
         return false;
     }
     arena a = {0};
@@ -96,8 +127,11 @@ static digest source_wanted(const job *j) {
 }
 
 /* A source may point into its job and outlives it, so it is loaded from a job of its own. */
-static bool load_source(workload *w, uint32_t entry, digest wanted, error *err) {
-    arena a = {0};
+static bool load_source(workload *w, uint32_t entry, digest wanted, uint64_t room_bytes,
+                        error *err) {
+    shared_source_release(w->last_source);
+    w->last_source = NULL;
+    arena a = {.most_bytes = room_bytes};
     shared_source *fresh = ARENA_NEW(&a, shared_source);
     *fresh = (shared_source){.arena = a, .users = 1, .wanted = wanted};
     const job *own = NULL;
@@ -106,12 +140,12 @@ static bool load_source(workload *w, uint32_t entry, digest wanted, error *err) 
         shared_source_release(fresh);
         return false;
     }
-    shared_source_release(w->last_source);
     w->last_source = fresh;
     return true;
 }
 
-bool workload_source(workload *w, uint32_t entry, const job *j, shared_source **out, error *err) {
+bool workload_source(workload *w, uint32_t entry, const job *j, uint64_t job_bytes,
+                     shared_source **out, error *err) {
     digest wanted = source_wanted(j);
     bool is_loaded = w->last_source != NULL && digest_equal(w->last_source->wanted, wanted);
     for (uint32_t i = 0; !is_loaded && i < j->source_count; i++) {
@@ -119,7 +153,9 @@ bool workload_source(workload *w, uint32_t entry, const job *j, shared_source **
             stamp_list_add(&w->kernels, j->sources[i].path, &w->arena);
         }
     }
-    if (!is_loaded && !load_source(w, entry, wanted, err)) {
+    if (!is_loaded
+        && !load_source(w, entry, wanted, workload_room_bytes(w->supervisor, &j->budget, job_bytes),
+                        err)) {
         return false;
     }
     w->last_source->users++;

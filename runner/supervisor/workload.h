@@ -32,6 +32,7 @@ typedef struct {
     uint32_t users;
     digest wanted;
     program_source source;
+    name_table names; /* in it; zeros until they are needed */
 } shared_source;
 
 typedef struct {
@@ -47,6 +48,9 @@ typedef struct {
     stamp_list kernels; /* the files that the jobs loaded so far name as their source */
 } workload;
 
+/* What reading may take under this budget, beside `held_bytes` and what is kept. 0 for any. */
+uint64_t workload_room_bytes(const supervisor *s, const budget *own, uint64_t held_bytes);
+
 MUST_USE bool workload_open(supervisor *s, const listed_file *listed, workload **out, error *err);
 
 /* Takes NULL. */
@@ -59,8 +63,8 @@ const char *workload_shown_name(const workload *w, uint32_t entry, arena *a);
 bool workload_same_sweep(const workload *w, uint32_t a, uint32_t b);
 
 /* The source of `j`, which is the entry resolved. Give it back through `shared_source_release`. */
-MUST_USE bool workload_source(workload *w, uint32_t entry, const job *j, shared_source **out,
-                              error *err);
+MUST_USE bool workload_source(workload *w, uint32_t entry, const job *j, uint64_t job_bytes,
+                              shared_source **out, error *err);
 
 /* Takes NULL. */
 void shared_source_release(shared_source *shared);

@@ -39,6 +39,7 @@ typedef struct {
     uint32_t depth;
     uint32_t deepest; /* inside the node that is being read */
     uint32_t open_brackets;
+    const char *only_key; /* the values of the top level's other keys are passed over */
 } reader;
 
 static bool read_node(reader *r, const node **out);
@@ -124,6 +125,9 @@ static bool count_nodes(reader *r, uint64_t count, uint32_t height) {
     if (r->deepest > LIMIT_YAML_DEPTH) {
         return fail_at(r->err, here(r), "lists and maps are nested deeper than the limit of %d",
                        LIMIT_YAML_DEPTH);
+    }
+    if (!arena_check_room(r->arena, 0, r->err)) {
+        return fail_near(r->err, here(r));
     }
     return r->expanded_nodes <= LIMIT_YAML_NODES
            || fail_at(r->err, here(r),
@@ -278,6 +282,19 @@ static bool finish_map(reader *r, node *map, arena *a) {
 
 /* Nodes -------------------------------------------------------------------------------------- */
 
+static bool skip_node(reader *r) {
+    uint32_t open = 0;
+    do {
+        yaml_event_type_t type = r->event.type;
+        open += type == YAML_MAPPING_START_EVENT || type == YAML_SEQUENCE_START_EVENT;
+        open -= type == YAML_MAPPING_END_EVENT || type == YAML_SEQUENCE_END_EVENT;
+        if (open > LIMIT_YAML_DEPTH || !advance(r)) {
+            return false;
+        }
+    } while (open > 0);
+    return true;
+}
+
 static bool read_collection(reader *r, node *n, bool in_brackets) {
     yaml_event_type_t end = n->kind == NODE_MAP ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT;
     arena scratch = {0};
@@ -288,6 +305,12 @@ static bool read_collection(reader *r, node *n, bool in_brackets) {
     bool ok = count_nodes(r, 1, 0) && advance(r);
     while (ok && r->event.type != end) {
         ok = read_node(r, ARENA_PUSH(&scratch, items, count));
+        if (ok && r->only_key != NULL && r->depth == 1 && n->kind == NODE_MAP && count % 2 == 1
+            && !(items[count - 1]->kind == NODE_TEXT
+                 && strcmp(items[count - 1]->text, r->only_key) == 0)) {
+            count--;
+            ok = skip_node(r);
+        }
     }
     r->depth--;
     r->open_brackets -= in_brackets;
@@ -411,9 +434,9 @@ static bool read_stream(reader *r, const node **root) {
     return false;
 }
 
-bool document_parse(const char *path, const void *bytes, size_t length, arena *a, const node **root,
-                    error *err) {
-    reader r = {.arena = a, .err = err};
+static bool parse(const char *path, const void *bytes, size_t length, const char *only_key,
+                  arena *a, const node **root, error *err) {
+    reader r = {.arena = a, .err = err, .only_key = only_key};
     r.anchor_names.arena = &r.passing;
     if (!yaml_parser_initialize(&r.parser)) {
         return fail(err, ERROR_SYSTEM, "out of memory while reading %s", path);
@@ -430,12 +453,18 @@ bool document_parse(const char *path, const void *bytes, size_t length, arena *a
     return ok;
 }
 
-bool document_load(const char *path, arena *a, const node **root, error *err) {
+bool document_parse(const char *path, const void *bytes, size_t length, arena *a, const node **root,
+                    error *err) {
+    return parse(path, bytes, length, NULL, a, root, err);
+}
+
+bool document_load(const char *path, const char *only_key, arena *a, const node **root,
+                   error *err) {
     arena passing = {0};
     char *bytes = NULL;
     uint64_t length = 0;
     bool ok = file_read_all(path, LIMIT_JOB_FILE_BYTES, &passing, &bytes, &length, err)
-              && document_parse(path, bytes, length, a, root, err);
+              && parse(path, bytes, length, only_key, a, root, err);
     arena_free(&passing);
     return ok;
 }

@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "store/form_difference.h"
 
 #include <signal.h>
 #include <string.h>
@@ -20,6 +21,11 @@ typedef struct {
 
 static bool is_off(const prepared *p) {
     return p->supervisor->options->no_tune || !p->job->fuse;
+}
+
+static bool has_differed(const prepared *p) {
+    uint64_t step = 0;
+    return p->stored.stage != STORED_NOTHING && form_difference_read(FOLDER_AT(p->folder), &step);
 }
 
 static bool is_nearly_done(const prepared *p) {
@@ -147,6 +153,10 @@ static void adopt_forms(prepared *p) {
         p->plan = plain;
         p->driver = plain_driver;
     }
+    if (p->what.forms != NULL && p->tuning.forced == FORM_PLAIN) {
+        uint64_t saved_ps = capped_sub(p->tuning.plain_step_ps, p->what.forms->step_ps);
+        p->what.forms_cost_limit_ns = capped_mul(saved_ps, p->job->steps) / 1000;
+    }
     /* Under a lower cap there would have been no tuning, so its peak refuses nothing. */
     uint64_t build_bytes = max_u64(plain_driver.build_bytes, p->driver.build_bytes);
     uint64_t tuning_bytes = p->tuning.build_bytes + 2 * p->heap_bytes;
@@ -166,7 +176,7 @@ bool tune_job(prepared *p, error *err) {
     if (asked != NULL && !form_from_name(asked, &t->forced)) {
         return fail(err, ERROR_INPUT, "there is no form \"%s\"", asked);
     }
-    if (is_off(p) || p->plan.verdict != VERDICT_ADMITTED
+    if (is_off(p) || has_differed(p) || p->plan.verdict != VERDICT_ADMITTED
         || (asked == NULL && tuning_guess_ns(&p->what) < LEAST_GUESS_NS)) {
         return true;
     }
@@ -200,6 +210,8 @@ void tune_add_remarks(prepared *p) {
     text lines = {.arena = &p->arena};
     if (is_off(p)) {
         text_printf(&lines, "plain launches run: %s\n", p->job->fuse ? "--no-tune" : "`fuse: off`");
+    } else if (has_differed(p)) {
+        text_add(&lines, "plain launches run: a faster form differed from them in an earlier run\n");
     } else {
         tuning_describe(&p->tuning, &p->what, &lines);
     }

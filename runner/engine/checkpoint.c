@@ -97,25 +97,23 @@ static bool from_store(void *store, uint64_t offset_bytes, void *bytes, uint64_t
     return results_restore(store, bytes, size_bytes, err);
 }
 
-/* One walk serves both ways, so the two cannot disagree. */
-static bool move_state(engine *e, bool saving, error *err) {
+bool checkpoint_walk_state(engine *e, buffer_stream *stream, stream_end *end, void *context,
+                           error *err) {
     const job *j = e->job;
-    stream_end *end = saving ? to_store : from_store;
     bool ok = true;
     for (uint32_t i = 0; ok && i < j->var_count; i++) {
-        ok = end(e->store, 0, &e->vars[e->stored.vars[i]].integer, sizeof(int64_t), err);
+        ok = end(context, 0, &e->vars[e->stored.vars[i]].integer, sizeof(int64_t), err);
     }
     for (uint32_t id = 0; ok && id < j->stage_count; id++) {
         uint64_t *word = stage_kept_word(e, id);
-        ok = word == NULL || end(e->store, 0, word, sizeof *word, err);
+        ok = word == NULL || end(context, 0, word, sizeof *word, err);
     }
     for (uint32_t i = 0; ok && i < j->output_count; i++) {
-        ok = end(e->store, 0, &e->frames[e->stored.outputs[i]].after, sizeof(uint64_t), err);
+        ok = end(context, 0, &e->frames[e->stored.outputs[i]].after, sizeof(uint64_t), err);
     }
     for (uint32_t i = 0; ok && i < j->buffer_count; i++) {
         uint32_t buffer = e->stored.buffers[i];
-        ok = j->buffers[buffer].start == START_SCRATCH
-             || (saving ? buffer_stream_out : buffer_stream_in)(e, buffer, end, e->store, err);
+        ok = j->buffers[buffer].start == START_SCRATCH || stream(e, buffer, end, context, err);
     }
     return ok;
 }
@@ -123,7 +121,7 @@ static bool move_state(engine *e, bool saving, error *err) {
 static bool write_checkpoint(engine *e, error *err) {
     checkpoint_mark mark = checkpoint_mark_of(e);
     batch_pause_watch(&e->batch);
-    if (!results_checkpoint_begin(e->store, &mark, err) || !move_state(e, true, err)) {
+    if (!results_checkpoint_begin(e->store, &mark, err) || !checkpoint_walk_state(e, buffer_stream_out, to_store, e->store, err)) {
         return false;
     }
     batch_pause_watch(&e->batch);
@@ -167,5 +165,5 @@ bool checkpoint_restore(engine *e, const checkpoint_mark *mark, error *err) {
         mark->step;
     e->link->checkpoint_step = e->checkpoint_step = mark->step;
     frames_schedule(e, mark->step + 1);
-    return move_state(e, false, err) && batch_drain(&e->batch, err);
+    return checkpoint_walk_state(e, buffer_stream_in, from_store, e->store, err) && batch_drain(&e->batch, err);
 }

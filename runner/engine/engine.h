@@ -16,6 +16,7 @@ typedef struct {
     const program_source *source;
     const program_binding *binding;
     const form_choice *forms; /* NULL for plain launches */
+    uint64_t forms_cost_limit_ns; /* the time that they save the job; 0 if any cost will do */
     /* The file that a buffer or `read` stage takes: a path of the job's, or an earlier job's
      * output. By buffer and by stage id; NULL for the others. */
     const char *const *buffer_paths;

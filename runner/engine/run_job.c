@@ -5,6 +5,7 @@
 #include "base/checked.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "engine/spot_check.h"
 #include "host/resident.h"
 
 #include <malloc.h>
@@ -72,16 +73,26 @@ static bool should_make_way(engine *e) {
     return e->pace.outgrown && e->step > e->link->first_step;
 }
 
-static bool run_steps(engine *e, engine_outcome *outcome, error *err) {
+static bool run_steps(engine *e, spot_check *check, engine_outcome *outcome, error *err) {
     while (!is_over(e)) {
-        if (e->link->stop || should_make_way(e)) {
+        if (!spot_check_holds_frames(check) && (e->link->stop || should_make_way(e))) {
             *outcome = e->link->stop ? OUTCOME_STOPPED : OUTCOME_GREW;
             return checkpoint_save(e, err) && ring_flush(e->ring, err)
                    && batch_drain(&e->batch, err);
         }
         uint64_t next_checkpoint = checkpoint_next_step(e);
-        if (!steps_advance(e, min_u64(e->order->steps, next_checkpoint), err)
-            || ((e->checkpoint_due || e->step == next_checkpoint) && !checkpoint_save(e, err))) {
+        uint64_t next_check = spot_check_next_step(check);
+        uint64_t until = min_u64(e->order->steps, min_u64(next_checkpoint, next_check));
+        bool has_state = true;
+        if (!(e->step >= next_check ? spot_check_run(check, &has_state, err)
+                                    : steps_advance(e, until, err))) {
+            return false;
+        }
+        if (!has_state) {
+            *outcome = OUTCOME_STOPPED;
+            return true;
+        }
+        if ((e->checkpoint_due || e->step == next_checkpoint) && !checkpoint_save(e, err)) {
             return false;
         }
     }
@@ -112,17 +123,22 @@ static bool run(engine *e, engine_report *report, error *err) {
         return true;
     }
     bool resumed = false;
-    if (!engine_allocate(e, err) || !load_state(e, &resumed, err)) {
+    if (!engine_allocate(e, err)) {
+        return false;
+    }
+    uint64_t load_start_ns = clock_now_ns();
+    if (!load_state(e, &resumed, err)) {
         return false;
     }
     if (e->link->stop) {
         report->outcome = OUTCOME_STOPPED;
         return true;
     }
+    spot_check *check = spot_check_open(e, clock_now_ns() - load_start_ns);
     engine_seal(e);
     batch_resume_watch(&e->batch);
     uint64_t start_ns = clock_now_ns();
-    bool ok = (resumed || steps_set_up(e, err)) && run_steps(e, &report->outcome, err)
+    bool ok = (resumed || spot_check_set_up(e, check, err)) && run_steps(e, check, &report->outcome, err)
               && (report->outcome != OUTCOME_DONE || conclude(e, err));
     report->loop_ns = clock_now_ns() - start_ns;
     report->gpu_grown_bytes = capped_sub(holdings_gpu_bytes(&e->holdings), e->first_gpu_bytes);

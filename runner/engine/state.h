@@ -98,6 +98,7 @@ MUST_USE bool buffers_load(engine *e, error *err); /* first contents; ends early
 /* stream.c. The ring must be flushed. A stream in ends early on a stop. */
 typedef bool stream_end(void *context, uint64_t offset_bytes, void *bytes, uint64_t size_bytes,
                         error *err);
+typedef bool buffer_stream(engine *e, uint32_t buffer, stream_end *end, void *context, error *err);
 MUST_USE bool buffer_stream_in(engine *e, uint32_t buffer, stream_end *source, void *context,
                                error *err);
 MUST_USE bool buffer_stream_out(engine *e, uint32_t buffer, stream_end *sink, void *context,
@@ -121,6 +122,7 @@ MUST_USE bool frames_take_arrays(engine *e, error *err);
 
 /* steps.c */
 void steps_stand_at(engine *e, uint64_t step);
+MUST_USE bool steps_run_setup(engine *e, error *err);
 MUST_USE bool steps_set_up(engine *e, error *err);    /* `setup`, and the frames of step 0 */
 MUST_USE bool steps_keep_pace(engine *e, error *err); /* ends the batch, if it is long enough */
 /* Runs up to step `until`; less if the job ends, a stop is asked for, a checkpoint falls due or
@@ -148,5 +150,8 @@ uint64_t checkpoint_state_bytes(const job *j);
 void checkpoint_prepare(engine *e);
 checkpoint_mark checkpoint_mark_of(const engine *e);
 uint64_t checkpoint_next_step(const engine *e);       /* UINT64_MAX unless they go by steps */
+/* Passes the whole state by `end`. One walk saves, restores and digests, so they cannot disagree. */
+MUST_USE bool checkpoint_walk_state(engine *e, buffer_stream *stream, stream_end *end,
+                                    void *context, error *err);
 MUST_USE bool checkpoint_save(engine *e, error *err); /* nothing, if off or this step has one */
 MUST_USE bool checkpoint_restore(engine *e, const checkpoint_mark *mark, error *err);

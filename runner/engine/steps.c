@@ -47,10 +47,14 @@ static bool run_section(engine *e, job_section section, error *err) {
     return stages_run(e, section, err);
 }
 
-bool steps_set_up(engine *e, error *err) {
+bool steps_run_setup(engine *e, error *err) {
     e->link->phase = PHASE_SETUP;
     frames_schedule(e, 0);
-    return run_section(e, SECTION_SETUP, err) && frames_take_due(e, err);
+    return run_section(e, SECTION_SETUP, err);
+}
+
+bool steps_set_up(engine *e, error *err) {
+    return steps_run_setup(e, err) && frames_take_due(e, err);
 }
 
 static bool run_step(engine *e, error *err) {

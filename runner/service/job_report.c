@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "host/host_name.h"
 #include "job/job_json.h"
+#include "store/form_difference.h"
 
 #include <time.h>
 
@@ -24,6 +25,14 @@ static json_t *identity_to_json(const identity *id) {
     return parts;
 }
 
+static json_t *difference_to_json(const prepared *p, const job_status *status) {
+    uint64_t step = 0;
+    return form_difference_read(FOLDER_AT(p->folder), &step)
+               ? json_pack("{so}", "unproven_up_to_step",
+                           json_size(step == INT64_MAX ? status->step : step))
+               : json_null();
+}
+
 bool report_write(const prepared *p, const job_status *status, uint64_t run_ns, error *err) {
     path_text path = folder_report_path(p->folder);
     bool begins = status->state == STATE_RUNNING && p->stored.stage == STORED_NOTHING;
@@ -32,7 +41,7 @@ bool report_write(const prepared *p, const job_status *status, uint64_t run_ns, 
     json_int_t peak_bytes = json_integer_value(json_object_get(earlier, "peak_memory_bytes"));
     double seconds = json_number_value(json_object_get(earlier, "run_seconds"));
     /* clang-format off */
-    json_t *report = json_pack("{so ss so so ss so so so so ss ss so so so so so sf so so}",
+    json_t *report = json_pack("{so ss so so ss so so so so ss ss so so so so so sf so so so}",
         "name", json_safe_string(p->job->name),
         "state", job_state_name(status->state),
         "step", json_size(status->step),
@@ -51,6 +60,7 @@ bool report_write(const prepared *p, const job_status *status, uint64_t run_ns, 
         "started", json_is_string(started) ? json_incref(started) : time_now(),
         "finished", status->state == STATE_DONE ? time_now() : json_null(),
         "run_seconds", seconds + (double)run_ns / (double)SECOND_NS,
+        "form_differed", difference_to_json(p, status),
         "job", job_to_json(p->job),
         "identity_parts", identity_to_json(&p->identity));
     /* clang-format on */

@@ -25,6 +25,7 @@ struct results {
     stored_progress progress;
     unsigned char *record;
     /* The state that is being restored. */
+    uint64_t checked_generation;
     file_name source_name;
     file source;
     uint64_t source_offset;
@@ -111,10 +112,8 @@ static bool resume(results *r, const results_request *request, const checkpoint_
     warn_if_elsewhere(r, &head, request->log);
     r->checkpoints.newest = checkpoint_facts_of(&head);
     r->checkpoints.older = choose_older(r, list, a);
-    r->source_name = layout_checkpoint(head.generation);
-    r->source_offset = head.source.size_bytes;
-    r->source_left_bytes = mark->state_bytes;
-    return stored_open(&r->source, &r->folder, r->source_name.text, 0, NULL, err)
+    r->checked_generation = head.generation;
+    return results_restore_again(r, err)
            && checkpoint_forget_others(&r->checkpoints, head.generation != list->generations[0],
                                        err);
 }
@@ -141,6 +140,21 @@ bool results_open(const results_request *request, arena *a, results **out, bool 
     *resumed = list.count > 0;
     *out = ok ? r : NULL;
     return ok;
+}
+
+bool results_restore_again(results *r, error *err) {
+    checkpoint_facts newest = r->checkpoints.newest;
+    file_close(&r->source);
+    r->source_name = layout_checkpoint(newest.generation);
+    r->source_offset = newest.head_bytes;
+    r->source_left_bytes = newest.state_bytes;
+    return (newest.generation == r->checked_generation
+            || checkpoint_check_state(&r->folder, newest, err))
+           && stored_open(&r->source, &r->folder, r->source_name.text, 0, NULL, err);
+}
+
+const file *results_folder(const results *r) {
+    return &r->folder;
 }
 
 bool results_restore(results *r, void *bytes, uint64_t size_bytes, error *err) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "model/output_spec.h"
@@ -38,6 +39,11 @@ uint64_t results_checkpoint_disk_bytes(uint64_t state_bytes, uint32_t output_cou
 MUST_USE bool results_open(const results_request *request, arena *a, results **out, bool *resumed,
                            checkpoint_mark *mark, error *err);
 MUST_USE bool results_restore(results *r, void *bytes, uint64_t size_bytes, error *err);
+
+/* Lets `results_restore` take the state of the newest checkpoint, written or resumed from. */
+MUST_USE bool results_restore_again(results *r, error *err);
+
+const file *results_folder(const results *r);
 
 /* Hands pieces to the writer thread and returns at once, with a ticket above 0. They and their
  * bytes belong to the writer until that ticket has been waited for. Tickets finish in order, and

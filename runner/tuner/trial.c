@@ -2,10 +2,8 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
+#include "engine/replay.h"
 
-#include <string.h>
-
-#include <xxhash.h>
 
 #define ROUND_NS (8 * MILLISECOND_NS)
 /* A fused launch of one step gains nothing, so slow steps are timed in rounds as long as a batch.
@@ -20,70 +18,24 @@
 
 struct trial {
     engine *engine;
-    XXH3_state_t **frames; /* by output, so that where blocks end makes no difference */
-    XXH3_state_t *state;
+    replay *replay;
     void *piece;
     bool single_steps;
 };
-
-static void digest_piece(void *context, const frame_piece *piece) {
-    trial *t = context;
-    XXH3_128bits_update(t->frames[piece->output], piece->bytes, piece->size_bytes);
-    XXH3_128bits_update(t->frames[t->engine->job->output_count + piece->output], piece->steps,
-                        piece->step_count * sizeof *piece->steps);
-}
-
-static uint32_t stream_count(const trial *t) {
-    return 2 * t->engine->job->output_count + 1;
-}
 
 bool trial_open(engine *e, trial **out, error *err) {
     trial *t = *out = ARENA_NEW(&e->arena, trial);
     t->engine = e;
     t->piece = arena_alloc(&e->arena, PIECE_BYTES, 1);
-    t->frames = ARENA_ARRAY(&e->arena, XXH3_state_t *, stream_count(t));
-    for (uint32_t i = 0; i < stream_count(t); i++) {
-        if ((t->frames[i] = XXH3_createState()) == NULL) {
-            return fail(err, ERROR_SYSTEM, "out of memory");
-        }
-    }
-    t->state = t->frames[stream_count(t) - 1];
+    t->replay = replay_open(e);
     return engine_allocate(e, err);
-}
-
-void trial_close(trial *t) {
-    for (uint32_t i = 0; t != NULL && i < stream_count(t); i++) {
-        XXH3_freeState(t->frames[i]);
-    }
-}
-
-static void rewind_host(engine *e) {
-    const job *j = e->job;
-    for (uint32_t i = 0; i < j->var_count; i++) {
-        e->vars[i] = j->vars[i].value;
-    }
-    for (uint32_t id = 0; id < j->stage_count; id++) {
-        uint64_t *word = stage_kept_word(e, id);
-        if (word != NULL) {
-            *word = 0;
-        }
-    }
-    memset(e->frames, 0, j->output_count * sizeof *e->frames);
-    e->ended = e->breaking = e->checkpoint_due = false;
-    e->checkpoint_due_ns = UINT64_MAX;
-    steps_stand_at(e, 0);
 }
 
 bool trial_rewind(trial *t, error *err) {
     engine *e = t->engine;
-    bool ok = ring_flush(e->ring, err);
-    rewind_host(e);
-    for (uint32_t i = 0; ok && i < e->job->buffer_count; i++) {
-        const job_buffer *buffer = &e->job->buffers[i];
-        ok = (buffer->start != START_ZEROS && buffer->start != START_SCRATCH)
-             || device_fill(e->device, e->memory[i], NULL, 0, buffer->bytes, err);
-    }
-    ok = ok && buffers_load(e, err);
+    bool ok = ring_flush(e->ring, err) && replay_first_contents(e, err);
+    e->checkpoint_due = false;
+    e->checkpoint_due_ns = UINT64_MAX;
     pace_begin(&e->pace, e->layout->batch_commands, UINT64_MAX, 0, clock_now_ns());
     e->paced_work = device_command_count(e->device) + e->idle_work;
     return ok && steps_set_up(e, err) && ring_flush(e->ring, err) && batch_drain(&e->batch, err);
@@ -160,32 +112,9 @@ static bool run(trial *t, uint64_t steps, error *err) {
     return batch_drain(&e->batch, err);
 }
 
-static bool digest_bytes(void *state, uint64_t offset_bytes, void *bytes, uint64_t size_bytes,
-                         error *err) {
-    (void)offset_bytes;
-    (void)err;
-    XXH3_128bits_update(state, bytes, size_bytes);
-    return true;
-}
-
 bool trial_digest(trial *t, uint64_t steps, digest *out, error *err) {
-    engine *e = t->engine;
-    for (uint32_t i = 0; i < stream_count(t); i++) {
-        XXH3_128bits_reset(t->frames[i]);
-    }
-    ring_divert(e->ring, digest_piece, t);
-    bool ok = run(t, steps, err) && ring_flush(e->ring, err);
-    ring_divert(e->ring, NULL, NULL);
-    for (uint32_t i = 0; ok && i < e->job->buffer_count; i++) {
-        ok = e->job->buffers[i].start == START_SCRATCH
-             || buffer_stream_out(e, i, digest_bytes, t->state, err);
-    }
-    *out = digest_add_u64((digest){0}, e->step);
-    for (uint32_t i = 0; i < stream_count(t); i++) {
-        XXH128_hash_t stream = XXH3_128bits_digest(t->frames[i]);
-        *out = digest_add(*out, &stream, sizeof stream);
-    }
-    return ok;
+    return replay_digest_begin(t->replay, err) && run(t, steps, err)
+           && replay_digest_end(t->replay, out, err);
 }
 
 static uint64_t processor_ns(void) {

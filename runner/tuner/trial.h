@@ -8,7 +8,6 @@ typedef struct trial trial;
 
 /* The engine must have been built. This allocates it. */
 MUST_USE bool trial_open(engine *e, trial **out, error *err);
-void trial_close(trial *t);
 
 /* Loads the first contents again, and runs `setup`. */
 MUST_USE bool trial_rewind(trial *t, error *err);

@@ -313,7 +313,6 @@ bool engine_tune(const engine_job *what, const plan *layout, uint64_t until_ns, 
         t->busy_since_ns = 0;
     }
     timer_delete(u.deadline);
-    trial_close(u.trial);
     engine_close(&u.engine, ok);
     return ok;
 }

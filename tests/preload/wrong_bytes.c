@@ -3,6 +3,7 @@
  *   WRONG_KERNEL  launches of kernels whose names begin with this do nothing
  *   WRONG_WIDTH   nor do launches over two axes whose work-groups are one row of this width
  *   WRONG_LATE    if 1, launches go wrong only in workers, so trials see nothing
+ *   WRONG_FROM    and only from this launch of a process on, counted from 1
  */
 #include "interpose.h"
 
@@ -39,9 +40,11 @@ static bool is_chosen(cl_kernel kernel) {
 }
 
 cl_int clEnqueueNDRangeKernel(LAUNCH_PARAMETERS) {
+    static int64_t launches;
+    bool is_due = ++launches >= setting("WRONG_FROM", 0);
     bool has_width = axes == 2 && local != NULL && local[1] == 1
                      && local[0] == (size_t)setting("WRONG_WIDTH", 0);
-    if ((has_width || is_chosen(kernel)) && (setting("WRONG_LATE", 0) == 0 || is_worker())) {
+    if (is_due && (has_width || is_chosen(kernel)) && (setting("WRONG_LATE", 0) == 0 || is_worker())) {
         return CL_SUCCESS;
     }
     return NEXT(clEnqueueNDRangeKernel)(LAUNCH_ARGUMENTS);

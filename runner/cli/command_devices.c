@@ -3,7 +3,6 @@
 
 #include "base/units.h"
 #include "cli/commands.h"
-#include "cli/json_list.h"
 #include "cli/table.h"
 
 static const char *kind_name(device_kind kind) {
@@ -44,9 +43,8 @@ json_t *device_to_json(const device_facts *d) {
     /* clang-format on */
 }
 
-void device_to_words(const device_facts *d, text *out) {
-    text_printf(out, "%" PRIu32 "  %s  %s\n", d->index, kind_name(d->kind), d->name);
-    table rows = {.arena = out->arena, .indent = "   "};
+const char *device_to_words(const device_facts *d, arena *a) {
+    table rows = {.arena = a, .indent = "   "};
     add_if_known(&rows, "board", d->board);
     table_pair(&rows, "platform", "%s", d->platform);
     table_pair(&rows, "driver", "%s", d->driver);
@@ -63,7 +61,8 @@ void device_to_words(const device_facts *d, text *out) {
     if (d->has_watchdog) {
         table_pair(&rows, "watchdog", "it drives a display, which ends long launches");
     }
-    table_write(&rows, out);
+    return arena_printf(a, "%" PRIu32 "  %s  %s\n%s", d->index, kind_name(d->kind), d->name,
+                        table_text(&rows));
 }
 
 exit_status command_devices(const invocation *call) {
@@ -73,19 +72,13 @@ exit_status command_devices(const invocation *call) {
     if (!service_devices(&call->service, devices, &count, &err)) {
         return command_failure(call, &err);
     }
-    json_list list = {.console = call->console, .key = "devices"};
-    text words = {.arena = call->arena};
     for (uint32_t i = 0; i < count; i++) {
         if (call->line->json) {
-            json_list_add(&list, device_to_json(&devices[i]));
+            console_print_item(call->console, device_to_json(&devices[i]));
         } else {
-            text_add(&words, i > 0 ? "\n" : "");
-            device_to_words(&devices[i], &words);
+            console_print(call->console, i > 0 ? "\n" : "");
+            console_print(call->console, device_to_words(&devices[i], call->arena));
         }
     }
-    if (call->line->json) {
-        json_list_end(&list, EXIT_DONE);
-    }
-    console_print(call->console, text_string(&words));
     return EXIT_DONE;
 }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "base/text.h"
 #include "model/device_facts.h"
 
 json_t *device_to_json(const device_facts *d);
-void device_to_words(const device_facts *d, text *out);
+const char *device_to_words(const device_facts *d, arena *a);

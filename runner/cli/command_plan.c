@@ -6,30 +6,23 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/units.h"
-#include "cli/json_list.h"
 #include "cli/table.h"
 
 #include <string.h>
 #include <unistd.h>
-
-typedef struct {
-    uint64_t least, most;
-} span;
 
 /* The points of one sweep so far. */
 typedef struct {
     arena arena;
     const char *name; /* NULL between sweeps */
     uint64_t points, admitted;
-    span run_bytes;
-    uint64_t disk_bytes;
+    uint64_t least_bytes, most_bytes, disk_bytes;
     table rows;
     text largest, refused;
 } sweep_report;
 
 typedef struct {
     const invocation *call;
-    json_list list;
     sweep_report sweep;
     const job_sweep *warned;
     uint64_t paragraphs;
@@ -68,7 +61,7 @@ static void describe_totals(const service_job *one, text *out) {
                    format_bytes(limit->bytes).text, limit->origin ? " (" : "",
                    limit->origin ? limit->origin : "", limit->origin ? ")" : "");
     }
-    table_write(&rows, out);
+    text_add(out, table_text(&rows));
 }
 
 static void describe(const service_job *one, text *out) {
@@ -76,7 +69,7 @@ static void describe(const service_job *one, text *out) {
     text_printf(out, "%s: %s, %s step%s on %s\n", one->name, verdict_name(one),
                 format_count(one->job->steps).text, plural(one->job->steps), one->device->name);
     plan_list_items(p, out);
-    text_add(out, out->bytes[out->length - 1] == '\n' ? "\n" : "\n\n");
+    text_add(out, "\n");
     describe_totals(one, out);
     for (uint32_t i = 0; i < p->remark_count; i++) {
         add_lines(p->remarks[i], i == 0 ? "\n  - " : "  - ", out);
@@ -143,15 +136,15 @@ static void end_sweep(planner *p) {
                 format_count(s->points).text, plural(s->points),
                 s->admitted == s->points ? "all" : format_count(s->admitted).text);
     if (s->admitted > 0) {
-        unit_text least = format_bytes(s->run_bytes.least);
-        unit_text most = format_bytes(s->run_bytes.most);
+        unit_text least = format_bytes(s->least_bytes);
+        unit_text most = format_bytes(s->most_bytes);
         bool differ = strcmp(least.text, most.text) != 0;
         text_printf(&out, "; %s%s%s each, and %s of disk in all", differ ? least.text : "",
                     differ ? " to " : "", most.text, format_bytes(s->disk_bytes).text);
     }
     text_add(&out, "\n");
     if (s->points <= LISTED_POINTS) {
-        table_write(&s->rows, &out);
+        text_add(&out, table_text(&s->rows));
     }
     text_printf(&out, "  Below: the %s. --verbose itemises all.\n",
                 s->admitted == s->points ? "largest"
@@ -166,7 +159,7 @@ static void end_sweep(planner *p) {
 
 static void begin_sweep(sweep_report *s, const char *name) {
     s->name = arena_string(&s->arena, name);
-    s->run_bytes.least = UINT64_MAX;
+    s->least_bytes = UINT64_MAX;
     s->rows = (table){.arena = &s->arena, .indent = "  "};
     s->largest.arena = s->refused.arena = &s->arena;
     table_heading(&s->rows, "POINT|VERDICT|>TO RUN|>ON DISK");
@@ -183,12 +176,12 @@ static void add_point(sweep_report *s, const service_job *one, const text *descr
         text_add(&s->refused, s->refused.length == 0 ? text_string(description) : "");
         return;
     }
-    if (s->admitted++ == 0 || p->total_bytes > s->run_bytes.most) {
+    if (s->admitted++ == 0 || p->total_bytes > s->most_bytes) {
         s->largest.length = 0;
         text_add(&s->largest, text_string(description));
     }
-    s->run_bytes = (span){min_u64(s->run_bytes.least, p->total_bytes),
-                          max_u64(s->run_bytes.most, p->total_bytes)};
+    s->least_bytes = min_u64(s->least_bytes, p->total_bytes);
+    s->most_bytes = max_u64(s->most_bytes, p->total_bytes);
     s->disk_bytes = capped_add(s->disk_bytes, p->disk_bytes);
 }
 
@@ -236,16 +229,13 @@ static void visit_for_json(void *context, const service_job *one) {
     if (one->not_admitted != NULL) {
         log_failure(p->call->service.log, one->not_admitted);
     }
-    json_list_add(&p->list, plan_to_json(one));
+    console_print_item(p->call->console, plan_to_json(one));
 }
 
 exit_status command_plan(const invocation *call) {
-    planner p = {.call = call, .list = {.console = call->console, .key = "jobs"}};
+    planner p = {.call = call};
     service_visitor visitor = {call->line->json ? visit_for_json : visit_for_text, &p};
     exit_status status = service_plan(&call->service, &visitor);
     end_sweep(&p);
-    if (call->line->json) {
-        json_list_end(&p.list, status);
-    }
     return status;
 }

@@ -37,11 +37,8 @@ static json_t *report_to_json(const selftest_report *report, bool passed, arena 
                      "passed", passed, "checks", checks);
 }
 
-static void describe(const selftest_report *report, uint64_t took_ns, text *out) {
-    text_printf(out, "clrunner " CLRUNNER_VERSION " on %s\n\n", system_words(out->arena));
-    device_to_words(&report->device, out);
-    text_add(out, "\n");
-    table rows = {.arena = out->arena};
+static const char *describe(const selftest_report *report, uint64_t took_ns, arena *a) {
+    table rows = {.arena = a};
     uint32_t counts[COUNT_OF(RESULTS)] = {0};
     for (const selftest_row *row = report->rows; row < report->rows + report->row_count; row++) {
         table_pair(&rows, row->name, "%s",
@@ -49,10 +46,12 @@ static void describe(const selftest_report *report, uint64_t took_ns, text *out)
         table_cell(&rows, "%s", row->detail);
         counts[row->result]++;
     }
-    table_write(&rows, out);
-    text_printf(out, "\n%" PRIu32 " ok, %" PRIu32 " failed and %" PRIu32 " skipped, in %s\n",
-                counts[SELFTEST_OK], counts[SELFTEST_FAILED], counts[SELFTEST_SKIPPED],
-                format_duration(took_ns).text);
+    return arena_printf(a,
+                        "clrunner " CLRUNNER_VERSION " on %s\n\n%s\n%s\n%" PRIu32 " ok, %" PRIu32
+                        " failed and %" PRIu32 " skipped, in %s\n",
+                        system_words(a), device_to_words(&report->device, a), table_text(&rows),
+                        counts[SELFTEST_OK], counts[SELFTEST_FAILED], counts[SELFTEST_SKIPPED],
+                        format_duration(took_ns).text);
 }
 
 exit_status command_selftest(const invocation *call) {
@@ -66,9 +65,7 @@ exit_status command_selftest(const invocation *call) {
         free(dumped);
         json_decref(object);
     } else if (report.row_count > 0) {
-        text words = {.arena = call->arena};
-        describe(&report, clock_now_ns() - began_ns, &words);
-        console_print(call->console, text_string(&words));
+        console_print(call->console, describe(&report, clock_now_ns() - began_ns, call->arena));
     }
     return status;
 }

@@ -38,7 +38,7 @@ typedef struct {
 
 typedef struct {
     const invocation *call;
-    slurm_wishes wishes;
+    sbatch_options sbatch;
     uint64_t gpu_surcharge_bytes; /* what a GPU's driver is allowed on top of the plan's */
     bool any_on_gpu;
     uint64_t largest_memory_bytes;
@@ -67,7 +67,7 @@ static uint64_t memory_for(const gathering *g, const service_job *one, bool need
     uint64_t budget_bytes = total_budget(g->call, one->job);
     const budget_cap *build = &one->job->budget.parts[BUDGET_BUILD];
     bool buffers_are_apart = needs_gpu && !g->call->line->slurm.shared_memory;
-    uint64_t more_bytes = needs_gpu || g->wishes.sets_gpus ? g->gpu_surcharge_bytes : 0;
+    uint64_t more_bytes = needs_gpu || g->sbatch.sets_gpus ? g->gpu_surcharge_bytes : 0;
     uint64_t run_bytes = capped_add(buffers_are_apart ? p->host_bytes : p->total_bytes, more_bytes);
     uint64_t build_bytes = capped_add(p->build_bytes, 2 * more_bytes);
     uint64_t bytes =
@@ -84,7 +84,9 @@ static bool may_fit(const plan *p) {
     case SCOPE_TOTAL: guessed_bytes = capped_add(p->layout.driver_bytes, p->context_bytes); break;
     case SCOPE_HOST: guessed_bytes = p->layout.driver_bytes; break;
     case SCOPE_DEVICE: guessed_bytes = p->context_bytes; break;
-    default: return false;
+    case SCOPE_RAM:
+    case SCOPE_DISK:
+    case SCOPE_BUFFER: return false;
     }
     return capped_sub(p->needed_bytes, guessed_bytes) < p->deciding.bytes;
 }
@@ -124,7 +126,7 @@ static void gather(void *context, const service_job *one) {
                 .resumes = j->checkpoint != CHECKPOINT_OFF};
     t->memory_bytes = memory_for(g, one, t->needs_gpu);
     g->largest_memory_bytes = max_u64(g->largest_memory_bytes, t->memory_bytes);
-    g->any_on_gpu |= t->needs_gpu || g->wishes.sets_gpus;
+    g->any_on_gpu |= t->needs_gpu || g->sbatch.sets_gpus;
     for (uint64_t over = t->memory_bytes / SMALL_TASK_BYTES; over > 0; over /= 2) {
         t->size_class++;
     }
@@ -220,11 +222,11 @@ static void explain(const gathering *g, const slurm_request *request, size_t scr
              format_count(g->count).text, plural(g->count), format_count(request->array_count).text,
              plural(request->array_count), format_bytes(driver_bytes).text,
              format_bytes(capped_mul(driver_bytes, 2)).text);
-    if (g->wishes.sets_memory) {
+    if (g->sbatch.sets_memory) {
         log_info(log, "--sbatch sets the memory; a task needs up to %s",
                  format_bytes(g->largest_memory_bytes).text);
     }
-    if (g->unsure_device != NULL && !g->wishes.sets_gpus) {
+    if (g->unsure_device != NULL && !g->sbatch.sets_gpus) {
         log_warning(log,
                     "no GPU is requested for job \"%s\"; --device gpu requests one, and "
                     "--device cpu says that none is wanted",
@@ -253,7 +255,7 @@ exit_status command_slurm(const invocation *call) {
         return command_failure(call, &err);
     }
     slurm_options options = call->line->slurm;
-    gathering g = {.call = call, .wishes = slurm_wishes_read(options.directives, call->arena)};
+    gathering g = {.call = call, .sbatch = sbatch_options_read(options.directives, call->arena)};
     if (options.driver_bytes == 0) {
         options.driver_bytes = DEFAULT_DRIVER_BYTES;
         g.gpu_surcharge_bytes = DEFAULT_GPU_DRIVER_BYTES - DEFAULT_DRIVER_BYTES;
@@ -270,7 +272,7 @@ exit_status command_slurm(const invocation *call) {
     slurm_request request = {.title = arena_copy(call->arena, first, strcspn(first, "/")),
                              .words = call->line->for_tasks,
                              .options = &options,
-                             .wishes = g.wishes};
+                             .sbatch = g.sbatch};
     if (!choose_grace(&g, &options, &err) || !locate(call, &request, &err)) {
         return command_failure(call, &err);
     }

@@ -3,7 +3,6 @@
 
 #include "base/checked.h"
 #include "base/units.h"
-#include "cli/json_list.h"
 #include "cli/progress_bar.h"
 #include "cli/table.h"
 #include "host/host_name.h"
@@ -105,7 +104,7 @@ static void describe(const gathering *g, bool all, text *out) {
         }
     }
     if (rows.line_count > 1) {
-        table_write(&rows, out);
+        text_add(out, table_text(&rows));
     }
     if (g->count > MOST_WITHOUT_TOTALS) {
         add_totals(g, g->count - (rows.line_count - 1), out);
@@ -117,11 +116,9 @@ exit_status command_status(const invocation *call) {
     gathering g = {.arena = call->arena};
     exit_status status = service_list(&call->service, &(service_visitor){gather, &g});
     if (call->line->json) {
-        json_list list = {.console = call->console, .key = "jobs"};
         for (uint64_t i = 0; i < g.count; i++) {
-            json_list_add(&list, status_to_json(&g.jobs[i]));
+            console_print_item(call->console, status_to_json(&g.jobs[i]));
         }
-        json_list_end(&list, status);
     } else {
         text out = {.arena = call->arena};
         describe(&g, call->line->verbose, &out);

@@ -3,12 +3,10 @@
 
 #include "base/json.h"
 #include "base/units.h"
-#include "cli/json_list.h"
 #include "store/folder.h"
 
 typedef struct {
     const invocation *call;
-    json_list list;
     exit_status status;
 } verifier;
 
@@ -54,7 +52,7 @@ static void verify(void *context, const service_job *one) {
         v->status = exit_status_combine(v->status, EXIT_BAD_INPUT);
     }
     if (v->call->line->json) {
-        json_list_add(&v->list, report_to_json(one->name, checked, &report));
+        console_print_item(v->call->console, report_to_json(one->name, checked, &report));
     } else if (checked) {
         arena scratch = {0};
         text line = {.arena = &scratch};
@@ -65,10 +63,7 @@ static void verify(void *context, const service_job *one) {
 }
 
 exit_status command_verify(const invocation *call) {
-    verifier v = {.call = call, .list = {.console = call->console, .key = "jobs"}};
+    verifier v = {.call = call};
     exit_status status = service_list(&call->service, &(service_visitor){verify, &v});
-    if (call->line->json) {
-        json_list_end(&v.list, status);
-    }
     return exit_status_combine(status, v.status);
 }

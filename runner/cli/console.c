@@ -226,6 +226,28 @@ void console_print(console *c, const char *string) {
     arena_free(&scratch);
 }
 
+void console_print_item(console *c, json_t *item) {
+    /* Escapes keep users' control characters from a terminal. */
+    char *dumped = json_dumps(item, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+    json_decref(item);
+    arena scratch = {0};
+    const char *before =
+        c->item_count++ > 0 ? "," : arena_printf(&scratch, "{\"%s\": [", c->list_key);
+    console_print_exactly(c, arena_printf(&scratch, "%s\n  %s", before, dumped ? dumped : "null"));
+    arena_free(&scratch);
+    free(dumped);
+}
+
+void console_end_list(console *c, exit_status status) {
+    if (c->item_count > 0) {
+        console_print_exactly(c, "\n]}\n");
+    } else if (c->list_key != NULL && (status == EXIT_DONE || status == EXIT_STOPPED)) {
+        char empty[32];
+        snprintf(empty, sizeof empty, "{\"%s\": []}\n", c->list_key);
+        console_print_exactly(c, empty);
+    }
+}
+
 bool console_close(console *c, error *err) {
     hide_bar(c);
     errno = c->output_errno;

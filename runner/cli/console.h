@@ -3,6 +3,7 @@
  * made safe here. A reader that has gone away ends nothing. */
 #pragma once
 
+#include "base/json.h"
 #include "base/log.h"
 #include "report/status.h"
 
@@ -15,6 +16,8 @@ typedef struct {
     uint64_t began_ns;      /* when a job was first seen stepping, or 0 */
     uint64_t report_due_ns; /* off a terminal, when progress is next logged */
     int output_errno;       /* of the first result that could not be written */
+    const char *list_key;   /* of a result in JSON, {"jobs": [...]}; NULL for any other */
+    uint64_t item_count;
 } console;
 
 /* Also gives closed standard descriptors a harmless file, so that no result takes their place.
@@ -27,6 +30,12 @@ void console_progress(console *c, const job_status *running, uint32_t count);
 /* Part of the command's result: for people, or as it stands. */
 void console_print(console *c, const char *string);
 void console_print_exactly(console *c, const char *string);
+
+/* An item of the list, on a line of its own. Takes its reference. */
+void console_print_item(console *c, json_t *item);
+
+/* Ends the list, if there is one. A command that failed before its first item prints nothing. */
+void console_end_list(console *c, exit_status status);
 
 /* Fails if some of the result was lost, unless its reader had left. */
 MUST_USE bool console_close(console *c, error *err);

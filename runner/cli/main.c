@@ -4,12 +4,15 @@
 
 #include <locale.h>
 
-static exit_status (*const HANDLERS[COMMAND_COUNT])(const invocation *) = {
-    [COMMAND_RUN] = command_run,           [COMMAND_PLAN] = command_plan,
-    [COMMAND_STATUS] = command_status,     [COMMAND_VERIFY] = command_verify,
-    [COMMAND_CHECK] = command_check,       [COMMAND_DEVICES] = command_devices,
-    [COMMAND_INIT] = command_init,         [COMMAND_SLURM] = command_slurm,
-    [COMMAND_SELFTEST] = command_selftest,
+static const struct {
+    exit_status (*run)(const invocation *call);
+    const char *list_key; /* where --json prints a list */
+} HANDLERS[COMMAND_COUNT] = {
+    [COMMAND_RUN] = {command_run, "jobs"},         [COMMAND_PLAN] = {command_plan, "jobs"},
+    [COMMAND_STATUS] = {command_status, "jobs"},   [COMMAND_VERIFY] = {command_verify, "jobs"},
+    [COMMAND_CHECK] = {command_check, NULL},       [COMMAND_DEVICES] = {command_devices, "devices"},
+    [COMMAND_INIT] = {command_init, NULL},         [COMMAND_SLURM] = {command_slurm, NULL},
+    [COMMAND_SELFTEST] = {command_selftest, NULL},
 };
 
 /* A folder stands for the jobs.yaml in it, unless it is to be watched. */
@@ -19,20 +22,12 @@ static const char *job_file_path(const command_line *line, arena *a) {
     return !line->service.watch && file_exists(inside) ? inside : given;
 }
 
-static void show_help(const invocation *call) {
-    text help = {.arena = call->arena};
-    command_line_help(call->line->names_command ? call->line->command : COMMAND_COUNT, &help);
-    console_print(call->console, text_string(&help));
-}
-
 static exit_status dispatch(invocation *call) {
     const command_line *line = call->line;
-    if (line->version) {
-        console_print(call->console, "clrunner " CLRUNNER_VERSION "\n");
-        return EXIT_DONE;
-    }
-    if (line->help) {
-        show_help(call);
+    if (line->version || line->help) {
+        command_id topic = line->names_command ? line->command : COMMAND_COUNT;
+        console_print(call->console, line->version ? "clrunner " CLRUNNER_VERSION "\n"
+                                                   : command_line_help(topic, call->arena));
         return EXIT_DONE;
     }
     if (COMMANDS[line->command].least_operands > 0) {
@@ -43,7 +38,10 @@ static exit_status dispatch(invocation *call) {
         && !config_load(line->config_path, call->arena, &call->service.config, &err)) {
         return command_failure(call, &err);
     }
-    return HANDLERS[line->command](call);
+    call->console->list_key = line->json ? HANDLERS[line->command].list_key : NULL;
+    exit_status status = HANDLERS[line->command].run(call);
+    console_end_list(call->console, status);
+    return status;
 }
 
 static exit_status run(const char *const *words, uint32_t count, console *c, arena *a) {

@@ -11,100 +11,87 @@
 
 #define DIGITS "0123456789"
 
-static bool take_switch(const char *written, void *member, arena *a, error *err) {
-    (void)written, (void)a, (void)err;
-    *(bool *)member = true;
+static bool take_switch(const option_value *v) {
+    *(bool *)v->member = true;
     return true;
 }
 
-static bool take_text(const char *written, void *member, arena *a, error *err) {
-    (void)a, (void)err;
-    *(const char **)member = written;
+static bool take_text(const option_value *v) {
+    *(const char **)v->member = v->written;
     return true;
 }
 
 /* No shell expands the ~ in --out=~/results. A folder that is really called so comes first. */
-static bool take_path(const char *written, void *member, arena *a, error *err) {
-    const char *expanded =
-        path_starts_at_home(written) && !file_exists("~") ? path_from_home(a, written) : NULL;
-    return take_text(expanded != NULL ? expanded : written, member, a, err);
-}
-
-static bool take_another(const char *written, void *member, arena *a, error *err) {
-    (void)err;
-    string_list *list = member;
-    *ARENA_PUSH(a, list->items, list->count) = written;
+static bool take_path(const option_value *v) {
+    const char *expanded = path_starts_at_home(v->written) && !file_exists("~")
+                               ? path_from_home(v->arena, v->written)
+                               : NULL;
+    *(const char **)v->member = expanded != NULL ? expanded : v->written;
     return true;
 }
 
-static bool take_size(const char *written, void *member, arena *a, error *err) {
-    (void)a;
-    return parse_size(written, member, err)
-           && (*(uint64_t *)member > 0 || fail(err, ERROR_INPUT, "the size must be above 0"));
-}
-
-static bool take_duration(const char *written, void *member, arena *a, error *err) {
-    (void)a;
-    return parse_duration(written, member, err)
-           && (*(uint64_t *)member > 0 || fail(err, ERROR_INPUT, "the time must be above 0"));
-}
-
-static bool take_up_to(uint64_t most, const char *written, void *member, error *err) {
-    uint64_t count = strtoull(written, NULL, 10);
-    if (written[strspn(written, DIGITS)] != '\0' || count == 0 || count > most) {
-        return fail(err, ERROR_INPUT, "\"%s\" is not a whole number from 1 to %s", written,
-                    format_count(most).text);
-    }
-    *(uint32_t *)member = (uint32_t)count;
+static bool take_another(const option_value *v) {
+    string_list *list = v->member;
+    *ARENA_PUSH(v->arena, list->items, list->count) = v->written;
     return true;
 }
 
-static bool take_count(const char *written, void *member, arena *a, error *err) {
-    (void)a;
-    return take_up_to(LIMIT_SWEEP_POINTS, written, member, err);
+static bool take_size(const option_value *v) {
+    return parse_size(v->written, v->member, v->err)
+           && (*(uint64_t *)v->member > 0 || fail(v->err, ERROR_INPUT, "the size must be above 0"));
 }
 
-static bool take_parallel(const char *written, void *member, arena *a, error *err) {
-    (void)a;
-    if (strcmp(written, "auto") == 0) {
-        *(uint32_t *)member = PARALLEL_AUTO;
-    } else if (!take_up_to(LIMIT_PARALLEL, written, member, err)) {
-        error_append(err, ", or \"auto\"");
-        return false;
-    }
-    return true;
+static bool take_duration(const option_value *v) {
+    return parse_duration(v->written, v->member, v->err)
+           && (*(uint64_t *)v->member > 0 || fail(v->err, ERROR_INPUT, "the time must be above 0"));
 }
 
-static bool take_form(const char *written, void *member, arena *a, error *err) {
+static bool take_up_to(const option_value *v, uint64_t most, const char *or_else) {
+    uint64_t count = strtoull(v->written, NULL, 10);
+    *(uint32_t *)v->member = (uint32_t)count;
+    return (v->written[strspn(v->written, DIGITS)] == '\0' && count > 0 && count <= most)
+           || fail(v->err, ERROR_INPUT, "\"%s\" is not a whole number from 1 to %s%s", v->written,
+                   format_count(most).text, or_else);
+}
+
+static bool take_count(const option_value *v) {
+    return take_up_to(v, LIMIT_SWEEP_POINTS, "");
+}
+
+static bool take_parallel(const option_value *v) {
+    *(uint32_t *)v->member = PARALLEL_AUTO;
+    return strcmp(v->written, "auto") == 0 || take_up_to(v, LIMIT_PARALLEL, ", or \"auto\"");
+}
+
+static bool take_form(const option_value *v) {
     form_kind kind = FORM_PLAIN;
-    if (form_from_name(written, &kind)) {
-        return take_text(written, member, a, err);
-    }
-    return fail(err, ERROR_INPUT, "\"%s\" is not one of these forms:" FORM_NAMES, written);
+    return form_from_name(v->written, &kind)
+               ? take_text(v)
+               : fail(v->err, ERROR_INPUT, "\"%s\" is not one of these forms:" FORM_NAMES,
+                      v->written);
 }
 
 /* "1GiB", or one part of a budget: "build=1GiB". */
-static bool take_budget(const char *written, void *member, arena *a, error *err) {
-    const char *equals = strchr(written, '=');
-    suggestion nearest = {.word = equals ? arena_copy(a, written, (size_t)(equals - written))
-                                         : budget_part_name(BUDGET_TOTAL)};
+static bool take_budget(const option_value *v) {
+    const char *equals = strchr(v->written, '=');
+    suggestion nearest = {
+        .word = equals ? arena_copy(v->arena, v->written, (size_t)(equals - v->written))
+                       : budget_part_name(BUDGET_TOTAL)};
     for (budget_part part = 0; part < BUDGET_PART_COUNT; part++) {
         if (strcmp(nearest.word, budget_part_name(part)) == 0) {
-            budget_cap *cap = &((budget *)member)->parts[part];
+            budget_cap *cap = &((budget *)v->member)->parts[part];
             cap->origin = "--budget";
-            return take_size(equals ? equals + 1 : written, &cap->bytes, a, err);
+            return take_size(
+                &(option_value){equals ? equals + 1 : v->written, &cap->bytes, v->arena, v->err});
         }
         suggestion_offer(&nearest, budget_part_name(part));
     }
-    error_set(err, ERROR_INPUT, "a budget has no part \"%s\"", nearest.word);
-    if (!suggestion_append(&nearest, err)) {
-        error_append(err, "; its parts are total, device, host, disk and build");
-    }
-    return false;
+    error_set(v->err, ERROR_INPUT, "a budget has no part \"%s\"", nearest.word);
+    return fail_suggesting(&nearest, "; its parts are total, device, host, disk and build", v->err);
 }
 
 /* A duration, or Slurm's own MM:SS, HH:MM:SS, D-HH, D-HH:MM and D-HH:MM:SS. */
-static bool take_time_limit(const char *written, void *member, arena *a, error *err) {
+static bool take_time_limit(const option_value *v) {
     static const struct {
         const char *separators;
         uint64_t unit_s[4];
@@ -115,7 +102,8 @@ static bool take_time_limit(const char *written, void *member, arena *a, error *
                  {"-::", {86400, 3600, 60, 1}}};
     char separators[5] = {0};
     uint64_t fields[4] = {0};
-    const char *at = written;
+    option_value plain = *v;
+    const char *at = v->written;
     for (size_t i = 0; i < COUNT_OF(fields) && *at != '\0'; i++) {
         size_t digits = strspn(at, DIGITS);
         if (digits == 0 || digits > 4) {
@@ -131,28 +119,25 @@ static bool take_time_limit(const char *written, void *member, arena *a, error *
             for (size_t i = 0; i < COUNT_OF(fields); i++) {
                 seconds += fields[i] * forms[form].unit_s[i];
             }
-            written = arena_printf(a, "%" PRIu64 "s", seconds);
+            plain.written = arena_printf(v->arena, "%" PRIu64 "s", seconds);
         }
     }
-    return take_duration(written, member, a, err);
+    return take_duration(&plain);
 }
 
-static bool take_partition(const char *written, void *member, arena *a, error *err) {
+static bool take_partition(const option_value *v) {
     const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "_-.,+";
-    if (written[strspn(written, plain)] != '\0') {
-        return fail(err, ERROR_INPUT, "\"%s\" is not a partition's name, or a list with commas",
-                    written);
-    }
-    return take_text(written, member, a, err);
+    return v->written[strspn(v->written, plain)] == '\0'
+               ? take_text(v)
+               : fail(v->err, ERROR_INPUT,
+                      "\"%s\" is not a partition's name, or a list with commas", v->written);
 }
 
-static bool take_directive(const char *written, void *member, arena *a, error *err) {
-    if (written[0] != '-' || strpbrk(written, "\r\n") != NULL) {
-        return fail(err, ERROR_INPUT,
-                    "give one line of sbatch's options, as in "
-                    "--sbatch=--account=physics");
-    }
-    return take_another(written, member, a, err);
+static bool take_directive(const option_value *v) {
+    return v->written[0] == '-' && strpbrk(v->written, "\r\n") == NULL
+               ? take_another(v)
+               : fail(v->err, ERROR_INPUT,
+                      "give one line of sbatch's options, as in --sbatch=--account=physics");
 }
 
 const command_spec COMMANDS[COMMAND_COUNT] = {
@@ -214,8 +199,8 @@ const option_spec OPTIONS[] = {
      INTO(take_parallel, service.parallel), .commands = RUN},
     {"--no-tune", NULL, "Launch kernels as written, and try no faster forms",
      INTO(take_switch, service.no_tune), .commands = RUN | PLAN | SLURM, .for_tasks = true},
-    {"--form", "FORM", "Prefer one of these forms:" FORM_NAMES,
-     INTO(take_form, service.form), .commands = RUN | PLAN | SLURM, .for_tasks = true},
+    {"--form", "FORM", "Prefer one of these forms:" FORM_NAMES, INTO(take_form, service.form),
+     .commands = RUN | PLAN | SLURM, .for_tasks = true},
     {"--profile", NULL, "Time each stage, the disk and checkpoints",
      INTO(take_switch, service.profile), .commands = RUN | SLURM, .for_tasks = true},
     {"--metrics", "FILE", "Keep the jobs' status in FILE, in Prometheus's text format",

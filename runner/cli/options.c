@@ -1,3 +1,5 @@
+/* Not with getopt_long, which cannot be kept from taking "--res" for --restart, nor "--out --json"
+ * for a folder. */
 #include "cli/options.h"
 
 #include "base/file.h"
@@ -36,10 +38,7 @@ static bool fail_unknown_option(const char *name, error *err) {
         suggestion_offer(&nearest, option->name);
     }
     error_set(err, ERROR_INPUT, "unknown option \"%s\"", name);
-    if (!suggestion_append(&nearest, err)) {
-        error_append(err, "; `clrunner --help` lists the options");
-    }
-    return false;
+    return fail_suggesting(&nearest, "; `clrunner --help` lists the options", err);
 }
 
 /* "--name" of "--name=value". */
@@ -74,7 +73,7 @@ static bool read_option(parser *p, const char *word, error *err) {
     if (!read_value(p, option, &value, err)) {
         return false;
     }
-    if (!option->take(value, (char *)p->line + option->offset, p->arena, err)) {
+    if (!option->take(&(option_value){value, (char *)p->line + option->offset, p->arena, err})) {
         return fail_within(err, "%s", option->name);
     }
     p->given |= UINT64_C(1) << (option - OPTIONS);
@@ -156,10 +155,7 @@ static bool check_command(const command_line *line, error *err) {
         suggestion_offer(&nearest, COMMANDS[command].name);
     }
     error_set(err, ERROR_INPUT, "\"%s\" is neither a command nor a file", nearest.word);
-    if (!suggestion_append(&nearest, err)) {
-        error_append(err, "; `clrunner --help` lists the commands");
-    }
-    return false;
+    return fail_suggesting(&nearest, "; `clrunner --help` lists the commands", err);
 }
 
 static bool check_operands(const command_line *line, error *err) {

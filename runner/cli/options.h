@@ -17,8 +17,6 @@ typedef enum {
     COMMAND_COUNT,
 } command_id;
 
-#define COMMAND_MAX_OPERANDS 2
-
 typedef struct {
     const char *name;
     const char *operands; /* as the usage line shows them */
@@ -54,11 +52,18 @@ typedef struct {
 } command_line;
 
 typedef struct {
+    const char *written; /* NULL for a switch */
+    void *member;
+    arena *arena;
+    error *err;
+} option_value;
+
+typedef struct {
     const char *name;  /* "--out" */
     const char *value; /* its name in the help; NULL for a switch */
     const char *help;
     /* Reads the value into the member of a `command_line` at `offset`. */
-    bool (*take)(const char *written, void *member, arena *a, error *err);
+    bool (*take)(const option_value *v);
     size_t offset;
     uint32_t commands; /* a bit for each command that takes it */
     char letter;       /* of its short form, or NUL */
@@ -77,4 +82,4 @@ MUST_USE bool command_line_parse(const char *const *words, uint32_t count, arena
                                  command_line *out, error *err);
 
 /* The help on one command, or with COMMAND_COUNT on all. */
-void command_line_help(command_id command, text *out);
+const char *command_line_help(command_id command, arena *a);

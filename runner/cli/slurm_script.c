@@ -39,11 +39,11 @@ static void add_title(const char *title, text *out) {
 static void add_directives(const slurm_request *request, uint64_t memory_bytes, bool needs_gpu,
                            text *out) {
     const slurm_options *options = request->options;
-    const slurm_wishes *wishes = &request->wishes;
-    bool adds_gpu = needs_gpu && !wishes->sets_gpus;
+    const sbatch_options *sbatch = &request->sbatch;
+    bool adds_gpu = needs_gpu && !sbatch->sets_gpus;
     text_printf(out, "%s#SBATCH --nodes=1\n#SBATCH --ntasks=1\n",
-                adds_gpu && wishes->other_gres == NULL ? "#SBATCH --gres=gpu:1\n" : "");
-    if (!wishes->sets_memory) {
+                adds_gpu && sbatch->other_gres == NULL ? "#SBATCH --gres=gpu:1\n" : "");
+    if (!sbatch->sets_memory) {
         text_printf(out, "#SBATCH --mem=%" PRIu64 "M\n", divide_up(memory_bytes, MIB));
     }
     if (options->partition != NULL) {
@@ -57,8 +57,8 @@ static void add_directives(const slurm_request *request, uint64_t memory_bytes, 
     for (uint32_t i = 0; i < options->directives.count; i++) {
         text_printf(out, "#SBATCH %s\n", options->directives.items[i]);
     }
-    if (adds_gpu && wishes->other_gres != NULL) {
-        text_printf(out, "#SBATCH --gres=%s,gpu:1\n", wishes->other_gres);
+    if (adds_gpu && sbatch->other_gres != NULL) {
+        text_printf(out, "#SBATCH --gres=%s,gpu:1\n", sbatch->other_gres);
     }
 }
 
@@ -111,7 +111,7 @@ static void add_array(const slurm_request *request, const slurm_array *array, te
 static void add_submitter(const slurm_request *request, text *out) {
     text_add(out, "#!/bin/bash\n");
     add_title(request->title, out);
-    add_directives(request, SUBMITTER_MEMORY_BYTES, request->wishes.assumes_gpu, out);
+    add_directives(request, SUBMITTER_MEMORY_BYTES, request->sbatch.assumes_gpu, out);
     text_printf(out,
                 "\n# Submits %" PRIu32 " arrays. Give it to sbatch, or run it with bash.\n"
                 "ids=()\n"

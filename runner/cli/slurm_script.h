@@ -1,7 +1,7 @@
 /* The text of a script for sbatch. Users' names and paths stand in it only as quoted words. */
 #pragma once
 
-#include "cli/slurm_wishes.h"
+#include "cli/sbatch_options.h"
 
 /* Tasks that ask for the same, and may run in any order. */
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     const char *job_file;
     string_list words;            /* options for each task */
     const slurm_options *options; /* with the defaults filled in */
-    slurm_wishes wishes;
+    sbatch_options sbatch;
     const slurm_array *arrays;
     uint32_t array_count;
 } slurm_request;

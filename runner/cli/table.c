@@ -9,13 +9,9 @@
 
 enum { GAP = 2, CELL_BYTES = 1024 };
 
-void table_row(table *t) {
-    (void)ARENA_PUSH(t->arena, t->lines, t->line_count);
-}
-
 void table_heading(table *t, const char *titles) {
     t->has_heading = true;
-    table_row(t);
+    (void)ARENA_PUSH(t->arena, t->lines, t->line_count);
     for (uint32_t column = 0; *titles != '\0'; column++) {
         if (*titles == '>') {
             t->right_aligned |= 1U << column;
@@ -42,7 +38,7 @@ void table_cell(table *t, const char *format, ...) {
 }
 
 void table_pair(table *t, const char *label, const char *format, ...) {
-    table_row(t);
+    (void)ARENA_PUSH(t->arena, t->lines, t->line_count);
     table_cell(t, "%s", label);
     va_list args;
     va_start(args, format);
@@ -63,13 +59,14 @@ static size_t column_width(const table *t, uint32_t column) {
     return width == 0 ? 0 : max_u64(width, display_width(cell_at(t, 0, column)));
 }
 
-void table_write(const table *t, text *out) {
+const char *table_text(const table *t) {
+    text out = {.arena = t->arena};
     size_t widths[TABLE_MAX_COLUMNS];
     for (uint32_t column = 0; column < TABLE_MAX_COLUMNS; column++) {
         widths[column] = column_width(t, column);
     }
     for (uint64_t row = 0; row < t->line_count; row++) {
-        text_add(out, t->indent ? t->indent : "");
+        text_add(&out, t->indent ? t->indent : "");
         size_t owed = 0; /* spaces are written only before text, so no line ends in one */
         for (uint32_t column = 0; column < TABLE_MAX_COLUMNS; column++) {
             if (widths[column] == 0) {
@@ -80,11 +77,12 @@ void table_write(const table *t, text *out) {
             size_t before = (t->right_aligned >> column & 1U) != 0 ? spare : 0;
             owed += before;
             if (cell[0] != '\0') {
-                text_printf(out, "%*s%s", (int)owed, "", cell);
+                text_printf(&out, "%*s%s", (int)owed, "", cell);
                 owed = 0;
             }
             owed += spare - before + GAP;
         }
-        text_add(out, "\n");
+        text_add(&out, "\n");
     }
+    return text_string(&out);
 }

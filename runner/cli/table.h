@@ -19,15 +19,13 @@ typedef struct {
     uint64_t line_count;
 } table;
 
-void table_row(table *t);
-
 /* A first row, from titles separated by '|'. One that begins with '>' aligns its column right. */
 void table_heading(table *t, const char *titles);
 
 /* May hold users' bytes, which are made safe. */
 PRINTF_LIKE(2, 3) void table_cell(table *t, const char *format, ...);
 
-/* A row of two cells. */
+/* Begins a row, with two cells. */
 PRINTF_LIKE(3, 4) void table_pair(table *t, const char *label, const char *format, ...);
 
-void table_write(const table *t, text *out);
+const char *table_text(const table *t);

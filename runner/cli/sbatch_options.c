@@ -1,4 +1,4 @@
-#include "cli/slurm_wishes.h"
+#include "cli/sbatch_options.h"
 
 #include "base/text.h"
 
@@ -48,7 +48,7 @@ static bool lists_gpu(const char *list) {
 }
 
 /* sbatch takes any abbreviation that is not ambiguous. */
-static void note_option(const char *word, const char *value, slurm_wishes *w, const char **gres) {
+static void note_option(const char *word, const char *value, sbatch_options *w, const char **gres) {
     bool is_letter_g = word[0] == '-' && word[1 + strspn(word + 1, LETTERS_WITHOUT_VALUE)] == 'G';
     w->sets_memory |= is_option(word, "--mem") || begins(word, "--mem-per-");
     w->sets_gpus |=
@@ -58,7 +58,7 @@ static void note_option(const char *word, const char *value, slurm_wishes *w, co
     *gres = is_option(word, "--gres") ? value : *gres;
 }
 
-slurm_wishes slurm_wishes_read(string_list directives, arena *a) {
+sbatch_options sbatch_options_read(string_list directives, arena *a) {
     string_list words = {0};
     for (uint32_t i = 0; i < directives.count; i++) {
         for (const char *at = directives.items[i]; *at != '\0' && *at != '#';) {
@@ -66,14 +66,14 @@ slurm_wishes slurm_wishes_read(string_list directives, arena *a) {
             *ARENA_PUSH(a, words.items, words.count) = word;
         }
     }
-    slurm_wishes wishes = {0};
+    sbatch_options own = {0};
     const char *gres = "";
     for (uint32_t i = 0; i < words.count; i++) {
         const char *equals = strchr(words.items[i], '=');
         const char *next = i + 1 < words.count ? words.items[i + 1] : "";
-        note_option(words.items[i], equals != NULL ? equals + 1 : next, &wishes, &gres);
+        note_option(words.items[i], equals != NULL ? equals + 1 : next, &own, &gres);
     }
-    wishes.sets_gpus |= lists_gpu(gres);
-    wishes.other_gres = gres[0] != '\0' && !lists_gpu(gres) ? gres : NULL;
-    return wishes;
+    own.sets_gpus |= lists_gpu(gres);
+    own.other_gres = gres[0] != '\0' && !lists_gpu(gres) ? gres : NULL;
+    return own;
 }

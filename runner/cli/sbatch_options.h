@@ -8,6 +8,6 @@ typedef struct {
     bool sets_gpus;         /* how many, by any option; perhaps none */
     bool assumes_gpu;       /* with an option such as --cpus-per-gpu */
     const char *other_gres; /* the last --gres, the only one that counts, if it names no GPU */
-} slurm_wishes;
+} sbatch_options;
 
-slurm_wishes slurm_wishes_read(string_list directives, arena *a);
+sbatch_options sbatch_options_read(string_list directives, arena *a);

@@ -19,3 +19,8 @@ void log_failure(const logger *log, const error *err) {
     char message[ERROR_TEXT_BYTES];
     log_say(log, LOG_LEVEL_ERROR, "%s", error_format(err, message));
 }
+
+void log_doubt(const logger *log, const error *doubt) {
+    char message[ERROR_TEXT_BYTES];
+    log_warning(log, "%s", error_format(doubt, message));
+}

@@ -15,6 +15,9 @@ typedef struct {
 PRINTF_LIKE(3, 4) void log_say(const logger *log, log_level level, const char *format, ...);
 void log_failure(const logger *log, const error *err);
 
+/* A warning that has been made as an error is, so that it has a place. */
+void log_doubt(const logger *log, const error *doubt);
+
 #define log_warning(log, ...) log_say((log), LOG_LEVEL_WARNING, __VA_ARGS__)
 #define log_info(log, ...) log_say((log), LOG_LEVEL_INFO, __VA_ARGS__)
 #define log_detail(log, ...) log_say((log), LOG_LEVEL_DETAIL, __VA_ARGS__)

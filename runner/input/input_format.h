@@ -23,7 +23,7 @@ typedef struct {
 
 /* A doubt about a file that reads, to follow its path: ":3: this line is …". Mostly empty. */
 typedef struct {
-    char text[768];
+    char text[1280];
 } data_warning;
 
 /* How many scalars the file would hold if it was meant in another way, and what to do then. */
@@ -41,7 +41,7 @@ typedef struct {
     scalar_type scalar;
     shape shape;
     data_warning warning;
-    other_reading others[3]; /* named where they would fit the buffer, and the file does not */
+    other_reading others[4]; /* named where they would fit the buffer, and the file does not */
 } data_description;
 
 typedef struct {

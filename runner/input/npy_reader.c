@@ -3,21 +3,20 @@
 #include "base/units.h"
 #include "input/packed_array.h"
 
-#include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define NPY_MAGIC "\x93NUMPY"
-#define BLANKS " \t\r\n"
 
 /* An array of numbers is described in far less; the rest of a header is padding. */
 enum { HEADER_TEXT_BYTES = 4096, WORD_BYTES = 32, MAGIC_BYTES = sizeof NPY_MAGIC - 1 };
 
 /* The header is a Python dict: {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), } */
 typedef struct {
+    const char *at;
     const char *path;
     char descr[WORD_BYTES];
+    bool has_order, has_shape;
     array_layout *layout;
     error *err;
 } header_parser;
@@ -27,11 +26,43 @@ static bool fail_as_damaged(const header_parser *p, const char *what) {
                         what);
 }
 
-/* What follows the key and its colon, or "". No key's name occurs in the values that are read. */
-static const char *value_of(const char *text, const char *key) {
-    const char *at = strstr(text, key);
-    at = at != NULL ? strchr(at, ':') : NULL;
-    return at != NULL ? at + 1 + strspn(at + 1, BLANKS) : "";
+static bool take(header_parser *p, const char *word) {
+    p->at += strspn(p->at, " \t\r\n");
+    size_t length = strlen(word);
+    if (strncmp(p->at, word, length) != 0) {
+        return false;
+    }
+    p->at += length;
+    return true;
+}
+
+static bool take_string(header_parser *p, char out[WORD_BYTES]) {
+    if (!take(p, "'") && !take(p, "\"")) {
+        return false;
+    }
+    const char *end = strchr(p->at, p->at[-1]);
+    if (end == NULL || end - p->at >= WORD_BYTES) {
+        return false;
+    }
+    *(char *)mempcpy(out, p->at, (size_t)(end - p->at)) = '\0';
+    p->at = end + 1;
+    return true;
+}
+
+static bool parse_descr(header_parser *p) {
+    if (take(p, "[")) {
+        return fail_in_file(p->err, p->path,
+                            "this is a structured array, with named fields. Save each field to a "
+                            "file of its own: np.save(\"x.npy\", a[\"x\"])");
+    }
+    return take_string(p, p->descr) || fail_as_damaged(p, "its type is not a string");
+}
+
+static bool parse_order(header_parser *p) {
+    p->has_order = true;
+    p->layout->fortran_order = take(p, "True");
+    return p->layout->fortran_order || take(p, "False")
+           || fail_as_damaged(p, "its order is neither True nor False");
 }
 
 static bool add_axis(const header_parser *p, uint64_t extent) {
@@ -46,39 +77,50 @@ static bool add_axis(const header_parser *p, uint64_t extent) {
     return true;
 }
 
-static bool parse_shape(const header_parser *p, const char *at) {
-    for (char before = '('; *at == before; before = ',') {
-        at += 1 + strspn(at + 1, BLANKS);
-        char *end = NULL;
-        if (isdigit((unsigned char)*at)) {
-            if (!add_axis(p, strtoull(at, &end, 10))) {
-                return false;
-            }
-            at = end + strspn(end, "L" BLANKS); /* Python 2's long */
-        } else if (*at != ')') {
-            break;
-        }
-        if (*at == ')') {
-            return true;
-        }
+static bool parse_shape(header_parser *p) {
+    p->has_shape = true;
+    p->layout->shape = (shape){0};
+    if (!take(p, "(")) {
+        return fail_as_damaged(p, "its shape is not a tuple");
     }
-    return fail_as_damaged(p, "its shape is not a tuple of counts");
+    for (bool may_go_on = true; !take(p, ")"); may_go_on = take(p, ",")) {
+        if (!may_go_on || *p->at < '0' || *p->at > '9') {
+            return fail_as_damaged(p, "its shape is not a tuple of counts");
+        }
+        char *end = NULL;
+        if (!add_axis(p, strtoull(p->at, &end, 10))) {
+            return false;
+        }
+        p->at = end + (*end == 'L'); /* Python 2's long */
+    }
+    return true;
 }
 
-static bool parse_dict(header_parser *p, const char *text) {
-    const char *type = value_of(text, "descr");
-    if (*type == '[') {
-        return fail_in_file(p->err, p->path,
-                            "this is a structured array, with named fields. Save each field to a "
-                            "file of its own: np.save(\"x.npy\", a[\"x\"])");
+static bool parse_entry(header_parser *p) {
+    char key[WORD_BYTES];
+    if (!take_string(p, key) || !take(p, ":")) {
+        return fail_as_damaged(p, "a key is missing");
     }
-    const char *order = value_of(text, "fortran_order");
-    p->layout->fortran_order = strncmp(order, "True", strlen("True")) == 0;
-    if (sscanf(type, "%*1['\"]%31[^'\"]", p->descr) != 1
-        || (!p->layout->fortran_order && strncmp(order, "False", strlen("False")) != 0)) {
-        return fail_as_damaged(p, "it lacks the type or the order");
+    if (strcmp(key, "descr") == 0) {
+        return parse_descr(p);
     }
-    return parse_shape(p, value_of(text, "shape"));
+    if (strcmp(key, "fortran_order") == 0) {
+        return parse_order(p);
+    }
+    return strcmp(key, "shape") == 0 ? parse_shape(p) : fail_as_damaged(p, "a key is unknown");
+}
+
+static bool parse_dict(header_parser *p) {
+    if (!take(p, "{")) {
+        return fail_as_damaged(p, "it does not begin with {");
+    }
+    for (bool may_go_on = true; !take(p, "}"); may_go_on = take(p, ",")) {
+        if (!(may_go_on ? parse_entry(p) : fail_as_damaged(p, "it does not end with }"))) {
+            return false;
+        }
+    }
+    return (p->descr[0] != '\0' && p->has_order && p->has_shape)
+           || fail_as_damaged(p, "it lacks the type, the order or the shape");
 }
 
 static bool fail_on_type(const header_parser *p, char kind) {
@@ -180,8 +222,8 @@ static bool open_npy(const data_file *input, const data_request *request, arena 
                      data_description *found, void **state, error *err) {
     char text[HEADER_TEXT_BYTES] = {0};
     array_layout layout = {0};
-    header_parser p = {.path = input->path, .layout = &layout, .err = err};
-    if (!read_header(input, &p, text) || !parse_dict(&p, text) || !read_type(&p)
+    header_parser p = {.at = text, .path = input->path, .layout = &layout, .err = err};
+    if (!read_header(input, &p, text) || !parse_dict(&p) || !read_type(&p)
         || !check_size(input, &layout, err)) {
         return false;
     }

@@ -176,19 +176,19 @@ static void take_plain(cell_scanner *s, cell_text *t) {
     }
 }
 
-/* Goes to the start of the next cell, and says whether that is on another row. */
-static bool leave_cell(cell_scanner *s) {
+/* Goes to the start of the next cell. */
+static void leave_cell(cell_scanner *s, cell *c) {
     skip_blanks(s);
-    if (at_comment(s)) {
-        while (!at_line_end(s)) {
-            advance(s);
-        }
+    c->has_comment = at_comment(s);
+    c->has_hashes = false;
+    for (uint64_t length = 1, hashes = 0; c->has_comment && !at_line_end(s); length++, advance(s)) {
+        hashes += s->character == '#';
+        c->has_hashes = hashes == length && hashes >= 3;
     }
-    bool ends_row = at_line_end(s);
-    if (ends_row || s->separator != ' ') {
+    c->ends_row = at_line_end(s);
+    if (c->ends_row || s->separator != ' ') {
         advance(s);
     }
-    return ends_row;
 }
 
 bool cells_next(cell_scanner *s, cell *out, error *err) {
@@ -204,13 +204,18 @@ bool cells_next(cell_scanner *s, cell *out, error *err) {
     }
     take_plain(s, &t);
     out->text[t.trimmed_length] = '\0';
-    out->ends_row = leave_cell(s);
+    leave_cell(s, out);
     if (t.trimmed_length == 0) {
         out->kind = CELL_EMPTY;
     } else {
         out->kind = !t.cut && cell_number_parse(out->text, &out->number) ? CELL_NUMBER : CELL_TEXT;
     }
     return !s->failed;
+}
+
+bool cells_may_be_missing(const cell_scanner *s, const cell *last, uint64_t cells) {
+    bool is_blank_line = !last->has_comment && s->at.line > last->start.line;
+    return cells > 1 || last->quoted || (s->has_one_column && (is_blank_line || last->has_hashes));
 }
 
 bool cells_seek(cell_scanner *s, text_position to, error *err) {

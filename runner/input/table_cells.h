@@ -23,6 +23,8 @@ typedef struct {
     text_position start;
     bool quoted;
     bool ends_row;
+    bool has_comment;
+    bool has_hashes; /* that comment is ### and no more, as a spreadsheet shows a wide number */
     char text[CELL_TEXT_BYTES]; /* without quotes or the blanks around it; a long one is cut */
 } cell;
 
@@ -50,6 +52,10 @@ MUST_USE bool cells_seek(cell_scanner *s, text_position to, error *err);
 
 /* A blank line, a comment and the end of the file are each a row of one empty cell. */
 MUST_USE bool cells_next(cell_scanner *s, cell *out, error *err);
+
+/* For a row of `cells` empty cells, of which `last` has just been read: whether that is how a
+ * program would save missing values. */
+bool cells_may_be_missing(const cell_scanner *s, const cell *last, uint64_t cells);
 
 bool cells_ended(const cell_scanner *s);
 

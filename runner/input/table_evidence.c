@@ -1,5 +1,7 @@
 #include "input/table_evidence.h"
 
+#include "base/units.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -103,9 +105,14 @@ static void note_labels(table_evidence *seen, const cell *c, uint64_t column) {
     }
     if (seen->count < seen->header->columns) {
         seen->counting_cells += is_written_as(c, seen->count);
+        seen->whole_cells += is_written_as(c, (uint64_t)c->number.value.integer);
+    }
+    if (seen->count < COUNT_OF(seen->sizes)) {
+        seen->sizes[seen->count] = (uint64_t)c->number.value.integer;
     }
     if (column == seen->header->margin + 1) {
         seen->counting_rows += is_written_as(c, seen->rows + seen->counts_from_one);
+        seen->row_line = c->start.line;
         seen->rows++;
     }
 }
@@ -123,24 +130,40 @@ static bool lacks_names(const table_header *h) {
 
 static void warn(data_warning *warning, uint32_t line, const char *doubt) {
     size_t used = strlen(warning->text);
-    char place[16] = "";
+    char place[32] = "";
     if (line > 0) {
-        snprintf(place, sizeof place, ":%" PRIu32, line);
+        snprintf(place, sizeof place, used > 0 ? "on line %" PRIu32 ", " : ":%" PRIu32, line);
     }
-    snprintf(warning->text + used, sizeof warning->text - used, "%s%s%s", place,
-             used > 0 ? "\n  Also, " : ": ", doubt);
+    snprintf(warning->text + used, sizeof warning->text - used,
+             used > 0 ? "\n  Also, %s%s" : "%s: %s", place, doubt);
+}
+
+static void warn_of_lines(data_warning *warning, doubted_lines lines, const char *row) {
+    char more[64] = "";
+    char doubt[320];
+    if (lines.count > 1) {
+        snprintf(more, sizeof more, " (with %s more)", format_count(lines.count - 1).text);
+    }
+    snprintf(doubt, sizeof doubt,
+             "this line is passed over%s, but it may be %s\n  If it is, write plain numbers, with "
+             "nan for a missing one. If not, start it with \"# \".",
+             more, row);
+    if (lines.count > 0) {
+        warn(warning, lines.first_line, doubt);
+    }
+}
+
+/* As in "3", or "3 2", above three rows of two. */
+static bool first_row_gives_size(const table_evidence *seen) {
+    uint64_t columns = seen->header->columns;
+    return seen->whole_cells == columns && seen->rows > 2 && seen->sizes[0] == seen->rows - 1
+           && (columns == 1 || (columns == 2 && seen->sizes[1] == 2));
 }
 
 /* Sound tables look the same, so nothing is dropped or joined on a guess. */
-void evidence_describe(const table_evidence *seen, data_description *out) {
+static void doubt_labels(const table_evidence *seen, data_description *out) {
     const table_header *h = seen->header;
     uint64_t rows = seen->rows;
-    *out = (data_description){
-        .known = true,
-        .is_table = true,
-        .scalar = SCALAR_DOUBLE,
-        .shape = h->columns > 1 ? (shape){2, {rows, h->columns}} : (shape){1, {rows}},
-    };
     if (rows > 1 && lacks_names(h)) {
         out->others[2].count = seen->count - h->columns;
         snprintf(out->others[2].advice, sizeof out->others[2].advice,
@@ -152,6 +175,10 @@ void evidence_describe(const table_evidence *seen, data_description *out) {
                  "this line is read as a row, but it counts the columns from 0, as a header from "
                  "pandas does\n  If it is a header, start it with #, or save with header=False. If "
                  "it is a row, put the columns' names above it.");
+        } else if (first_row_gives_size(seen)) {
+            warn(&out->warning, h->first_row.line,
+                 "this line is read as a row, but it may be a count of the rows below it\n  If it "
+                 "is a count, start it with #. If it is a row, put the columns' names above it.");
         }
     }
     if (h->columns > 1 && h->names <= 1 && !seen->needs_columns) {
@@ -176,7 +203,42 @@ void evidence_describe(const table_evidence *seen, data_description *out) {
     }
 }
 
-void evidence_append_cause(const table_evidence *seen, error *err) {
+void evidence_describe(const table_evidence *seen, doubted_lines empty_rows, bool is_shape_given,
+                       data_description *out) {
+    const table_header *h = seen->header;
+    uint64_t rows = seen->rows;
+    *out = (data_description){
+        .known = true,
+        .is_table = true,
+        .scalar = SCALAR_DOUBLE,
+        .shape = h->columns > 1 ? (shape){2, {rows, h->columns}} : (shape){1, {rows}},
+    };
+    doubt_labels(seen, out);
+    if (is_shape_given) {
+        out->warning.text[0] = '\0';
+    }
+    warn_of_lines(&out->warning, h->text_rows, "a row and no title");
+    warn_of_lines(&out->warning, empty_rows, "a row of missing values");
+    uint64_t passed = h->text_rows.count + empty_rows.count;
+    if (passed > 0) {
+        out->others[3].count = seen->count + passed * h->columns;
+        snprintf(out->others[3].advice, sizeof out->others[3].advice,
+                 "Line %" PRIu32 " is passed over, and the table would fit if such lines were "
+                                 "rows: write plain numbers, with nan for a missing one",
+                 h->text_rows.count > 0 ? h->text_rows.first_line : empty_rows.first_line);
+    }
+}
+
+/* Whether the second row fails for having other columns than a first row of a few counts. */
+static bool may_follow_count(const table_evidence *seen, const cell *c) {
+    const table_header *h = seen->header;
+    bool is_second_row = seen->rows == (c->start.line == seen->row_line ? 2 : 1);
+    return is_second_row && seen->whole_cells == h->columns && h->columns <= 3
+           && (h->names != h->columns || h->columns == 1)
+           && (c->kind != CELL_TEXT || (h->columns == 1 && strpbrk(c->text, ",;") != NULL));
+}
+
+void evidence_append_cause(const table_evidence *seen, const cell *c, error *err) {
     const table_header *h = seen->header;
     /* The labels' column is empty in the header or, where blanks part the cells, absent. */
     bool may_have_labels = h->margin > 0
@@ -189,5 +251,9 @@ void evidence_append_cause(const table_evidence *seen, error *err) {
                      " may be a header of numbers, above rows that begin with a "
                      "label. Save the table with neither (header=False, index=False in pandas).",
                      h->first_row.line);
+    } else if (may_follow_count(seen, c)) {
+        error_append(
+            err, "\n  Line %" PRIu32 " may be a count of rows or columns. If so, start it with #.",
+            h->first_row.line);
     }
 }

@@ -20,6 +20,9 @@ typedef struct {
     uint64_t counting_cells; /* of the first row, those that hold their own index */
     uint64_t counting_rows;  /* those that begin with their own number */
     bool counts_from_one;    /* the rows, that is */
+    uint64_t whole_cells;    /* of the first row, those that are written as counts */
+    uint64_t sizes[2];       /* and its first two */
+    uint32_t row_line;       /* of the latest row */
 } table_evidence;
 
 /* Takes each number in turn; `column` counts from 1. Fails if the marks contradict each other. */
@@ -28,8 +31,10 @@ MUST_USE bool evidence_note(table_evidence *seen, const cell *c, uint64_t column
 /* After the last number: fails if the marks are ambiguous. */
 MUST_USE bool evidence_check_marks(const table_evidence *seen, error *err);
 
-/* The table's shape, and what was read as values but may be labels or parts of values. */
-void evidence_describe(const table_evidence *seen, data_description *out);
+/* The table's shape, what was passed over but may be rows, and what was read as values but may be
+ * labels or parts of values. A shape that the job gives settles the latter. */
+void evidence_describe(const table_evidence *seen, doubted_lines empty_rows, bool is_shape_given,
+                       data_description *out);
 
-/* Adds to a failure in the second row, where the likely cause is a header of numbers. */
-void evidence_append_cause(const table_evidence *seen, error *err);
+/* Adds to a failure at this cell, where the likely cause is a header of numbers or a count. */
+void evidence_append_cause(const table_evidence *seen, const cell *c, error *err);

@@ -11,6 +11,8 @@ typedef struct {
     uint64_t numbers, texts;
     uint64_t near_numbers; /* of the texts */
     uint64_t run_together; /* likewise */
+    bool may_be_missing;   /* if all its cells are empty */
+    bool has_hashes;
     cell first_text;
     uint64_t first_text_column;
 } row_summary;
@@ -47,12 +49,15 @@ static bool summarise(cell_scanner *s, text_position start, char separator, row_
     if (!cells_seek(s, start, err)) {
         return false;
     }
-    for (cell c = {0}; !c.ends_row; add_cell(row, &c)) {
+    cell c = {0};
+    for (; !c.ends_row; add_cell(row, &c)) {
         if (!cells_next(s, &c, err)) {
             return false;
         }
     }
     row->end = s->at;
+    row->may_be_missing = cells_may_be_missing(s, &c, row->cells);
+    row->has_hashes = c.has_hashes;
     return true;
 }
 
@@ -121,18 +126,38 @@ static bool may_be_data(const row_summary *row, uint64_t columns) {
            || (row->width == columns && (row->numbers > 0 || row->near_numbers == row->texts));
 }
 
+static bool is_line_of_names(const row_summary *row, uint64_t columns) {
+    return row->numbers == 0 && row->width >= columns && row->near_numbers < row->texts;
+}
+
+/* Above the names, a title with a number in it is common. Below them it is not. */
+static void doubt_text(const row_summary *row, bool is_below_names, table_header *out) {
+    bool has_values = row->numbers > 0 || 2 * row->near_numbers > row->texts;
+    if (row->near_numbers == row->texts || (is_below_names && has_values)) {
+        doubt_line(&out->text_rows, row->start.line);
+    } else if (is_line_of_names(row, out->columns)) {
+        out->empty_rows = (doubted_lines){0};
+    }
+}
+
 /* A line of names shows that whatever stands above it is no part of the table. */
 static bool check_lines_above(cell_scanner *s, text_position top, const row_summary *first,
-                              row_summary *names, error *err) {
+                              row_summary *names, table_header *out, error *err) {
     row_summary doubtful = {0};
+    bool is_below_names = false;
     row_summary row = {.end = top};
     while (row.end.line < first->start.line) {
         if (!summarise(s, row.end, first->separator, &row, err)) {
             return false;
         }
         if (row.texts == 0) {
+            if (row.may_be_missing && (is_below_names || !row.has_hashes)) {
+                doubt_line(&out->empty_rows, row.start.line);
+            }
             continue;
         }
+        doubt_text(&row, is_below_names, out);
+        is_below_names = is_below_names || is_line_of_names(&row, first->width);
         bool is_below_text = names->texts > 0;
         *names = row;
         if (may_be_data(&row, first->width)
@@ -179,10 +204,13 @@ bool table_header_find(cell_scanner *s, table_header *out, error *err) {
         return false;
     }
     s->has_one_column = first.cells == 1;
-    if (!check_lines_above(s, top, &first, &names, err) || !check_names(s, &names, &first, err)) {
+    *out = (table_header){.first_row = first.start, .margin = first.margin, .columns = first.width};
+    if (!check_lines_above(s, top, &first, &names, out, err)
+        || !check_names(s, &names, &first, err)) {
         return false;
     }
     s->separator = first.separator;
-    *out = (table_header){first.start, first.margin, first.width, names.width, names.start};
+    out->names = names.width;
+    out->names_start = names.start;
     return true;
 }

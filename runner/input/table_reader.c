@@ -12,6 +12,7 @@ typedef struct {
     uint64_t next;   /* the index of the next value */
     uint64_t column; /* cells read of the row under way */
     uint64_t filled; /* numbers read of it */
+    doubted_lines empty_rows;
 } table_reader;
 
 /* Rows --------------------------------------------------------------------------------------- */
@@ -45,6 +46,9 @@ static bool end_row(table_reader *t, cell *c, error *err) {
     if ((t->filled > 0 || is_lone_gap) && t->filled < t->header.columns) {
         c->start.column += (uint32_t)strlen(c->text);
         return fail_on_gap(t, c, err);
+    }
+    if (t->filled == 0 && cells_may_be_missing(&t->scanner, c, t->column)) {
+        doubt_line(&t->empty_rows, c->start.line);
     }
     t->column = 0;
     t->filled = 0;
@@ -87,6 +91,7 @@ static bool store(const table_reader *t, const cell *c, uint64_t column, void *o
 }
 
 static bool rewind_table(table_reader *t, error *err) {
+    t->empty_rows = t->header.empty_rows;
     t->next = 0;
     t->column = 0;
     t->filled = 0;
@@ -120,18 +125,18 @@ static bool read_table(void *state, uint64_t first, uint64_t count, void *out, e
 /* Opening ------------------------------------------------------------------------------------ */
 
 static bool survey(table_reader *t, table_evidence *seen, error *err) {
-    for (;; t->next++) {
-        cell c;
+    for (cell c = {0};; t->next++) {
         uint64_t column = 0;
         uint64_t unused = 0;
-        if (!next_number(t, &c, &column, err)) {
-            evidence_append_cause(seen, err);
+        if (!next_number(t, &c, &column, err)
+            || (c.kind == CELL_NUMBER && !evidence_note(seen, &c, column, err))) {
+            evidence_append_cause(seen, &c, err);
             return false;
         }
         if (c.kind == CELL_EMPTY) {
             return evidence_check_marks(seen, err);
         }
-        if (!evidence_note(seen, &c, column, err) || !store(t, &c, column, &unused, err)) {
+        if (!store(t, &c, column, &unused, err)) {
             return false;
         }
     }
@@ -146,7 +151,8 @@ static bool open_table(const data_file *input, const data_request *request, aren
         || !rewind_table(t, err) || !survey(t, &seen, err)) {
         return false;
     }
-    evidence_describe(&seen, found);
+    bool is_shape_given = request->shape.rank > 0 && !request->in_pieces && !request->has_frame;
+    evidence_describe(&seen, t->empty_rows, is_shape_given, found);
     return true;
 }
 

@@ -96,6 +96,14 @@ bool cell_is_spreadsheet_error(const char *ahead, bool has_one_column) {
            && strspn(ahead + length + 1, DIGITS "+-.#\"") > 0;
 }
 
+/* As in 0.25-100, for 0.25E-100. */
+static bool lacks_exponent_letter(const char *digits) {
+    size_t length = strspn(digits, DIGITS ".");
+    const char *exponent = skip_sign(digits + length);
+    return memchr(digits, '.', length) != NULL && exponent > digits + length
+           && strspn(exponent, DIGITS) == 3 && exponent[3] == '\0';
+}
+
 const char *cell_remedy(const char *text) {
     const char *digits = skip_sign(text);
     if (marks_missing_value(text)) {
@@ -103,6 +111,10 @@ const char *cell_remedy(const char *text) {
     }
     if (is_digit(*digits) && digits[strspn(digits, DIGITS ".,' _")] == '\0') {
         return "Write numbers without thousands separators, and part all cells in the same way";
+    }
+    if (lacks_exponent_letter(digits)) {
+        return "Fortran leaves the E out of an exponent of three digits: write it with a format "
+               "such as ES24.16E3";
     }
     if (cell_runs_together(text)) {
         return "Its numbers touch: write them in wider fields, or with a space between them";

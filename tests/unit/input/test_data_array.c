@@ -148,6 +148,11 @@ static void damaged_headers_are_refused(void **state) {
         {"{'descr': '<f4', 'fortran_order': False, 'shape': (1 2)}", "damaged"},
         {"{'descr': '<f4', 'shape': (2,)}", "damaged"},
         {"{'descr': '<f4", "damaged"},
+        {"'descr': '<f4', 'fortran_order': False, 'shape': (2,)}", "does not begin with {"},
+        {"{'descr': '<f4', 'fortran_order': False, 'shape': (2,)", "does not end with }"},
+        {"{'descr': '<f4' 'fortran_order': False, 'shape': (2,)}", "damaged"},
+        {"{'descr': '<f4', 'fortran_order': False, 'shape': (2,), 'strides': (8,)}", "unknown"},
+        {"{'descr': '<f4', 'fortran_order': False, 'reshape': (2,)}", "unknown"},
         {"{'descr': '', 'fortran_order': False, 'shape': (2,)}", "damaged"},
         {"{'descr': '<c8', 'fortran_order': False, 'shape': (1,1,1,1,1,1,1,1,1)}", "too many axes"},
     };

@@ -102,6 +102,13 @@ static void mistakes_are_named_at_their_place(void **state) {
         {" 0 1\n0 1.5 2.5\n1 3.5 4.5\n", "header=False, index=False"},
         {"\"x\" \"y\"\n\"1\" 1.5 2.5\n\"2\" 3.5 4.5\n", "may hold row numbers"},
         {"1,2,3,4\n5,6,7,8\n", "2 rows of 4 numbers"},
+        {"x,y\n1,2\n,\n", "Line 3 is passed over, and the table would fit"},
+        {"2\n0.0 1.5\n1.0 2.5\n", "Line 1 may be a count"},
+        {"# points\n2\n0.5,1.5\n1.0,2.5\n", "Line 2 may be a count"},
+        {"2\n1,2\n3,4\n", "Line 1 may be a count"},
+        {"2 2 1\n0.5 1.5\n1.0 2.5\n", "Line 1 may be a count"},
+        {"0.5E+00 1\n0.25-100 2\n", "leaves the E out of an exponent"},
+        {"-.25+100 1\n0.5E+00 2\n", "leaves the E out of an exponent"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_refuses(table(cases[i][0], SCALAR_DOUBLE, 2, 2), cases[i][1]);
@@ -111,6 +118,45 @@ static void mistakes_are_named_at_their_place(void **state) {
     assert_refuses(table("1,2,3\n4,5,6\n", SCALAR_INT, 3, 2), "transposed");
     write_file("table.csv", BYTES("1 2 3\n\0\0"));
     assert_refuses((data_request){.path = "table.csv", .type = {SCALAR_INT, 1}}, ".bin");
+}
+
+/* The warning begins with `expected`, or there is none. */
+static void assert_warns(const char *text, const char *expected) {
+    data_description found;
+    error err;
+    assert_true(data_probe(table(text, SCALAR_DOUBLE, 0, 0).path, &found, &err));
+    found.warning.text[max_u64(strlen(expected), 1)] = '\0';
+    assert_string_equal(found.warning.text, expected);
+}
+
+static void lines_that_may_be_rows_are_named(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {",\n1.5,2\n3,4\n", ":1: this line is passed over, but it may be a row of missing"},
+        {"x,y\n,\n1.5,2\n", ":2: this line is passed over,"},
+        {"x,y\n1.5,2\n\"\",\"\"\n3,4\n", ":3: this line is passed over,"},
+        {"x;y\r\n1,5;2\r\n;", ":3: this line is passed over,"},
+        {"x\ty\n\t\n1.5\t2\n\t\n\t\n", ":2: this line is passed over (with 2 more)"},
+        {"v\n\"\"\n1.5\n", ":2: this line is passed over,"},
+        {"v\n\n1.5\n", ":2: this line is passed over,"},
+        {"1.5\n\n2.5\n", ":2: this line is passed over,"},
+        {"1.5\n2.5\n\n", ":3: this line is passed over,"},
+        {"1.5\n####\n2.5\n", ":2: this line is passed over,"},
+        {"NA,\n1.5,2\n", ":1: this line is passed over, but it may be a row and no title"},
+        {"1;NA\n1.5,2\n", ":1: this line is passed over,"},
+        {"1,NA\nx,y\n1.5,2\n", ":1: this line is passed over,"},
+        {"x,y\n1,lost,again\n1.5,2\n", ":2: this line is passed over,"},
+        {"x,y\n1,lost\nlost,lost\n1.5,2\n", ":2: this line is passed over,"},
+        {"3\n1.5\n2.5\n3.5\n", ":1: this line is read as a row, but it may be a count"},
+        {"2 2\n1.5 2\n3.5 4\n", ":1: this line is read as a row, but it may be a count"},
+        {"Run 5,\n,\nrate,100\nx,y\nm,-\n1.5,2\n\n3,4\n\n", ""},
+        {"######\n#\n1.5\n# half-way\n2.5\n", ""},
+        {"A title\n\nv\n1.5\n2.5", ""},
+        {"v\n2\n1.5\n2.5\n", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_warns(cases[i][0], cases[i][1]);
+    }
 }
 
 static void extreme_values_are_exact(void **state) {
@@ -183,6 +229,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_dialect_gives_the_same_numbers),
         cmocka_unit_test(mistakes_are_named_at_their_place),
+        cmocka_unit_test(lines_that_may_be_rows_are_named),
         cmocka_unit_test(extreme_values_are_exact),
         cmocka_unit_test(reals_round_as_the_c_library_does),
         cmocka_unit_test(rows_may_be_longer_than_the_window),

@@ -57,7 +57,7 @@ static exit_status run(const char *const *words, uint32_t count, console *c, are
     }
     c->most = line.quiet ? LOG_LEVEL_WARNING : line.verbose ? LOG_LEVEL_DETAIL : LOG_LEVEL_INFO;
     invocation call = {.line = &line, .service = line.service, .console = c, .arena = a};
-    call.service.log = &c->log;
+    call.service.log = call.service.overrides.log = &c->log;
     return dispatch(&call);
 }
 

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <strings.h>
 
+enum { MOST_WARNINGS = 20 };
+
 typedef struct {
     const written_text *text;
     const expr_symbols *symbols;
@@ -16,6 +18,9 @@ typedef struct {
     arena *arena;
     error *err;
     expr_token token;
+    bool follows_number;
+    bool handles_bits;    /* it has another operator on bits, or a number in another base */
+    size_t doubted_caret; /* the offset of the first ^ that may be meant as a power, or 0 */
     uint32_t depth;
     bool is_swept;
     expr_name names[EXPR_NAMES_SHOWN];
@@ -44,6 +49,15 @@ static source_place here(const parser *p) {
 }
 
 static bool advance(parser *p) {
+    const expr_token *t = &p->token;
+    const char *written = p->text->bytes + t->start;
+    p->follows_number = t->kind == EXPR_TOKEN_NUMBER;
+    p->handles_bits |=
+        p->follows_number
+            ? t->end - t->start > 2 && written[0] == '0' && strchr("xXoObB", written[1]) != NULL
+            : t->kind == EXPR_TOKEN_SYMBOL
+                  && (strpbrk(t->text, "&|~") != NULL || strcmp(t->text, "<<") == 0
+                      || strcmp(t->text, ">>") == 0);
     return expr_token_next(p->text, &p->token, p->err);
 }
 
@@ -349,6 +363,13 @@ static bool parse_comparisons(parser *p, operand *left) {
     return true;
 }
 
+/* Of what follows a ^. That binds loosely, so in "x^2 + y" it is the whole sum. "x ^ 1" flips a
+ * bit. */
+static bool may_be_exponent(const parser *p, const operand *right, bool begins_with_number) {
+    return right->is_constant ? number_as_real(emitted_constant(p->emitter, right)) != 1
+                              : begins_with_number;
+}
+
 static bool parse_right_side(parser *p, const operation *op, operand *left) {
     operand pair[2] = {*left};
     bool is_logical = op->binds <= BINDS_AND;
@@ -357,8 +378,18 @@ static bool parse_right_side(parser *p, const operation *op, operand *left) {
     }
     /* A power groups to the right, and its exponent may have a sign. */
     binding_power tighter = op->binds == BINDS_POWER ? BINDS_SIGN : op->binds + 1;
-    if (!advance(p) || !parse_binary(p, tighter, &pair[1])) {
+    size_t offset = p->token.start;
+    bool has_constant_base = p->follows_number || left->is_constant;
+    if (!advance(p)) {
         return false;
+    }
+    bool precedes_number = p->token.kind == EXPR_TOKEN_NUMBER;
+    if (!parse_binary(p, tighter, &pair[1])) {
+        return false;
+    }
+    if (op->binds == BINDS_BIT_XOR && p->doubted_caret == 0
+        && (has_constant_base || may_be_exponent(p, &pair[1], precedes_number))) {
+        p->doubted_caret = offset;
     }
     (is_logical ? emit_logical : emit_apply)(p->emitter, op, pair);
     *left = pair[0];
@@ -418,6 +449,21 @@ static expr *take_code(expr_emitter *emitter, const operand *whole, arena *a) {
     return e;
 }
 
+static void warn_of_caret(const parser *p) {
+    expr_warnings *w = p->symbols->warnings;
+    if (w == NULL || p->doubted_caret == 0 || p->handles_bits || w->places.count >= MOST_WARNINGS) {
+        return;
+    }
+    error doubt;
+    error_set_at(&doubt, written_place(p->text, p->doubted_caret),
+                 "\"^\" is an exclusive or of bits, and a power is written \"**\"; if bits are "
+                 "meant, write a number in hex, as in a ^ 0x3");
+    if (name_table_find(&w->places, doubt.place) == NO_INDEX) {
+        name_table_add(&w->places, arena_string(w->places.arena, doubt.place), 0);
+        log_doubt(w->log, &doubt);
+    }
+}
+
 bool expr_compile(const written_text *text, const expr_symbols *symbols, expr_emitter *emitter,
                   arena *a, const expr **out, error *err) {
     if (text->length > LIMIT_EXPRESSION_BYTES) {
@@ -432,6 +478,7 @@ bool expr_compile(const written_text *text, const expr_symbols *symbols, expr_em
     if (p.token.kind != EXPR_TOKEN_END) {
         return refuse_token(&p, "an operator");
     }
+    warn_of_caret(&p);
     expr *e = take_code(emitter, &whole, a);
     e->names = (void *)arena_copy(a, p.names, p.name_count * sizeof *p.names);
     e->name_count = p.name_count;

@@ -1,6 +1,8 @@
 /* Turns an expression's text into an `expr`. What its names mean is the caller's to say. */
 #pragma once
 
+#include "base/log.h"
+#include "base/name_table.h"
 #include "expr/expr.h"
 #include "expr/expr_emit.h"
 #include "expr/expr_lexer.h"
@@ -13,6 +15,12 @@ typedef struct {
     shape shape;
 } expr_symbol;
 
+/* Warns of each place once, however often what stands there is compiled. */
+typedef struct {
+    const logger *log;
+    name_table places; /* with an arena */
+} expr_warnings;
+
 /* Zeros give no names but the built-in ones. */
 typedef struct {
     /* Leaves `out` alone for an unknown name, and fails for one that cannot be used here. */
@@ -21,6 +29,7 @@ typedef struct {
     void *context;
     uint32_t allowed;     /* EXPR_USES_* bits */
     const char *on_names; /* ends the message about an unknown name */
+    expr_warnings *warnings;
 } expr_symbols;
 
 /* A constant that has no value fails here. */

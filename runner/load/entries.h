@@ -14,6 +14,7 @@ typedef struct {
     budget budget; /* each part that has an origin replaces the top level's */
     const char *device;
     uint64_t most_bytes; /* a file that takes more to load is ERROR_REFUSED */
+    const logger *log;   /* for warnings; it is not copied, and must outlive the file */
 } job_overrides;
 
 /* Of one of the `sets`. */
@@ -75,6 +76,7 @@ typedef struct {
     bool overrides_device;
     known_outputs *outputs; /* by entry; NULL if no job reads another's output */
     uint32_t search_count;
+    expr_warnings *warnings;
 } job_file;
 
 /* The entry with this full name, or NO_INDEX; in constant time. */

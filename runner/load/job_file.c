@@ -44,6 +44,8 @@ static void override_budget(budget *b, const job_overrides *overrides, arena *a)
 static bool read_top_level(job_file *jobs, const fields *top, const job_overrides *overrides,
                            error *err) {
     arena *a = &jobs->arena;
+    jobs->warnings = ARENA_NEW(a, expr_warnings);
+    *jobs->warnings = (expr_warnings){overrides->log, {.arena = a}};
     jobs->folder = path_folder(a, jobs->path);
     jobs->results = path_join(a, jobs->folder, "results");
     if (!read_path(top->at[KEY_RESULTS], jobs->folder, a, &jobs->results, err)
@@ -77,8 +79,10 @@ static bool start_job(job_file *jobs, written_job *written, const fields *f, err
         return true;
     }
     written->sweep = ARENA_NEW(&jobs->arena, job_sweep);
-    *written->sweep = (job_sweep){
-        .name = name->text, .first_entry = jobs->entry_count, .written = f->at[KEY_SWEEP]};
+    *written->sweep = (job_sweep){.name = name->text,
+                                  .first_entry = jobs->entry_count,
+                                  .written = f->at[KEY_SWEEP],
+                                  .warnings = jobs->warnings};
     return sweep_read(written->sweep, &jobs->arena, err);
 }
 

@@ -130,7 +130,8 @@ static bool compile_into(resolver *r, const written_text *text, uint32_t allowed
     if (!arena_check_room(r->arena, 0, r->err)) {
         return fail_near(r->err, text->place);
     }
-    expr_symbols symbols = {find_symbol, offer_symbols, r, .allowed = allowed};
+    expr_symbols symbols = {find_symbol, offer_symbols, r, .allowed = allowed,
+                            .warnings = r->jobs->warnings};
     if (!expr_compile(text, &symbols, &r->emitter, a, out, r->err)) {
         return false;
     }

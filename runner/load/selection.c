@@ -100,7 +100,7 @@ static bool narrow(job_file *jobs, const job_sweep *s, const setting *set, error
     uint32_t param = sweep_find_param(s, set->name);
     written_text text = node_written(&set->value);
     number wanted;
-    if (!expr_compute(&text, &(expr_symbols){0}, &wanted, err)) {
+    if (!expr_compute(&text, &(expr_symbols){.warnings = jobs->warnings}, &wanted, err)) {
         return false;
     }
     const job_entry *dropped = NULL;

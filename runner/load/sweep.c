@@ -2,7 +2,6 @@
 
 #include "base/checked.h"
 #include "base/text.h"
-#include "expr/expr_compile.h"
 #include "load/fields.h"
 #include "load/number_range.h"
 #include "load/settings.h"
@@ -25,13 +24,14 @@ uint32_t sweep_find_param(const job_sweep *s, const char *name) {
     return NO_INDEX;
 }
 
-static bool read_value(const node *n, number *out, error *err) {
+static bool read_value(const job_sweep *s, const node *n, number *out, error *err) {
     if (!node_expect(n, NODE_TEXT, "a number", err)) {
         return false;
     }
     written_text written = node_written(n);
     expr_symbols none = {.on_names =
-                             "; a sweep's values are numbers, and params are derived from them"};
+                             "; a sweep's values are numbers, and params are derived from them",
+                         .warnings = s->warnings};
     return expr_compute(&written, &none, out, err);
 }
 
@@ -62,22 +62,22 @@ static bool add_params(job_sweep *s, const node *map, error *err) {
     return map->count > 0 || fail_at(err, map->place, "a sweep needs a param to sweep");
 }
 
-static bool read_range(const node *map, sweep_axis *axis, error *err) {
+static bool read_range(const job_sweep *s, const node *map, sweep_axis *axis, error *err) {
     fields f;
     number from, to;
     number step = integer_number(1);
-    if (!fields_read(map, GROUP_RANGE, &f, err) || !read_value(f.at[KEY_RANGE_FROM], &from, err)
-        || !read_value(f.at[KEY_RANGE_TO], &to, err)
-        || (f.at[KEY_RANGE_STEP] != NULL && !read_value(f.at[KEY_RANGE_STEP], &step, err))) {
+    if (!fields_read(map, GROUP_RANGE, &f, err) || !read_value(s, f.at[KEY_RANGE_FROM], &from, err)
+        || !read_value(s, f.at[KEY_RANGE_TO], &to, err)
+        || (f.at[KEY_RANGE_STEP] != NULL && !read_value(s, f.at[KEY_RANGE_STEP], &step, err))) {
         return false;
     }
     return number_range_make(from, to, step, &axis->range, &axis->count, err)
            || fail_near(err, map->place);
 }
 
-static bool read_axis(const node *values, sweep_axis *axis, error *err) {
+static bool read_axis(const job_sweep *s, const node *values, sweep_axis *axis, error *err) {
     if (values->kind == NODE_MAP) {
-        return read_range(values, axis, err);
+        return read_range(s, values, axis, err);
     }
     axis->list = values;
     axis->count = node_count(values);
@@ -95,7 +95,7 @@ bool sweep_read(job_sweep *s, arena *a, error *err) {
     if (written->kind == NODE_MAP) {
         s->axes = ARENA_ARRAY(a, sweep_axis, written->count);
         for (uint32_t i = 0; i < written->count; i++) {
-            if (!read_axis(node_value(written, i), &s->axes[i], err)) {
+            if (!read_axis(s, node_value(written, i), &s->axes[i], err)) {
                 return false;
             }
             s->entry_count =
@@ -108,9 +108,9 @@ bool sweep_read(job_sweep *s, arena *a, error *err) {
 
 /* Points ------------------------------------------------------------------------------------- */
 
-static bool value_text(const node *n, arena *a, const char **out, error *err) {
+static bool value_text(const job_sweep *s, const node *n, arena *a, const char **out, error *err) {
     number value;
-    if (!read_value(n, &value, err)) {
+    if (!read_value(s, n, &value, err)) {
         return false;
     }
     *out = arena_string(a, number_format(value).text);
@@ -160,7 +160,7 @@ static bool spread_axis(const job_sweep *s, uint32_t param, uint64_t run, const 
         const char *value = NULL;
         if (axis->list == NULL) {
             value = arena_string(a, number_format(number_range_at(&axis->range, index)).text);
-        } else if (!value_text(axis->list->items[index], a, &value, err)) {
+        } else if (!value_text(s, axis->list->items[index], a, &value, err)) {
             return false;
         }
         for (uint64_t first = index * run; first < s->entry_count; first += run * axis->count) {
@@ -176,7 +176,7 @@ static bool read_point(const job_sweep *s, const node *map, const char **values,
                        error *err) {
     for (uint32_t i = 0; i < map->count; i++) {
         uint32_t param = sweep_find_param(s, node_key(map, i)->text);
-        if (!value_text(node_value(map, i), a, &values[param], err)) {
+        if (!value_text(s, node_value(map, i), a, &values[param], err)) {
             return false;
         }
     }

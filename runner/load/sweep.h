@@ -1,6 +1,7 @@
 /* A job's `sweep`: how many points it has, and each one's name and values. */
 #pragma once
 
+#include "expr/expr_compile.h"
 #include "job/job.h"
 #include "yaml/node.h"
 
@@ -16,6 +17,7 @@ typedef struct {
     uint32_t entry_count; /* UINT32_MAX if that overflows */
     const node *written;
     sweep_axis *axes; /* by param; NULL for a list of points */
+    expr_warnings *warnings;
 } job_sweep;
 
 /* A job, or a point of a sweep. */
@@ -28,7 +30,7 @@ typedef struct {
     bool selected;             /* by --only and --set */
 } job_entry;
 
-/* From the name and what is written, counts the points without making them. */
+/* From its name, `written` and `warnings`, counts the points without making them. */
 MUST_USE bool sweep_read(job_sweep *s, arena *a, error *err);
 
 /* Fills in the name, sweep and values of its entries. The last param changes fastest. */

@@ -87,6 +87,8 @@ static void explain_syntax(const reader *r, const char *line) {
         error_append(r->err, "; " QUOTING_ADVICE);
     } else if (line_has(line, "slice:") && !line_has(line, "\"")) {
         error_append(r->err, "; a slice needs quotes, as in slice: \":, 0\"");
+    } else if (is_in_token && *utf8_skip(line, (uint32_t)parser->problem_mark.column) == ':') {
+        error_append(r->err, "; inside [] or {} a colon needs a space after it, as in {u: }");
     } else if (*token == '"' && line_has(line, "\\")) {
         error_append(r->err, "; between double quotes a backslash begins an escape, so write / or "
                              "use single quotes");

@@ -257,3 +257,34 @@ def test_the_reference_lists_the_functions_that_there_are():
     page = (ROOT / "docs/job-file.md").read_text()
     rows = "".join(re.findall(r"^\| (?:Functions|Whole numbers) \|.*", page, re.MULTILINE))
     assert set(re.findall(r"`(\w+)", rows)) == built == set(FUNCTIONS)
+
+
+CARETS = """\
+jobs:
+  - name: a
+    params:
+      n: 4
+      meant: (n ^ 3) & 7
+      hex: n ^ 0x3
+    sweep: {k: [10^1, 5], m: {from: 1, to: 2^0}}
+    vars: {dt: 2.5*10^-3, count: 0}
+    buffers:
+      square: {type: int, shape: [2, 2], init: i0^2 + i1}
+      mixed: {type: int, shape: [2, 2], init: i0 ^ i1}
+      flipped: {type: int, shape: 2, init: i0 ^ 1}
+    steps: 10^3
+    loop: [{set: {count: count + 1}}]
+    outputs: {count: }
+"""
+
+
+def test_a_caret_that_may_be_meant_as_a_power_is_named_once_and_keeps_its_meaning(clrunner):
+    clrunner.write("jobs.yaml", CARETS)
+    said = clrunner.run("jobs.yaml", "--set", "n=2^3", "--set", "k=10^1").stderr
+    places = re.findall(r'warning: (.*): "\^" is .* a power is written "\*\*"', said)
+    expected = ["--set n=2^3", "--set k=10^1"]
+    for written in ("10^1", "2^0", "10^-3", "i0^2", "10^3"):
+        before = CARETS[: CARETS.index(written) + written.index("^")].split("\n")
+        expected.append(f"jobs.yaml:{len(before)}:{len(before[-1]) + 1}")
+    assert sorted(places) == sorted(expected)
+    assert clrunner.load(f"a/k={10 ^ 1},m=1/count.npy") == 10 ^ 3

@@ -56,6 +56,8 @@ SYNTAX = [
     (job("params: {n: §min(1, 2)}"), "needs quotes"),
     (stage("{stop: r[0] §> 1}"), "needs quotes"),
     (output("u:\n        slice: [§:, 0]"), "a slice needs quotes"),
+    (job("outputs: {u§:}"), "a colon needs a space after it"),
+    (job("outputs: {u§:, v:{every: 1}}"), "a colon needs a space after it"),
     (job("params: {n: 1,§000}"), "a number has no comma"),
     (job("source: §“a.cl”"), "quot"),
     (job("params: §*nope"), "no anchor &nope"),

@@ -86,6 +86,9 @@ static bool run_when_it_fits(prepared *p, subtask *pass, subtask_result *result,
 bool builder_pass(prepared *p, subtask pass, subtask_result *result, error *err) {
     supervisor *s = p->supervisor;
     *result = (subtask_result){0};
+    if (!s->has_children) {
+        return fail(err, ERROR_SYSTEM, "%s: %s needs a builder", p->subject, pass.doing);
+    }
     /* The points of a sweep need not each find out that the build does not fit. */
     digest doomed = digest_add_u64(key_for(p, pass.doing), p->limits.build_bytes);
     if (cache_find_exact(&s->cache, doomed, &result->outgrew, sizeof result->outgrew)) {
@@ -102,6 +105,7 @@ bool builder_pass(prepared *p, subtask pass, subtask_result *result, error *err)
                                .step = p->stored.step,
                                .steps = p->job->steps,
                                .budget_bytes = p->limits.build_bytes};
+    events_wait(&s->loop, 0); /* idle workers give way */
     bool succeeded = run_when_it_fits(p, &pass, result, err);
     s->building = (job_status){0};
     events_wait(&s->loop, 0);

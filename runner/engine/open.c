@@ -160,6 +160,7 @@ void engine_close(engine *e, bool device_is_sound) {
     stages_close(e);
     device_clear(e->device, &e->on->arena);
     arena_free(&e->arena);
+    e->link->busy_since_ns = 0;
     e->on->jobs_run++;
     if (e->on == &e->own_device) {
         engine_device_close(e->on, e->link);

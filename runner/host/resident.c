@@ -29,3 +29,13 @@ resident_memory resident_memory_of(pid_t pid) {
         .peak_bytes = field_bytes(status, "\nVmHWM:"),
     };
 }
+
+bool resident_forget_peak(void) {
+    int descriptor = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return false;
+    }
+    bool is_reset = write(descriptor, "5", 1) == 1;
+    close(descriptor);
+    return is_reset;
+}

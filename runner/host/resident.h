@@ -12,3 +12,7 @@ typedef struct {
 
 /* Pid 0 is this process. Zeros for a process that has gone. */
 resident_memory resident_memory_of(pid_t pid);
+
+/* This process's peak starts again from what it holds now. False if the system does not allow it.
+ */
+MUST_USE bool resident_forget_peak(void);

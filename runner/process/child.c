@@ -60,6 +60,28 @@ void child_reply(const child_scope *scope, const void *bytes, size_t length) {
     }
 }
 
+/* Room for one descriptor beside a message. */
+typedef union {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int))];
+} enclosure;
+
+static struct msghdr envelope(struct iovec *contents, enclosure *beside) {
+    return (struct msghdr){.msg_iov = contents,
+                           .msg_iovlen = 1,
+                           .msg_control = beside,
+                           .msg_controllen = sizeof *beside};
+}
+
+bool child_receive(const child_scope *scope, void *bytes, size_t length, int *descriptor) {
+    enclosure beside = {0};
+    struct iovec contents = {bytes, length};
+    struct msghdr m = envelope(&contents, &beside);
+    ssize_t received = TEMP_FAILURE_RETRY(recvmsg(scope->channel, &m, MSG_CMSG_CLOEXEC));
+    memcpy(descriptor, beside.bytes + CMSG_LEN(0), sizeof *descriptor);
+    return received == (ssize_t)length && beside.header.cmsg_type == SCM_RIGHTS;
+}
+
 static void kill_own_group(int signal) {
     (void)signal;
     kill(0, SIGKILL);
@@ -238,6 +260,16 @@ void child_attend(child *c) {
         && ended.si_pid != 0) {
         reap(c);
     }
+}
+
+bool child_send(const child *c, void *bytes, size_t length, int descriptor) {
+    enclosure beside = {.header = {.cmsg_len = CMSG_LEN(sizeof descriptor),
+                                   .cmsg_level = SOL_SOCKET,
+                                   .cmsg_type = SCM_RIGHTS}};
+    memcpy(beside.bytes + CMSG_LEN(0), &descriptor, sizeof descriptor);
+    struct iovec contents = {bytes, length};
+    struct msghdr m = envelope(&contents, &beside);
+    return sendmsg(c->channel, &m, MSG_NOSIGNAL | MSG_DONTWAIT) == (ssize_t)length;
 }
 
 void child_signal(const child *c, int signal) {

@@ -24,6 +24,9 @@ typedef bool child_work(const void *order, const child_scope *scope, error *err)
 /* Adds to the bytes that the supervisor finds in `reply`. */
 void child_reply(const child_scope *scope, const void *bytes, size_t length);
 
+/* Waits for what `child_send` sends. False if no more will come. */
+MUST_USE bool child_receive(const child_scope *scope, void *bytes, size_t length, int *descriptor);
+
 typedef enum {
     CHILD_BUILDER, /* prints nowhere: its standard error is kept, to explain a crash */
     CHILD_WORKER,
@@ -71,6 +74,9 @@ MUST_USE bool child_start(child *c, const child_request *request, error *err);
 /* Takes in its messages and notices its end, without waiting. When it ends, whatever it had
  * started is ended too. */
 void child_attend(child *c);
+
+/* Gives a child that waits a few bytes, and a copy of the descriptor. False if it has gone. */
+MUST_USE bool child_send(const child *c, void *bytes, size_t length, int descriptor);
 
 /* To its whole process group. */
 void child_signal(const child *c, int signal);

@@ -111,13 +111,24 @@ static void take_signals(event_loop *loop) {
     }
 }
 
-static void attend_children(event_loop *loop) {
+static void forget_ended(event_loop *loop) {
     for (uint32_t i = loop->child_count; i-- > 0;) {
-        child_attend(loop->children[i]);
         if (loop->children[i]->state != CHILD_RUNNING) {
             loop->children[i] = loop->children[--loop->child_count];
         }
     }
+}
+
+static void attend_children(event_loop *loop) {
+    for (uint32_t i = 0; i < loop->child_count; i++) {
+        child_attend(loop->children[i]);
+    }
+    forget_ended(loop);
+}
+
+void events_end_child(event_loop *loop, child *c) {
+    child_close(c);
+    forget_ended(loop);
 }
 
 static void sleep_until(event_loop *loop, uint64_t until_ns) {

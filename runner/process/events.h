@@ -47,6 +47,9 @@ void events_close(event_loop *loop, bool unblock);
 MUST_USE bool events_start_child(event_loop *loop, child *c, const child_request *request,
                                  error *err);
 
+/* Closes it, as `child_close` does, also while it runs. */
+void events_end_child(event_loop *loop, child *c);
+
 /* One turn: waits until something happens or `until_ns` comes, and deals with it. */
 void events_wait(event_loop *loop, uint64_t until_ns);
 

@@ -8,8 +8,8 @@
 #include "service/guard.h"
 
 /* A wild write may have reached the link too. */
-static const job_stage *known_stage(const slot *s) {
-    uint32_t stage = s->worker.link->stage;
+static const job_stage *known_stage(const running_job *s) {
+    uint32_t stage = s->worker->process.link->stage;
     const job *j = s->job->job;
     return stage > 0 && stage <= j->stage_count ? j->stages[stage - 1] : NULL;
 }
@@ -26,8 +26,8 @@ static void append_steps(const engine_link *link, bool knows_stage, error *err) 
     }
 }
 
-static void append_where(const slot *s, error *err) {
-    const engine_link *link = s->worker.link;
+static void append_where(const running_job *s, error *err) {
+    const engine_link *link = s->worker->process.link;
     const job_stage *stage = known_stage(s);
     uint32_t phase = link->phase;
     if (stage != NULL) {
@@ -44,18 +44,19 @@ static void append_where(const slot *s, error *err) {
 }
 
 /* A wild write may have set the link's flag, but none comes before the worker has started. */
-static bool is_compilers_crash(const slot *s) {
-    return s->worker.link->phase == PHASE_STARTING && driver_crashed_compiling(&s->worker);
+static bool is_compilers_crash(const running_job *s) {
+    return s->worker->process.link->phase == PHASE_STARTING
+           && driver_crashed_compiling(&s->worker->process);
 }
 
-static bool was_killed_for_growth(const slot *s) {
+static bool was_killed_for_growth(const running_job *s) {
     return s->killed == KILLED_FOR_MEMORY || s->killed == KILLED_FOR_CARD;
 }
 
-void death_describe(slot *s, error *out) {
-    child *worker = &s->worker;
-    if (worker->state == CHILD_FAILED) {
-        error_set(out, ERROR_DEVICE, "device error: %s", worker->failure.message); /* says where */
+void death_describe(running_job *s, error *out) {
+    child *process = &s->worker->process;
+    if (process->state == CHILD_FAILED) {
+        error_set(out, ERROR_DEVICE, "device error: %s", process->failure.message); /* says where */
         return;
     }
     if (s->killed == KILLED_FOR_MEMORY) {
@@ -66,7 +67,7 @@ void death_describe(slot *s, error *out) {
         error_set(out, ERROR_DEVICE,
                   "the worker held %s on the GPU where it may have %s, and was killed",
                   format_bytes(s->card_bytes).text, format_bytes(s->allowed_bytes).text);
-    } else if (s->killed == KILLED_FOR_STALL && worker->link->phase == PHASE_STARTING) {
+    } else if (s->killed == KILLED_FOR_STALL && process->link->phase == PHASE_STARTING) {
         error_set(out, ERROR_DEVICE, "the OpenCL driver did not answer in %s",
                   format_duration(guard_patience_ns(s)).text);
     } else if (s->killed == KILLED_FOR_STALL) {
@@ -74,14 +75,14 @@ void death_describe(slot *s, error *out) {
                   format_duration(guard_patience_ns(s)).text);
     } else {
         error_set(out, ERROR_DEVICE, "%sthe worker %s",
-                  is_compilers_crash(s) ? DRIVER_CRASH_WORDS : "", child_describe_death(worker));
+                  is_compilers_crash(s) ? DRIVER_CRASH_WORDS : "", child_describe_death(process));
     }
     append_where(s, out);
 }
 
-bool death_may_be_the_kernels(const slot *s) {
-    return !was_killed_for_growth(s) && s->worker.link->phase != PHASE_STARTING
-           && (s->worker.signal != SIGKILL || s->killed == KILLED_FOR_STALL);
+bool death_may_be_the_kernels(const running_job *s) {
+    return !was_killed_for_growth(s) && s->worker->process.link->phase != PHASE_STARTING
+           && (s->worker->process.signal != SIGKILL || s->killed == KILLED_FOR_STALL);
 }
 
 /* The command that checks this very job. Setting `steps` would make it run all of them. */
@@ -104,15 +105,15 @@ static const char *check_command(const prepared *p, arena *a) {
     return text_string(&command);
 }
 
-const char *death_hint(slot *s) {
-    arena *a = &s->worker.arena;
+const char *death_hint(running_job *s) {
+    arena *a = &s->worker->process.arena;
     return !death_may_be_the_kernels(s)
                ? ""
                : arena_printf(a, "\n  `%s` looks for accesses outside a buffer.",
                               check_command(s->job, a));
 }
 
-static void append_advice(slot *s, error *err) {
+static void append_advice(running_job *s, error *err) {
     if (was_killed_for_growth(s)) {
         bool is_card_full =
             s->killed == KILLED_FOR_CARD && s->allowed_bytes >= s->job->device.memory_bytes;
@@ -129,10 +130,10 @@ static void append_advice(slot *s, error *err) {
     error_append(err, "\n  It stays failed until it changes or --retry is given.");
 }
 
-void death_make_final(slot *s, error *err) {
+void death_make_final(running_job *s, error *err) {
     error_append(err, "; that is %d times without progress", DEATHS_THAT_FAIL);
-    bool is_drivers_doing = s->killed == KILLED_FOR_STALL || s->worker.signal != SIGKILL;
-    if (is_drivers_doing && s->worker.link->phase == PHASE_STARTING) {
+    bool is_drivers_doing = s->killed == KILLED_FOR_STALL || s->worker->process.signal != SIGKILL;
+    if (is_drivers_doing && s->worker->process.link->phase == PHASE_STARTING) {
         if (s->killed == KILLED_FOR_STALL) {
             error_append(err, "\n  Check the driver or, if it does need that long to load the "
                               "kernels, raise stall_timeout.");

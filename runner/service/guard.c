@@ -4,7 +4,7 @@
 #include "host/resident.h"
 
 /* The growth that is reserved as RAM may take place on the card instead. */
-footprint guard_excess(const slot *s) {
+footprint guard_excess(const running_job *s) {
     uint64_t ram_bytes = footprint_ram_bytes(s->reserved);
     uint64_t unused_bytes = min_u64(s->order.growth_bytes, capped_sub(ram_bytes, s->worker_bytes));
     return (footprint){.host_bytes = capped_sub(s->worker_bytes, ram_bytes),
@@ -13,19 +13,19 @@ footprint guard_excess(const slot *s) {
 }
 
 /* A timeout that suits short launches may be too little to load a driver. */
-uint64_t guard_patience_ns(const slot *s) {
-    bool is_starting = s->worker.link->phase == PHASE_STARTING;
+uint64_t guard_patience_ns(const running_job *s) {
+    bool is_starting = s->worker->process.link->phase == PHASE_STARTING;
     return max_u64(s->job->job->stall_timeout_ns, is_starting ? DRIVER_START_NS : 0);
 }
 
-void guard_kill(slot *s, kill_reason reason) {
-    if (s->killed == KILLED_NOT && s->worker.state == CHILD_RUNNING) {
+void guard_kill(running_job *s, kill_reason reason) {
+    if (s->killed == KILLED_NOT && s->worker != NULL) {
         s->killed = reason;
-        child_signal(&s->worker, SIGKILL);
+        child_signal(&s->worker->process, SIGKILL);
     }
 }
 
-static void kill_past(slot *s, kill_reason reason, uint64_t allowed_bytes) {
+static void kill_past(running_job *s, kill_reason reason, uint64_t allowed_bytes) {
     uint64_t held_bytes = reason == KILLED_FOR_CARD ? s->card_bytes : s->worker_bytes;
     if (s->killed == KILLED_NOT && held_bytes > allowed_bytes) {
         s->allowed_bytes = allowed_bytes;
@@ -33,15 +33,15 @@ static void kill_past(slot *s, kill_reason reason, uint64_t allowed_bytes) {
     }
 }
 
-void guard_kill_for_excess(slot *s) {
+void guard_kill_for_excess(running_job *s) {
     kill_past(s, KILLED_FOR_MEMORY, footprint_ram_bytes(s->reserved));
     kill_past(s, KILLED_FOR_CARD, s->card_bytes - guard_excess(s).device_bytes);
 }
 
 /* The worker measures the GPU. On a CPU a kernel could write to the link, so it is not believed. */
-static void take_memory(slot *s, uint64_t resident_bytes) {
+static void take_memory(running_job *s, uint64_t resident_bytes) {
     const device_facts *facts = &s->job->device;
-    const engine_link *link = s->worker.link;
+    const engine_link *link = s->worker->process.link;
     bool is_gpu = facts->kind != DEVICE_KIND_CPU;
     job_status *status = &s->status;
     status->gpu_memory_bytes = is_gpu ? link->gpu_bytes : 0;
@@ -57,15 +57,15 @@ static void take_memory(slot *s, uint64_t resident_bytes) {
         max_u64(status->peak_gpu_memory_bytes, status->gpu_memory_bytes);
 }
 
-void guard_take_last_peak(slot *s) {
+void guard_take_last_peak(running_job *s) {
     uint64_t worker_bytes = s->worker_bytes;
     uint64_t card_bytes = s->card_bytes;
-    take_memory(s, s->worker.peak_bytes);
+    take_memory(s, worker_peak_bytes(s->worker));
     s->worker_bytes = worker_bytes; /* the figures that it may have been killed for */
     s->card_bytes = card_bytes;
 }
 
-static void hold_to_memory(slot *s) {
+static void hold_to_memory(running_job *s) {
     const plan *p = &s->job->plan;
     uint64_t planned_bytes = footprint_ram_bytes(s->reserved) - s->order.growth_bytes;
     kill_past(s, KILLED_FOR_MEMORY,
@@ -77,15 +77,16 @@ static void hold_to_memory(slot *s) {
 }
 
 /* The patience is read first: a worker that leaves its start renews the time before the phase. */
-static bool has_stalled(const slot *s, uint64_t now_ns) {
+static bool has_stalled(const running_job *s, uint64_t now_ns) {
     uint64_t patience_ns = guard_patience_ns(s);
-    uint64_t busy_since_ns = s->worker.link->busy_since_ns;
+    uint64_t busy_since_ns = s->worker->process.link->busy_since_ns;
     uint64_t since_ns = max_u64(busy_since_ns, s->job->supervisor->loop.awake_ns);
     return busy_since_ns != 0 && capped_sub(now_ns, since_ns) > patience_ns;
 }
 
-void guard_inspect(slot *s, uint64_t now_ns) {
-    take_memory(s, resident_memory_of(s->worker.pid).now_bytes + child_programs_bytes(&s->worker));
+void guard_inspect(running_job *s, uint64_t now_ns) {
+    take_memory(s, resident_memory_of(s->worker->process.pid).now_bytes
+                       + child_programs_bytes(&s->worker->process));
     hold_to_memory(s);
     if (has_stalled(s, now_ns)) {
         guard_kill(s, KILLED_FOR_STALL);

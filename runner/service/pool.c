@@ -3,6 +3,7 @@
 #include "admit/admission.h"
 #include "base/checked.h"
 #include "base/clock.h"
+#include "host/resident.h"
 #include "service/guard.h"
 
 #include <string.h>
@@ -11,23 +12,65 @@ static bool is_one_a_device(const pool *c) {
     return c->supervisor->options->parallel == PARALLEL_AUTO;
 }
 
-static uint32_t slot_limit(const pool *c) {
+static uint32_t job_limit(const pool *c) {
     const supervisor *s = c->supervisor;
     return (uint32_t)clamp_u64(is_one_a_device(c) ? s->device_count : s->options->parallel, 1,
                                LIMIT_PARALLEL);
 }
 
-bool pool_has_free_slot(const pool *c) {
-    return c->count < slot_limit(c);
+bool pool_has_free_place(const pool *c) {
+    return c->count < job_limit(c);
+}
+
+/* Idle workers ------------------------------------------------------------------------------- */
+/* They last only while the next jobs are prepared, and give way to whatever needs their memory. */
+
+static void end_idle(pool *c) {
+    while (c->idle_count > 0) {
+        worker_end(&c->idle[--c->idle_count]);
+    }
+}
+
+static footprint taken_by_idle(const pool *c) {
+    footprint all = {0};
+    for (uint32_t i = 0; i < c->idle_count; i++) {
+        const worker *w = c->idle[i];
+        all.host_bytes += resident_memory_of(w->process.pid).now_bytes;
+        all.device_bytes += w->context_bytes;
+        all.shared_bytes += w->device.shares_host_memory ? w->context_bytes : 0;
+    }
+    return all;
+}
+
+/* If none suits, the turn has passed to other jobs. */
+static worker *take_idle(pool *c, const prepared *p) {
+    for (uint32_t i = 0; i < c->idle_count; i++) {
+        worker *w = c->idle[i];
+        if (worker_suits(w, p)) {
+            c->idle[i] = c->idle[--c->idle_count];
+            return w;
+        }
+    }
+    end_idle(c);
+    return NULL;
+}
+
+void pool_end_offers(pool *c) {
+    for (uint32_t i = 0; i < c->count; i++) {
+        if (c->jobs[i]->is_over) { /* meanwhile, so its place is about to be offered */
+            return;
+        }
+    }
+    end_idle(c);
 }
 
 /* Sharing ------------------------------------------------------------------------------------ */
 
-static footprint taken_by(const slot *s) {
+static footprint taken_by(const running_job *s) {
     return footprint_add(s->is_over ? (footprint){0} : s->reserved, guard_excess(s));
 }
 
-static uint64_t excess_bytes(const slot *s) {
+static uint64_t excess_bytes(const running_job *s) {
     footprint excess = guard_excess(s);
     return excess.host_bytes + excess.device_bytes;
 }
@@ -41,8 +84,8 @@ static bool fits_beside(const pool *c, const prepared *p, footprint more, uint64
     uint64_t on_device_bytes = more.device_bytes;
     bool has_strangers = false;
     for (uint32_t i = 0; i < c->count; i++) {
-        const prepared *other = c->slots[i]->job;
-        footprint taken = taken_by(c->slots[i]);
+        const prepared *other = c->jobs[i]->job;
+        footprint taken = taken_by(c->jobs[i]);
         bool is_stranger = other->workload != p->workload;
         has_strangers |= is_stranger;
         of_all = footprint_add(of_all, taken);
@@ -68,13 +111,16 @@ static bool fits_beside(const pool *c, const prepared *p, footprint more, uint64
     return fits;
 }
 
-/* Each worker is held to its own budget by its slot. This holds them all to the shared one. */
-static void guard_shared_budget(const pool *c) {
-    slot *greediest = NULL;
+/* Each worker is held to its own budget by its guard. This holds them all to the shared one. */
+static void guard_shared_budget(pool *c) {
+    running_job *greediest = NULL;
     for (uint32_t i = 0; i < c->count; i++) {
-        if (excess_bytes(c->slots[i]) > (greediest ? excess_bytes(greediest) : 0)) {
-            greediest = c->slots[i];
+        if (excess_bytes(c->jobs[i]) > (greediest ? excess_bytes(greediest) : 0)) {
+            greediest = c->jobs[i];
         }
+    }
+    if (greediest != NULL) {
+        end_idle(c);
     }
     uint64_t spare_bytes = 0;
     if (c->count > 1 && greediest != NULL
@@ -88,7 +134,7 @@ static void guard_shared_budget(const pool *c) {
 static uint32_t jobs_on(const pool *c, uint32_t index) {
     uint32_t count = 0;
     for (uint32_t i = 0; i < c->count; i++) {
-        count += devices_are_one_card(&c->slots[i]->job->device, &c->supervisor->devices[index]);
+        count += devices_are_one_card(&c->jobs[i]->job->device, &c->supervisor->devices[index]);
     }
     return count;
 }
@@ -132,11 +178,23 @@ static bool place_on_device(const pool *c, prepared *p, bool *must_wait, error *
 
 static bool is_folder_in_use(const pool *c, const char *folder) {
     for (uint32_t i = 0; i < c->count; i++) {
-        if (strcmp(c->slots[i]->job->folder, folder) == 0) {
+        if (strcmp(c->jobs[i]->job->folder, folder) == 0) {
             return true;
         }
     }
     return false;
+}
+
+static void find_worker(pool *c, running_job *s) {
+    s->worker = take_idle(c, s->job);
+    uint64_t spare_bytes = 0;
+    if (c->idle_count > 0
+        && !fits_beside(c, s->job, footprint_add(s->reserved, taken_by_idle(c)), &spare_bytes)) {
+        end_idle(c);
+    }
+    if (s->worker != NULL && !worker_hand(s->worker, s->job, &s->order, s->lock.descriptor)) {
+        worker_end(&s->worker);
+    }
 }
 
 /* On success the pool has the job; otherwise `answer` says why not. */
@@ -158,19 +216,20 @@ static bool start(pool *c, queue *q, prepared *p, offer_answer *answer) {
         *answer = must_wait ? OFFER_PUT_OFF : OFFER_NO_ROOM;
         return false;
     }
-    uint32_t other_slots = (uint32_t)capped_sub(slot_limit(c), c->count + 1);
+    uint32_t other_places = (uint32_t)capped_sub(job_limit(c), c->count + 1);
     uint64_t growth_bytes =
-        min_u64(p->plan.spare_ram_bytes, share_growth_bytes(spare_bytes, own, other_slots));
+        min_u64(p->plan.spare_ram_bytes, share_growth_bytes(spare_bytes, own, other_places));
     if (p->driver.gpu_bytes > 0) {
         growth_bytes = min_u64(growth_bytes, p->plan.spare_device_bytes);
     }
-    slot *s = NULL;
-    if (!slot_open(q, p, growth_bytes, &s, &err)) {
+    running_job *s = NULL;
+    if (!running_job_open(q, p, growth_bytes, &s, &err)) {
         queue_settle_failure(q, p, &err);
     } else if (s == NULL) {
         queue_settle_done(q, p);
     } else {
-        c->slots[c->count++] = s;
+        find_worker(c, s);
+        c->jobs[c->count++] = s;
         c->supervisor->kept_bytes += p->own_bytes;
         queue_note_start(q, p->entry);
     }
@@ -205,30 +264,35 @@ uint64_t pool_tend(void *context, uint64_t now_ns) {
     uint64_t due_ns = NEVER_NS;
     s->reserved_bytes = s->workers_bytes = 0;
     for (uint32_t i = 0; i < c->count; i++) {
-        slot *one = c->slots[i];
-        due_ns = min_u64(due_ns, slot_tend(one, now_ns));
+        running_job *one = c->jobs[i];
+        due_ns = min_u64(due_ns, running_job_tend(one, now_ns));
         s->reserved_bytes += footprint_ram_bytes(taken_by(one));
         s->workers_bytes += one->worker_bytes;
         if (!one->is_over) {
             running[count++] = one->status;
+        } else if (one->worker != NULL) {
+            c->idle[c->idle_count++] = one->worker;
+            one->worker = NULL;
         }
     }
     guard_shared_budget(c);
     if (s->building.name != NULL) {
+        end_idle(c); /* a builder's cap leaves room only for running jobs */
         running[count++] = s->building;
     }
+    s->workers_bytes += taken_by_idle(c).host_bytes;
     return min_u64(due_ns, progress_tend(c->progress, running, count, now_ns));
 }
 
 bool pool_retire(pool *c) {
     bool any = false;
     for (uint32_t i = 0; i < c->count;) {
-        slot *s = c->slots[i];
+        running_job *s = c->jobs[i];
         if (!s->is_over) {
             i++;
             continue;
         }
-        memmove(&c->slots[i], &c->slots[i + 1], (--c->count - i) * sizeof(slot *));
+        memmove(&c->jobs[i], &c->jobs[i + 1], (--c->count - i) * sizeof(running_job *));
         if (s->goes_back) {
             queue_put_back(s->queue, s->job->entry);
         } else {

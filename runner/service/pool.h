@@ -1,17 +1,19 @@
 /* The jobs that run side by side, under one budget and over the devices that match. */
 #pragma once
 
-#include "service/slot.h"
+#include "service/running_job.h"
 
 /* `(pool){.supervisor = s, .progress = p}` is an empty one. */
 typedef struct {
     supervisor *supervisor;
     progress *progress;
-    slot *slots[LIMIT_PARALLEL];
+    running_job *jobs[LIMIT_PARALLEL];
     uint32_t count;
+    worker *idle[LIMIT_PARALLEL]; /* they have finished a point of a sweep, and wait for the next */
+    uint32_t idle_count;
 } pool;
 
-bool pool_has_free_slot(const pool *c);
+bool pool_has_free_place(const pool *c);
 
 typedef enum {
     OFFER_TAKEN,   /* the job runs, or has been settled */
@@ -21,6 +23,9 @@ typedef enum {
 
 /* Prepares the entry and starts it, if it can start now. */
 offer_answer pool_offer(pool *c, queue *q, uint32_t entry);
+
+/* Call it when every job that can start has started: no work will come for idle workers. */
+void pool_end_offers(pool *c);
 
 /* The event loop's `tend`. */
 uint64_t pool_tend(void *context, uint64_t now_ns);

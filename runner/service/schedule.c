@@ -84,7 +84,7 @@ static void close_files(scheduler *s) {
 }
 
 static bool may_start_more(const scheduler *s) {
-    return pool_has_free_slot(&s->pool) && !s->is_held_up && !is_stopping(s);
+    return pool_has_free_place(&s->pool) && !s->is_held_up && !is_stopping(s);
 }
 
 static void start_jobs(scheduler *s) {
@@ -150,6 +150,7 @@ static bool take_turn(scheduler *s, uint64_t *due_ns) {
     if (pool_retire(&s->pool) || s->is_stirred) {
         s->is_stirred = false;
         start_jobs(s);
+        pool_end_offers(&s->pool);
         close_files(s);
         return true;
     }

@@ -56,9 +56,9 @@ bool share_fits(const machine_limits *limits, footprint all, uint64_t *spare_byt
     return true;
 }
 
-uint64_t share_growth_bytes(uint64_t spare_bytes, footprint own, uint32_t other_free_slots) {
+uint64_t share_growth_bytes(uint64_t spare_bytes, footprint own, uint32_t other_free_places) {
     uint64_t own_bytes = max_u64(1, footprint_ram_bytes(own));
-    uint64_t more = min_u64(other_free_slots, spare_bytes / own_bytes);
+    uint64_t more = min_u64(other_free_places, spare_bytes / own_bytes);
     return min_u64((spare_bytes - more * own_bytes) / (more + 1),
-                   other_free_slots > 0 ? MOST_SHARED_GROWTH_BYTES : MOST_GROWTH_BYTES);
+                   other_free_places > 0 ? MOST_SHARED_GROWTH_BYTES : MOST_GROWTH_BYTES);
 }

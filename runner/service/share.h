@@ -19,5 +19,5 @@ uint64_t footprint_ram_bytes(footprint f);
 MUST_USE bool share_fits(const machine_limits *limits, footprint all, uint64_t *spare_bytes);
 
 /* The part of `spare_bytes` that a job of `own` may grow into. It leaves room for as many more
- * jobs like it as fit and have a slot, and an equal part for each. */
-uint64_t share_growth_bytes(uint64_t spare_bytes, footprint own, uint32_t other_free_slots);
+ * jobs like it as fit and have a place, and an equal part for each. */
+uint64_t share_growth_bytes(uint64_t spare_bytes, footprint own, uint32_t other_free_places);

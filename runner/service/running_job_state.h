@@ -4,6 +4,7 @@
 #include "report/rate_meter.h"
 #include "service/queue.h"
 #include "service/share.h"
+#include "service/worker.h"
 #include "store/lock.h"
 
 #include <time.h>
@@ -24,7 +25,7 @@ typedef struct {
 
     folder_lock lock;
     engine_order order;
-    child worker; /* idle while the next one waits for `start_due_ns` */
+    worker *worker; /* NULL while the next one waits for `start_due_ns` */
     uint64_t start_due_ns;
     uint32_t deaths; /* since the last progress */
 
@@ -46,4 +47,4 @@ typedef struct {
     bool is_over;
     bool goes_back; /* it is over, and should be prepared again */
     exit_status outcome;
-} slot;
+} running_job;

@@ -1,4 +1,4 @@
-#include "service/slot.h"
+#include "service/running_job.h"
 
 #include "base/checked.h"
 #include "base/clock.h"
@@ -8,21 +8,19 @@
 #include "service/job_report.h"
 #include "supervisor/device_list.h"
 
-#include <string.h>
-
 #define SAMPLE_NS (100 * MILLISECOND_NS)
 #define FIRST_BACK_OFF_NS (250 * MILLISECOND_NS)
 
-static supervisor *supervisor_of(const slot *s) {
+static supervisor *supervisor_of(const running_job *s) {
     return s->job->supervisor;
 }
 
-static bool must_stop(const slot *s) {
+static bool must_stop(const running_job *s) {
     return s->queue->is_withdrawn || supervisor_of(s)->loop.stopping;
 }
 
 /* Only the mark of a failure is needed later; the rest is a courtesy to `clrunner status`. */
-static void write_status(slot *s) {
+static void write_status(running_job *s) {
     job_status status = s->status;
     status.name = s->job->job->name;
     error err;
@@ -34,7 +32,7 @@ static void write_status(slot *s) {
     s->status_due_ns = clock_now_ns() + STATUS_INTERVAL_NS;
 }
 
-static void write_report(slot *s, uint64_t run_ns) {
+static void write_report(running_job *s, uint64_t run_ns) {
     error err;
     if (!report_write(s->job, &s->status, run_ns, &err)) {
         log_warning(supervisor_of(s)->log, "%s: %s", s->job->subject, err.message);
@@ -56,7 +54,7 @@ static bool claim_folder(prepared *p, bool *finished, error *err) {
            && folder_is_finished(p->folder, &p->stored, p->job->steps, finished, err);
 }
 
-static void begin_status(slot *s) {
+static void begin_status(running_job *s) {
     prepared *p = s->job;
     job_status earlier = {0};
     if (p->stored.stage != STORED_NOTHING) {
@@ -76,15 +74,15 @@ static void begin_status(slot *s) {
     s->began_ns = clock_now_ns();
 }
 
-static void announce(const slot *s) {
+static void announce(const running_job *s) {
     const prepared *p = s->job;
     log_info(p->supervisor->log, "%s: running %s step%s on device %" PRIu32 ", in %s of %s",
              p->subject, format_count(p->job->steps).text, plural(p->job->steps), p->device.index,
              format_bytes(p->plan.total_bytes).text, format_bytes(p->limits.total_bytes).text);
 }
 
-bool slot_open(queue *q, prepared *p, uint64_t growth_bytes, slot **out, error *err) {
-    slot *s = ARENA_NEW(&p->arena, slot);
+bool running_job_open(queue *q, prepared *p, uint64_t growth_bytes, running_job **out, error *err) {
+    running_job *s = ARENA_NEW(&p->arena, running_job);
     s->job = p;
     s->queue = q;
     s->reserved = footprint_of(&p->plan, prepare_supervisor_bytes(p));
@@ -114,7 +112,7 @@ bool slot_open(queue *q, prepared *p, uint64_t growth_bytes, slot **out, error *
 
 /* Ending ------------------------------------------------------------------------------------- */
 
-static void end(slot *s, job_state state, exit_status outcome) {
+static void end(running_job *s, job_state state, exit_status outcome) {
     prepared *p = s->job;
     error err;
     if (folder_inspect(p->folder, &p->arena, &p->stored, &err)) {
@@ -133,7 +131,7 @@ static void end(slot *s, job_state state, exit_status outcome) {
     s->is_over = true;
 }
 
-static void end_done(slot *s) {
+static void end_done(running_job *s) {
     const prepared *p = s->job;
     end(s, STATE_DONE, EXIT_DONE);
     log_info(p->supervisor->log,
@@ -143,7 +141,7 @@ static void end_done(slot *s) {
              format_bytes(s->status.peak_memory_bytes).text, p->folder);
 }
 
-static void end_stopped(slot *s) {
+static void end_stopped(running_job *s) {
     const prepared *p = s->job;
     end(s, STATE_STOPPED, EXIT_STOPPED);
     if (p->stored.stage == STORED_NOTHING) {
@@ -157,7 +155,7 @@ static void end_stopped(slot *s) {
     }
 }
 
-static void end_in_failure(slot *s, error *err) {
+static void end_in_failure(running_job *s, error *err) {
     prepared *p = s->job;
     char reason[ERROR_TEXT_BYTES];
     error_add_context(err, "%s%s", p->subject, err->kind == ERROR_JOB ? " failed" : "");
@@ -170,7 +168,7 @@ static void end_in_failure(slot *s, error *err) {
 }
 
 /* A driver whose own cache has been emptied compiles in the worker, and holds far more. */
-static bool end_to_remeasure(slot *s) {
+static bool end_to_remeasure(running_job *s) {
     prepared *p = s->job;
     if (p->record->remeasured) {
         return false;
@@ -182,7 +180,7 @@ static bool end_to_remeasure(slot *s) {
     return true;
 }
 
-static void end_for_other_devices(slot *s) {
+static void end_for_other_devices(running_job *s) {
     log_info(supervisor_of(s)->log, "the devices have changed since the last run; choosing again");
     device_list_forget(supervisor_of(s));
     s->goes_back = true;
@@ -191,48 +189,23 @@ static void end_for_other_devices(slot *s) {
 
 /* Workers ------------------------------------------------------------------------------------ */
 
-/* Gives no report if the job was planned for devices that are not the machine's. */
-static bool work(const void *order, const child_scope *scope, error *err) {
-    const slot *s = order;
-    scope->link->busy_since_ns = clock_now_ns(); /* a driver may hang before it is given work */
-    if (!device_list_holds(s->job->assumed_devices)) {
-        return true;
-    }
-    engine_job what = s->job->what;
-    what.log = scope->log;
-    what.link = scope->link;
-    engine_report report;
-    if (!engine_run(&what, &s->order, &report, err)) {
-        return false;
-    }
-    child_reply(scope, &report, sizeof report);
-    return true;
-}
-
-static void start_worker(slot *s) {
-    supervisor *boss = supervisor_of(s);
-    child_request request = {.role = CHILD_WORKER,
-                             .work = work,
-                             .order = s,
-                             .log = boss->log,
-                             .subject = s->job->subject,
-                             .kept_descriptor = s->lock.descriptor,
-                             .spare_stdout = boss->options->keep_stdout};
+static void start_worker(running_job *s) {
     s->killed = KILLED_NOT;
     s->meter = (status_meter){0};
     error err;
-    if (!events_start_child(&boss->loop, &s->worker, &request, &err)) {
+    s->worker = worker_start(s->job, &s->order, s->lock.descriptor, &err);
+    if (s->worker == NULL) {
         end_in_failure(s, &err);
     }
 }
 
-static void replace_after(slot *s, uint64_t pause_ns) {
+static void replace_after(running_job *s, uint64_t pause_ns) {
     s->status.replacements++;
     s->status.activity = "starting";
     s->start_due_ns = clock_now_ns() + pause_ns;
 }
 
-static void replace_grown(slot *s, const engine_report *report) {
+static void replace_grown(running_job *s, const engine_report *report) {
     bool is_on_gpu = report->gpu_grown_bytes > report->grown_bytes / 2;
     log_warning(supervisor_of(s)->log,
                 "%s: the worker has grown by %s%s in %s launches, a leak of %s bytes a launch; a "
@@ -245,7 +218,12 @@ static void replace_grown(slot *s, const engine_report *report) {
     replace_after(s, 0);
 }
 
-static void take_report(slot *s, const engine_report *report) {
+static void take_report(running_job *s, const engine_report *report) {
+    if (report->outcome == OUTCOME_STALE && s->worker->is_reused) {
+        log_detail(supervisor_of(s)->log, "%s: it needs a fresh worker", s->job->subject);
+        s->status.peak_memory_bytes = 0;
+        return;
+    }
     error err;
     log_detail(supervisor_of(s)->log,
                "%s: the worker made %s launches in %s batches and %s transfers, in %s",
@@ -269,16 +247,16 @@ static void take_report(slot *s, const engine_report *report) {
 }
 
 /* The next worker takes the steps in question one stage at a time, to find the stage at fault. */
-static void suspect_steps(slot *s) {
-    const engine_link *link = s->worker.link;
+static void suspect_steps(running_job *s) {
+    const engine_link *link = s->worker->process.link;
     if (death_may_be_the_kernels(s)) {
         s->order.careful_from = link->step;
         s->order.careful_until = capped_add(max_u64(link->step, link->enqueued_step), 1);
     }
 }
 
-static void recover(slot *s) {
-    const engine_link *link = s->worker.link;
+static void recover(running_job *s) {
+    const engine_link *link = s->worker->process.link;
     bool progressed = link->checkpoints > 0 && link->checkpoint_step > link->first_step;
     s->deaths = progressed ? 0 : s->deaths + 1;
     bool outgrew = s->killed == KILLED_FOR_MEMORY || s->killed == KILLED_FOR_CARD;
@@ -305,7 +283,7 @@ static void recover(slot *s) {
 }
 
 /* The driver is closed after the results are recorded, so a hang there costs nothing but time. */
-static bool hung_when_done(const slot *s) {
+static bool hung_when_done(const running_job *s) {
     prepared *p = s->job;
     folder_state stored;
     bool finished = false;
@@ -315,23 +293,23 @@ static bool hung_when_done(const slot *s) {
            && finished;
 }
 
-static void take_end_of_worker(slot *s) {
-    child *worker = &s->worker;
+static void take_outcome(running_job *s) {
+    child *process = &s->worker->process;
     guard_take_last_peak(s);
-    if (worker->link->phase != PHASE_STARTING) {
+    if (process->link->phase != PHASE_STARTING) {
         s->has_recorded = true;
         s->job->assumed_devices = (digest){0};
     }
-    if (worker->link->step > worker->link->first_step) {
+    if (process->link->step > process->link->first_step) {
         s->job->record->remeasured = false;
     }
-    engine_report report;
-    if (worker->state == CHILD_SUCCEEDED && worker->reply.length == sizeof report) {
-        take_report(s, memcpy(&report, worker->reply.bytes, sizeof report));
-    } else if (worker->state == CHILD_SUCCEEDED) {
+    const engine_report *report = worker_report(s->worker);
+    if (report != NULL) {
+        take_report(s, report);
+    } else if (process->state == CHILD_SUCCEEDED) {
         end_for_other_devices(s);
-    } else if (worker->state == CHILD_FAILED && worker->failure.kind != ERROR_DEVICE) {
-        end_in_failure(s, &worker->failure);
+    } else if (process->state == CHILD_FAILED && process->failure.kind != ERROR_DEVICE) {
+        end_in_failure(s, &process->failure);
     } else if (s->killed == KILLED_IN_HASTE) {
         end_stopped(s);
     } else if (hung_when_done(s)) {
@@ -341,18 +319,21 @@ static void take_end_of_worker(slot *s) {
     } else {
         recover(s);
     }
-    child_close(worker);
+    process->request.subject = NULL;
+    if (process->state != CHILD_RUNNING || s->killed != KILLED_NOT) {
+        worker_end(&s->worker);
+    }
     s->worker_bytes = s->card_bytes = 0;
 }
 
 /* Watching ----------------------------------------------------------------------------------- */
 
-static void sample_progress(slot *s, uint64_t now_ns) {
+static void sample_progress(running_job *s, uint64_t now_ns) {
     static const char *const activities[] = {[PHASE_STARTING] = "starting",
                                              [PHASE_SETUP] = "setup",
                                              [PHASE_CHECKPOINT] = "checkpoint",
                                              [PHASE_FINISH] = "finish"};
-    const engine_link *link = s->worker.link;
+    const engine_link *link = s->worker->process.link;
     uint32_t phase = link->phase;
     s->status.activity = phase < COUNT_OF(activities) ? activities[phase] : NULL;
     if (phase == PHASE_STARTING) {
@@ -367,9 +348,9 @@ static void sample_progress(slot *s, uint64_t now_ns) {
     }
 }
 
-static void watch_worker(slot *s, uint64_t now_ns) {
-    s->worker.link->stop = must_stop(s);
-    bool has_nothing_to_save = s->worker.link->phase == PHASE_STARTING;
+static void watch_worker(running_job *s, uint64_t now_ns) {
+    s->worker->process.link->stop = must_stop(s);
+    bool has_nothing_to_save = s->worker->process.link->phase == PHASE_STARTING;
     if (supervisor_of(s)->loop.hurrying || (must_stop(s) && has_nothing_to_save)) {
         guard_kill(s, KILLED_IN_HASTE);
     }
@@ -382,11 +363,11 @@ static void watch_worker(slot *s, uint64_t now_ns) {
     }
 }
 
-uint64_t slot_tend(slot *s, uint64_t now_ns) {
-    if (s->worker.state != CHILD_IDLE && s->worker.state != CHILD_RUNNING) {
-        take_end_of_worker(s);
+uint64_t running_job_tend(running_job *s, uint64_t now_ns) {
+    if (s->worker != NULL && worker_is_through(s->worker)) {
+        take_outcome(s);
     }
-    if (!s->is_over && s->worker.state == CHILD_IDLE) {
+    if (!s->is_over && s->worker == NULL) {
         if (must_stop(s)) {
             end_stopped(s);
         } else if (clock_now_ns() >= s->start_due_ns) {
@@ -396,15 +377,15 @@ uint64_t slot_tend(slot *s, uint64_t now_ns) {
     if (s->is_over) {
         return NEVER_NS;
     }
-    if (s->worker.state == CHILD_RUNNING) {
+    if (s->worker != NULL) {
         watch_worker(s, now_ns);
     }
-    if (!s->has_recorded && s->worker.link != NULL && s->worker.link->phase != PHASE_STARTING) {
+    if (!s->has_recorded && s->worker != NULL && s->worker->process.link->phase != PHASE_STARTING) {
         write_report(s, 0);
         s->status_due_ns = 0;
     }
     if (now_ns >= s->status_due_ns) {
         write_status(s);
     }
-    return s->worker.state == CHILD_RUNNING ? s->sample_due_ns : s->start_due_ns;
+    return s->worker != NULL ? s->sample_due_ns : s->start_due_ns;
 }

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "input/input.h"
+#include "store/form_difference.h"
 
 /* The steps of a form's check take about this long with plain launches. */
 #define PLAIN_PS (UINT64_C(1000) * 300 * MILLISECOND_NS)
@@ -17,6 +18,12 @@ static bool equals_plain_run(session *s, const job_order *order, const char *pla
     plain.out = arena_printf(s->arena, "%s, plain", order->out);
     if (!session_run(s, order, err) || !session_run(s, &plain, err)) {
         return false;
+    }
+    /* A run that sees this goes on plainly, and so may end with the right bytes. */
+    uint64_t step = 0;
+    if (form_difference_read(FOLDER_AT(session_results(s, order)), &step)) {
+        return fail(err, ERROR_JOB, "after %s steps, its state differs from that of plain launches",
+                    format_count(step).text);
     }
     for (size_t i = 0; i < COUNT_OF(outputs); i++) {
         digest ours, theirs;

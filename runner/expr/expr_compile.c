@@ -478,7 +478,6 @@ bool expr_compile(const written_text *text, const expr_symbols *symbols, expr_em
     if (p.token.kind != EXPR_TOKEN_END) {
         return refuse_token(&p, "an operator");
     }
-    warn_of_caret(&p);
     expr *e = take_code(emitter, &whole, a);
     e->names = (void *)arena_copy(a, p.names, p.name_count * sizeof *p.names);
     e->name_count = p.name_count;
@@ -490,6 +489,7 @@ bool expr_compile(const written_text *text, const expr_symbols *symbols, expr_em
         expr_append_values(e, NULL, err);
         return false;
     }
+    warn_of_caret(&p);
     *out = e;
     return true;
 }

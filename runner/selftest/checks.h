@@ -21,6 +21,6 @@ check_function check_values;
 /* same_bytes.c: a form, or a killed and resumed run, against one run of plain launches. */
 check_function check_form, check_resume;
 
-/* footprint.c: the peak against the plan, and growth. Each is followed by the figure that its run
+/* timed_runs.c: the peak against the plan, and growth. Each is followed by the figure that its run
  * has measured. */
 check_function check_estimate, measure_bandwidth, check_flat_memory, measure_launch;

@@ -1,5 +1,6 @@
 #include "admit/builder.h"
 
+#include "admit/met_variants.h"
 #include "base/checked.h"
 #include "bind/signature_query.h"
 #include "library/builtin.h"
@@ -288,5 +289,6 @@ bool builder_build(prepared *p, error *err) {
         return fail_within(err, "%s%s", p->subject, err->kind == ERROR_REFUSED ? " refused" : "");
     }
     p->what.binding = &p->binding;
+    met_variants_recall(p);
     return builder_measure(p, err);
 }

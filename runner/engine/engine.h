@@ -9,14 +9,21 @@
 #include "model/engine_link.h"
 #include "plan/plan.h"
 
+typedef struct {
+    uint32_t stage;
+    launch_range range;
+} stage_launch;
+
 /* A job that has been built and bound for a device. */
 typedef struct {
     const job *job;
     const device_facts *device;
     const program_source *source;
     const program_binding *binding;
-    const form_choice *forms; /* NULL for plain launches */
+    const form_choice *forms;     /* NULL for plain launches */
     uint64_t forms_cost_limit_ns; /* the time that they save the job; 0 if any cost will do */
+    const stage_launch *met;      /* variants to compile, beside those that can be foreseen */
+    uint32_t met_count;
     /* The file that a buffer or `read` stage takes: a path of the job's, or an earlier job's
      * output. By buffer and by stage id; NULL for the others. */
     const char *const *buffer_paths;
@@ -57,6 +64,10 @@ typedef struct {
 /* Equal for jobs of one source that launch the same variants. Calls no OpenCL. */
 digest engine_variants_key(const engine_job *what);
 
+/* Up to `most` launches that are not compiled yet, and whose `local` is nearest to this one's. */
+uint32_t engine_guess_launches(const engine_job *what, const stage_launch *met, stage_launch *out,
+                               uint32_t most);
+
 MUST_USE bool engine_warm_up(const engine_job *what, index_list skipped, driver_reading *out,
                              error *err);
 
@@ -95,6 +106,7 @@ typedef struct {
     /* Steps from the first up to the second wait after every stage, so that a crash leaves its
      * stage in the link. Step 0 takes in `setup`, and `steps` takes in `finish`. */
     uint64_t careful_from, careful_until;
+    uint64_t checkpoint_at;          /* a step that gets a checkpoint of its own; 0 for none */
     const engine_observer *observer; /* may be NULL */
     bool profile;
 } engine_order;
@@ -104,6 +116,7 @@ typedef enum {
     OUTCOME_STOPPED, /* as asked; with a checkpoint, unless they are off or no step could run yet */
     OUTCOME_GREW,    /* it left a checkpoint, and a fresh worker should go on from there */
     OUTCOME_STALE,   /* the driver holds more than was measured, so nothing ran */
+    OUTCOME_MET_VARIANT, /* that no builder has compiled; a fresh worker goes on once one has */
 } engine_outcome;
 
 /* Holds no pointer. */
@@ -119,6 +132,7 @@ typedef struct {
     uint64_t disk_wait_ns;
     uint64_t checkpoint_ns;
     bool is_clean; /* the job is done, and the process holds no more than a fresh one would */
+    stage_launch met;
 } engine_report;
 
 /* Resumes from the folder's newest checkpoint, if it has one, and says so in the log. Gives

@@ -2,6 +2,8 @@
 
 #include "bind/range.h"
 
+#include <string.h>
+
 bool launchers_open(const engine_job *what, device *d, arena *a, launcher **out, error *err) {
     const job *j = what->job;
     launcher *launchers = *out = ARENA_ARRAY(a, launcher, j->stage_count);
@@ -41,6 +43,17 @@ static bool set_argument(launcher *l, uint32_t index, device_memory *const *memo
     return device_set_memory(l->kernel, index, l->pointers[index], err);
 }
 
+static bool check_variant(launcher *l, error *err) {
+    variant_traits traits = variant_traits_of(&l->range);
+    if (l->guard == NULL || range_is_empty(&l->range)
+        || memcmp(&traits, &l->allowed, sizeof traits) == 0) {
+        return true;
+    }
+    bool is_compiled = variant_guard_check(l->guard, l->stage, &l->range, err);
+    l->allowed = is_compiled ? traits : l->allowed;
+    return is_compiled;
+}
+
 bool launcher_launch(launcher *l, device *d, device_memory *const *memory, const expr_scope *scope,
                      error *err) {
     if (l->wrapped != NULL) {
@@ -54,6 +67,9 @@ bool launcher_launch(launcher *l, device *d, device_memory *const *memory, const
             return false;
         }
         form_choose_local(l->choice, l->stage, &l->range);
+        if (!check_variant(l, err)) {
+            return false;
+        }
     }
     if (range_is_empty(&l->range)) {
         return true;

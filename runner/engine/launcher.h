@@ -2,7 +2,7 @@
  * arguments that have changed. */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/variants.h"
 #include "engine/wrapped.h"
 
 typedef struct {
@@ -15,6 +15,8 @@ typedef struct {
     bool primed;               /* constant arguments, and the range, have been set once */
     const form_choice *choice; /* may give it another `local` */
     wrapped *wrapped;          /* launched in its place, or NULL */
+    variant_guard *guard;      /* NULL where the driver may compile */
+    variant_traits allowed;    /* the last that the guard has passed */
 } launcher;
 
 /* Builds the job's source, and gives a launcher for each stage id; only kernel stages' are used. */

@@ -80,7 +80,8 @@ static bool run_steps(engine *e, spot_check *check, engine_outcome *outcome, err
             return checkpoint_save(e, err) && ring_flush(e->ring, err)
                    && batch_drain(&e->batch, err);
         }
-        uint64_t next_checkpoint = checkpoint_next_step(e);
+        uint64_t asked = e->order->checkpoint_at > e->step ? e->order->checkpoint_at : UINT64_MAX;
+        uint64_t next_checkpoint = min_u64(checkpoint_next_step(e), asked);
         uint64_t next_check = spot_check_next_step(check);
         uint64_t until = min_u64(e->order->steps, min_u64(next_checkpoint, next_check));
         bool has_state = true;
@@ -117,6 +118,23 @@ static bool conclude(engine *e, error *err) {
     return results_finish(e->store, &mark, err);
 }
 
+static void guard_launches(engine *e) {
+    e->guard = e->order->folder != NULL ? variant_guard_open(e->what, &e->arena) : NULL;
+    for (uint32_t id = 0; id < e->job->stage_count; id++) {
+        e->launchers[id].guard = e->guard;
+    }
+}
+
+/* Only before a step's first stage is the state whole. From anywhere else the next worker takes the
+ * way from the last checkpoint again. */
+static bool end_for_variant(engine *e, bool is_plain, engine_report *report, error *err) {
+    report->outcome = OUTCOME_MET_VARIANT;
+    report->met = e->guard->met;
+    bool is_whole =
+        is_plain && e->job->stages[report->met.stage] == e->job->sections[SECTION_LOOP].stages;
+    return (!is_whole || checkpoint_save(e, err)) && batch_drain(&e->batch, err);
+}
+
 static bool run(engine *e, engine_report *report, error *err) {
     if (is_stale(e)) {
         report->outcome = OUTCOME_STALE;
@@ -135,11 +153,16 @@ static bool run(engine *e, engine_report *report, error *err) {
         return true;
     }
     spot_check *check = spot_check_open(e, clock_now_ns() - load_start_ns);
+    guard_launches(e);
     engine_seal(e);
     batch_resume_watch(&e->batch);
     uint64_t start_ns = clock_now_ns();
-    bool ok = (resumed || spot_check_set_up(e, check, err)) && run_steps(e, check, &report->outcome, err)
+    bool ok = (resumed || spot_check_set_up(e, check, err))
+              && run_steps(e, check, &report->outcome, err)
               && (report->outcome != OUTCOME_DONE || conclude(e, err));
+    if (!ok && e->guard != NULL && e->guard->has_met) {
+        ok = end_for_variant(e, check == NULL, report, err);
+    }
     report->loop_ns = clock_now_ns() - start_ns;
     report->gpu_grown_bytes = capped_sub(holdings_gpu_bytes(&e->holdings), e->first_gpu_bytes);
     report->grown_bytes = capped_sub(holdings_bytes(&e->holdings), e->pace.first_bytes);

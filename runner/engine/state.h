@@ -41,6 +41,7 @@ typedef struct {
     device *device;
     builtins *builtins;
     launcher *launchers;    /* by stage id */
+    variant_guard *guard;   /* NULL but in a worker whose driver compiles at a launch */
     wrapped *wrapped;       /* every generated kernel that has been built, the newest first */
     fusion *fusion;         /* NULL unless steps are fused */
     profile *profile;       /* NULL without --profile */
@@ -149,8 +150,9 @@ void profile_report(const engine *e, const engine_report *report);
 uint64_t checkpoint_state_bytes(const job *j);
 void checkpoint_prepare(engine *e);
 checkpoint_mark checkpoint_mark_of(const engine *e);
-uint64_t checkpoint_next_step(const engine *e);       /* UINT64_MAX unless they go by steps */
-/* Passes the whole state by `end`. One walk saves, restores and digests, so they cannot disagree. */
+uint64_t checkpoint_next_step(const engine *e); /* UINT64_MAX unless they go by steps */
+/* Passes the whole state by `end`. One walk saves, restores and digests, so they cannot disagree.
+ */
 MUST_USE bool checkpoint_walk_state(engine *e, buffer_stream *stream, stream_end *end,
                                     void *context, error *err);
 MUST_USE bool checkpoint_save(engine *e, error *err); /* nothing, if off or this step has one */

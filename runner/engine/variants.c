@@ -2,49 +2,54 @@
 
 #include "base/checked.h"
 #include "bind/range.h"
+#include "engine/dry_run.h"
 #include "library/builtin.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+/* Variants that a dry run may add. Those behind a `stop` may never be launched. */
+#define MOST_FORESEEN 1024
+#define MOST_FORESEEN_WITH_STOP 32
 
 typedef struct {
     const engine_job *what;
     arena *arena;
     expr_scope scope;
     variant_list list;
+    uint32_t first_foreseen;
 } collector;
 
-static bool read_one(void *context, uint32_t buffer, uint64_t index, number *out, error *err) {
-    (void)context;
-    (void)buffer;
-    (void)index;
-    (void)err;
-    *out = integer_number(1);
-    return true;
-}
-
-expr_scope variants_scope(const job *j, arena *a) {
-    number *vars = ARENA_ARRAY(a, number, j->var_count);
-    for (uint32_t i = 0; i < j->var_count; i++) {
-        vars[i] = j->vars[i].value;
+variant_traits variant_traits_of(const launch_range *range) {
+    variant_traits traits = {.has_local = range->has_local};
+    for (int axis = 0; axis < 3; axis++) {
+        traits.extent[axis] = range->has_local ? range->local[axis] : range->global[axis];
+        traits.has_offset |= range->offset[axis] != 0;
+        traits.is_large |= range->global[axis] >= RANGE_LARGE_GRID_ITEMS;
     }
-    return (expr_scope){.vars = vars,
-                        .counters = ARENA_ARRAY(a, int64_t, LIMIT_REPEAT_DEPTH),
-                        .read_scalar = read_one};
+    return traits;
 }
 
-static bool has_offset(const launch_range *range) {
-    return (range->offset[0] | range->offset[1] | range->offset[2]) != 0;
+static launch_variant variant_of(const job_stage *stage, const launch_range *range) {
+    variant_traits traits = variant_traits_of(range);
+    digest key = digest_add_string(digest_of(&traits, sizeof traits), stage->kernel.name);
+    return (launch_variant){key, (uint32_t)traits.has_offset + traits.is_large, stage->id, *range,
+                            range_uses(&stage->kernel) != 0};
 }
 
 static void add(collector *c, const job_stage *stage, const launch_range *range) {
-    digest key =
-        digest_add_u64(digest_add_string((digest){0}, stage->kernel.name), range->has_local);
-    key = digest_add(key, range->global, sizeof range->global);
-    key = digest_add(key, range->local, sizeof range->local);
-    key = digest_add_u64(key, has_offset(range));
-    *ARENA_PUSH(c->arena, c->list.items, c->list.count) =
-        (launch_variant){key, stage->id, *range, range_uses(&stage->kernel) != 0};
+    *ARENA_PUSH(c->arena, c->list.items, c->list.count) = variant_of(stage, range);
+}
+
+/* That variant alone; on a CPU, over as few work-groups as keep it the same. */
+static void add_exactly(collector *c, const job_stage *stage, launch_range range) {
+    bool is_large = false;
+    for (int axis = 0; c->what->device->kind == DEVICE_KIND_CPU && axis < 3; axis++) {
+        bool stays_long = !is_large && range.global[axis] >= RANGE_LARGE_GRID_ITEMS;
+        range.global[axis] = round_up(stays_long ? RANGE_LARGE_GRID_ITEMS : 1, range.local[axis]);
+        is_large |= stays_long;
+    }
+    add(c, stage, &range);
 }
 
 static void add_offsets(collector *c, const job_stage *stage, launch_range range) {
@@ -108,7 +113,7 @@ static bool guess_range(collector *c, const job_stage *stage, launch_range *rang
     return true;
 }
 
-static void add_stage(collector *c, const job_stage *stage) {
+static void add_stage(collector *c, const job_stage *stage, const form_choice *forms) {
     const job_kernel *given = &stage->kernel;
     bool changes = range_part_uses(given->global) != 0;
     bool is_cpu = c->what->device->kind == DEVICE_KIND_CPU;
@@ -117,7 +122,7 @@ static void add_stage(collector *c, const job_stage *stage) {
     bool known = range_evaluate(stage, &c->what->binding->kernels[stage->id], c->what->device,
                                 &c->scope, &range, &ignored)
                  && !range_is_empty(&range);
-    form_choose_local(c->what->forms, stage, &range);
+    form_choose_local(forms, stage, &range);
     if (!is_cpu) { /* the driver may choose `local`, so only the very range is the same variant */
         if (known) {
             add(c, stage, &range);
@@ -127,9 +132,37 @@ static void add_stage(collector *c, const job_stage *stage) {
     }
 }
 
-static int generality(const launch_range *range) {
-    uint64_t longest = max_u64(range->global[0], max_u64(range->global[1], range->global[2]));
-    return (longest >= RANGE_LARGE_GRID_ITEMS) + has_offset(range);
+/* Whether the first step cannot show all of the stage's variants. */
+static bool needs_dry_run(const engine_job *what, const job_stage *stage) {
+    return what->binding->loop[stage->id].launches
+           && (what->device->kind == DEVICE_KIND_CPU ? range_part_uses(stage->kernel.local)
+                                                     : range_uses(&stage->kernel))
+                  != 0;
+}
+
+static bool foresee(void *context, const job_stage *stage, const expr_scope *scope) {
+    collector *c = context;
+    const engine_job *what = c->what;
+    uint32_t most = job_may_stop_early(what->job) ? MOST_FORESEEN_WITH_STOP : MOST_FORESEEN;
+    launch_range range;
+    error ignored;
+    if (c->list.count - c->first_foreseen >= most) {
+        return false;
+    }
+    if (!needs_dry_run(what, stage)
+        || !range_evaluate(stage, &what->binding->kernels[stage->id], what->device, scope, &range,
+                           &ignored)
+        || range_is_empty(&range) || !range.has_local) {
+        return true;
+    }
+    digest key = variant_of(stage, &range).key;
+    for (uint32_t i = c->list.count; i-- > c->first_foreseen;) {
+        if (digest_equal(c->list.items[i].key, key)) {
+            return true;
+        }
+    }
+    add_exactly(c, stage, range);
+    return true;
 }
 
 /* Special variants come first: a driver that has loaded a general one uses it for them too, and
@@ -137,13 +170,15 @@ static int generality(const launch_range *range) {
 static int by_key(const void *left, const void *right) {
     const launch_variant *a = left;
     const launch_variant *b = right;
-    if (generality(&a->range) != generality(&b->range)) {
-        return generality(&a->range) - generality(&b->range);
-    }
-    if (a->key.low != b->key.low) {
-        return a->key.low < b->key.low ? -1 : 1;
-    }
-    return (a->stage > b->stage) - (a->stage < b->stage);
+    return a->generality != b->generality ? (int)a->generality - (int)b->generality
+                                          : memcmp(&a->key, &b->key, sizeof a->key);
+}
+
+static int by_key_and_stage(const void *left, const void *right) {
+    int order = by_key(left, right);
+    return order != 0 ? order
+                      : (int)((const launch_variant *)left)->stage
+                            - (int)((const launch_variant *)right)->stage;
 }
 
 /* PoCL compiles at the first launch, whatever it drives, and other drivers for CPUs may. A GPU's
@@ -154,16 +189,30 @@ static bool needs_launches(const device_facts *facts) {
 }
 
 variant_list variants_list(const engine_job *what, arena *a) {
-    collector c = {what, a, variants_scope(what->job, a), {0}};
-    for (uint32_t id = 0; needs_launches(what->device) && id < what->job->stage_count; id++) {
-        if (what->job->stages[id]->kind == STAGE_KERNEL) {
-            add_stage(&c, what->job->stages[id]);
+    const job *j = what->job;
+    collector c = {.what = what, .arena = a, .scope = dry_run_scope(j, a)};
+    if (!needs_launches(what->device)) {
+        return c.list;
+    }
+    bool has_more = false;
+    for (uint32_t id = 0; id < j->stage_count; id++) {
+        if (what->binding->loop[id].launches) {
+            add_stage(&c, j->stages[id], NULL); /* a worker may fall back on plain launches */
+            add_stage(&c, j->stages[id], what->forms);
+            has_more |= needs_dry_run(what, j->stages[id]);
         }
+    }
+    for (uint32_t i = 0; i < what->met_count; i++) {
+        add_exactly(&c, j->stages[what->met[i].stage], what->met[i].range);
+    }
+    if (has_more) {
+        c.first_foreseen = c.list.count;
+        dry_run(j, foresee, &c, a);
     }
     if (c.list.count == 0) {
         return c.list;
     }
-    qsort(c.list.items, c.list.count, sizeof *c.list.items, by_key);
+    qsort(c.list.items, c.list.count, sizeof *c.list.items, by_key_and_stage);
     uint32_t kept = 1;
     for (uint32_t i = 1; i < c.list.count; i++) {
         if (!digest_equal(c.list.items[i].key, c.list.items[kept - 1].key)) {
@@ -172,6 +221,64 @@ variant_list variants_list(const engine_job *what, arena *a) {
     }
     c.list.count = kept;
     return c.list;
+}
+
+variant_guard *variant_guard_open(const engine_job *what, arena *a) {
+    if (!needs_launches(what->device)) {
+        return NULL;
+    }
+    variant_guard *guard = ARENA_NEW(a, variant_guard);
+    guard->compiled = variants_list(what, a);
+    return guard;
+}
+
+bool variant_guard_check(variant_guard *guard, const job_stage *stage, const launch_range *range,
+                         error *err) {
+    launch_variant wanted = variant_of(stage, range);
+    const variant_list *known = &guard->compiled;
+    if (!range->has_local
+        || (known->count > 0
+            && bsearch(&wanted, known->items, known->count, sizeof wanted, by_key) != NULL)) {
+        return true;
+    }
+    guard->has_met = true;
+    guard->met = (stage_launch){stage->id, *range};
+    return fail(err, ERROR_SYSTEM, "the kernel is not compiled for this range");
+}
+
+uint32_t engine_guess_launches(const engine_job *what, const stage_launch *met, stage_launch *out,
+                               uint32_t most) {
+    const job_kernel *given = &what->job->stages[met->stage]->kernel;
+    const uint64_t *local = met->range.local;
+    uint32_t axis = 0;
+    while (axis < given->rank
+           && (given->local[axis] == NULL || expr_uses(given->local[axis]) == 0)) {
+        axis++;
+    }
+    if (axis == given->rank || what->device->kind != DEVICE_KIND_CPU) {
+        return 0;
+    }
+    uint64_t across = local[0] * local[1] * local[2] / local[axis];
+    uint64_t widest =
+        min_u64(what->device->max_group_extent[axis],
+                range_group_limit(&what->binding->kernels[met->stage], what->device) / across);
+    bool must_divide = expr_uses(given->global[axis]) == 0;
+    arena scratch = {0};
+    variant_guard *guard = variant_guard_open(what, &scratch);
+    uint32_t count = 0;
+    for (uint64_t turn = 2; turn <= 2 * widest && count < most; turn++) { /* +1, -1, +2, -2, ... */
+        launch_range range = met->range;
+        range.local[axis] =
+            turn % 2 == 0 ? local[axis] + turn / 2 : capped_sub(local[axis], turn / 2);
+        error unknown;
+        if (range.local[axis] > 0 && range.local[axis] <= widest
+            && (!must_divide || range.global[axis] % range.local[axis] == 0)
+            && !variant_guard_check(guard, what->job->stages[met->stage], &range, &unknown)) {
+            out[count++] = guard->met;
+        }
+    }
+    arena_free(&scratch);
+    return count;
 }
 
 digest engine_variants_key(const engine_job *what) {

@@ -3,6 +3,7 @@
 
 #include "base/checked.h"
 #include "bind/range.h"
+#include "engine/dry_run.h"
 #include "engine/variants.h"
 #include "host/resident.h"
 
@@ -79,7 +80,7 @@ static bool is_listed(index_list list, uint32_t item) {
 
 static bool launch_all(engine *e, index_list skipped, error *err) {
     variant_list variants = variants_list(e->what, &e->arena);
-    e->scope = variants_scope(e->job, &e->arena);
+    e->scope = dry_run_scope(e->job, &e->arena);
     e->memory = ARENA_ARRAY(&e->arena, device_memory *, e->job->buffer_count);
     /* A kernel that overruns a buffer may have its effect only after the last launch. That stretch
      * counts as one more variant, and to skip it skips them all. */

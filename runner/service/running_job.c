@@ -1,5 +1,6 @@
 #include "service/running_job.h"
 
+#include "admit/met_variants.h"
 #include "base/checked.h"
 #include "base/clock.h"
 #include "base/units.h"
@@ -92,6 +93,7 @@ bool running_job_open(queue *q, prepared *p, uint64_t growth_bytes, running_job 
                               .identity = identity_digest(&p->identity),
                               .steps = p->job->steps,
                               .growth_bytes = growth_bytes,
+                              .checkpoint_at = p->record->checkpoint_at,
                               .profile = p->supervisor->options->profile};
     bool finished = false;
     bool opened = lock_take(p->folder, &s->lock, NULL, err) && claim_folder(p, &finished, err);
@@ -180,6 +182,26 @@ static bool end_to_remeasure(running_job *s) {
     return true;
 }
 
+/* The builder gets the worker's memory. The next worker leaves a checkpoint at this step, so that
+ * further variants do not cost the same steps again. */
+static void end_to_compile(running_job *s, const engine_report *report) {
+    prepared *p = s->job;
+    const engine_link *link = s->worker->process.link;
+    uint64_t lost_ns = clock_now_ns() - max_u64(s->began_ns, link->checkpoint_ns)
+                       + 2 * (report->checkpoint_ns / max_u64(1, link->checkpoints));
+    error err;
+    if (!met_variants_add(p, &report->met, lost_ns, &err)) {
+        end_in_failure(s, &err);
+        return;
+    }
+    log_info(p->supervisor->log,
+             "%s: at step %s, %s has a range that its kernel is not compiled for; building again",
+             p->subject, format_count(report->step).text, p->job->stages[report->met.stage]->label);
+    p->record->checkpoint_at = report->step;
+    s->goes_back = true;
+    end(s, STATE_STOPPED, EXIT_DONE);
+}
+
 static void end_for_other_devices(running_job *s) {
     log_info(supervisor_of(s)->log, "the devices have changed since the last run; choosing again");
     device_list_forget(supervisor_of(s));
@@ -234,6 +256,7 @@ static void take_report(running_job *s, const engine_report *report) {
     case OUTCOME_DONE: end_done(s); break;
     case OUTCOME_STOPPED: end_stopped(s); break;
     case OUTCOME_GREW: replace_grown(s, report); break;
+    case OUTCOME_MET_VARIANT: end_to_compile(s, report); break;
     case OUTCOME_STALE:
         if (!end_to_remeasure(s)) {
             error_set(&err, ERROR_SYSTEM,

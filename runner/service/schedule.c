@@ -90,14 +90,13 @@ static bool may_start_more(const scheduler *s) {
 static void start_jobs(scheduler *s) {
     s->is_held_up = false;
     for (queue *q = s->queues; q != NULL; q = q->next) {
-        uint32_t put_off = NO_INDEX;
         for (uint32_t entry = 0; may_start_more(s) && (entry = queue_next(q, entry)) != NO_INDEX;
              entry++) {
-            /* The points of a sweep want the same devices. */
-            if (!workload_same_sweep(q->workload, put_off, entry)) {
-                offer_answer answer = pool_offer(&s->pool, q, entry);
-                s->is_held_up = answer == OFFER_NO_ROOM;
-                put_off = answer == OFFER_PUT_OFF ? entry : put_off;
+            offer_answer answer = pool_offer(&s->pool, q, entry);
+            s->is_held_up = answer == OFFER_NO_ROOM;
+            const job_sweep *sweep = q->workload->file->entries[entry].sweep;
+            if (answer == OFFER_PUT_OFF && sweep != NULL) { /* its points want the same devices */
+                entry = sweep->first_entry + sweep->entry_count - 1;
             }
         }
     }

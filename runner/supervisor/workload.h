@@ -20,10 +20,11 @@ typedef struct {
     bool is_needed;   /* a selected job reads its output, directly or through others */
     bool has_product; /* its identity is known */
     bool restarted;
-    bool remeasure;      /* the cached findings proved wrong */
-    bool remeasured;     /* and no step has been made since */
-    bool told_dependent; /* that its `independent` is false */
-    digest product;      /* what its outputs are: its identity and its steps */
+    bool remeasure;         /* the cached findings proved wrong */
+    bool remeasured;        /* and no step has been made since */
+    bool told_dependent;    /* that its `independent` is false */
+    uint64_t checkpoint_at; /* the step in which a worker last met a new variant */
+    digest product;         /* what its outputs are: its identity and its steps */
 } entry_record;
 
 /* A loaded source, which the neighbours in a sweep share. */

@@ -65,6 +65,13 @@ bool file_exists_in(const file *folder, const char *name) {
     return faccessat(AT(folder, name), F_OK, 0) == 0;
 }
 
+bool file_is_same_in(const file *folder, const char *name, const char *other_path) {
+    struct stat one;
+    struct stat other;
+    return fstatat(AT(folder, name), &one, 0) == 0 && stat(other_path, &other) == 0
+           && one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
 bool file_listing_next(file_listing *l, bool *ok, error *err) {
     if (l->entries == NULL && *ok) {
         int descriptor = openat(AT(l->folder, l->path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -42,6 +42,9 @@ MUST_USE bool file_look_in(const file *folder, const char *name, file_facts *fac
 /* Follows links. */
 bool file_exists_in(const file *folder, const char *name);
 
+/* Whether two names lead to one file. Follows links. */
+bool file_is_same_in(const file *folder, const char *name, const char *other_path);
+
 /* The names in a folder, in no order. An absent folder is empty, and entries may be removed:
  *   for (file_listing l = {.folder = f, .path = "sub"}; file_listing_next(&l, &ok, err);)
  * It closes itself at its end or once `*ok` is false, so the loop must end in no other way. */

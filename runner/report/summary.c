@@ -6,11 +6,14 @@
 #include "output/csv_name.h"
 #include "output/output_format.h"
 #include "report/status.h"
+#include "store/file_names.h"
 #include "store/lock.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define LOCK_PATIENCE_NS (120 * SECOND_NS)
+#define SUMMARY_NAME "summary.csv"
 #define SUMMARY_FILE_BYTES GIB
 
 /* Writing takes at most one part in this many of the time. */
@@ -25,31 +28,43 @@ struct summary {
     job_file *jobs;
     const data_prober *prober;
     const char *results_folder;
+    summary_product *product_of;
+    void *context;
     arena *arena;
     bool *noted;          /* by entry */
     uint32_t *touched_at; /* by a sweep's first entry: 1 + its index in `touched`, or 0 */
     touched_sweep *touched;
     uint32_t touched_count;
     uint64_t due_ns;
+    uint64_t final_since_ns; /* 0 before the first final flush */
 };
+
+/* What is kept beside a summary, in hexadecimal. It is written first, so either table may be there.
+ */
+typedef struct {
+    digest_text before, table;
+    digest_text experiment; /* of `table`: the product of the sweep's first point */
+} written_note;
 
 /* One rewriting of one sweep's file. */
 typedef struct {
     summary *summary;
     const job_sweep *sweep;
-    bool final;
     arena *arena;
     const char **outputs; /* the names of those with one number a frame */
     uint32_t output_count;
     text table;
+    bool has_own_results, has_other_results;
 } rewriting;
 
 summary *summary_open(job_file *jobs, const data_prober *prober, const char *results_folder,
-                      arena *a) {
+                      summary_product *product_of, void *context, arena *a) {
     summary *s = ARENA_NEW(a, summary);
     *s = (summary){.jobs = jobs,
                    .prober = prober,
                    .results_folder = results_folder,
+                   .product_of = product_of,
+                   .context = context,
                    .arena = a,
                    .noted = ARENA_ARRAY(a, bool, jobs->entry_count),
                    .touched_at = ARENA_ARRAY(a, uint32_t, jobs->entry_count)};
@@ -126,6 +141,14 @@ static void add_params(rewriting *r, uint32_t entry, const job *j) {
     }
 }
 
+static bool is_of_another_experiment(const summary *s, uint32_t entry, const job *j,
+                                     const folder_state *stored) {
+    digest product = j != NULL && stored->stage != STORED_NOTHING ? s->product_of(s->context, entry)
+                                                                  : (digest){0};
+    return !digest_equal(product, (digest){0})
+           && !digest_equal(product, digest_add_u64(stored->identity, j->steps));
+}
+
 static void add_fresh_row(rewriting *r, uint32_t entry) {
     const summary *s = r->summary;
     arena scratch = {0};
@@ -138,6 +161,12 @@ static void add_fresh_row(rewriting *r, uint32_t entry) {
     folder_state stored;
     job_status status = status_read(s->results_folder, s->jobs->entries[entry].name,
                                     j != NULL ? j->steps : 0, &scratch, &stored);
+    if (is_of_another_experiment(s, entry, j, &stored)) {
+        r->has_other_results = true;
+        status.state = STATE_PENDING;
+        stored = (folder_state){0};
+    }
+    r->has_own_results |= stored.stage != STORED_NOTHING;
     text_add(&r->table, job_state_name(status.state));
     for (uint32_t i = 0; i < r->output_count; i++) {
         number value;
@@ -162,7 +191,7 @@ static bool still_holds(const rewriting *r, const job_entry *entry, const char *
     for (uint32_t i = 0; i < r->sweep->param_count; i++) {
         size_t cell = strcspn(row, ",");
         const char *value = entry->values[i];
-        if (value != NULL && (strlen(value) != cell || strncmp(row, value, cell) != 0)) {
+        if (value == NULL || strlen(value) != cell || strncmp(row, value, cell) != 0) {
             return false;
         }
         row += cell + 1;
@@ -176,9 +205,10 @@ static void add_rows(rewriting *r, const char *old_rows) {
         uint32_t index = r->sweep->first_entry + i;
         const job_entry *entry = &s->jobs->entries[index];
         size_t length = strcspn(old_rows, "\n");
-        bool is_ours = s->noted[index] || (r->final && entry->selected);
+        bool is_ours = s->noted[index] || (s->final_since_ns > 0 && entry->selected);
         if (!is_ours && still_holds(r, entry, old_rows, length)) {
             text_add_bytes(&r->table, old_rows, length + 1);
+            r->has_own_results = true;
         } else {
             add_fresh_row(r, index);
         }
@@ -186,80 +216,154 @@ static void add_rows(rewriting *r, const char *old_rows) {
     }
 }
 
-/* Every summary has a column "state". Any other file in its place is somebody's own. */
-static bool set_aside_if_foreign(const char *path, const char *contents, error *err) {
-    if (contents[0] == '\0' || memmem(contents, strcspn(contents, "\n"), "state", 5) != NULL) {
-        return true;
-    }
-    uint32_t turn = 1;
-    while (file_exists(path_format("%s.%" PRIu32, path, turn).text)) {
-        turn++;
-    }
-    return file_rename_in(NULL, path, path_format("%s.%" PRIu32, path, turn).text, err);
-}
+/* Whose file it is ---------------------------------------------------------------------------- */
 
-static bool rewrite(rewriting *r, const char *path, error *err) {
-    char *found = NULL;
-    error ignored;
-    const char *old =
-        file_read_all(path, SUMMARY_FILE_BYTES, r->arena, &found, NULL, &ignored) ? found : "";
-    add_header(r);
-    bool same_columns = strncmp(old, text_string(&r->table), r->table.length) == 0;
-    add_rows(r, same_columns ? old + r->table.length : "");
-    return strcmp(old, text_string(&r->table)) == 0
-           || (set_aside_if_foreign(path, old, err)
-               && file_replace(path, text_string(&r->table), r->table.length, FILE_DURABLE, err));
-}
-
-/* Leaves the lock not held where another runner has it and there will be a later chance. */
-static bool take_lock(const char *folder, bool final, folder_lock *lock, error *err) {
-    uint64_t deadline_ns = clock_now_ns() + LOCK_PATIENCE_NS;
-    for (uint64_t pause_ns = MILLISECOND_NS;; pause_ns = min_u64(2 * pause_ns, SECOND_NS / 2)) {
-        lock_holder holder = {0};
-        if (lock_take(folder, lock, &holder, err) || (holder.is_held && !final)) {
+static bool is_state(const char *cell, size_t length) {
+    for (job_state state = 0; state < STATE_COUNT; state++) {
+        if (strlen(job_state_name(state)) == length
+            && memcmp(cell, job_state_name(state), length) == 0) {
             return true;
         }
-        if (!holder.is_held || clock_now_ns() > deadline_ns) {
+    }
+    return false;
+}
+
+/* For a summary with no note, as earlier versions left them: its rows have a state in the column
+ * "state" and numbers in all others, and nobody has put a column behind those of `header`. */
+static bool looks_like_a_summary(const char *table, const text *header) {
+    const char *rows = strchr(table, '\n');
+    const char *title = strstr(table, ",state");
+    if (rows == NULL || title == NULL || title > rows
+        || strchr(",\n", title[strlen(",state")]) == NULL
+        || (strncmp(table, header->bytes, header->length - 1) == 0
+            && table[header->length - 1] != '\n')) {
+        return false;
+    }
+    uint64_t states = 0;
+    uint64_t lines = 0;
+    for (const char *cell = rows + 1; *cell != '\0';) {
+        size_t length = strcspn(cell, ",\n");
+        char *end = NULL;
+        (void)strtod(cell, &end);
+        if (length > 0 && end != cell + length && !is_state(cell, length)) {
             return false;
         }
-        clock_sleep_ns(pause_ns + clock_now_ns() % pause_ns); /* waiters drift apart */
+        states += is_state(cell, length);
+        lines += cell[length] == '\n';
+        cell += length + (cell[length] != '\0');
+    }
+    return lines > 0 && states == lines;
+}
+
+static bool set_aside(const file *folder, error *err) {
+    for (uint32_t turn = 1;; turn++) {
+        file_name name = layout_name(SUMMARY_NAME ".%" PRIu32, turn);
+        file_facts facts;
+        if (!file_look_in(folder, name.text, &facts, err)) {
+            return false;
+        }
+        if (facts.kind == FILE_ABSENT) {
+            return file_rename_in(folder, SUMMARY_NAME, name.text, err);
+        }
     }
 }
 
-static bool flush_sweep(summary *s, touched_sweep *touched, bool final, error *err) {
+/* Writing ------------------------------------------------------------------------------------ */
+
+static bool is_digest(const digest_text *a, const digest_text *b) {
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
+static bool rewrite(rewriting *r, const folder_lock *lock, error *err) {
+    const file *folder = &lock->folder;
+    file_facts facts;
+    if (!file_look_in(folder, SUMMARY_NAME, &facts, err)) {
+        return false;
+    }
+    char *old = NULL;
+    char *kept = NULL;
+    uint64_t old_bytes = 0;
+    uint64_t kept_bytes = 0;
+    error ignored;
+    bool is_read = facts.kind == FILE_REGULAR
+                   && file_read_all_in(folder, SUMMARY_NAME, SUMMARY_FILE_BYTES, r->arena, &old,
+                                       &old_bytes, &ignored);
+    const written_note *was =
+        file_read_all_in(folder, LAYOUT_SUMMARY_NOTE, KIB, r->arena, &kept, &kept_bytes, &ignored)
+                && kept_bytes == sizeof *was
+            ? (const void *)kept
+            : NULL;
+    written_note note = {.before = digest_hex(digest_of(old, is_read ? old_bytes : 0)),
+                         .experiment = digest_hex(
+                             r->summary->product_of(r->summary->context, r->sweep->first_entry))};
+    add_header(r);
+    bool is_latest = is_read && was != NULL && is_digest(&note.before, &was->table);
+    bool is_ours = facts.kind == FILE_ABSENT || is_latest
+                   || (is_read
+                       && (old_bytes == 0
+                           || (was != NULL ? is_digest(&note.before, &was->before)
+                                           : looks_like_a_summary(old, &r->table))));
+    bool rows_hold = is_latest && is_digest(&note.experiment, &was->experiment)
+                     && strncmp(old, r->table.bytes, r->table.length) == 0;
+    add_rows(r, rows_hold ? old + r->table.length : "");
+    note.table = digest_hex(digest_of(r->table.bytes, r->table.length));
+    bool is_same = is_read && is_digest(&note.before, &note.table);
+    /* The rows were read by their paths. And a job that was refused has changed nothing. */
+    if ((is_same && rows_hold) || lock_has_moved(lock)
+        || (r->has_other_results && !r->has_own_results)) {
+        return true;
+    }
+    note.before = is_ours ? note.before : note.table;
+    return (is_ours || is_same || set_aside(folder, err))
+           && file_replace_in(folder, LAYOUT_SUMMARY_NOTE, &note, sizeof note, FILE_DURABLE, err)
+           && (is_same
+               || file_replace_in(folder, SUMMARY_NAME, r->table.bytes, r->table.length,
+                                  FILE_DURABLE, err));
+}
+
+/* Leaves the sweep's notes where another runner has the lock and there will be a later chance. */
+static bool flush_sweep(summary *s, touched_sweep *touched, error *err) {
     arena scratch = {0};
     const job_sweep *sweep = touched->sweep;
-    const char *folder = path_join(&scratch, s->results_folder, sweep->name);
-    const char *path = path_join(&scratch, folder, "summary.csv");
-    rewriting r = {
-        .summary = s, .sweep = sweep, .final = final, .arena = &scratch, .table.arena = &scratch};
-    folder_lock lock = {0};
-    bool ok = take_lock(folder, final, &lock, err) && (!lock.is_held || rewrite(&r, path, err));
-    if (ok && lock.is_held) {
+    rewriting r = {.summary = s, .sweep = sweep, .arena = &scratch, .table.arena = &scratch};
+    bool is_final = s->final_since_ns > 0;
+    folder_lock lock;
+    lock_holder other;
+    bool ok =
+        lock_take(path_join(&scratch, s->results_folder, sweep->name), &lock, &other, err)
+            ? rewrite(&r, &lock, err)
+            : other.is_held && (!is_final || clock_now_ns() - s->final_since_ns < LOCK_PATIENCE_NS);
+    if (ok ? lock.is_held : is_final) {
         touched->has_notes = false;
         memset(&s->noted[sweep->first_entry], 0, sweep->entry_count * sizeof *s->noted);
     }
     lock_release(&lock);
-    if (!ok) {
-        error_add_context(err, "the summary of sweep \"%s\"", sweep->name);
-    }
     arena_free(&scratch);
-    return ok;
+    return ok || fail_within(err, "the summary of sweep \"%s\"", sweep->name);
 }
 
 bool summary_flush(summary *s, bool final, error *err) {
     uint64_t began_ns = clock_now_ns();
-    if (!final && began_ns < summary_due_ns(s)) {
+    if (final && s->final_since_ns == 0) {
+        s->final_since_ns = s->due_ns = began_ns;
+        for (uint32_t i = 0; i < s->touched_count; i++) {
+            s->touched[i].has_notes = true;
+        }
+    }
+    if (began_ns < summary_due_ns(s)) {
         return true;
     }
     bool ok = true;
     for (uint32_t i = 0; i < s->touched_count; i++) {
-        error later; /* waiting for a lock fills an error too, and the first failure must stand */
-        if (final || s->touched[i].has_notes) {
-            ok = flush_sweep(s, &s->touched[i], final, ok ? err : &later) && ok;
+        error later; /* a lock that is taken fills an error too, and the first failure must stand */
+        if (s->touched[i].has_notes) {
+            ok = flush_sweep(s, &s->touched[i], ok ? err : &later) && ok;
         }
     }
-    s->due_ns = began_ns + max_u64((clock_now_ns() - began_ns) * TIME_SHARE, STATUS_INTERVAL_NS);
+    uint64_t now_ns = clock_now_ns();
+    uint64_t pause_ns = clamp_u64((now_ns - s->final_since_ns) / 2, MILLISECOND_NS, SECOND_NS / 2);
+    s->due_ns = final ? now_ns + pause_ns + now_ns % pause_ns /* waiters drift apart */
+                      : began_ns + max_u64((now_ns - began_ns) * TIME_SHARE, STATUS_INTERVAL_NS);
     return ok;
 }
 

@@ -1,9 +1,11 @@
 #include "service/queue.h"
 
 #include "admit/admission.h"
+#include "base/clock.h"
 #include "base/units.h"
 
 #define TROUBLES_LOGGED 3
+#define SUMMARY_WAIT_AT_STOP_NS SECOND_NS
 
 /* Settling ----------------------------------------------------------------------------------- */
 
@@ -134,7 +136,7 @@ static bool try_on_best_device(prepared *p, error *err) {
 /* Fails only where the file is at fault. */
 static bool check_selected(queue *q, prepared *p, error *err) {
     bool finished = false;
-    bool may_run = admission_review(p, &finished, err)
+    bool may_run = admission_review(p, &finished, err) && needed_files_check(&q->needed, p, err)
                    && (finished || try_on_best_device(p, err)
                        || (device_list_was_wrong(p->supervisor) && try_on_best_device(p, err)));
     if (finished) {
@@ -153,6 +155,17 @@ static bool check_entry(void *context, prepared *p, error *err) {
                                              : check_producer(p, err);
 }
 
+static digest product_of(void *context, uint32_t entry) {
+    workload *w = context;
+    prepared *p = prepare_open(w, entry);
+    error ignored;
+    bool is_known = p->record->has_product
+                    || (prepare_resolve(p, &ignored) && prepare_source(p, &ignored)
+                        && prepare_identity(p, &ignored) && p->identified);
+    prepare_close(p);
+    return is_known ? w->records[entry].product : (digest){0};
+}
+
 queue *queue_open(progress *p, const listed_file *listed, exit_status *status) {
     supervisor *s = p->supervisor;
     workload *w = NULL;
@@ -165,9 +178,10 @@ queue *queue_open(progress *p, const listed_file *listed, exit_status *status) {
         notify_ready(); /* building may take longer than a start is allowed */
     }
     queue *q = ARENA_NEW(&w->arena, queue);
-    *q = (queue){.workload = w,
-                 .progress = p,
-                 .summary = summary_open(w->file, &w->prober, w->results, &w->arena)};
+    *q =
+        (queue){.workload = w,
+                .progress = p,
+                .summary = summary_open(w->file, &w->prober, w->results, product_of, w, &w->arena)};
     progress_begin_file(p, w);
     *status = prepare_each(w, true, check_entry, q);
     end_tally(q);
@@ -273,7 +287,9 @@ void queue_note_end(queue *q, uint32_t entry, const job_status *status, exit_sta
 }
 
 uint64_t queue_tend(queue *q) {
-    write_summaries(q, false);
+    if (!queue_is_over(q)) {
+        write_summaries(q, false);
+    }
     return summary_due_ns(q->summary);
 }
 
@@ -287,9 +303,28 @@ bool queue_is_over(queue *q) {
     return q->running == 0 && first_waiting(q) == q->workload->file->entry_count;
 }
 
+static bool finish_summaries(queue *q) {
+    write_summaries(q, true);
+    return summary_due_ns(q->summary) == NEVER_NS;
+}
+
+bool queue_can_close(queue *q) {
+    return queue_is_over(q) && finish_summaries(q);
+}
+
 exit_status queue_close(queue *q) {
     end_tally(q);
-    write_summaries(q, true);
+    const supervisor *s = q->workload->supervisor;
+    uint64_t began_ns = clock_now_ns();
+    while (!finish_summaries(q)) {
+        if (s->loop.stopping && clock_now_ns() - began_ns > SUMMARY_WAIT_AT_STOP_NS) {
+            log_warning(
+                s->log,
+                "another runner holds a sweep's summary; the next run brings it up to date");
+            break;
+        }
+        clock_sleep_ns(MILLISECOND_NS);
+    }
     exit_status status = queue_is_over(q) ? q->status : EXIT_STOPPED;
     workload_close(q->workload);
     return status;

@@ -2,7 +2,7 @@
  * what has become of each. */
 #pragma once
 
-#include "admit/prepare.h"
+#include "admit/needed_files.h"
 #include "report/summary.h"
 #include "service/progress.h"
 
@@ -13,6 +13,7 @@ struct queue {
     workload *workload;
     progress *progress;
     summary *summary;
+    needed_files needed;
     exit_status status;
     uint32_t first_waiting; /* no earlier entry is waiting */
     uint32_t running;
@@ -51,6 +52,10 @@ void queue_put_back(queue *q, uint32_t entry);
 uint64_t queue_tend(queue *q);
 
 bool queue_is_over(queue *q);
+
+/* Whether it is over and its summaries are written. It does not wait for their locks: ask again
+ * at the time that `queue_tend` gives. */
+bool queue_can_close(queue *q);
 
 /* Writes the summaries, and gives the file's exit status. No job of it may be running. */
 exit_status queue_close(queue *q);

@@ -9,6 +9,8 @@
 #define LAYOUT_REPORT "job.json"
 #define LAYOUT_HIDDEN ".clrunner"
 #define LAYOUT_LOCK LAYOUT_HIDDEN "/lock"
+#define LAYOUT_STATUS LAYOUT_HIDDEN "/status.json"
+#define LAYOUT_SUMMARY_NOTE LAYOUT_HIDDEN "/summary"
 #define LAYOUT_CLAIM LAYOUT_HIDDEN "/claim"
 #define LAYOUT_DISCARDING LAYOUT_HIDDEN "/discarding"
 #define LAYOUT_NEWEST LAYOUT_HIDDEN "/newest"

@@ -53,6 +53,7 @@ static bool inspect_once(const file *folder, arena *a, folder_state *state, erro
         .ended = p->mark.ended,
         .extendable = list.generations[list.count - 1] != GENERATION_DONE && !p->mark.ended,
         .recorded_at = p->recorded_at,
+        .identity = p->identity,
         .progress = p,
     };
     return true;

@@ -36,6 +36,7 @@ typedef struct {
     bool ended;          /* a `stop` made that step the last */
     bool extendable;     /* more steps can follow: it has a checkpoint, and has not ended */
     int64_t recorded_at; /* seconds since 1970 */
+    digest identity;
     const stored_progress *progress;
 } folder_state;
 
@@ -72,6 +73,15 @@ MUST_USE bool folder_check(const folder_request *request, error *err);
 
 /* Checks likewise, then makes the folder this job's, durably. Comes before `results_open`. */
 MUST_USE bool folder_claim(const folder_request *request, error *err);
+
+/* Fails with ERROR_INPUT if discarding the results would take away one of these files, or a link on
+ * the way to it. */
+typedef struct {
+    const char *path;
+    const char *needed_by; /* `job "heat"` */
+} needed_file;
+MUST_USE bool folder_check_unneeded(const folder_request *request, const needed_file *files,
+                                    uint32_t count, error *err);
 
 /* --restart: deletes what the folder's job wrote and nothing else, and follows no link. If it is
  * interrupted the folder counts as empty, and the next claim completes it. */

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The holder's name always takes as many bytes, so one write replaces it. */
@@ -71,18 +72,18 @@ static bool fail_held(const char *folder, const lock_holder *holder, error *err)
     return false;
 }
 
-static bool take(const char *folder, const file *f, lock_holder *holder, error *err) {
+static bool take(const file *f, bool may_wait, lock_holder *holder, error *err) {
     uint64_t began_ns = clock_now_ns();
     short type = F_WRLCK;
     while (control(f->descriptor, F_OFD_SETLK, &type) != 0) {
         if (errno != EAGAIN && errno != EACCES && errno != EINTR) {
-            error_set_errno(err, ERROR_SYSTEM, "cannot lock %s", f->path);
+            error_set_errno(err, ERROR_SYSTEM, "cannot lock %s", file_path(f).text);
             error_append(err, "\n  Results need a file system with fcntl locks.");
             return false;
         }
         *holder = read_holder(f);
-        if (clock_now_ns() - began_ns >= patience_ns(holder)) {
-            return fail_held(folder, holder, err);
+        if (!may_wait || clock_now_ns() - began_ns >= patience_ns(holder)) {
+            return fail_held(f->folder->path, holder, err);
         }
         clock_sleep_ns(RETRY_NS);
     }
@@ -91,24 +92,42 @@ static bool take(const char *folder, const file *f, lock_holder *holder, error *
 }
 
 bool lock_take(const char *folder, folder_lock *lock, lock_holder *holder, error *err) {
-    path_text path = path_format("%s/" LAYOUT_LOCK, folder);
     lock_holder other = {0};
     file f = {0};
-    lock->is_held =
-        file_make_folders(path_parent(path.text).text, err)
-        && stored_check(FOLDER_AT(folder), LAYOUT_HIDDEN, STORED_FOLDER_OR_NOTHING, 0, err)
-        && file_open(&f, path.text, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK, err)
-        && take(folder, &f, &other, err);
+    *lock = (folder_lock){0};
+    lock->is_held = file_make_folders(file_path_in(FOLDER_AT(folder), LAYOUT_HIDDEN).text, err)
+                    && file_open(&lock->folder, folder, O_PATH | O_DIRECTORY, err)
+                    && stored_check(&lock->folder, LAYOUT_HIDDEN, STORED_FOLDER_OR_NOTHING, 0, err)
+                    && file_open_in(&f, &lock->folder, LAYOUT_LOCK,
+                                    O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK, err)
+                    && take(&f, holder == NULL, &other, err);
     if (lock->is_held) {
         write_holder(&f);
     } else {
         file_close(&f);
+        file_close(&lock->folder);
     }
-    lock->descriptor = lock->is_held ? f.descriptor : -1;
+    lock->descriptor = f.descriptor;
     if (holder != NULL) {
         *holder = other;
     }
     return lock->is_held;
+}
+
+bool lock_check(const folder_lock *lock, error *err) {
+    struct stat held;
+    struct stat there;
+    return (fstat(lock->descriptor, &held) == 0
+            && fstatat(lock->folder.descriptor, LAYOUT_LOCK, &there, 0) == 0
+            && held.st_ino == there.st_ino)
+           || fail(err, ERROR_SYSTEM,
+                   "%s was moved or deleted while the job ran, so nothing more is written there\n  "
+                   "Move a job's folder only as a whole.",
+                   file_path_in(&lock->folder, LAYOUT_LOCK).text);
+}
+
+bool lock_has_moved(const folder_lock *lock) {
+    return !file_is_same_in(&lock->folder, ".", lock->folder.path);
 }
 
 void lock_release(folder_lock *lock) {
@@ -117,11 +136,12 @@ void lock_release(folder_lock *lock) {
         control(lock->descriptor, F_OFD_SETLK, &type);
         close(lock->descriptor);
     }
+    file_close(&lock->folder);
     *lock = (folder_lock){.descriptor = -1};
 }
 
 lock_holder lock_test(const char *folder) {
-    path_text path = path_format("%s/" LAYOUT_LOCK, folder);
+    path_text path = file_path_in(FOLDER_AT(folder), LAYOUT_LOCK);
     lock_holder holder = {0};
     file f = {0};
     error ignored;

@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A sweep's folder, the results, and the folder that holds them may all be new. */
 #define NEW_ANCESTORS 3
@@ -152,6 +153,52 @@ bool folder_check(const folder_request *request, error *err) {
 }
 
 /* Discarding --------------------------------------------------------------------------------- */
+
+static bool goes_from(const ownership *o, const char *parent, const char *name, bool is_link) {
+    bool is_beside = file_is_same_in(o->folder, ".", parent);
+    bool goes = file_is_same_in(o->folder, LAYOUT_HIDDEN, parent)
+                || (is_beside && strcmp(name, LAYOUT_REPORT) == 0);
+    for (uint32_t i = 0; i < o->stored.output_count; i++) {
+        const output_spec *output = &o->stored.outputs[i];
+        for (track t = 0; t < layout_track_count(output); t++) {
+            track_layout its = layout_track(output, t);
+            goes |= is_beside && (is_link || !its.is_series) && strcmp(name, its.visible.text) == 0;
+            goes |= its.is_series && layout_frame_step(name, output, &(uint64_t){0})
+                    && file_is_same_in(o->folder, output->name, parent);
+        }
+    }
+    return goes;
+}
+
+/* Whether discarding removes what a path names, or anything on the way. The path must lead to a
+ * file, so that its links go in no circle. */
+static bool is_cut_off(ownership *o, const char *path) {
+    const char *parent = path_folder(&o->arena, path);
+    char *target = arena_alloc(&o->arena, LIMIT_PATH_BYTES + 1, 1);
+    bool is_link = readlink(path, target, LIMIT_PATH_BYTES) > 0;
+    return goes_from(o, parent, path_name(path), is_link)
+           || (is_link && is_cut_off(o, path_join(&o->arena, parent, target)))
+           || (strcmp(parent, path) != 0 && is_cut_off(o, parent));
+}
+
+bool folder_check_unneeded(const folder_request *request, const needed_file *files, uint32_t count,
+                           error *err) {
+    const file *folder = FOLDER_AT(request->folder);
+    ownership o;
+    /* What keeps it from looking keeps it from discarding too, and is reported then. */
+    bool is_at_risk = look(request, folder, &o, err) && o.is_claimed;
+    bool ok = true;
+    for (uint32_t i = 0; is_at_risk && ok && i < count; i++) {
+        ok = !file_exists(files[i].path) || !is_cut_off(&o, files[i].path)
+             || fail(err, ERROR_INPUT,
+                     "--restart would delete %s with the results in %s, and %s needs it\n  Nothing "
+                     "was deleted. Copy the file elsewhere and name the copy, or choose another "
+                     "folder with --out.",
+                     files[i].path, folder->path, files[i].needed_by);
+    }
+    arena_free(&o.arena);
+    return ok;
+}
 
 /* A folder is never one of a job's files, and stays. */
 static bool remove_unless_folder(const file *folder, const char *name, error *err) {

@@ -82,3 +82,42 @@ def test_the_summary_keeps_up_while_a_later_point_runs(clrunner):
     run = clrunner.start("jobs.yaml", "--no-tune")
     path = clrunner.folder / "results/walk/summary.csv"
     run.wait_until(lambda: path.exists() and path.read_text().count(",done,") == 2)
+
+
+@pytest.mark.parametrize(
+    "mine",
+    [
+        "c,steady_state,notes\n1,0.5,mine\n",
+        "c,state\n1,Ohio\n",
+        "c,state,total,error\n1,done,5,0.25\n",
+    ],
+)
+def test_a_file_that_no_sweep_wrote_is_set_aside(clrunner, mine):
+    clrunner.jobs(lcg.job(sweep={"c": [1]}))
+    edited = "c,state,total\n1,done,0\n"
+    for contents in mine, edited:
+        path = clrunner.write("results/walk/summary.csv", contents)
+        clrunner.run("jobs.yaml")
+        assert rows_of(clrunner)[1:] == [["1", "done", total(10, c=1)]]
+    assert [path.with_suffix(f".csv.{turn}").read_text() for turn in "12"] == [mine, edited]
+
+
+def test_a_summary_of_the_release_is_known_as_ours(clrunner):
+    clrunner.jobs(lcg.job(sweep={"c": [1]}))
+    path = clrunner.write("results/walk/summary.csv", "k,state,e\n0.5,done,-1e-07\n2,pending,\n")
+    clrunner.run("jobs.yaml")
+    assert rows_of(clrunner)[1:] == [["1", "done", total(10, c=1)]]
+    assert not path.with_suffix(".csv.1").exists()
+
+
+def test_a_summary_holds_one_experiments_rows(clrunner):
+    clrunner.jobs(lcg.job(sweep={"c": [1, 2]}))
+    clrunner.run("jobs.yaml")
+    first = rows_of(clrunner)
+    clrunner.run("jobs.yaml", "--set=k=1", status=2)
+    assert rows_of(clrunner) == first
+
+    clrunner.run("jobs.yaml", "--set=k=1", "--only=walk/c=2", "--restart")
+    assert rows_of(clrunner)[1:] == [["1", "pending", ""], ["2", "done", total(10, c=2, k=1)]]
+    clrunner.run("jobs.yaml", "--only=walk/c=1")
+    assert rows_of(clrunner)[1:] == [first[1], ["2", "pending", ""]]

@@ -146,14 +146,33 @@ def test_restart_refuses_a_sweeps_folder_that_is_a_link(clrunner):
     assert clrunner.load("k=1/t.npy", results="kept") == 1
 
 
-def test_a_summary_that_no_sweep_wrote_is_kept(clrunner):
-    clrunner.jobs({"name": "s", "sweep": {"k": [1]}})
-    for turn in "12":
-        summary = clrunner.write("results/s/summary.csv", f"my,notes\n{turn}\n")
-        clrunner.run("jobs.yaml")
-        assert summary.read_text() == "k,state\n1,done\n"
-    for turn in "12":
-        assert summary.with_suffix(f".csv.{turn}").read_text() == f"my,notes\n{turn}\n"
+@pytest.mark.parametrize("way", ["own", "link", "other job", "include"])
+def test_restart_deletes_nothing_that_a_job_needs(clrunner, folder, way):
+    clrunner.jobs(JOB | {"outputs": OUTPUTS | {"v": {}}})
+    clrunner.run("jobs.yaml", "--restart")
+    (clrunner.folder / "link.npy").symlink_to("results/j/v.npy")
+    path = "link.npy" if way == "link" else "results/j/v.npy"
+    reader = JOB | {"buffers": {"u": {"file": path}, "v": GRID}}
+    if way == "include":
+        path = "results/j/.clrunner/mine.h"
+        clrunner.write(path, "#define MINE 1\n")
+        reader = JOB | {"code": f'#include "{path}"\n{KERNELS}'}
+    clrunner.jobs(*([JOB, reader | {"name": "k"}] if way == "other job" else [reader]))
+    before = snapshot(clrunner.folder, "results")
+    message = clrunner.run("jobs.yaml", "--restart", "--only=j", status=2).stderr
+    assert f"--restart would delete {path}" in message
+    assert f'job "{"k" if way == "other job" else "j"}" needs it' in message
+    assert snapshot(clrunner.folder, "results") == before
+
+
+def test_restart_goes_ahead_where_the_input_stays(clrunner, folder):
+    clrunner.jobs(JOB | {"outputs": {"v": {}}})
+    clrunner.run("jobs.yaml", "--restart")
+    (folder / "kept.npy").hardlink_to(folder / "v.npy")
+    clrunner.jobs(JOB | {"buffers": {"u": {"file": "results/j/kept.npy"}, "v": GRID}})
+    clrunner.run("jobs.yaml", "--restart")
+    assert (folder / "kept.npy").exists()
+    assert not (folder / "v.npy").exists()
 
 
 @pytest.mark.parametrize("name", ["u.npy", "pictures"])

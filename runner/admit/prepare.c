@@ -1,6 +1,7 @@
 #include "admit/prepare.h"
 
 #include "base/checked.h"
+#include "base/units.h"
 #include "job/job_identity.h"
 #include "supervisor/input_checks.h"
 
@@ -121,14 +122,54 @@ static uint64_t certain_reads(const job *j, const job_stage *stage) {
     return job_may_stop_early(j) ? 0 : j->steps / stage->every;
 }
 
+/* UINT64_MAX where only the run can tell. */
+static uint64_t most_reads(const job *j, const job_stage *stage) {
+    uint64_t every = stage->every;
+    uint64_t each_step = 1;
+    for (const job_stage *repeat = stage->parent; repeat != NULL; repeat = repeat->parent) {
+        uint64_t times = 0;
+        error ignored;
+        bool is_known = expr_uses(repeat->repeat.times) == 0
+                        && expr_eval_count(repeat->repeat.times, NULL, &times, &ignored);
+        each_step = capped_mul(each_step, is_known ? times : UINT64_MAX);
+        every = max_u64(every, repeat->every);
+    }
+    return capped_mul(each_step, stage->section == SECTION_LOOP ? j->steps / every : 1);
+}
+
+/* A buffer that is smaller than was meant, or a forgotten `steps`, fits any file. */
+static void warn_if_mostly_unread(prepared *p, const input_use *use, uint64_t elements) {
+    const job_input *input = use->input;
+    const job_buffer *b = use->buffer;
+    uint64_t scalars = input->path != NULL ? elements * b->type.lanes : input->output_scalars;
+    uint64_t pieces = scalars / max_u64(b->count * b->type.lanes, 1);
+    uint64_t reads = most_reads(p->job, use->stage);
+    if (capped_mul(reads, 2) >= pieces) {
+        return;
+    }
+    error said;
+    error_set_at(&said, input->place,
+                 "%s: this `read` leaves most of %s unused: it takes at most %s of its %s pieces "
+                 "of %s\n  If that is not meant, raise `steps`, or give \"%s\" a larger shape.",
+                 p->subject, input_path(p, input), format_count(reads).text,
+                 format_count(pieces).text, array_name(b->type, &b->shape).text, b->name);
+    if (inputs_first_warning(p->supervisor, said.place)) {
+        log_doubt(p->supervisor->log, &said);
+    }
+}
+
 static bool check_input(prepared *p, const input_use *use, error *err) {
     const job_input *input = use->input;
     data_request request = engine_input_request(input, input_path(p, input), use->buffer);
     request.in_pieces = use->stage != NULL;
     request.least_pieces = certain_reads(p->job, use->stage);
     (use->stage != NULL ? p->stage_paths : p->buffer_paths)[use->index] = request.path;
-    bool suits = input->path != NULL ? inputs_check(p->supervisor, &request, err)
+    uint64_t elements = 0;
+    bool suits = input->path != NULL ? inputs_check(p->supervisor, &request, &elements, err)
                                      : data_check_planned(&request, err);
+    if (suits && use->stage != NULL) {
+        warn_if_mostly_unread(p, use, elements);
+    }
     return suits || blame_input(p, use, err);
 }
 

@@ -211,13 +211,15 @@ bool data_probe(const char *path, data_description *out, error *err) {
     return described;
 }
 
-bool data_check(const data_request *request, data_warning *warning, error *err) {
+bool data_check(const data_request *request, data_warning *warning, uint64_t *elements,
+                error *err) {
     arena scratch = {0};
     data_reader *r = NULL;
     bool sound = data_reader_open(request, &scratch, &r, err)
                  && (r->format->check == NULL
                      || r->format->check(r->state, r->first_scalar, r->count * r->file_lanes, err));
     *warning = sound ? r->found.warning : (data_warning){""};
+    *elements = sound ? r->count : 0;
     data_reader_close(r);
     arena_free(&scratch);
     return sound;

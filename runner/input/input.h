@@ -8,8 +8,10 @@
 /* Failures name the file, and in a table the line and column. Probing a table reads all of it. */
 MUST_USE bool data_probe(const char *path, data_description *out, error *err);
 
-/* Finds whatever would make reading fail later. Reads the values only where one might not fit. */
-MUST_USE bool data_check(const data_request *request, data_warning *warning, error *err);
+/* Finds whatever would make reading fail later. Reads the values only where one might not fit.
+ * `elements` is how many the stream holds. */
+MUST_USE bool data_check(const data_request *request, data_warning *warning, uint64_t *elements,
+                         error *err);
 
 /* For an output that is not written yet: whether `written_as` suits the request. Opens no file. */
 MUST_USE bool data_check_planned(const data_request *request, error *err);

@@ -11,6 +11,7 @@ typedef struct {
     uint32_t entry;          /* and its index among the file's entries */
     const char *output;      /* the output's name */
     const output_spec *spec; /* and what its file looks like: `npy` or `raw` */
+    uint64_t output_scalars; /* how many it will give; 0 where only the run will tell */
     bool has_frame;          /* otherwise the whole file */
     int64_t frame;           /* negative counts from the end */
     source_place place;

@@ -16,6 +16,15 @@ static const known_output *output_of(const resolver *r, const job_input *input) 
     return output;
 }
 
+/* `raw` has a fourth lane for three, which is no part of it. */
+static shape frame_shape(const known_output *output) {
+    shape s = output->spec.shape;
+    if (output->element.lanes > 1) {
+        s.extent[s.rank - 1] = output->element.lanes;
+    }
+    return s;
+}
+
 static bool check_frame(resolver *r, const known_output *output, const node *frame,
                         job_input *input) {
     uint64_t position = 0;
@@ -36,6 +45,9 @@ static bool resolve_link(resolver *r, const fields *f, job_input *out) {
     out->output = f->at[KEY_OUTPUT]->text;
     const known_output *output = output_of(r, out);
     out->spec = &output->spec;
+    uint64_t frames = out->has_frame ? 1 : output->frames != UINT64_MAX ? output->frames : 0;
+    shape frame = frame_shape(output);
+    out->output_scalars = capped_mul(frames, shape_count(&frame));
     if (!output_has(&output->spec, FORMAT_IS_READABLE)) {
         return fail_at(r->err, f->at[KEY_OUTPUT]->place,
                        "output \"%s\" of job \"%s\" is %s, and only %s can be read back; "
@@ -65,10 +77,7 @@ bool resolve_input(resolver *r, const node *n, job_input *out) {
 static bool describe_output(resolver *r, const job_input *input, element_type *type, shape *s) {
     const known_output *output = output_of(r, input);
     *type = output->element;
-    *s = output->spec.shape;
-    if (type->lanes > 1) {
-        s->extent[s->rank - 1] = type->lanes; /* `raw` has a fourth lane for three */
-    }
+    *s = frame_shape(output);
     if (!output->spec.framed || input->has_frame) {
         return true;
     }

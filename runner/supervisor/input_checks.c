@@ -7,7 +7,10 @@
 
 typedef union {
     data_description description;
-    data_warning warning;
+    struct {
+        data_warning warning;
+        uint64_t elements;
+    };
     digest contents;
 } answer;
 
@@ -64,19 +67,26 @@ static bool ask_description(const data_request *request, answer *out, error *err
 }
 
 static bool ask_soundness(const data_request *request, answer *out, error *err) {
-    return data_check(request, &out->warning, err);
+    return data_check(request, &out->warning, &out->elements, err);
 }
 
 static bool ask_digest(const data_request *request, answer *out, error *err) {
     return data_digest(request->path, &out->contents, err);
 }
 
+bool inputs_first_warning(supervisor *s, const char *subject) {
+    digest key = digest_add_string((digest){0}, subject);
+    bool is_first = true;
+    if (cache_find_exact(&s->warned, key, &is_first, sizeof is_first)) {
+        return false;
+    }
+    cache_keep_in_memory(&s->warned, key, &is_first, sizeof is_first);
+    return true;
+}
+
 /* Once for each file, however many jobs read it. */
 static void warn(supervisor *s, const char *path, const data_warning *warning) {
-    digest key = digest_add_string((digest){0}, path);
-    bool is_due = warning->text[0] != '\0';
-    if (is_due && !cache_find_exact(&s->warned, key, &is_due, sizeof is_due)) {
-        cache_keep_in_memory(&s->warned, key, &is_due, sizeof is_due);
+    if (warning->text[0] != '\0' && inputs_first_warning(s, path)) {
         log_warning(s->log, "%s%s", path, warning->text);
     }
 }
@@ -104,7 +114,7 @@ data_prober inputs_prober(supervisor *s) {
     return (data_prober){.probe = probe, .context = s};
 }
 
-bool inputs_check(supervisor *s, const data_request *request, error *err) {
+bool inputs_check(supervisor *s, const data_request *request, uint64_t *elements, error *err) {
     digest key = digest_add_string((digest){0}, "soundness");
     key = digest_add_string(key, array_name(request->type, &request->shape).text);
     key = digest_add_u64(key, request->in_pieces);
@@ -115,9 +125,8 @@ bool inputs_check(supervisor *s, const data_request *request, error *err) {
     if (!ask(s, &(question){ask_soundness, request, key}, &found, err)) {
         return false;
     }
-    if (request->in_pieces || request->has_frame) { /* the buffer's shape does not fix the rows */
-        warn(s, request->path, &found.warning);
-    }
+    warn(s, request->path, &found.warning);
+    *elements = found.elements;
     return true;
 }
 

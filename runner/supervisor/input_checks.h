@@ -6,5 +6,9 @@
 #include "supervisor/supervisor.h"
 
 data_prober inputs_prober(supervisor *s);
-MUST_USE bool inputs_check(supervisor *s, const data_request *request, error *err);
+MUST_USE bool inputs_check(supervisor *s, const data_request *request, uint64_t *elements,
+                           error *err);
+
+/* True the first time that it is asked about this subject. */
+bool inputs_first_warning(supervisor *s, const char *subject);
 MUST_USE bool inputs_digest(supervisor *s, const char *path, digest *out, error *err);

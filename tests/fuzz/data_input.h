@@ -42,7 +42,7 @@ static void try_requests(const char *path, const data_description *found, size_t
     static const uint32_t lanes[] = {1, 2, 3};
     error err;
     data_request own = {.path = path, .type = {found->scalar, 1}, .shape = found->shape};
-    expect(data_check(&own, &(data_warning){""}, &err), err.message);
+    expect(data_check(&own, &(data_warning){""}, &(uint64_t){0}, &err), err.message);
     read_both_ways(&own);
 
     data_request other = {.path = path,
@@ -50,7 +50,7 @@ static void try_requests(const char *path, const data_description *found, size_t
                           .in_pieces = true,
                           .has_frame = choice % 2 == 1,
                           .frame = -1};
-    if (data_check(&other, &(data_warning){""}, &err)) {
+    if (data_check(&other, &(data_warning){""}, &(uint64_t){0}, &err)) {
         read_both_ways(&other);
     }
 }

@@ -112,6 +112,47 @@ def test_numbers_that_may_be_labels_are_read_with_a_warning(clrunner):
         assert np.array_equal(clrunner.load(f"j/{name}.npy"), rows)
 
 
+def test_a_row_of_missing_values_is_named_once_even_where_the_shape_is_given(clrunner):
+    clrunner.write("found.csv", 'v\n""\n1.5\n2.5\n')
+    clrunner.write("given.csv", "x,y\n0,1\n,\n2.5,3\n")
+    given = {"file": "given.csv", "type": "float", "shape": [2, 2]}
+    buffers = {"a": {"file": "found.csv"}, "b": given}
+    job = {"name": "j", "buffers": buffers, "outputs": dict.fromkeys(buffers)}
+    clrunner.jobs(job, {**job, "name": "again"})
+    said = clrunner.run("jobs.yaml").stderr
+    assert re.findall(r"warning: (\S+): this line is passed over", said) == [
+        "found.csv:2",
+        "given.csv:3",
+    ]
+    assert clrunner.load("j/a.npy").tolist() == [1.5, 2.5]
+
+
+READ = {"read": "rows.npy", "to": "a"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "most"),
+    [
+        ({"loop": [READ]}, 1),
+        ({"setup": [READ], "steps": 100}, 1),
+        ({"loop": [{**READ, "every": 2, "wrap": True}], "steps": 9}, 4),
+        ({"loop": [{"repeat": 2, "do": [READ]}], "steps": 2}, 4),
+        ({"loop": [READ], "steps": "n", "sweep": {"n": [3, 4, 10]}}, 3),
+        ({"loop": [{**READ, "read": {"job": "first", "output": "a"}}], "steps": 2}, 2),
+        ({"loop": [READ], "steps": 5}, None),
+        ({"loop": [{"repeat": "step + 4", "do": [READ]}], "steps": 2}, None),
+    ],
+)
+def test_a_read_that_leaves_most_of_its_file_unused_says_so_once(clrunner, keys, most):
+    clrunner.write("rows.npy", np.zeros((10, 4), "i4"))
+    job = {"name": "j", "buffers": {"a": {"type": "int", "shape": 4}}}
+    first = {**job, "name": "first", "steps": 10, "outputs": {"a": {"every": 1}}}
+    clrunner.jobs(first, {**job, **keys})
+    said = clrunner.run("plan", "jobs.yaml").stderr
+    found = re.findall(r"warning: jobs.yaml:\d+.* unused: .* at most (\d+) of its 10 pieces", said)
+    assert found == ([] if most is None else [str(most)])
+
+
 BAD = {
     "missing.npy": (None, "No such file"),
     "short.npy": (saved(np.zeros((2, 3)))[:-1], "cut short"),

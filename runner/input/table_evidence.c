@@ -224,7 +224,7 @@ void evidence_describe(const table_evidence *seen, doubted_lines empty_rows, boo
         out->others[3].count = seen->count + passed * h->columns;
         snprintf(out->others[3].advice, sizeof out->others[3].advice,
                  "Line %" PRIu32 " is passed over, and the table would fit if such lines were "
-                                 "rows: write plain numbers, with nan for a missing one",
+                 "rows: write plain numbers, with nan for a missing one",
                  h->text_rows.count > 0 ? h->text_rows.first_line : empty_rows.first_line);
     }
 }

@@ -100,7 +100,7 @@ def test_a_long_job_checks_again_at_fixed_steps(clrunner):
     clrunner.jobs(congruential.job(steps=congruential.ENDLESS, fuse="auto"))
     clrunner.env["XDG_CACHE_HOME"] = clrunner.scratch()
     clrunner.plan(*GROUP[:3], preload=[as_gpu(), Preload("hasty")])
-    count = clrunner.count()
+    count = clrunner.count(sample_at=[2, 2000])
     process = clrunner.start(*GROUP, preload=[count, as_gpu(), dropping(500)])
     process.wait_for("differs from")
     process.wait_until(lambda: count.worker["launches"] > 2000)
@@ -112,10 +112,27 @@ def test_a_long_job_checks_again_at_fixed_steps(clrunner):
     assert step % 1024 == 0
     assert recorded(clrunner, "walk") == {"unproven_up_to_step": step}
     assert count.worker["late_buffers"] == 0
+    assert count.worker.get("own_allocations@2") == count.worker.get("own_allocations@2000")
+
+
+@pytest.mark.pocl
+def test_variables_of_the_program_see_each_step_once(clrunner):
+    """No replay could put them back, and the tuner's trials cannot see this one."""
+    job = stirring(20, "off", {"u": {}}, options="-cl-std=CL2.0")
+    job["code"] += """global uint turns = 0;
+        kernel void turn(global uint *u, int tells) { if (tells) u[0] = turns; else turns++; }"""
+    turn = {"kernel": "turn", "global": 1}
+    job["loop"] = [*job["loop"], turn | {"args": ["u", 0], "every": 2}]
+    job["finish"] = [turn | {"args": ["u", 1]}]
+    clrunner.jobs(job)
+    clrunner.run(*GROUP)
+    assert clrunner.load("j/u.npy")[0] == 10
 
 
 def test_reads_frames_and_vars_of_the_compared_steps_count_once(clrunner):
     job = everything(clrunner, 120, "auto")
+    clrunner.write("first.npy", np.arange(48, dtype=np.uint32).reshape(6, 8))
+    job["buffers"]["v"] = {"file": "first.npy"}
     clrunner.jobs(job)
     clrunner.run("jobs.yaml", "--no-tune", "--out", "plain")
     options = ["jobs.yaml", "--form", "wrapper", "--verbose"]

@@ -24,7 +24,7 @@ FORMS = ["local", "wrapper", "group", "item"]
 BATCHES = 10  # of one loop for each form
 JOBS_A_LOOP, QUICK_JOBS_A_LOOP = 25, 5
 # The tuner takes up a job of the first length, and one of the second gains from its cached choice.
-TUNING_LAUNCHES, TUNED_LAUNCHES = 1_000_000, 30_000
+TUNING_LAUNCHES, TUNED_LAUNCHES = 3_000_000, 50_000
 
 
 def kernels_of(job):

@@ -13,7 +13,8 @@ bool wrapped_open(wrapped **list, const form_subject *subject, const form_shape 
         return true;
     }
     wrapped *w = ARENA_NEW(a, wrapped);
-    *w = (wrapped){.form = *chosen, .program = generate_program(*subject, chosen, a), .next = *list};
+    *w =
+        (wrapped){.form = *chosen, .program = generate_program(*subject, chosen, a), .next = *list};
     device_program *program = NULL;
     const char *log = "";
     const char *options = arena_printf(a, "%s -w", subject->source->options);
@@ -37,8 +38,7 @@ static bool set_input(const wrapped *w, uint32_t index, const wrapped_order *ord
     case INPUT_FIRST_STEP: return set_word(w, index, (uint64_t)order->scope->step, err);
     case INPUT_FRAME_AT: return set_word(w, index, order->frames[in->index].offset_bytes, err);
     case INPUT_FRAME_AFTER: return set_word(w, index, order->frames[in->index].after_steps, err);
-    case INPUT_ZERO:
-        return device_set_value(w->kernel, index, &(uint32_t){0}, sizeof(uint32_t), err);
+    case INPUT_ZERO: return set_word(w, index, 0, err);
     case INPUT_STEP_COUNT:
         return device_set_value(w->kernel, index, &order->steps, sizeof order->steps, err);
     case INPUT_VALUE: break;
@@ -62,10 +62,9 @@ static bool set_blank(const wrapped *w, uint32_t index, arena *a, error *err) {
     if (in->kind == INPUT_BUFFER || in->kind == INPUT_BLOCK) {
         return device_set_memory(w->kernel, index, NULL, err);
     }
-    bool is_int = in->kind == INPUT_STEP_COUNT || in->kind == INPUT_ZERO;
-    uint64_t size_bytes = in->kind == INPUT_VALUE ? in->value->size_bytes
-                          : is_int                ? sizeof(uint32_t)
-                                                  : sizeof(uint64_t);
+    uint64_t size_bytes = in->kind == INPUT_VALUE        ? in->value->size_bytes
+                          : in->kind == INPUT_STEP_COUNT ? sizeof(uint32_t)
+                                                         : sizeof(uint64_t);
     return device_set_value(w->kernel, index, arena_alloc(a, size_bytes, 1), size_bytes, err);
 }
 

@@ -25,7 +25,8 @@ typedef struct {
     const gathering *frames; /* by output */
 } wrapped_order;
 
-/* Finds the form in the list, or builds it and adds it there. NULL for a form that generates no kernel. */
+/* Finds the form in the list, or builds it and adds it there. NULL for a form that generates no
+ * kernel. */
 MUST_USE bool wrapped_open(wrapped **list, const form_subject *subject, const form_shape *chosen,
                            device *d, arena *a, wrapped **out, error *err);
 

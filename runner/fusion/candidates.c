@@ -15,11 +15,13 @@ void form_offer(form_offers *offers, form_rank rank, form_shape offered) {
         at += offers->items[i].rank <= rank;
     }
     *ARENA_PUSH(offers->arena, offers->items, offers->count) = (form_candidate){0};
-    memmove(offers->items + at + 1, offers->items + at, (offers->count - 1 - at) * sizeof *offers->items);
+    memmove(offers->items + at + 1, offers->items + at,
+            (offers->count - 1 - at) * sizeof *offers->items);
     offers->items[at] = (form_candidate){offered, rank};
 }
 
-uint32_t form_piece_width(const form_survey *s, const loop_stage *stage, uint64_t wanted, uint64_t pieces) {
+uint32_t form_piece_width(const form_survey *s, const loop_stage *stage, uint64_t wanted,
+                          uint64_t pieces) {
     uint64_t row = stage->range.global[0];
     uint64_t share = form_stage_items(stage) / max_u64(1, s->device->compute_units) / pieces;
     wanted = min_u64(wanted, max_u64(share, VECTOR_ITEMS));

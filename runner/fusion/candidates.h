@@ -32,4 +32,5 @@ void form_offer(form_offers *offers, form_rank rank, form_shape offered);
 
 /* Near `wanted`, small enough for every core to have `pieces`, and if possible a whole number of
  * vectors that divides the stage's row. */
-uint32_t form_piece_width(const form_survey *s, const loop_stage *stage, uint64_t wanted, uint64_t pieces);
+uint32_t form_piece_width(const form_survey *s, const loop_stage *stage, uint64_t wanted,
+                          uint64_t pieces);

@@ -1,11 +1,18 @@
-/* Whether constants may be written into a generated kernel. A compiler fuses `a * b + c` into one
- * rounding, unless it knows a and b: then it rounds their product first. An integer that was an
- * argument and is now a constant can so change a result, in a branch that no trial took, if it is
- * ever converted to a real. */
+/* Whether a compiler may be told a kernel's integers. It fuses `a * b + c` into one rounding,
+ * unless it knows a and b: then it rounds their product first. An integer can make a real known
+ * through a conversion, a table, a branch or a store, so this does not look for such ways. It
+ * accepts only code in which there can be none:
+ *
+ * 1. No expression holds both a real and an integer that is not a literal, apart from subscripts.
+ * 2. Whatever is assigned to a real is arithmetic on at least one real variable or buffer, so no
+ *    variable is ever known. A buffer that the kernel never reads may be given a literal.
+ * 3. Helpers take and give integers only.
+ * 4. Each name is declared in its function with a built-in type, or is a macro for a number, or one
+ *    of a few built-in functions. */
 #pragma once
 
-#include "device/device.h"
+#include "source/scan.h"
+#include "source/source.h"
 
-/* True unless the source's casts, and then the compiler, show that it converts no variable integer
- * to a real. It asks the compiler through a build that fails, so it belongs in a builder. */
-bool folding_may_reach_reals(const char *source, const char *options, device *d);
+/* False wherever it cannot tell. Takes time in proportion to the source. */
+bool folding_is_harmless(const source_scan *scan, const program_source *source, const char *kernel);

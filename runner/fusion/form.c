@@ -1,6 +1,7 @@
 #include "fusion/form.h"
 
 #include "bind/range.h"
+#include "fusion/folding.h"
 
 #include <string.h>
 
@@ -30,7 +31,8 @@ bool form_from_name(const char *name, form_kind *out) {
 void form_choose_local(const form_choice *choice, const job_stage *stage, launch_range *range) {
     for (uint32_t i = 0; choice != NULL && i < choice->count; i++) {
         const form_shape *f = &choice->forms[i];
-        for (int axis = 0; !form_of(f->kind)->generate && f->stage == stage->id && axis < 3; axis++) {
+        for (int axis = 0; !form_of(f->kind)->generate && f->stage == stage->id && axis < 3;
+             axis++) {
             range->local[axis] = f->local[axis];
             range->has_local = true;
         }
@@ -45,9 +47,17 @@ uint64_t form_stage_items(const loop_stage *stage) {
     return is_loop_kernel(stage) && stage->has_range ? range_item_count(&stage->range) : 0;
 }
 
+bool form_is_opaque(const form_survey *s, const loop_stage *stage) {
+    return !folding_is_harmless(s->scan, s->source, stage->stage->kernel.name);
+}
+
 form_survey form_survey_of(form_subject subject, arena *a) {
-    form_survey s = {subject.job, subject.device, subject.source, subject.binding,
-                     scan_source(subject.source->text, subject.source->options, a), .arena = a};
+    form_survey s = {subject.job,
+                     subject.device,
+                     subject.source,
+                     subject.binding,
+                     scan_source(subject.source->text, subject.source->options, a),
+                     .arena = a};
     s.fused = ARENA_ARRAY(a, const loop_stage *, s.job->stage_count);
     for (uint32_t id = 0; id < s.job->stage_count; id++) {
         const loop_stage *stage = &s.binding->loop[id];
@@ -89,7 +99,8 @@ bool form_gathers(form_kind kind, const job *j, uint32_t output) {
     for (uint32_t i = 0; i < output; i++) {
         before += form_could_gather(&j->outputs[i]);
     }
-    return form_of(kind)->is_one_group && before < FORM_MOST_GATHERED && form_could_gather(&j->outputs[output]);
+    return form_of(kind)->is_one_group && before < FORM_MOST_GATHERED
+           && form_could_gather(&j->outputs[output]);
 }
 
 /* The one scalar of an argument that is given without a conversion; or NULL. */
@@ -111,7 +122,8 @@ bool form_bakes(const bound_argument *argument, int64_t *value) {
     const bound_field *field = lone_scalar(argument);
     char stored[sizeof(int64_t)];
     error ignored;
-    return field && argument->uses == 0 && !scalar_is_real(field->type) && !expr_is_swept(field->given.value)
+    return field && argument->uses == 0 && !scalar_is_real(field->type)
+           && !expr_is_swept(field->given.value)
            && expr_eval_scalar(field->given.value, NULL, field->type, stored, &ignored)
            && number_as_integer(scalar_load(field->type, stored), value) && *value != INT64_MIN;
 }

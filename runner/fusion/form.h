@@ -6,10 +6,10 @@
 #include "source/scan.h"
 
 /* Every form: its constant, and its name. One that lacks its form_NAME does not link. */
-#define FORM_KINDS(ROW) \
-    ROW(FORM_LOCAL, local) \
-    ROW(FORM_WRAPPER, wrapper) \
-    ROW(FORM_GROUP, group) \
+#define FORM_KINDS(ROW)                                                                            \
+    ROW(FORM_LOCAL, local)                                                                         \
+    ROW(FORM_WRAPPER, wrapper)                                                                     \
+    ROW(FORM_GROUP, group)                                                                         \
     ROW(FORM_ITEM, item)
 
 #define FORM_CONSTANT(constant, name) constant,
@@ -25,8 +25,6 @@ typedef struct {
     uint32_t stage;    /* the id of the one stage; 0 for a form that fuses */
     uint32_t width;    /* items along x for each work-item, where the form cuts rows */
     uint32_t edge;     /* items at each end of a row that are compiled apart from its inside */
-    uint32_t depth;    /* steps that an item takes before its neighbour's turn */
-    uint32_t opaque;   /* 1 hides the values of integers from the compiler: see folding.h */
     uint32_t local[3]; /* zeros leave it to the driver */
 } form_shape;
 
@@ -58,7 +56,8 @@ typedef struct {
     const program_source *source;
     const program_binding *binding;
     source_scan *scan;
-    /* The stages that run at every step. A fused launch covers the steps between the others' turns. */
+    /* The stages that run at every step. A fused launch covers the steps between the others' turns.
+     */
     const loop_stage **fused;
     uint32_t fused_count;
     const loop_stage *largest; /* of those, the kernel with the most items; NULL if none has any */
@@ -108,6 +107,10 @@ digest form_key(form_subject subject);
 /* The items of a loop's kernel stage; 0 for any other, and where they change. */
 uint64_t form_stage_items(const loop_stage *stage);
 
+/* Whether generated kernels hide this kernel stage's integers, place and range from the compiler,
+ * since they may reach a real: see folding.h. */
+bool form_is_opaque(const form_survey *s, const loop_stage *stage);
+
 /* Whether a launch of this form copies the output's frames by itself. */
 bool form_gathers(form_kind kind, const job *j, uint32_t output);
 bool form_could_gather(const job_output *output); /* if there were few enough */
@@ -115,5 +118,6 @@ bool form_could_gather(const job_output *output); /* if there were few enough */
 /* Whether a fused launch passes the step for this argument. */
 bool form_passes_step(const bound_argument *argument);
 
-/* Whether the argument is an integer whose value may be written into generated kernels. */
+/* Whether the argument is an integer whose value is written into generated kernels that are not
+ * opaque. */
 bool form_bakes(const bound_argument *argument, int64_t *value);

@@ -18,7 +18,8 @@ static digest add_kernel(digest key, const job_kernel *given, const bound_kernel
 }
 
 static digest add_stage(digest key, const loop_stage *s, const bound_kernel *kernel) {
-    key = ADD_WORDS(key, s->stage->id, s->stage->kind, s->stage->every, s->stage->when != NULL, s->every_step);
+    key = ADD_WORDS(key, s->stage->id, s->stage->kind, s->stage->every, s->stage->when != NULL,
+                    s->every_step);
     key = digest_add(key, s->buffers, s->buffer_count * sizeof *s->buffers);
     if (s->has_range) {
         launch_range r = s->range;

@@ -32,9 +32,9 @@ static const char *input_type(const generator *g, const generated_input *in) {
     switch (in->kind) {
     case INPUT_BUFFER: return in->constant ? "constant void *" : "global void *";
     case INPUT_BLOCK: return "global uchar *";
-    case INPUT_ZERO:
     case INPUT_STEP_COUNT: return "int ";
     case INPUT_FRAME_AT: return "ulong ";
+    case INPUT_ZERO:
     case INPUT_FIRST_STEP:
     case INPUT_FRAME_AFTER: return "long ";
     case INPUT_VALUE: break;
@@ -45,32 +45,27 @@ static const char *input_type(const generator *g, const generated_input *in) {
                                             : element_name(declared->type).text);
 }
 
-static void define_list(const generator *g, const char *name, bool typed, bool restricted,
-                        const char *prefix, text *out) {
+static void define_list(const generator *g, const char *name, const char *qualifier, text *out) {
     text_printf(out, "#define %s", name);
     for (uint32_t i = 0; i < g->input_count; i++) {
         const generated_input *in = &g->inputs[i];
-        text_printf(out, "%s %s%s%s%u", i ? "," : "", typed ? input_type(g, in) : "",
-                    restricted && in->kind == INPUT_BUFFER ? "restrict " : "", prefix, i);
+        text_printf(out, "%s %s%sclr_%u", i ? "," : "", qualifier ? input_type(g, in) : "",
+                    qualifier && in->kind == INPUT_BUFFER ? qualifier : "", i);
     }
     text_add(out, "\n");
 }
 
 /* The lists of all inputs, which are known only once the functions have been written. */
 static void define_inputs(const generator *g, text *out) {
-    define_list(g, "clr_passed", false, false, "clr_", out);
-    define_list(g, "clr_declared", true, false, "clr_", out);
-    define_list(g, "clr_restricted", true, true, "clr_", out);
-    define_list(g, "clr_given", true, !form_of(g->shape->kind)->is_one_group, "clr_given_", out);
-    text_add(out, "#define clr_take_given");
-    for (uint32_t i = 0; i < g->input_count; i++) {
-        text_printf(out, " %sclr_%u = clr_given_%u;", input_type(g, &g->inputs[i]), i, i);
-    }
-    text_add(out,
-             "\n#if defined(__clang__) && defined(POCL_DEVICE_ADDRESS_BITS)\n"
-             "#define clr_assume(c) __builtin_assume(c)\n"
-             "#define clr_fence(flags) __asm__ volatile(\"\" : : : \"memory\")\n"
-             "#else\n#define clr_assume(c)\n#define clr_fence(flags) mem_fence(flags)\n#endif\n");
+    define_list(g, "clr_passed", NULL, out);
+    define_list(g, "clr_declared", "", out);
+    define_list(g, "clr_restricted", "restrict ", out);
+    text_add(out, "#if defined(__clang__) && defined(POCL_DEVICE_ADDRESS_BITS)\n"
+                  "#define clr_assume(c) __builtin_assume(c)\n"
+                  "#define clr_fence(flags) __asm__ volatile(\"\" : : : \"memory\")\n"
+                  "#define clr_no_offset(unknown) 0\n" /* as PoCL tells plain launches */
+                  "#else\n#define clr_no_offset(unknown) (unknown)\n"
+                  "#define clr_assume(c)\n#define clr_fence(flags) mem_fence(flags)\n#endif\n");
 }
 
 /* One item ----------------------------------------------------------------------------------- */
@@ -80,53 +75,77 @@ static uint64_t steps_that_fit(scalar_type type) {
     return UINT64_C(1) << (scalar_is_real(type) || bits > 53 ? 53 : bits);
 }
 
-/* What to add to a constant integer. Opaque constants still compare with each other, so tests such
- * as x == n - 1 fold, but nothing that is computed from one is a constant. */
-static const char *opaque_zero(generator *g) {
-    return g->shape->opaque
-               ? arena_printf(g->out.arena, " + clr_%u", generate_input(g, INPUT_ZERO, 0))
-               : "";
+/* What an opaque call adds to its Kth value: a zero that tells the compiler nothing, not even of
+ * the difference between two values. */
+static const char *unknown(generator *g, uint32_t n, uint32_t k) {
+    return g->opaque[n] ? arena_printf(g->out.arena, " + (int)(clr_%u >> %u)",
+                                       generate_input(g, INPUT_ZERO, 0), k % 32)
+                        : "";
 }
 
-static void write_argument(generator *g, const bound_argument *argument) {
+static void write_argument(generator *g, uint32_t n, const bound_argument *argument, uint32_t k) {
     const declared_argument *declared = argument->declared;
     int64_t value = 0;
     if (declared->kind == DECLARED_POINTER) {
         generated_input in = {INPUT_BUFFER, argument->buffer, declared->space == SPACE_CONSTANT, 0};
-        text_printf(&g->out, "clr_%u", input(g, in));
-    } else if (form_bakes(argument, &value)) {
-        text_printf(&g->out, "%" PRId64 "%s", value, opaque_zero(g));
+        text_printf(&g->out, "(%1$s void *)((%1$s char *)clr_%2$u%3$s)",
+                    in.constant ? "constant" : "global", input(g, in), unknown(g, n, k));
+    } else if (!g->opaque[n] && form_bakes(argument, &value)) {
+        text_printf(&g->out, "%" PRId64, value);
     } else if (form_fuses(g->shape->kind) && form_passes_step(argument)) {
         g->step_limit = min_u64(g->step_limit, steps_that_fit(declared->type.scalar));
-        text_printf(&g->out, "clr_%u", generate_input(g, INPUT_FIRST_STEP, 0));
+        text_printf(&g->out, "clr_%u%s", generate_input(g, INPUT_FIRST_STEP, 0), unknown(g, n, k));
     } else {
         generated_input in = {.kind = INPUT_VALUE, .value = argument};
         text_printf(&g->out, "clr_%u", input(g, in));
     }
 }
 
-static void write_call(generator *g, uint32_t index) {
-    const job_stage *stage = g->stages[index]->stage;
+static void write_item(generator *g, uint32_t n) {
+    const launch_range *r = &g->stages[n]->range;
+    bool has_offset = (r->offset[0] | r->offset[1] | r->offset[2]) != 0;
+    uint32_t k = 0;
+    text_add(&g->out, "(clr_item){");
+    for (int axis = 0; axis < 3; axis++) {
+        text_printf(&g->out, "clr_%c + %" PRIu64 "%s, ", "xyz"[axis], r -> offset[axis],
+                    unknown(g, n, k++));
+    }
+    for (int axis = 0; axis < 3; axis++) {
+        text_printf(&g->out, "%" PRIu64 "%s, ", r->global[axis], unknown(g, n, k++));
+    }
+    for (int axis = 0; axis < 3; axis++) {
+        text_printf(&g->out, "%s(%" PRIu64 "%s), ", has_offset ? "" : "clr_no_offset",
+                    r->offset[axis], unknown(g, n, k++));
+    }
+    text_printf(&g->out, "%u%s}", r->rank, unknown(g, n, k));
+}
+
+static void write_call(generator *g, uint32_t n) {
+    const job_stage *stage = g->stages[n]->stage;
     const bound_kernel *kernel = &g->survey->binding->kernels[stage->id];
     bool takes_item = rewrite_takes_item(g->survey->scan, stage->kernel.name);
     text_printf(&g->out,
                 "static clr_inline void clr_call_%u(int clr_x, int clr_y, int clr_z, "
                 "clr_declared) {\n    %s(",
-                index, stage->kernel.name);
+                n, stage->kernel.name);
     if (takes_item) {
-        launch_range r = g->stages[index]->range;
-        text_printf(&g->out,
-                    "(clr_item){clr_x + %1$u%8$s, clr_y + %2$u%8$s, clr_z + %3$u%8$s, "
-                    "%4$u%8$s, %5$u%8$s, %6$u%8$s, %1$u%8$s, %2$u%8$s, %3$u%8$s, %7$u%8$s}",
-                    (uint32_t)r.offset[0], (uint32_t)r.offset[1], (uint32_t)r.offset[2],
-                    (uint32_t)r.global[0], (uint32_t)r.global[1], (uint32_t)r.global[2], r.rank,
-                    opaque_zero(g));
+        write_item(g, n);
     }
     for (uint32_t i = 0; i < kernel->signature->facts.argument_count; i++) {
         text_add(&g->out, i > 0 || takes_item ? ", " : "");
-        write_argument(g, &kernel->arguments[i]);
+        write_argument(g, n, &kernel->arguments[i], i);
     }
     text_add(&g->out, ");\n}\n");
+}
+
+void generate_kernel_end(generator *g) {
+    uint32_t zero = generate_input(g, INPUT_ZERO, 0);
+    for (uint32_t i = 0; i < g->input_count; i++) {
+        if (g->inputs[i].kind == INPUT_BUFFER && !g->inputs[i].constant) {
+            text_printf(&g->out, "        clr_%1$u = (global char *)clr_%1$u + clr_%2$u;\n", i,
+                        zero);
+        }
+    }
 }
 
 void generate_swap(generator *g, const index_list *swap) {
@@ -183,9 +202,7 @@ static void write_rim_rows(generator *g, uint32_t n, const launch_range *items, 
 static void write_inside_facts(generator *g, uint32_t length, uint32_t edge) {
     text_printf(&g->out, "        clr_assume(clr_x >= %u);\n        clr_assume(clr_x < %u);\n",
                 edge, length - edge);
-    if (g->shape->opaque) {
-        text_printf(&g->out, "        clr_assume(clr_x%s >= %u);\n", opaque_zero(g), edge);
-    } else if (edge > 0 && strchr(g->survey->source->text, '%')) {
+    if (edge > 0 && strchr(g->survey->source->text, '%')) {
         text_printf(&g->out,
                     "        int clr_left = clr_x - 1, clr_right = clr_x + 1;\n"
                     "        clr_assume(clr_left == (clr_x + %1$u - 1) %% %1$u);\n"
@@ -198,12 +215,14 @@ static void write_inside_facts(generator *g, uint32_t length, uint32_t edge) {
  * can drop the kernel's tests for them from the inside, and vectorise what is left. */
 void generate_row(generator *g, uint32_t n, const launch_range *items, uint32_t width) {
     uint32_t length = (uint32_t)items->global[0], last = length / width - 1;
-    uint32_t edge = length >= 2 * g->shape->edge && width >= g->shape->edge ? g->shape->edge : 0;
+    uint32_t edge = g->shape->edge;
+    edge = !g->opaque[n] && length >= 2 * edge && width >= edge ? edge : 0;
     text_printf(&g->out,
                 "static clr_inline void clr_row_%u(int clr_piece, int clr_y, int clr_z, "
-                "clr_restricted) {\n"
+                "%s) {\n"
                 "    int clr_from = %s * %u, clr_to = clr_from + %u;\n",
-                n, last > 0 ? "clr_piece" : "0", width, width);
+                n, g->opaque[n] ? "clr_declared" : "clr_restricted", last > 0 ? "clr_piece" : "0",
+                width, width);
     if (edge > 0 || length % width != 0) {
         text_printf(&g->out,
                     "    bool clr_ends = clr_from == %u;\n    if (clr_ends) clr_to = %u;\n",
@@ -228,7 +247,9 @@ void generate_row(generator *g, uint32_t n, const launch_range *items, uint32_t 
 }
 
 void generate_kernel_head(generator *g) {
-    text_add(&g->out, "kernel void " GENERATED_KERNEL "(clr_given) {\n    clr_take_given\n");
+    bool restricts = !form_fuses(g->shape->kind) && !g->opaque[0];
+    text_printf(&g->out, "kernel void " GENERATED_KERNEL "(%s) {\n",
+                restricts ? "clr_restricted" : "clr_declared");
 }
 
 void generate_own_row(generator *g, uint32_t n) {
@@ -254,12 +275,18 @@ generated_program generate_program(form_subject subject, const form_shape *chose
     const form_operations *form = form_of(chosen->kind);
     form_survey s = form_survey_of(subject, &passing);
     const loop_stage *alone = &s.binding->loop[chosen->stage];
-    generator g = {&s, chosen, form->fuses ? s.fused : &alone, form->fuses ? s.fused_count : 1,
-                .step_limit = UINT64_MAX, .out = {.arena = &passing}};
+    generator g = {&s,
+                   chosen,
+                   form->fuses ? s.fused : &alone,
+                   form->fuses ? s.fused_count : 1,
+                   .step_limit = UINT64_MAX,
+                   .out = {.arena = &passing}};
+    g.opaque = ARENA_ARRAY(&passing, bool, g.stage_count);
     generate_input(&g, INPUT_FIRST_STEP, 0); /* so that no list of inputs is empty */
     for (uint32_t i = 0; i < g.stage_count; i++) {
         if (g.stages[i]->launches) {
             scan_mark_calls(s.scan, g.stages[i]->stage->kernel.name);
+            g.opaque[i] = form_is_opaque(&s, g.stages[i]);
             write_call(&g, i);
         }
     }

@@ -15,7 +15,7 @@ typedef enum {
     INPUT_VALUE,
     INPUT_FIRST_STEP,  /* a long */
     INPUT_STEP_COUNT,  /* an int */
-    INPUT_ZERO,        /* an int that the compiler does not know to be 0 */
+    INPUT_ZERO,        /* a long that the compiler does not know to be 0 */
     INPUT_BLOCK,       /* the staging block that frames go to */
     INPUT_FRAME_AT,    /* a ulong: the offset in that block of an output's next frame */
     INPUT_FRAME_AFTER, /* a long: how many of the launch's steps come before that frame */
@@ -48,6 +48,7 @@ struct generator {
     const form_shape *shape;
     const loop_stage *const *stages; /* those that a launch runs; N counts in these */
     uint32_t stage_count;
+    bool *opaque; /* by N */
     generated_input *inputs;
     uint32_t input_count;
     uint64_t step_limit;
@@ -68,6 +69,9 @@ void generate_kernel_head(generator *g);
 void generate_own_row(generator *g, uint32_t n); /* the piece that has the work-item's ids */
 void generate_swap(generator *g, const index_list *swap);
 void generate_step_end(generator *g);
+/* Due after each kernel in a launch of several. The compiler then cannot carry a stored value over
+ * to the next, as a constant or as a product to fuse into a sum. */
+void generate_kernel_end(generator *g);
 
 /* The range in which each work-item has a piece of the shape's width. */
 launch_range generate_piece_range(const generator *g, const launch_range *items);

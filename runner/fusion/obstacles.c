@@ -1,6 +1,7 @@
 #include "fusion/obstacles.h"
 
 #include "base/checked.h"
+#include "base/units.h"
 
 #include <string.h>
 
@@ -69,8 +70,9 @@ const char *obstacle_to_regrouping(const form_survey *s, const loop_stage *stage
         return arena_printf(s->arena, "%s has a range that changes or is empty", label);
     }
     uint32_t twice = buffer_passed_twice(&s->binding->kernels[stage->stage->id]);
-    return twice == NO_INDEX ? NULL : arena_printf(s->arena, "%s is passed buffer \"%s\" twice", label,
-                            s->job->buffers[twice].name);
+    return twice == NO_INDEX ? NULL
+                             : arena_printf(s->arena, "%s is passed buffer \"%s\" twice", label,
+                                            s->job->buffers[twice].name);
 }
 
 const char *obstacle_to_calling(const form_survey *s, const loop_stage *stage) {
@@ -80,7 +82,8 @@ const char *obstacle_to_calling(const form_survey *s, const loop_stage *stage) {
     }
     for (int axis = 0; !why && axis < 3; axis++) {
         if (capped_add(stage->range.global[axis], stage->range.offset[axis]) > MOST_AXIS_ITEMS) {
-            why = arena_printf(s->arena, "%s has too long a range", stage->stage->label);
+            why = arena_printf(s->arena, "%s has a range that goes past %s along an axis",
+                               stage->stage->label, format_count(MOST_AXIS_ITEMS).text);
         }
     }
     return why;
@@ -103,11 +106,14 @@ static const char *value_obstacle(const bound_argument *argument, const char *la
 }
 
 /* `uses` is by buffer: what the fused stages do with it. Adds the values' sizes to `bytes`. */
-static const char *kernel_obstacle(const form_survey *s, const loop_stage *stage, const uint32_t *uses, uint64_t *bytes) {
+static const char *kernel_obstacle(const form_survey *s, const loop_stage *stage,
+                                   const uint32_t *uses, uint64_t *bytes) {
     const bound_kernel *kernel = &s->binding->kernels[stage->stage->id];
     const char *why = obstacle_to_calling(s, stage), *label = stage->stage->label;
     if (!why && kernel->has_loop && device_most_loop_turns(s->device) > 0) {
-        why = arena_printf(s->arena, "%s has a loop, and this driver cuts long loops short", label);
+        why =
+            arena_printf(s->arena, "%s has a loop, and this driver cuts loops short after %s turns",
+                         label, format_count(device_most_loop_turns(s->device)).text);
     }
     for (uint32_t i = 0; !why && i < kernel->signature->facts.argument_count; i++) {
         const bound_argument *argument = &kernel->arguments[i];
@@ -117,9 +123,9 @@ static const char *kernel_obstacle(const form_survey *s, const loop_stage *stage
         } else if (argument->declared->space == SPACE_CONSTANT
                    && (uses[argument->buffer] & (BUFFER_WRITTEN | BUFFER_SWAPPED))) {
             why = arena_printf(s->arena,
-                                "buffer \"%s\" changes, but is passed as `constant`; declare it "
-                                "`global const`",
-                                s->job->buffers[argument->buffer].name);
+                               "buffer \"%s\" changes, but is passed as `constant`; declare it "
+                               "`global const`",
+                               s->job->buffers[argument->buffer].name);
         }
     }
     return why;
@@ -134,14 +140,16 @@ static const char *host_obstacle(const job_stage *stage, form_kind kind, arena *
         [STAGE_READ] = "",
     };
     if (stage->when) {
-        return arena_printf(a, "%s has a `when` for every step; add `every`, or use it alone", stage->label);
+        return arena_printf(a, "%s has a `when` for every step; add `every`, or use it alone",
+                            stage->label);
     }
     if (stage->kind == STAGE_KERNEL || stage->kind == STAGE_SWAP
         || (stage->kind == STAGE_COPY && form_of(kind)->is_one_group)) {
         return NULL;
     }
     return arena_printf(a, "%s needs the host at every step%s", stage->label,
-                        hints[stage->kind] ? hints[stage->kind] : "; with `every`, the steps between could be fused");
+                        hints[stage->kind] ? hints[stage->kind]
+                                           : "; with `every`, the steps between could be fused");
 }
 
 static const char *outputs_obstacle(const form_survey *s, form_kind kind) {
@@ -151,6 +159,12 @@ static const char *outputs_obstacle(const form_survey *s, form_kind kind) {
         bool always = output->spec.every == 1
                       || (output->when && output->spec.every == 0 && output->at_count == 0);
         if (always && !form_gathers(kind, j, i)) {
+            if (form_of(kind)->is_one_group && form_could_gather(output)) {
+                return arena_printf(s->arena,
+                                    "output \"%s\" is past the %d whose frames a launch can copy; "
+                                    "raise its `every`",
+                                    output->spec.name, FORM_MOST_GATHERED);
+            }
             return arena_printf(s->arena,
                                 "output \"%s\" needs the host at every step; raise its `every`",
                                 output->spec.name);
@@ -174,15 +188,26 @@ const char *obstacle_to_fusing(const form_survey *s, form_kind kind) {
     }
     for (uint32_t i = 0; i < s->fused_count; i++) {
         const char *why = host_obstacle(s->fused[i]->stage, kind, s->arena);
-        if (why || (s->fused[i]->launches && (why = kernel_obstacle(s, s->fused[i], uses, &argument_bytes)))) {
+        if (why
+            || (s->fused[i]->launches
+                && (why = kernel_obstacle(s, s->fused[i], uses, &argument_bytes)))) {
             return why;
         }
     }
     if (!s->largest) {
         return "no kernel runs at every step";
     }
-    if (s->fused_count > MOST_FUSED_STAGES || argument_bytes > MOST_FUSED_ARGUMENT_BYTES) {
-        return "the loop has more stages or arguments than one kernel can hold";
+    if (s->fused_count > MOST_FUSED_STAGES) {
+        return arena_printf(s->arena,
+                            "%u stages run at every step, and one kernel holds at most %d",
+                            s->fused_count, MOST_FUSED_STAGES);
     }
-    return scratch_count > 1 ? "its scratch buffers may share memory; drop `scratch`" : outputs_obstacle(s, kind);
+    if (argument_bytes > MOST_FUSED_ARGUMENT_BYTES) {
+        return arena_printf(s->arena,
+                            "the loop's arguments take %" PRIu64
+                            " bytes, and one kernel holds at most %d",
+                            argument_bytes, MOST_FUSED_ARGUMENT_BYTES);
+    }
+    return scratch_count > 1 ? "its scratch buffers may share memory; drop `scratch`"
+                             : outputs_obstacle(s, kind);
 }

@@ -4,7 +4,6 @@
 #include "base/checked.h"
 #include "base/clock.h"
 #include "fusion/candidates.h"
-#include "fusion/folding.h"
 #include "tuner/trial.h"
 
 #include <signal.h>
@@ -18,6 +17,9 @@
 #define LEAST_COMPARED_STEPS 5
 
 #define START_DEADLINE_NS (10 * SECOND_NS)
+/* Each trial runs `setup` twice, so it may take only this long, or this share of the job. */
+#define QUICK_SETUP_NS SECOND_NS
+#define QUICK_SETUP_SHARE 200
 #define COMPILE_DEADLINE_NS (60 * SECOND_NS)
 #define RUN_DEADLINE_NS (10 * SECOND_NS)
 #define RUN_DEADLINE_FACTOR 20
@@ -27,8 +29,6 @@
 #define PERCENT_TO_BEAT_FORM 95
 
 #define LAUNCH_PS UINT64_C(3000000)
-/* One work-group leaves most of a device idle, which only the launches that it saves pay for. */
-#define GROUP_MOST_LAUNCHES 30
 #define MOST_STEPS_PER_WORK 32
 
 typedef struct {
@@ -41,8 +41,7 @@ typedef struct {
     digest from_real, from_disturbed;
     uint64_t references_ns;
     uint64_t launches_ps; /* what the launches of a step cost */
-    bool has_loop; /* a kernel of the loop has one */
-    uint8_t *opaque; /* by stage id, then for fused forms: 0 until known, else 1 + `opaque` */
+    bool has_loop;        /* a kernel of the loop has one */
 } tuner;
 
 static void allow(const tuner *u, uint64_t duration_ns) {
@@ -98,13 +97,31 @@ static bool probe(tuner *u, const engine_job *what, const engine_order *order, e
     if (!engine_build(&u->engine, what, order, err)) {
         return false;
     }
-    allow(u, min_u64(what->job->stall_timeout_ns,
-                     max_u64(patience_ns, tuning_guess_ns(what) / RUN_DEADLINE_FACTOR)));
-    if (!trial_open(&u->engine, &u->trial, err) || !trial_rewind(u->trial, err)
-        || !time_plain(u, err)) {
+    uint64_t guess_ns = tuning_guess_ns(what), stall_ns = what->job->stall_timeout_ns;
+    patience_ns = min_u64(stall_ns, max_u64(patience_ns, guess_ns / RUN_DEADLINE_FACTOR));
+    allow(u, patience_ns);
+    if (!trial_open(&u->engine, &u->trial, err)) {
+        return false;
+    }
+    if (t->setup == SETUP_NEEDED) {
+        allow(u, stall_ns);
+    } else if (what->job->sections[SECTION_SETUP].count > 0) {
+        t->activity = DOING_SETUP;
+        allow(u, t->forced != FORM_PLAIN ? patience_ns
+                                         : max_u64(QUICK_SETUP_NS, guess_ns / QUICK_SETUP_SHARE));
+    }
+    if (!trial_rewind(u->trial, err)) {
+        return false;
+    }
+    t->activity = DOING_PLAIN;
+    allow(u, patience_ns);
+    if (!time_plain(u, err)) {
         return false;
     }
     if (t->plain_step_ps == 0 || (trial_has_ended(u->trial) && t->forced == FORM_PLAIN)) {
+        if (t->setup == SETUP_SKIPPED) {
+            return fail(err, ERROR_INPUT, "trials need the job's `setup`, slow as it is");
+        }
         t->halt = HALT_ENDS_EARLY;
     }
     u->references_ns = book_time(t);
@@ -149,7 +166,8 @@ static bool is_worth_trying(const tuner *u, const form_shape *candidate) {
     if (t->forced != FORM_PLAIN) {
         return candidate->kind == t->forced && position_in(rival, candidate) == rival->count;
     }
-    if (form_of(candidate->kind)->is_one_group && t->plain_step_ps > GROUP_MOST_LAUNCHES * u->launches_ps) {
+    if (form_of(candidate->kind)->is_one_group
+        && t->plain_step_ps > TUNING_GROUP_MOST_LAUNCHES * u->launches_ps) {
         tuning_note_verdict(t, candidate->kind, TRIAL_POINTLESS);
         return false;
     }
@@ -199,9 +217,12 @@ static bool judge(tuner *u, const form_shape *candidate, form_choice *choice,
     if (!digest_equal(real, u->from_real) || !digest_equal(disturbed, u->from_disturbed)) {
         return explain_difference(u, candidate, verdict, err);
     }
-    *verdict = TRIAL_EQUAL;
-    return (e->step < e->job->steps / 2 || trial_rewind(u->trial, err))
-           && trial_time(u->trial, &choice->step_ps, err);
+    bool has_steps_left = e->step < e->job->steps / 2 && !trial_has_ended(u->trial);
+    bool ok = (has_steps_left || trial_rewind(u->trial, err))
+              && trial_time(u->trial, &choice->step_ps, err);
+    /* Plain launches made a step from there. */
+    *verdict = choice->step_ps != UINT64_MAX ? TRIAL_EQUAL : TRIAL_DIFFERS;
+    return ok;
 }
 
 static void keep_if_faster(tuner *u, form_choice *rival, form_choice *choice) {
@@ -217,17 +238,6 @@ static void keep_if_faster(tuner *u, form_choice *rival, form_choice *choice) {
     }
 }
 
-static uint32_t must_be_opaque(tuner *u, const form_shape *candidate) {
-    engine *e = &u->engine;
-    uint8_t *known =
-        &u->opaque[form_fuses(candidate->kind) ? e->job->stage_count : candidate->stage];
-    if (*known == 0) {
-        generated_program open = generate_program(forms_subject(e->what), candidate, &e->arena);
-        *known = 1 + folding_may_reach_reals(open.source, e->what->source->options, e->device);
-    }
-    return *known - 1U;
-}
-
 static bool try_candidate(tuner *u, const form_shape *candidate, error *err) {
     tuning *t = u->tuning;
     form_choice *rival = rival_of(t, candidate), choice = *rival;
@@ -238,20 +248,18 @@ static bool try_candidate(tuner *u, const form_shape *candidate, error *err) {
     t->activity = DOING_CANDIDATE;
     t->trying = candidate->kind;
     allow(u, COMPILE_DEADLINE_NS);
-    choice.forms[at].opaque = form_of(candidate->kind)->generate && must_be_opaque(u, candidate);
     trial_verdict verdict = TRIAL_NONE;
     if (!judge(u, candidate, &choice, &verdict, err)) {
         return false;
     }
     log_detail(u->engine.what->log,
-               "tried the %s form (stage %u, width %u, edge %u, depth %u, local %u×%u×%u%s): %s",
+               "tried the %s form (stage %u, width %u, edge %u, local %u×%u×%u): %s",
                form_name(candidate->kind), candidate->stage + 1, candidate->width, candidate->edge,
-               candidate->depth, candidate->local[0], candidate->local[1], candidate->local[2],
-               choice.forms[at].opaque ? ", opaque" : "",
-               verdict == TRIAL_EQUAL
-                   ? arena_printf(&u->engine.arena, "%.4g µs a step, against %.4g",
-                                  (double)choice.step_ps / 1e6, (double)t->plain_step_ps / 1e6)
-                   : "declined");
+               candidate->local[0], candidate->local[1], candidate->local[2],
+               verdict == TRIAL_EQUAL ? arena_printf(&u->engine.arena, "%s a step, against %s",
+                                                     tuning_step_words(choice.step_ps).text,
+                                                     tuning_step_words(t->plain_step_ps).text)
+                                      : "declined");
     if (verdict == TRIAL_EQUAL) {
         keep_if_faster(u, rival, &choice);
     }
@@ -274,9 +282,9 @@ static bool try_candidates(tuner *u, error *err) {
     for (uint32_t id = 0; id < e->job->stage_count; id++) {
         const loop_stage *stage = &survey.binding->loop[id];
         u->launches_ps += stage->every_step && stage->launches ? LAUNCH_PS : 0;
-        u->has_loop |= stage->stage->section == SECTION_LOOP && survey.binding->kernels[id].has_loop;
+        u->has_loop |=
+            stage->stage->section == SECTION_LOOP && survey.binding->kernels[id].has_loop;
     }
-    u->opaque = ARENA_ARRAY(&e->arena, uint8_t, e->job->stage_count + 1);
     /* The references' own time is spent, so the first trial after them is not asked about. */
     for (bool first = true; t->next_candidate < candidates.count; t->next_candidate++) {
         const form_shape *candidate = &candidates.items[t->next_candidate].shape;
@@ -301,10 +309,16 @@ bool engine_tune(const engine_job *what, const plan *layout, uint64_t until_ns, 
         return fail_errno(err, ERROR_SYSTEM, "cannot make a timer");
     }
     engine_order order = {.plan = layout, .steps = what->job->steps};
+    job tried = *what->job;
+    engine_job trying = *what;
+    trying.job = &tried;
+    if (t->setup == SETUP_SKIPPED) {
+        tried.sections[SECTION_SETUP].count = 0;
+    }
     bool is_resumed = t->plain_step_ps != 0;
     t->activity = DOING_PLAIN;
     book_time(t);
-    bool ok = probe(&u, what, &order, err);
+    bool ok = probe(&u, &trying, &order, err);
     if (ok && t->halt == HALT_NONE && (is_resumed || tuning_may_try(t, what->job))) {
         ok = take_references(&u, err) && try_candidates(&u, err);
     }

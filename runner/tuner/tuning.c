@@ -94,6 +94,11 @@ void tuning_note_loss(tuning *t, bool hung) {
         tuning_note_verdict(t, t->trying, TRIAL_LOST);
         t->trial_count++;
         t->next_candidate++;
+    } else if (t->activity == DOING_SETUP && hung) {
+        t->setup = SETUP_SKIPPED;
+    } else if (t->setup == SETUP_SKIPPED) {
+        t->setup = SETUP_NEEDED;
+        t->plain_step_ps = 0;
     } else {
         t->halt = t->activity == DOING_DISTURBED ? HALT_UNCHECKABLE
                   : hung                         ? HALT_SLOW_START

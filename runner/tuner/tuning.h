@@ -10,9 +10,12 @@
 #pragma once
 
 #include "base/text.h"
+#include "base/units.h"
 #include "engine/engine.h"
 
 #define TUNING_LEAST_JOB_NS (2 * SECOND_NS)
+/* One work-group leaves most of a device idle, which only the launches that it saves pay for. */
+#define TUNING_GROUP_MOST_LAUNCHES 30
 
 /* In rising order of interest; a form has the highest that any of its shapes met. */
 typedef enum {
@@ -29,7 +32,7 @@ typedef enum {
     HALT_NONE,
     HALT_COMPLETE,
     HALT_UNCHECKABLE, /* plain launches crashed or hung on the disturbed state */
-    HALT_SLOW_START,  /* loading, `setup` and the first steps took too long */
+    HALT_SLOW_START,  /* loading and the first steps took too long */
     /* These may be different with other data or another budget, so they are not worth keeping. */
     HALT_ENDS_EARLY,
     HALT_FAILS,
@@ -38,12 +41,16 @@ typedef enum {
     HALT_UNFIT, /* the job is not admitted with the chosen forms */
 } tuning_halt;
 
-typedef enum { DOING_PLAIN, DOING_DISTURBED, DOING_CANDIDATE } tuner_activity;
+/* Trials go without a slow `setup`, unless the loop then fails. */
+typedef enum { SETUP_QUICK, SETUP_SKIPPED, SETUP_NEEDED } trial_setup;
+
+typedef enum { DOING_PLAIN, DOING_SETUP, DOING_DISTURBED, DOING_CANDIDATE } tuner_activity;
 
 /* Holds no pointer. Starts as zeros but for `forced`. */
 typedef struct {
     form_kind forced; /* take the first sound shape of this form, at any cost; or FORM_PLAIN */
     tuning_halt halt;
+    trial_setup setup;
     uint32_t next_candidate;
     uint32_t trial_count;
     trial_verdict verdicts[FORM_COUNT];
@@ -95,6 +102,9 @@ void tuning_note_interruption(tuning *t);
 
 /* What the job should run with; NULL for plain launches. */
 const form_choice *tuning_choice(const tuning *t, uint64_t steps);
+
+/* The time of a step. */
+unit_text tuning_step_words(uint64_t step_ps);
 
 /* Lines for `plan`: what runs, and why each other form does not. */
 void tuning_describe(const tuning *t, const engine_job *what, text *out);

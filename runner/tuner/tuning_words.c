@@ -1,10 +1,14 @@
 /* What `plan` says of a job's tuning. */
 #include "tuner/tuning.h"
 
-#include "base/units.h"
+#include <stdio.h>
+
+#define SPELT(number) #number
+#define FIGURE(macro) SPELT(macro)
 
 static const char *const verdict_words[] = {
-    [TRIAL_POINTLESS] = "a step takes far longer than launching it",
+    [TRIAL_POINTLESS] =
+        ("a step takes over " FIGURE(TUNING_GROUP_MOST_LAUNCHES) " times as long as launching it"),
     [TRIAL_UNBUILT] = "the generated kernel did not build; --verbose shows why",
     [TRIAL_LOST] = "its trial crashed or hung",
     [TRIAL_DIFFERS] = "its bytes differed in the trial, through rounding or a race",
@@ -16,7 +20,7 @@ static const char *const halt_words[] = {
     [HALT_NONE] = "the job is too short for trials to pay",
     [HALT_COMPLETE] = "no other form did better",
     [HALT_UNCHECKABLE] = "the kernels crashed or hung on disturbed data, so no form can be checked",
-    [HALT_SLOW_START] = "loading, `setup` and the first steps take too long for trials",
+    [HALT_SLOW_START] = "loading and the first steps take too long for trials",
     [HALT_ENDS_EARLY] = "the job ended within its trial",
     [HALT_FAILS] = "the job failed in its trial",
     [HALT_NO_INPUT] = "trials need an input that an earlier job has yet to write",
@@ -24,7 +28,27 @@ static const char *const halt_words[] = {
     [HALT_UNFIT] = "the tuned kernels would not fit the budget",
 };
 
-static void describe_choice(const tuning *t, const form_choice *choice, const job *j, text *out) {
+unit_text tuning_step_words(uint64_t step_ps) {
+    double us = (double)step_ps / 1e6;
+    if (us >= 1e6) {
+        return format_duration(step_ps / 1000);
+    }
+    unit_text words;
+    snprintf(words.text, sizeof words.text, us < 0.01 ? "%.6f %s" : "%.4g %s",
+             us < 1e3 ? us : us / 1e3, us < 1e3 ? "µs" : "ms");
+    return words;
+}
+
+static void describe_opaque(const form_survey *s, const loop_stage *stage, text *out) {
+    if (stage->launches && form_is_opaque(s, stage)) {
+        text_printf(out, "%s is not specialised, since its integers might reach a real\n",
+                    stage->stage->label);
+    }
+}
+
+static void describe_choice(const tuning *t, const form_choice *choice, const form_survey *s,
+                            text *out) {
+    const job *j = s->job;
     for (uint32_t i = 0; i < choice->count; i++) {
         const form_shape *f = &choice->forms[i];
         const form_operations *form = form_of(f->kind);
@@ -37,9 +61,12 @@ static void describe_choice(const tuning *t, const form_choice *choice, const jo
             text_printf(out, "%s%u", axis == 0 ? ", with `local` " : "×", f->local[axis]);
         }
         text_add(out, "\n");
+        for (uint32_t k = 0; form->generate && k < (form->fuses ? s->fused_count : 1); k++) {
+            describe_opaque(s, form->fuses ? s->fused[k] : &s->binding->loop[f->stage], out);
+        }
     }
-    text_printf(out, "a step took %.4g µs in the trial, and %.4g µs with plain launches\n",
-                (double)choice->step_ps / 1e6, (double)t->plain_step_ps / 1e6);
+    text_printf(out, "a step took %s in the trial, and %s with plain launches\n",
+                tuning_step_words(choice->step_ps).text, tuning_step_words(t->plain_step_ps).text);
 }
 
 static bool is_chosen(const form_choice *choice, form_kind kind) {
@@ -65,7 +92,7 @@ void tuning_describe(const tuning *t, const engine_job *what, text *out) {
         }
     }
     if (what->forms != NULL) {
-        describe_choice(t, what->forms, what->job, out);
+        describe_choice(t, what->forms, &survey, out);
     } else {
         tuning_halt halt =
             t->halt == HALT_NONE && t->forced != FORM_PLAIN ? HALT_COMPLETE : t->halt;

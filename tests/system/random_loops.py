@@ -3,9 +3,15 @@
 import math
 import random
 
+# A function-like macro makes the kernels that use it opaque.
+AXES = [
+    "#define AXIS(d) ((int)(get_global_id(d) - get_global_offset(d)))",
+    *["int AXIS(int d) { return get_global_id(d) - get_global_offset(d); }"] * 2,
+]
 PRELUDE = """
 typedef struct { int shift; uint mask; } twist;
-#define AXIS(d) ((int)(get_global_id(d) - get_global_offset(d)))
+constant float RATES[3] = {0.1f, 0.37f, 0.73f};
+float share(int parts) { return 1.0f / parts; }
 int place(void);
 int place(void) { return (AXIS(2) * get_global_size(1) + AXIS(1)) * get_global_size(0) + AXIS(0); }
 int beside(int dx, int dy) {
@@ -22,12 +28,25 @@ EXTRAS = [
     ("ulong now", "step", "(uint)now * 7"),
     ("int salt", "salt", "salt"),
     ("char small", "-3", "small"),
+    ("ushort middling", "salt", "middling"),
     ("uint2 pair", ["salt", 9], "pair.x * pair.y"),
     ("twist t", {"struct": ["int(3)", "uint(salt)"]}, "(t.mask << t.shift)"),
     ("constant uint *table", "table", "table[i % 5]"),
     ("int tally", "tally", "tally"),
 ]
 POSITIONS = ["get_global_id(0)", "get_global_id(1) * 5", "get_work_dim()", "get_global_size(2)"]
+# Reals that would be constants if the compiler knew `kind`, the range or the item's place.
+FOLDABLE = [
+    "RATES[kind]",
+    "RATES[AXIS(0) % 3]",
+    "kind",
+    "(kind > 1 ? 0.1f : 0.3f)",
+    "share(kind + 5)",
+    "share(get_global_size(0) + 2)",
+    "(AXIS(0) + 7)",
+    "(get_global_offset(0) + 7)",
+    "convert_float(kind * 77)",
+]
 
 
 class Loop:
@@ -43,7 +62,7 @@ class Loop:
             self.extent[0] = rng.choice([1, 2, 3, 17, 67])
         self.offset = [rng.randint(0, 3) for _ in self.extent] if rng.random() < 0.3 else None
         self.names = list("abc")[: rng.randint(2, 3)]
-        self.code = PRELUDE
+        self.code = rng.choice(AXES) + PRELUDE
         self.steps = rng.choice([37, 101, 1009, 4099] if self.items < 500 else [37, 101])
         if small:
             self.extent = list(map(min, self.extent, [32, 3, 2]))
@@ -63,9 +82,19 @@ class Loop:
         near = [f"from[beside({rng.randint(-reach, reach)}, {reach // 2})]" for _ in range(2)]
         whole = " + ".join([rng.choice(POSITIONS), *(use for _, _, use in extras)])
         if self.is_real:
-            noise = rng.choice([f"(mixed({whole}) >> 28)", f"1e-9f * mixed({whole}) + 0.01f * i"])
+            noises = [f"(mixed({whole}) >> 28)", f"1e-9f * mixed({whole}) + 0.01f * i"]
+            noise = rng.choice([*noises, "0.1f", "rate * rate"])
             return f"rate * from[i] + 0.3f * {near[0]} - 0.2f * {near[1]} + {noise}"
         return f"mixed(from[i] + 3 * {near[0]} + ({near[1]} >> 1) + {whole}) ^ to[i]"
+
+    def late_branch(self):
+        """For one step, about two thirds through."""
+        value = "from[i] + kind"
+        if self.is_real:
+            foldable = f"{self.rng.choice(FOLDABLE)} * 0.37f - from[i]"
+            value = self.rng.choice([foldable, foldable, "0.3f"])
+        branch = f"if (at == {self.steps * 2 // 3}) to[i] = {value};"
+        return self.rng.choice(["", branch, branch])
 
     def kernel(self, source, target, **keys):
         rng, name = self.rng, f"k{self.code.count('kernel void')}"
@@ -74,12 +103,20 @@ class Loop:
         declared = "".join(f", {declaration}" for declaration, _, _ in extras)
         self.code += f"""
 {rng.choice(["kernel", "__kernel"])} void {name}(global const {self.type} *from,
-        global {self.type} *to, float rate{declared}) {{
+        global {self.type} *to, float rate, short kind, long at{declared}) {{
     int i = place();
     {early}
     to[i] = {self.formula(extras)};
+    {self.late_branch()}
 }}"""
-        args = [source, target, "0.37", *(given for _, given, _ in extras)]
+        args = [
+            source,
+            target,
+            "0.37",
+            rng.randint(0, 2),
+            "step",
+            *(given for _, given, _ in extras),
+        ]
         keys |= {"offset": self.offset} if self.offset else {}
         keys |= {"independent": True} if self.form == "item" else {}
         return {"kernel": name, "global": self.extent, "args": args, **keys}

@@ -1,5 +1,6 @@
 /* One work-group makes many steps, and copies frames too. */
 #include "base/checked.h"
+#include "base/units.h"
 #include "bind/range.h"
 #include "fusion/candidates.h"
 #include "fusion/generator.h"
@@ -9,20 +10,24 @@
 
 static const char *obstacle(const form_survey *s, const loop_stage *unused) {
     (void)unused;
-    return obstacle_to_fusing(s, FORM_GROUP);
+    const char *why = obstacle_to_fusing(s, FORM_GROUP);
+    if (why || form_stage_items(s->largest) <= MOST_ITEMS) {
+        return why;
+    }
+    return arena_printf(s->arena, "%s has %s items, and one work-group takes at most %s",
+                        s->largest->stage->label, format_count(form_stage_items(s->largest)).text,
+                        format_count(MOST_ITEMS).text);
 }
 
 static void offer(const form_survey *s, const loop_stage *unused, form_offers *offers) {
     (void)unused;
     uint64_t items = form_stage_items(s->largest);
     form_rank rank = items <= SMALL_GRID_ITEMS ? RANK_GOOD : RANK_FAIR;
-    if (items > MOST_ITEMS) {
-        return;
-    }
     if (device_takes_long_loops(s->device)) {
         static const uint32_t edges[] = {1, VECTOR_ITEMS, 0};
+        uint64_t room = form_is_opaque(s, s->largest) ? 0 : s->largest->range.global[0];
         for (size_t i = 0; i < COUNT_OF(edges); i++) {
-            uint32_t edge = 2 * edges[i] <= s->largest->range.global[0] ? edges[i] : 0;
+            uint32_t edge = 2 * edges[i] <= room ? edges[i] : 0;
             form_offer(offers, rank, (form_shape){.edge = edge, .local = {1, 1, 1}});
         }
         return;
@@ -31,7 +36,8 @@ static void offer(const form_survey *s, const loop_stage *unused, form_offers *o
     uint64_t most = min_u64(items, s->device->max_group_extent[0]);
     for (uint32_t i = 0; i < s->fused_count; i++) {
         if (s->fused[i]->launches) {
-            most = min_u64(most, range_group_limit(&s->binding->kernels[s->fused[i]->stage->id], s->device));
+            most = min_u64(
+                most, range_group_limit(&s->binding->kernels[s->fused[i]->stage->id], s->device));
         }
     }
     form_offer(offers, rank, (form_shape){.local = {(uint32_t)min_u64(most, USUAL_LANES), 1, 1}});
@@ -84,6 +90,7 @@ static void write_group_stage(generator *g, uint32_t index) {
                     index, pieces, (uint32_t)r.global[1]);
     }
     write_barrier(g);
+    generate_kernel_end(g);
 }
 
 static void write_frame(generator *g, uint32_t index) {

@@ -6,14 +6,16 @@
 #include <string.h>
 
 /* An item's elements would be other bytes in each type. */
-static const char *retyping_obstacle(const form_survey *s, const bound_kernel *kernel, const char **types) {
+static const char *retyping_obstacle(const form_survey *s, const bound_kernel *kernel,
+                                     const char **types) {
     for (uint32_t i = 0; i < kernel->signature->facts.argument_count; i++) {
         const declared_argument *declared = kernel->arguments[i].declared;
         uint32_t buffer = kernel->arguments[i].buffer;
         if (declared->kind == DECLARED_POINTER) {
             const char *type = declared->is_struct ? "struct" : scalar_name(declared->type.scalar);
             if (types[buffer] && strcmp(types[buffer], type) != 0) {
-                return arena_printf(s->arena, "buffer \"%s\" is passed as two types", s->job->buffers[buffer].name);
+                return arena_printf(s->arena, "buffer \"%s\" is passed as two types",
+                                    s->job->buffers[buffer].name);
             }
             types[buffer] = type;
         }
@@ -33,66 +35,55 @@ static const char *obstacle(const form_survey *s, const loop_stage *unused) {
         }
         if (memcmp(own->global, largest->global, sizeof own->global) != 0
             || memcmp(own->offset, largest->offset, sizeof own->offset) != 0) {
-            return arena_printf(s->arena, "%s has another range than %s", stage->label, s->largest->stage->label);
+            return arena_printf(s->arena, "%s has another range than %s", stage->label,
+                                s->largest->stage->label);
         }
         why = retyping_obstacle(s, &s->binding->kernels[stage->id], types);
         unmarked = unmarked || stage->kernel.independent ? unmarked : stage->label;
     }
     /* This comes last, so that nobody is asked for a promise that would not be enough. */
-    return why || !unmarked ? why : arena_printf(s->arena,
-                        "%s is not marked; if no work-item touches an element that another "
-                        "writes, add `independent: true`", unmarked);
+    return why || !unmarked
+               ? why
+               : arena_printf(s->arena,
+                              "%s is not marked; if no work-item touches an element that another "
+                              "writes, add `independent: true`",
+                              unmarked);
 }
 
 static void offer(const form_survey *s, const loop_stage *unused, form_offers *offers) {
     (void)unused;
     if (!device_takes_long_loops(s->device)) {
-        form_offer(offers, RANK_BEST, (form_shape){.width = 1, .depth = 1});
+        form_offer(offers, RANK_BEST, (form_shape){.width = 1});
         return;
     }
-    form_shape wide = {.width = form_piece_width(s, s->largest, 256, 1), .depth = 2, .local = {1, 1, 1}};
-    form_shape narrow = {.width = form_piece_width(s, s->largest, 64, 1), .depth = 1, .local = {1, 1, 1}};
+    form_shape wide = {.width = form_piece_width(s, s->largest, 256, 1), .local = {1, 1, 1}};
+    form_shape narrow = {.width = form_piece_width(s, s->largest, 64, 1), .local = {1, 1, 1}};
     bool is_large = form_stage_items(s->largest) > SMALL_GRID_ITEMS;
     form_offer(offers, RANK_BEST, is_large ? wide : narrow);
     form_offer(offers, RANK_BEST, is_large ? narrow : wide);
 }
 
-/* `depth` steps: with their kernels for one item, or else only what they do to the inputs. */
-static void write_steps(generator *g, uint32_t depth, bool with_kernels) {
-    for (uint32_t step = 0; step < depth; step++) {
-        for (uint32_t i = 0; i < g->stage_count; i++) {
-            if (g->stages[i]->stage->kind == STAGE_SWAP) {
-                generate_swap(g, &g->stages[i]->stage->swap);
-            } else if (with_kernels) {
-                text_printf(&g->out, "        clr_call_%u(clr_x, clr_y, clr_z, clr_passed);\n", i);
-            }
-        }
-        generate_step_end(g);
-    }
-}
-
+/* A step passes over the work-item's whole piece, so that the items' arithmetic overlaps. */
 static launch_range generate(generator *g) {
     const launch_range *items = &g->survey->largest->range;
-    const uint32_t depths[] = {g->shape->depth, 1};
-    uint32_t kinds = g->shape->depth > 1 ? 2 : 1;
-    for (uint32_t k = 0; k < kinds; k++) {
-        text_printf(&g->out,
-                    "static clr_inline void clr_call_%u(int clr_x, int clr_y, int clr_z, "
-                    "clr_declared) {\n",
-                    g->stage_count + k);
-        write_steps(g, depths[k], true);
-        text_add(&g->out, "}\n");
-        generate_row(g, g->stage_count + k, items, g->shape->width);
+    for (uint32_t i = 0; i < g->stage_count; i++) {
+        if (g->stages[i]->launches) {
+            generate_row(g, i, items, g->shape->width);
+        }
     }
     generate_kernel_head(g);
-    for (uint32_t k = 0; k < kinds; k++) {
-        text_printf(&g->out, "    for (; clr_%1$u >= %2$u; clr_%1$u -= %2$u) {\n",
-                    generate_input(g, INPUT_STEP_COUNT, 0), depths[k]);
-        generate_own_row(g, g->stage_count + k);
-        write_steps(g, depths[k], false);
-        text_add(&g->out, "    }\n");
+    text_printf(&g->out, "    for (; clr_%1$u > 0; clr_%1$u--) {\n",
+                generate_input(g, INPUT_STEP_COUNT, 0));
+    for (uint32_t i = 0; i < g->stage_count; i++) {
+        if (g->stages[i]->launches) {
+            generate_own_row(g, i);
+            generate_kernel_end(g);
+        } else {
+            generate_swap(g, &g->stages[i]->stage->swap);
+        }
     }
-    text_add(&g->out, "}\n");
+    generate_step_end(g);
+    text_add(&g->out, "    }\n}\n");
     return generate_piece_range(g, items);
 }
 

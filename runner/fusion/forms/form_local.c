@@ -9,7 +9,9 @@
 static const char *obstacle(const form_survey *s, const loop_stage *stage) {
     const char *why = obstacle_to_regrouping(s, stage);
     return why || !stage->stage->kernel.local[0]
-               ? why : arena_printf(s->arena, "%s sets its own `local`; leave it out", stage->stage->label);
+               ? why
+               : arena_printf(s->arena, "%s sets its own `local`; leave it out",
+                              stage->stage->label);
 }
 
 static void offer(const form_survey *s, const loop_stage *stage, form_offers *offers) {
@@ -31,7 +33,9 @@ static void offer(const form_survey *s, const loop_stage *stage, form_offers *of
         launch_range r = stage->range;
         range_fill_group(&r, &s->binding->kernels[stage->stage->id], &narrowed, groups[i].items);
         if (!stage->range.has_local || memcmp(r.local, stage->range.local, sizeof r.local) != 0) {
-            form_offer(offers, groups[i].rank, (form_shape){.local = {(uint32_t)r.local[0], (uint32_t)r.local[1], (uint32_t)r.local[2]}});
+            form_offer(offers, groups[i].rank,
+                       (form_shape){.local = {(uint32_t)r.local[0], (uint32_t)r.local[1],
+                                              (uint32_t)r.local[2]}});
         }
     }
 }

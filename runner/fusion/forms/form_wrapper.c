@@ -11,9 +11,11 @@ static void offer(const form_survey *s, const loop_stage *stage, form_offers *of
         return;
     }
     uint32_t width = form_piece_width(s, stage, SMALL_GRID_ITEMS, PIECES_PER_CORE);
+    uint32_t room = form_is_opaque(s, stage) ? 0 : width;
     for (uint32_t edge = 1; edge <= 2; edge++) {
-        form_offer(offers, edge == 1 ? RANK_LIKELY : RANK_OTHER,
-                   (form_shape){.width = width, .edge = 2 * edge <= width ? edge : 0, .local = {1, 1, 1}});
+        form_offer(
+            offers, edge == 1 ? RANK_LIKELY : RANK_OTHER,
+            (form_shape){.width = width, .edge = 2 * edge <= room ? edge : 0, .local = {1, 1, 1}});
     }
 }
 

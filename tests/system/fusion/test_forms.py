@@ -37,27 +37,29 @@ def compare_with_plain(clrunner, job, form, **start):
     return True
 
 
-def run_random_loops(clrunner, form, seeds, **start):
-    ran = 0
-    for seed in seeds:
-        loop = Loop(form, seed, small=clrunner.implementation.name == "oclgrind")
-        has_run = compare_with_plain(clrunner, loop.job(), form, **start)
-        assert has_run or loop.is_real, "only rounding may decline a loop that qualifies"
-        ran += has_run
-    return ran
+def seeds(quick, slow):
+    """The first few by default, and the rest with --slow."""
+    return [pytest.param(k, marks=() if k < quick else pytest.mark.slow) for k in range(slow)]
 
 
+def check_random_loop(clrunner, form, seed, **start):
+    """A form that a trial declines has changed a byte, so that fails too."""
+    loop = Loop(form, seed, small=clrunner.implementation.name == "oclgrind")
+    assert compare_with_plain(clrunner, loop.job(), form, **start)
+
+
+@pytest.mark.parametrize("seed", seeds(2, 100))
 @pytest.mark.parametrize("form", FORMS)
-def test_random_loops(clrunner, form, slow):
-    assert run_random_loops(clrunner, form, range(24 if slow else 1)) >= (20 if slow else 1)
+def test_random_loops(clrunner, form, seed):
+    check_random_loop(clrunner, form, seed)
 
 
+@pytest.mark.parametrize("seed", seeds(1, 10))
 @pytest.mark.parametrize("form", FORMS)
-def test_random_loops_in_the_shapes_for_a_gpu(clrunner, form, slow):
+def test_random_loops_in_the_shapes_for_a_gpu(clrunner, form, seed):
     """The simulated GPU stands on the system's PoCL, or on Oclgrind to find races."""
     gpu = discrete_gpu() if clrunner.implementation.name in ("pocl", "oclgrind") else as_gpu()
-    seeds = range(100, 105 if slow else 101)
-    assert run_random_loops(clrunner, form, seeds, preload=[gpu]) >= (4 if slow else 1)
+    check_random_loop(clrunner, form, 100 + seed, preload=[gpu])
 
 
 @pytest.mark.large
@@ -182,24 +184,109 @@ def test_a_step_that_outgrows_its_argument_fails_as_it_would_unfused(clrunner):
     assert "at step 256" in clrunner.run("jobs.yaml", "--form", "item", status=2).output
 
 
+# Were its factors known, each product would be rounded before the sum, and not with it.
+LATE = {
+    "table": "RATE[kind] * AREA[kind] + x",
+    "choice": "(kind ? 0.1f : 0.3f) * 0.7f + x",
+    "branch": "c * 0.7f + x",
+    "narrow": "m * 0.37f + x",
+    "cast": "(real)-n * 0.37f + x",
+    "remainder": "(n % 100) * 0.37f + x",
+    "difference": "(n - m) * 0.37f + x",
+    "helper": "spacing(n) * 0.7f + x",
+    "macro": "SPACING * 0.7f + x",
+    "size": "(get_global_size(0) + 13) * 0.37f + x",
+    "sizes": "(get_global_size(0) - get_global_size(1)) * 0.37f + x",
+    "rank": "(get_work_dim() + 5) * 0.37f + x",
+    "offset": "(get_global_offset(0) + 7) * 0.37f + x",
+    "edge": "(get_global_id(0) + 7) * 0.37f + x",
+    "steps": "(now - also_now + 7) * 0.37f + x",
+    "one buffer": "(ones[i] - also_ones[i] + 7) * 0.37f + x",
+    "stored before": "before[i] * 0.7f + x",
+    "product before": "product[i] + x",
+    "stored here": "here[i] * 0.7f + x",
+    "power": "pow(fabs(x), kind ? 2.0f : 0.5f)",
+    "quotient": "x / AREA[kind] + exp(RATE[kind])",
+    "beyond": "get_global_size(3) + 2 * get_global_id(n) + 4 * get_global_offset(3)",
+}
+LATE_CODE = """
+typedef REAL real;
+constant real RATE[3] = {0.1f, 0.37f, 0.73f}, AREA[3] = {1.3f, 0.91f, 2.7f};
+#define SPACING (1.0f / n)
+real spacing(int n) { return 1 / (real)n; }
+kernel void early(global const REAL *u, global REAL *before, global REAL *product) {
+    int i = get_global_id(1) * 16 + get_global_id(0);
+    before[i] = 0.3f;
+    product[i] = u[i] * 0.7f;
+}
+kernel void late(global const real *u, global const real *before, global const real *product,
+        global real *here, global real *out, global const int *ones, global const int *also_ones,
+        int kind, short m, int n, int now, int also_now) {
+    int i = get_global_id(1) * 16 + get_global_id(0);
+    real x = u[i], c = x;
+    if (kind == 1) c = 0.1f;
+    if (now != 100000) return;
+    here[i] = 0.3f;
+    COLUMNS
+}"""
+
+
 @pytest.mark.large
 @pytest.mark.parametrize(
-    ("real", "spacing"),
+    ("form", "real"),
     [
-        ("float", "1.0f / n"),
-        pytest.param("float", "1 / (real)n", marks=pytest.mark.slow),
-        pytest.param("double", "1.0 / n", marks=[pytest.mark.slow, pytest.mark.doubles]),
+        *((form, "float") for form in FORMS[1:]),
+        pytest.param("group", "double", marks=[pytest.mark.slow, pytest.mark.doubles]),
     ],
 )
-def test_constants_do_not_change_rounding_in_a_branch_that_no_trial_takes(clrunner, real, spacing):
-    """With n a constant, the compiler would round h * 0.7 before it subtracts."""
-    code = f"""
-        typedef {real} real;
-        kernel void late(global real *u, int n, int now) {{
-            real h = {spacing};
-            if (now == 100000) u[get_global_id(0)] = h * 0.7f - u[get_global_id(0)];
-        }}"""
-    buffers = {"u": {"type": real, "shape": 256, "random": {"uniform": [0.008, 0.01]}}}
-    loop = [{"kernel": "late", "global": 256, "args": ["u", 77, "step"]}]
-    job = hazard("j", code=code, buffers=buffers, loop=loop, steps=200_000)
-    assert compare_with_plain(clrunner, job, "group")
+def test_nothing_changes_in_a_branch_that_no_trial_takes(clrunner, form, real):
+    columns = "".join(f"out[{k} * 256 + i] = {value};\n" for k, value in enumerate(LATE.values()))
+    field = {"type": real, "shape": 256}
+    launch = {"global": [16, 16], "independent": True}
+    late = {"also_ones": "ones", "kind": 1, "m": 77, "n": 1234, "now": "step", "also_now": "step"}
+    job = {
+        "name": "j",
+        "code": LATE_CODE.replace("REAL", real).replace("COLUMNS", columns),
+        "buffers": dict.fromkeys(["before", "product", "here"], field)
+        | {
+            "u": field | {"random": {"uniform": [-1, 1]}},
+            "ones": {"type": "int", "shape": 256, "init": 1},
+            "out": {"type": real, "shape": [len(LATE), 256]},
+        },
+        "steps": 130_000,
+        "loop": [launch | {"kernel": "early"}, launch | {"kernel": "late", "args": late}],
+        "outputs": {"out": {}, "u": {}},
+    }
+    clrunner.jobs(job)
+    clrunner.run("jobs.yaml", "--no-tune", "--out", "plain")
+    clrunner.run("jobs.yaml", "--form", form)
+    plain, formed = np.load(clrunner.folder / "plain/j/out.npy"), clrunner.load("j/out.npy")
+    assert np.allclose(plain[3], 77 * 0.37 + clrunner.load("j/u.npy")), "the branch was taken"
+    assert [name for name, a, b in zip(LATE, plain, formed, strict=True) if (a != b).any()] == []
+    said = remarks(clrunner, "--form", form)["j"]
+    assert f"form {form} runs" in said
+    assert re.findall(r"kernel (\w+)\) is not specialised", said) == ["late"]
+
+
+def test_a_limit_that_declines_a_form_is_named_with_its_figure(clrunner):
+    big = {"type": "uint", "shape": 131_073}
+    frames = {f"f{k}": {"buffer": "u", "every": 1} for k in range(9)}
+    values = "".join(f", int a{k}" for k in range(50))
+    wide = {"kernel": "wide", "args": ["u", *range(50)]}
+    limits = {
+        "131,073 items.* 131,072": hazard(
+            "items", add() | {"global": 131_073}, buffers={"u": big, "v": big}
+        ),
+        "33 stages.* 32": hazard("stages", *[add()] * 33),
+        "808 bytes.* 768": hazard(
+            "bytes", wide, wide, code=f"kernel void wide(global uint *u{values}) {{}}"
+        ),
+        '"f8" is past the 8': hazard("frames", add(), outputs=frames),
+        "past 1,073,741,823": hazard(
+            "range", add(offset=2**30), code=HAZARDS.replace("[I]", "[0]")
+        ),
+    }
+    clrunner.jobs(*limits.values())
+    said = remarks(clrunner, "--form", "group")
+    for words, job in limits.items():
+        assert re.search(f"form group declined: .*{words}", said[job["name"]]), said[job["name"]]

@@ -21,12 +21,15 @@ def said(clrunner, *options):
 def test_a_long_job_is_tuned_once_and_a_sweep_shares_it(clrunner):
     clrunner.jobs(congruential.job(steps=LONG, sweep={"c": [1, 3]}))
     first, again = clrunner.count(), clrunner.count()
+    clrunner.env["XDG_CACHE_HOME"] = clrunner.scratch()
     result = clrunner.run("jobs.yaml", "--verbose", preload=first)
-    assert result.output.count("of faster forms took") <= 1
-    assert all(worker["launches"] < LONG / 100 for worker in first.workers)
+    assert result.output.count("of faster forms took") == 1
+    assert "generated" not in result.output, "the compiler had nothing to say"
+    assert 0 < sum(worker["launches"] for worker in first.workers) < LONG / 50
     for c in (1, 3):
         assert np.array_equal(clrunner.load(f"walk/c={c}/x.npy"), congruential.expected(LONG, c))
     clrunner.run("jobs.yaml", "--restart", preload=again)
+    assert again.workers
     assert [report for report in again.processes if report["builds"]] == again.workers
     assert "form group runs" in said(clrunner)
 
@@ -44,7 +47,7 @@ def test_a_fused_job_stops_and_resumes_without_its_form(clrunner):
     clrunner.jobs(congruential.job(steps=congruential.ENDLESS, fuse="auto"))
     count = clrunner.count()
     process = clrunner.start("jobs.yaml", preload=count)
-    process.wait_until(lambda: count.workers and count.worker["launches"] > 30)
+    process.wait_until(lambda: count.workers and clrunner.status()[0]["step"] > LONG)
     process.send(signal.SIGTERM)
     process.finish(75)
     step = clrunner.status()[0]["step"]
@@ -102,6 +105,39 @@ def test_a_form_that_goes_wrong_is_only_declined(clrunner, outcome):
     assert np.array_equal(clrunner.load("walk/x.npy"), congruential.expected(99))
 
 
+def test_a_form_that_does_not_compile_prints_nothing_unless_asked(clrunner):
+    code = congruential.CODE.replace("+ c;", "+ c;\n#ifdef clr_inline\nno_such_name;\n#endif")
+    clrunner.jobs(congruential.job(steps=99, code=code))
+    clrunner.env["XDG_CACHE_HOME"] = clrunner.scratch()
+    assert not re.search("error|no_such_name", clrunner.run("jobs.yaml", "--form", "group").output)
+    assert "no_such_name" in clrunner.run("plan", "jobs.yaml", "--form", "wrapper", "-v").output
+
+
+def test_a_job_that_stops_within_its_trial_gets_a_real_time(clrunner):
+    job = congruential.job(steps=LONG)
+    job["loop"].append({"stop": "step > 20", "every": 10})
+    clrunner.jobs(job)
+    words = said(clrunner, "--form", "group")
+    assert re.search(r"a step took [\d.]+ [µm]s in the trial, and [\d.]+ [µm]s", words), words
+
+
+@pytest.mark.pocl
+@pytest.mark.parametrize("is_needed", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_slow_setup_does_not_switch_tuning_off(clrunner, is_needed):
+    """One `setup` would take centuries. Without the other, the loop fails."""
+    spin = """kernel void spin(global uint *y, ulong turns) {
+        uint z = y[0];
+        for (ulong k = 0; y[0] && k < turns; k++) z = z * z + k;
+        y[0] = z | 2; }"""
+    job = congruential.job(steps=LONG, code=congruential.CODE + spin)
+    job["buffers"]["y"] = {"type": "uint", "shape": 1, "init": 1}
+    job["setup"] = [{"kernel": "spin", "global": 1, "args": ["y", 2**31 if is_needed else 2**62]}]
+    if is_needed:
+        job["loop"].append({"require": "y[0] != 1", "every": 1000})
+    clrunner.jobs(job)
+    assert "form group runs" in said(clrunner)
+
+
 @pytest.mark.pocl
 def test_a_fused_group_is_no_larger_than_its_kernels_allow(clrunner):
     code = congruential.CODE + "/* short of registers */"
@@ -109,7 +145,7 @@ def test_a_fused_group_is_no_larger_than_its_kernels_allow(clrunner):
     count = clrunner.count()
     gpu = {"preload": [count, discrete_gpu()], "env": {"DISCRETE_KERNEL_ITEMS": 4}}
     clrunner.run("jobs.yaml", "--form", "group", **gpu)
-    assert count.worker["launches"] < 99
+    assert 0 < count.worker["launches"] < 99
     assert np.array_equal(clrunner.load("walk/x.npy"), congruential.expected(99))
 
 
@@ -160,6 +196,6 @@ def test_profile_counts_each_part_and_finds_the_slow_one(clrunner):
     rows = profile_rows(clrunner.run("jobs.yaml", "--profile").output)
     quick, slow = rows["loop stage 1 (kernel advance)"], rows["loop stage 2 (kernel spin)"]
     assert (quick[1], slow[1], rows['output "x"'][1], rows["checkpoints"][1]) == (200, 50, 20, 4)
-    assert slow[0] > 0.02
+    assert slow[0] > max(0.02, quick[0])
     assert "waiting for the disk" in rows
     assert np.array_equal(clrunner.load("walk/x.npy")[-1], congruential.expected(200))

@@ -207,7 +207,7 @@ static bool may_skip(const warm_up *r, const subtask_result *result, const error
             return false;
         }
     }
-    bool lacks_linker = result->signal == SIGABRT && strstr(err->message, "linking") != NULL;
+    bool lacks_linker = result->signal == SIGABRT && strstr(result->last_words, "linking") != NULL;
     return result->variant != 0 && !lacks_linker && (result->died || err->kind == ERROR_DEVICE);
 }
 

@@ -32,11 +32,6 @@ file_stamp stamp_of(const char *path) {
 }
 
 void stamp_list_add(stamp_list *list, const char *path, arena *a) {
-    for (uint32_t i = list->count; i-- > 0;) {
-        if (strcmp(list->files[i].path, path) == 0) {
-            return;
-        }
-    }
     *ARENA_PUSH(a, list->files, list->count) =
         (stamped_file){arena_string(a, path), stamp_of(path).stamp};
 }

@@ -26,7 +26,7 @@ typedef struct {
     uint32_t count;
 } stamp_list;
 
-/* Call it before the file is read. One that is listed keeps its first stamp. */
+/* Call it before the file is read. */
 void stamp_list_add(stamp_list *list, const char *path, arena *a);
 
 /* Nothing may be added to the copy. */

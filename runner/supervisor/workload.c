@@ -78,6 +78,7 @@ bool workload_open(supervisor *s, const listed_file *listed, workload **out, err
         w->label = arena_string(&w->arena, listed->label);
         w->results = path_join(&w->arena, w->results, w->label);
     }
+    w->kernel_paths.arena = &w->arena;
     mark_entries(w);
     w->kept_bytes =
         capped_sub(heap_bytes(), heap_before_bytes) + (uint64_t)loaded->entry_count * ROW_BYTES;
@@ -149,8 +150,10 @@ bool workload_source(workload *w, uint32_t entry, const job *j, uint64_t job_byt
     digest wanted = source_wanted(j);
     bool is_loaded = w->last_source != NULL && digest_equal(w->last_source->wanted, wanted);
     for (uint32_t i = 0; !is_loaded && i < j->source_count; i++) {
-        if (j->sources[i].path != NULL) {
-            stamp_list_add(&w->kernels, j->sources[i].path, &w->arena);
+        const char *path = j->sources[i].path;
+        if (path != NULL && name_table_find(&w->kernel_paths, path) == NO_INDEX) {
+            name_table_add(&w->kernel_paths, arena_string(&w->arena, path), 0);
+            stamp_list_add(&w->kernels, path, &w->arena);
         }
     }
     if (!is_loaded

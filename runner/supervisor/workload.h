@@ -46,7 +46,8 @@ typedef struct {
     entry_record *records;
     uint64_t kept_bytes;
     shared_source *last_source;
-    stamp_list kernels; /* the files that the jobs loaded so far name as their source */
+    stamp_list kernels;      /* the files that the jobs loaded so far name as their source */
+    name_table kernel_paths; /* the same, so that each keeps its first stamp */
 } workload;
 
 /* What reading may take under this budget, beside `held_bytes` and what is kept. 0 for any. */

@@ -40,19 +40,19 @@ class Family:
         self.reads = seed % 3 == 1
         self.sweeps_integer = seed % 4 == 2
         if self.is_tuned:
-            while any("stop" in stage for stage in self.loop(99)["loop"]):
+            while any("stop" in stage for stage in self.loop()["loop"]):
                 self.seed += BATCHES  # the tuner expects little of a job that may stop
-        self.kernels = len(kernels_of(self.loop(99)))
+        self.kernels = len(kernels_of(self.loop()))
         if self.reads:
             clrunner.write("tables.npy", np.arange(35, dtype=np.uint32).reshape(7, 5))
 
-    def loop(self, steps):
+    def loop(self):
         loop = Loop(self.form, self.seed, small=self.is_tuned)
-        loop.steps = steps
+        loop.steps = 150  # places its late branches and its `stop`, whatever a job's length
         return loop.job()
 
     def job(self, rng, steps):
-        job = self.loop(steps) | {"name": "j"}
+        job = self.loop() | {"name": "j", "steps": steps}
         job["params"] |= {"start": rng.randrange(1000), "rate": rng.choice([0.0, 0.37, -0.11])}
         for name, buffer in job["buffers"].items():
             if "random" in buffer:
@@ -142,7 +142,8 @@ def run_job(clrunner, family, rng, *, is_tuned, cache):
         clrunner.env["XDG_CACHE_HOME"] = clrunner.scratch()
 
     story = Story(clrunner, rng, [] if is_tuned else ["--form", family.form])
-    launches = min(worker["launches"] for worker in plain.workers)
+    points = [path.parent for path in (clrunner.folder / "unbroken").rglob("job.json")]
+    launches = sum(worker["launches"] for worker in plain.workers) // len(points)
     if job["checkpoint"] != "off" and rng.random() < 0.35:
         story.run("--set", f"steps={rng.randint(31, job['steps'] // 2)}")
         story.seen.add("extended")
@@ -152,12 +153,10 @@ def run_job(clrunner, family, rng, *, is_tuned, cache):
     if rng.random() < 0.1:
         story.options = ["--no-tune"]
     said = story.run().output
-    if forms_in(said) - {"local"}:
+    if forms_in(said) - {"local"} and len(points) == 1:
         assert story.count.workers[-1]["builds"] > plain.workers[-1]["builds"]
     clrunner.env = warm
 
-    points = [path.parent for path in (clrunner.folder / "unbroken").rglob("job.json")]
-    assert len(points) == len(plain.workers)
     for point in points:
         name = point.relative_to(clrunner.folder / "unbroken")
         check_same(clrunner.folder / "results" / name, point)

@@ -12,8 +12,9 @@ json_t *json_safe_string(const char *string);
 json_t *json_size(uint64_t value);
 
 /* NULL if the file is missing, larger than `most_bytes`, or not JSON. */
-json_t *json_from_file(const char *path, uint64_t most_bytes);
+json_t *json_from_file(const file *folder, const char *name, uint64_t most_bytes);
 
-/* As `file_replace`, with a last newline. `flags` are json_dumps's. Takes the value's reference. */
-MUST_USE bool json_to_file(const char *path, json_t *value, size_t flags,
+/* As `file_replace_in`, with a last newline. `flags` are json_dumps's. Takes the value's reference.
+ */
+MUST_USE bool json_to_file(const file *folder, const char *name, json_t *value, size_t flags,
                            file_durability durability, error *err);

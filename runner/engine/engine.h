@@ -8,6 +8,7 @@
 #include "input/input.h"
 #include "model/engine_link.h"
 #include "plan/plan.h"
+#include "store/lock.h"
 
 typedef struct {
     uint32_t stage;
@@ -99,7 +100,8 @@ typedef struct {
 typedef struct {
     engine_device *on; /* NULL opens one for this job alone */
     const plan *plan;
-    const char *folder; /* the job's own; NULL runs from step 0 and stores nothing */
+    const char *folder;      /* the job's own; NULL runs from step 0 and stores nothing */
+    const folder_lock *lock; /* on that folder */
     digest identity;
     uint64_t steps;        /* the job's, or fewer for a trial */
     uint64_t growth_bytes; /* how far memory may grow past the plan's; half of it ends the worker */

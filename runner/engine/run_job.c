@@ -33,7 +33,7 @@ static bool is_stale(const engine *e) {
 static bool open_store(engine *e, bool *resumed, checkpoint_mark *mark, error *err) {
     const device_facts *facts = e->what->device;
     results_request request = {
-        .folder = e->order->folder,
+        .lock = e->order->lock,
         .identity = e->order->identity,
         .outputs = engine_output_specs(e->job, &e->arena),
         .output_count = e->job->output_count,

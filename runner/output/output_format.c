@@ -16,10 +16,10 @@ const output_format *output_format_find(const char *name) {
     return NULL;
 }
 
-const char *output_formats_with(format_trait trait, arena *a) {
+const char *output_formats_with(format_trait wanted, arena *a) {
     text names = {.arena = a};
     for (uint32_t i = 0; i < OUTPUT_FORMAT_COUNT; i++) {
-        if ((output_formats[i]->traits & trait) != 0) {
+        if ((output_formats[i]->traits & wanted) != 0) {
             text_printf(&names, "%s%s", names.length > 0 ? " or " : "", output_formats[i]->name);
         }
     }

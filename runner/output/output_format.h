@@ -89,10 +89,10 @@ extern const output_format *const output_formats[OUTPUT_FORMAT_COUNT];
 const output_format *output_format_find(const char *name);
 
 /* The names of the formats with a trait, for a message: "npy or raw". */
-const char *output_formats_with(format_trait trait, arena *a);
+const char *output_formats_with(format_trait wanted, arena *a);
 
-static inline bool output_has(const output_spec *output, format_trait trait) {
-    return (output->format->traits & trait) != 0;
+static inline bool output_has(const output_spec *output, format_trait wanted) {
+    return (output->format->traits & wanted) != 0;
 }
 
 /* Bytes of a whole frame: where they lie in memory, or else read into `room`. NULL on failure. */

@@ -60,10 +60,10 @@ void child_reply(const child_scope *scope, const void *bytes, size_t length) {
     }
 }
 
-/* Room for one descriptor beside a message. */
+/* Room for the descriptors beside a message. */
 typedef union {
     struct cmsghdr header;
-    char bytes[CMSG_SPACE(sizeof(int))];
+    char bytes[CMSG_SPACE(sizeof(child_descriptors))];
 } enclosure;
 
 static struct msghdr envelope(struct iovec *contents, enclosure *beside) {
@@ -73,13 +73,13 @@ static struct msghdr envelope(struct iovec *contents, enclosure *beside) {
                            .msg_controllen = sizeof *beside};
 }
 
-bool child_receive(const child_scope *scope, void *bytes, size_t length, int *descriptor) {
+bool child_receive(const child_scope *scope, void *bytes, size_t length, child_descriptors *given) {
     enclosure beside = {0};
     struct iovec contents = {bytes, length};
     struct msghdr m = envelope(&contents, &beside);
     ssize_t received = TEMP_FAILURE_RETRY(recvmsg(scope->channel, &m, MSG_CMSG_CLOEXEC));
-    memcpy(descriptor, beside.bytes + CMSG_LEN(0), sizeof *descriptor);
-    return received == (ssize_t)length && beside.header.cmsg_type == SCM_RIGHTS;
+    memcpy(given, beside.bytes + CMSG_LEN(0), sizeof *given);
+    return received == (ssize_t)length && beside.header.cmsg_len == CMSG_LEN(sizeof *given);
 }
 
 static void kill_own_group(int signal) {
@@ -105,10 +105,11 @@ static void die_with(pid_t supervisor, child_role role) {
     }
 }
 
-static void close_all_but(int a, int b) {
-    int last = a > b ? a : b;
+static void close_all_but(int channel, const int kept[2]) {
+    int last = kept[0] > kept[1] ? kept[0] : kept[1];
+    last = channel > last ? channel : last;
     for (int descriptor = STDERR_FILENO + 1; descriptor < last; descriptor++) {
-        if (descriptor != a && descriptor != b) {
+        if (descriptor != channel && descriptor != kept[0] && descriptor != kept[1]) {
             close(descriptor);
         }
     }
@@ -124,7 +125,7 @@ static void arrange_descriptors(const child *c, int channel) {
     } else if (c->request.spare_stdout) {
         dup2(STDERR_FILENO, STDOUT_FILENO);
     }
-    close_all_but(channel, c->request.kept_descriptor);
+    close_all_but(channel, c->request.kept.numbers);
 }
 
 _Noreturn static void live(child *c, pid_t supervisor, int channel) {
@@ -262,11 +263,11 @@ void child_attend(child *c) {
     }
 }
 
-bool child_send(const child *c, void *bytes, size_t length, int descriptor) {
-    enclosure beside = {.header = {.cmsg_len = CMSG_LEN(sizeof descriptor),
+bool child_send(const child *c, void *bytes, size_t length, child_descriptors given) {
+    enclosure beside = {.header = {.cmsg_len = CMSG_LEN(sizeof given),
                                    .cmsg_level = SOL_SOCKET,
                                    .cmsg_type = SCM_RIGHTS}};
-    memcpy(beside.bytes + CMSG_LEN(0), &descriptor, sizeof descriptor);
+    memcpy(beside.bytes + CMSG_LEN(0), &given, sizeof given);
     struct iovec contents = {bytes, length};
     struct msghdr m = envelope(&contents, &beside);
     return sendmsg(c->channel, &m, MSG_NOSIGNAL | MSG_DONTWAIT) == (ssize_t)length;

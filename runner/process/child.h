@@ -21,11 +21,17 @@ typedef struct {
 
 typedef bool child_work(const void *order, const child_scope *scope, error *err);
 
+/* That a child is given: a job's lock and its folder. */
+typedef struct {
+    int numbers[2];
+} child_descriptors;
+
 /* Adds to the bytes that the supervisor finds in `reply`. */
 void child_reply(const child_scope *scope, const void *bytes, size_t length);
 
 /* Waits for what `child_send` sends. False if no more will come. */
-MUST_USE bool child_receive(const child_scope *scope, void *bytes, size_t length, int *descriptor);
+MUST_USE bool child_receive(const child_scope *scope, void *bytes, size_t length,
+                            child_descriptors *given);
 
 typedef enum {
     CHILD_BUILDER, /* prints nowhere: its standard error is kept, to explain a crash */
@@ -37,9 +43,9 @@ typedef struct {
     child_work *work;
     const void *order;
     const logger *log;
-    const char *subject; /* stands before each of its log lines; may be NULL */
-    int kept_descriptor; /* stays open, beside the standard three; or 0 */
-    bool spare_stdout;   /* what it prints goes to standard error */
+    const char *subject;    /* stands before each of its log lines; may be NULL */
+    child_descriptors kept; /* stay open, beside the standard three; or zeros */
+    bool spare_stdout;      /* what it prints goes to standard error */
 } child_request;
 
 typedef enum {
@@ -75,8 +81,8 @@ MUST_USE bool child_start(child *c, const child_request *request, error *err);
  * started is ended too. */
 void child_attend(child *c);
 
-/* Gives a child that waits a few bytes, and a copy of the descriptor. False if it has gone. */
-MUST_USE bool child_send(const child *c, void *bytes, size_t length, int descriptor);
+/* Gives a child that waits a few bytes, and copies of the descriptors. False if it has gone. */
+MUST_USE bool child_send(const child *c, void *bytes, size_t length, child_descriptors given);
 
 /* To its whole process group. */
 void child_signal(const child *c, int signal);

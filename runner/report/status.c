@@ -2,7 +2,7 @@
 
 #include "base/checked.h"
 #include "host/host_name.h"
-#include "store/lock.h"
+#include "store/file_names.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -111,40 +111,39 @@ static job_status status_from_json(const json_t *object, arena *a) {
     return status;
 }
 
-static path_text status_path(const char *results_folder, const char *name) {
-    return folder_note_path(path_format("%s/%s", results_folder, name).text, "status.json");
-}
-
 /* No job's name begins with a dot. */
 static path_text refusal_path(const char *results_folder, const char *name) {
     return path_format("%s/.refused/%s.json", results_folder,
                        digest_hex(digest_of(name, strlen(name))).text);
 }
 
-static bool store(const char *path, const job_status *status, error *err) {
+static bool store(const file *folder, const char *name, const job_status *status, error *err) {
     json_t *object = status_to_json(status);
     json_object_set_new(object, "holds_for", json_string(digest_hex(status->holds_for).text));
-    return json_to_file(path, object, JSON_COMPACT,
+    return json_to_file(folder, name, object, JSON_COMPACT,
                         status->state == STATE_FAILED ? FILE_DURABLE : FILE_QUICK, err);
 }
 
-bool status_write(const char *results_folder, const job_status *status, error *err) {
+bool status_write(const char *results_folder, const folder_lock *lock, const job_status *status,
+                  error *err) {
     host_text host = host_name();
     job_status stamped = *status;
     stamped.host = host.text;
     stamped.pid = (uint64_t)getpid();
     stamped.updated_unix_s = (uint64_t)time(NULL);
     path_text refusal = refusal_path(results_folder, status->name);
+    bool has_its_name = lock == NULL || !lock_has_moved(lock); /* else it may be another run's */
     if (status->state == STATE_REFUSED) {
-        return file_make_folders(path_parent(refusal.text).text, err)
-               && store(refusal.text, &stamped, err);
+        return !has_its_name
+               || (file_make_folders(path_parent(refusal.text).text, err)
+                   && store(NULL, refusal.text, &stamped, err));
     }
-    return store(status_path(results_folder, status->name).text, &stamped, err)
-           && (!file_exists(refusal.text) || file_remove(refusal.text, err));
+    return lock_check(lock, err) && store(&lock->folder, LAYOUT_STATUS, &stamped, err)
+           && (!has_its_name || !file_exists(refusal.text) || file_remove(refusal.text, err));
 }
 
 static job_status load(const char *path, const char *name, arena *a) {
-    json_t *object = json_from_file(path, STATUS_FILE_BYTES);
+    json_t *object = json_from_file(NULL, path, STATUS_FILE_BYTES);
     job_status status = status_from_json(object, a);
     status.name = name;
     const char *hex = json_string_value(json_object_get(object, "holds_for"));
@@ -157,7 +156,7 @@ static job_status load(const char *path, const char *name, arena *a) {
 }
 
 job_status status_recorded(const char *results_folder, const char *name, arena *a) {
-    return load(status_path(results_folder, name).text, name, a);
+    return load(path_format("%s/%s/" LAYOUT_STATUS, results_folder, name).text, name, a);
 }
 
 /* What stays true of a job once its runner has gone. */

@@ -55,10 +55,11 @@ json_t *status_to_json(const job_status *status);
 /* Takes the step and, if there is one, the checkpoint from what a folder has stored. */
 void status_take_stored(job_status *status, const folder_state *stored);
 
-/* Replaces the job's status file by rename; only FAILED is synced. Call it holding the job's lock,
- * but for REFUSED, which needs none and makes no folder for the job. Any other state takes an
+/* Replaces the job's status file by rename; only FAILED is synced. `lock` is the job's, and may be
+ * NULL for REFUSED, which makes no folder for the job. Any other state takes an
  * earlier refusal away. Keeps no memory. */
-MUST_USE bool status_write(const char *results_folder, const job_status *status, error *err);
+MUST_USE bool status_write(const char *results_folder, const folder_lock *lock,
+                           const job_status *status, error *err);
 
 /* What the status file alone says: for the lock's holder, to learn of an earlier failure and of
  * the replacements so far. PENDING if there is no such file, or no sound one. */

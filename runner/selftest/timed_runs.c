@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "base/json.h"
 #include "base/units.h"
+#include "store/file_names.h"
 
 /* A card's memory comes in pages of this size, and one more is no trend. */
 #define FLAT_BYTES (2 * MIB)
@@ -25,7 +26,7 @@ bool check_estimate(session *s, const check *c, selftest_row *row, error *err) {
     if (!session_run(s, &c->order, err)) {
         return false;
     }
-    json_t *report = json_from_file(folder_report_path(session_results(s, &c->order)).text, MIB);
+    json_t *report = json_from_file(FOLDER_AT(session_results(s, &c->order)), LAYOUT_REPORT, MIB);
     uint64_t planned_bytes = (uint64_t)json_integer_value(json_object_get(report, "planned_bytes"));
     json_decref(report);
     uint64_t peak_bytes = s->last_run.peak_bytes;

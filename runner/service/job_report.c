@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "host/host_name.h"
 #include "job/job_json.h"
+#include "store/file_names.h"
 #include "store/form_difference.h"
 
 #include <time.h>
@@ -25,18 +26,22 @@ static json_t *identity_to_json(const identity *id) {
     return parts;
 }
 
-static json_t *difference_to_json(const prepared *p, const job_status *status) {
+static json_t *difference_to_json(const file *folder, const job_status *status) {
     uint64_t step = 0;
-    return form_difference_read(FOLDER_AT(p->folder), &step)
-               ? json_pack("{so}", "unproven_up_to_step",
-                           json_size(step == INT64_MAX ? status->step : step))
-               : json_null();
+    return form_difference_read(folder, &step) ? json_pack(
+               "{so}", "unproven_up_to_step", json_size(step == INT64_MAX ? status->step : step))
+                                               : json_null();
 }
 
-bool report_write(const prepared *p, const job_status *status, uint64_t run_ns, error *err) {
-    path_text path = folder_report_path(p->folder);
+bool report_write(const prepared *p, const folder_lock *lock, const job_status *status,
+                  uint64_t run_ns, error *err) {
+    if (!lock_check(lock, err)) {
+        return false;
+    }
+    const file *folder = &lock->folder;
     bool begins = status->state == STATE_RUNNING && p->stored.stage == STORED_NOTHING;
-    json_t *earlier = begins ? NULL : json_from_file(path.text, REPORT_BYTES); /* may be anything */
+    json_t *earlier =
+        begins ? NULL : json_from_file(folder, LAYOUT_REPORT, REPORT_BYTES); /* may be anything */
     json_t *started = json_object_get(earlier, "started");
     json_int_t peak_bytes = json_integer_value(json_object_get(earlier, "peak_memory_bytes"));
     double seconds = json_number_value(json_object_get(earlier, "run_seconds"));
@@ -60,10 +65,11 @@ bool report_write(const prepared *p, const job_status *status, uint64_t run_ns, 
         "started", json_is_string(started) ? json_incref(started) : time_now(),
         "finished", status->state == STATE_DONE ? time_now() : json_null(),
         "run_seconds", seconds + (double)run_ns / (double)SECOND_NS,
-        "form_differed", difference_to_json(p, status),
+        "form_differed", difference_to_json(folder, status),
         "job", job_to_json(p->job),
         "identity_parts", identity_to_json(&p->identity));
     /* clang-format on */
     json_decref(earlier);
-    return json_to_file(path.text, report, JSON_INDENT(2), begins ? FILE_QUICK : FILE_DURABLE, err);
+    return json_to_file(folder, LAYOUT_REPORT, report, JSON_INDENT(2),
+                        begins ? FILE_QUICK : FILE_DURABLE, err);
 }

@@ -3,6 +3,6 @@
 
 #include "admit/prepare.h"
 
-/* `run_ns` is what this run has taken, and adds to the earlier runs'. Needs the folder's lock. */
-MUST_USE bool report_write(const prepared *p, const job_status *status, uint64_t run_ns,
-                           error *err);
+/* `run_ns` is what this run has taken, and adds to the earlier runs'. */
+MUST_USE bool report_write(const prepared *p, const folder_lock *lock, const job_status *status,
+                           uint64_t run_ns, error *err);

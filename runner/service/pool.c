@@ -192,7 +192,7 @@ static void find_worker(pool *c, running_job *s) {
         && !fits_beside(c, s->job, footprint_add(s->reserved, taken_by_idle(c)), &spare_bytes)) {
         end_idle(c);
     }
-    if (s->worker != NULL && !worker_hand(s->worker, s->job, &s->order, s->lock.descriptor)) {
+    if (s->worker != NULL && !worker_hand(s->worker, s->job, &s->order, &s->lock)) {
         worker_end(&s->worker);
     }
 }

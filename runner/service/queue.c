@@ -64,7 +64,7 @@ void queue_settle_done(queue *q, const prepared *p) {
 static void record_refusal(const prepared *p, job_status status) {
     error err;
     status.name = p->workload->file->entries[p->entry].name;
-    if (!status_write(p->workload->results, &status, &err)) {
+    if (!status_write(p->workload->results, NULL, &status, &err)) {
         log_detail(p->supervisor->log, "the refusal is not recorded: %s", err.message);
     }
 }

@@ -25,7 +25,7 @@ static void write_status(running_job *s) {
     job_status status = s->status;
     status.name = s->job->job->name;
     error err;
-    if (!status_write(s->job->workload->results, &status, &err)) {
+    if (!status_write(s->job->workload->results, &s->lock, &status, &err)) {
         log_say(supervisor_of(s)->log,
                 status.state == STATE_FAILED ? LOG_LEVEL_WARNING : LOG_LEVEL_DETAIL,
                 "%s: its status is not recorded: %s", s->job->subject, err.message);
@@ -35,7 +35,7 @@ static void write_status(running_job *s) {
 
 static void write_report(running_job *s, uint64_t run_ns) {
     error err;
-    if (!report_write(s->job, &s->status, run_ns, &err)) {
+    if (!report_write(s->job, &s->lock, &s->status, run_ns, &err)) {
         log_warning(supervisor_of(s)->log, "%s: %s", s->job->subject, err.message);
     }
     s->has_recorded = true;
@@ -43,15 +43,16 @@ static void write_report(running_job *s, uint64_t run_ns) {
 
 /* Opening ------------------------------------------------------------------------------------ */
 
-static bool claim_folder(prepared *p, bool *finished, error *err) {
+static bool claim_folder(prepared *p, const folder_lock *lock, bool *finished, error *err) {
     folder_request request = prepare_folder_request(p);
     if (p->supervisor->options->restart && !p->record->restarted) {
-        if (!folder_discard(&request, err)) {
+        if (!folder_discard(lock, &request, err)) {
             return false;
         }
         p->record->restarted = true;
     }
-    return folder_claim(&request, err) && folder_inspect(p->folder, &p->arena, &p->stored, err)
+    return folder_claim(lock, &request, err)
+           && folder_inspect_in(&lock->folder, &p->arena, &p->stored, err)
            && folder_is_finished(p->folder, &p->stored, p->job->steps, finished, err);
 }
 
@@ -96,11 +97,12 @@ bool running_job_open(queue *q, prepared *p, uint64_t growth_bytes, running_job 
                               .checkpoint_at = p->record->checkpoint_at,
                               .profile = p->supervisor->options->profile};
     bool finished = false;
-    bool opened = lock_take(p->folder, &s->lock, NULL, err) && claim_folder(p, &finished, err);
+    bool opened =
+        lock_take(p->folder, &s->lock, NULL, err) && claim_folder(p, &s->lock, &finished, err);
     if (opened && !finished) {
         begin_status(s);
         s->has_recorded = p->stored.stage == STORED_NOTHING;
-        opened = !s->has_recorded || report_write(p, &s->status, 0, err);
+        opened = !s->has_recorded || report_write(p, &s->lock, &s->status, 0, err);
     }
     *out = opened && !finished ? s : NULL;
     if (*out == NULL) {
@@ -117,7 +119,7 @@ bool running_job_open(queue *q, prepared *p, uint64_t growth_bytes, running_job 
 static void end(running_job *s, job_state state, exit_status outcome) {
     prepared *p = s->job;
     error err;
-    if (folder_inspect(p->folder, &p->arena, &p->stored, &err)) {
+    if (folder_inspect_in(&s->lock.folder, &p->arena, &p->stored, &err)) {
         status_take_stored(&s->status, &p->stored);
     }
     s->status.state = state;
@@ -127,6 +129,12 @@ static void end(running_job *s, job_state state, exit_status outcome) {
     if (s->has_recorded || (outcome != EXIT_BAD_INPUT && !s->goes_back)) {
         write_report(s, clock_now_ns() - s->began_ns);
         write_status(s);
+    }
+    if (lock_has_moved(&s->lock)) {
+        log_warning(p->supervisor->log,
+                    "%s: %s was moved or deleted while the job ran; the results have gone with it, "
+                    "and --out names a new place",
+                    p->subject, p->folder);
     }
     lock_release(&s->lock);
     s->outcome = outcome;
@@ -215,7 +223,7 @@ static void start_worker(running_job *s) {
     s->killed = KILLED_NOT;
     s->meter = (status_meter){0};
     error err;
-    s->worker = worker_start(s->job, &s->order, s->lock.descriptor, &err);
+    s->worker = worker_start(s->job, &s->order, &s->lock, &err);
     if (s->worker == NULL) {
         end_in_failure(s, &err);
     }
@@ -311,7 +319,8 @@ static bool hung_when_done(const running_job *s) {
     folder_state stored;
     bool finished = false;
     error ignored;
-    return s->killed == KILLED_FOR_STALL && folder_inspect(p->folder, &p->arena, &stored, &ignored)
+    return s->killed == KILLED_FOR_STALL
+           && folder_inspect_in(&s->lock.folder, &p->arena, &stored, &ignored)
            && folder_is_finished(p->folder, &stored, p->job->steps, &finished, &ignored)
            && finished;
 }

@@ -72,7 +72,7 @@ static void open_file(scheduler *s, const listed_file *listed) {
 static void close_files(scheduler *s) {
     for (queue **link = &s->queues; *link != NULL;) {
         queue *q = *link;
-        if (!queue_is_over(q) && !(is_stopping(s) && q->running == 0)) {
+        if (!queue_can_close(q) && !(is_stopping(s) && q->running == 0)) {
             link = &q->next;
             continue;
         }
@@ -146,6 +146,9 @@ static uint64_t keep_watch(void *context) {
 /* Each thing that is done may wait, and so let more happen; only a turn that finds nothing to do
  * may sleep. */
 static bool take_turn(scheduler *s, uint64_t *due_ns) {
+    for (queue *q = s->queues; q != NULL; q = q->next) {
+        s->is_stirred |= queue_can_close(q); /* it may have waited for the lock on a summary */
+    }
     if (pool_retire(&s->pool) || s->is_stirred) {
         s->is_stirred = false;
         start_jobs(s);

@@ -12,7 +12,7 @@
 typedef struct {
     const prepared *job;
     const engine_order *order;
-    int lock;
+    child_descriptors lock;
 } first_job;
 
 /* What admission found for a later job. The worker has the job file, and works out the rest. */
@@ -32,16 +32,22 @@ typedef struct {
     uint64_t peak_bytes;
 } worker_reply;
 
+static child_descriptors descriptors_of(const folder_lock *lock) {
+    return (child_descriptors){{lock->descriptor, lock->folder.descriptor}};
+}
+
 /* Inside the worker -------------------------------------------------------------------------- */
 
-static bool run_job(const prepared *p, engine_order order, engine_device *on,
-                    const child_scope *scope, engine_report *report, error *err) {
+static bool run_job(const prepared *p, engine_order order, child_descriptors lock,
+                    engine_device *on, const child_scope *scope, engine_report *report,
+                    error *err) {
     engine_job what = p->what;
     what.log = scope->log;
     what.link = scope->link;
     order.on = on;
     order.plan = &p->plan;
     order.folder = p->folder;
+    order.lock = &(folder_lock){lock.numbers[0], true, {p->folder, lock.numbers[1], true, NULL}};
     return engine_run(&what, &order, report, err);
 }
 
@@ -71,28 +77,33 @@ static bool reply(const child_scope *scope, engine_report report, bool may_wait)
     return said.report.is_clean;
 }
 
+static void close_both(child_descriptors lock) {
+    close(lock.numbers[0]);
+    close(lock.numbers[1]);
+}
+
 static bool run_jobs(const first_job *first, engine_device *on, const child_scope *scope,
                      error *err) {
     workload *w = first->job->workload;
     bool is_point = w->file->entries[first->job->entry].sweep != NULL;
     engine_report report;
-    bool ok = run_job(first->job, *first->order, on, scope, &report, err);
-    close(first->lock);
+    bool ok = run_job(first->job, *first->order, first->lock, on, scope, &report, err);
+    close_both(first->lock);
     /* This copy of the supervisor starts no builder, and repeats nothing that has been said. */
     w->supervisor->has_children = false;
     w->supervisor->log = NULL;
     later_job given;
-    int lock = -1;
+    child_descriptors lock;
     while (ok && reply(scope, report, is_point)
            && child_receive(scope, &given, sizeof given, &lock)) {
         prepared *p = prepare_open(w, given.entry);
         report = (engine_report){.outcome = OUTCOME_STALE};
         if (admit_again(p, &given, &first->job->device)) {
             scope->link->busy_since_ns = clock_now_ns();
-            ok = run_job(p, given.order, on, scope, &report, err);
+            ok = run_job(p, given.order, lock, on, scope, &report, err);
         }
         prepare_close(p);
-        close(lock);
+        close_both(lock);
     }
     return ok;
 }
@@ -112,7 +123,8 @@ static bool work(const void *order, const child_scope *scope, error *err) {
 
 /* In the supervisor -------------------------------------------------------------------------- */
 
-worker *worker_start(const prepared *p, const engine_order *order, int lock, error *err) {
+worker *worker_start(const prepared *p, const engine_order *order, const folder_lock *lock,
+                     error *err) {
     supervisor *s = p->supervisor;
     arena a = {0};
     worker *w = ARENA_NEW(&a, worker);
@@ -123,10 +135,10 @@ worker *worker_start(const prepared *p, const engine_order *order, int lock, err
                   .context_bytes = p->plan.context_bytes};
     child_request request = {.role = CHILD_WORKER,
                              .work = work,
-                             .order = &(first_job){p, order, lock},
+                             .order = &(first_job){p, order, descriptors_of(lock)},
                              .log = s->log,
                              .subject = p->subject,
-                             .kept_descriptor = lock,
+                             .kept = descriptors_of(lock),
                              .spare_stdout = s->options->keep_stdout};
     if (!events_start_child(w->loop, &w->process, &request, err)) {
         worker_end(&w);
@@ -140,7 +152,7 @@ bool worker_suits(const worker *w, const prepared *p) {
            && w->device.index == p->device.index && strcmp(w->device.name, p->device.name) == 0;
 }
 
-bool worker_hand(worker *w, const prepared *p, const engine_order *order, int lock) {
+bool worker_hand(worker *w, const prepared *p, const engine_order *order, const folder_lock *lock) {
     later_job given = {.entry = p->entry,
                        .order = *order,
                        .limits = p->limits,
@@ -158,7 +170,7 @@ bool worker_hand(worker *w, const prepared *p, const engine_order *order, int lo
     w->process.request.subject = p->subject;
     w->process.reply.length = 0;
     memset(w->process.link, 0, sizeof *w->process.link);
-    return child_send(&w->process, &given, sizeof given, lock);
+    return child_send(&w->process, &given, sizeof given, descriptors_of(lock));
 }
 
 static const worker_reply *reply_of(const worker *w) {

@@ -14,15 +14,17 @@ typedef struct {
     bool is_reused;
 } worker;
 
-/* A fresh worker inherits the job, and the descriptor of its lock. NULL if none can be started. */
-worker *worker_start(const prepared *p, const engine_order *order, int lock, error *err);
+/* A fresh worker inherits the job, and its lock. NULL if none can be started. */
+worker *worker_start(const prepared *p, const engine_order *order, const folder_lock *lock,
+                     error *err);
 
 /* Whether a worker that waits can take the job. */
 bool worker_suits(const worker *w, const prepared *p);
 
 /* Gives it the job and the lock; false if it has gone. A worker that cannot run the job just as it
  * was admitted reports OUTCOME_STALE, and ends. */
-MUST_USE bool worker_hand(worker *w, const prepared *p, const engine_order *order, int lock);
+MUST_USE bool worker_hand(worker *w, const prepared *p, const engine_order *order,
+                          const folder_lock *lock);
 
 /* True once the worker has ended, or has finished its job and waits. */
 bool worker_is_through(const worker *w);

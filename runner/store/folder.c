@@ -10,14 +10,6 @@ path_text folder_output_path(const char *folder, const output_spec *output) {
     return path_format("%s/%s", folder, layout_track(output, TRACK_DATA).visible.text);
 }
 
-path_text folder_report_path(const char *folder) {
-    return path_format("%s/" LAYOUT_REPORT, folder);
-}
-
-path_text folder_note_path(const char *folder, const char *name) {
-    return path_format("%s/" LAYOUT_HIDDEN "/%s", folder, name);
-}
-
 static bool check_done_has_outputs(const void *folder, const stored_progress *head, error *err) {
     bool ok = true;
     for (uint32_t i = 0; head->generation == GENERATION_DONE && i < head->output_count; i++) {
@@ -59,12 +51,12 @@ static bool inspect_once(const file *folder, arena *a, folder_state *state, erro
     return true;
 }
 
-bool folder_inspect(const char *folder, arena *a, folder_state *state, error *err) {
+bool folder_inspect_in(const file *folder, arena *a, folder_state *state, error *err) {
     /* A running job may replace its checkpoints between the listing and the reading. */
     enum { TRIES = 4 };
     *state = (folder_state){.stage = STORED_NOTHING};
     for (int i = 0; i < TRIES; i++) {
-        if (inspect_once(FOLDER_AT(folder), a, state, err)) {
+        if (inspect_once(folder, a, state, err)) {
             return true;
         }
     }

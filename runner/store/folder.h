@@ -7,18 +7,12 @@
 #include "base/log.h"
 #include "model/identity.h"
 #include "model/output_spec.h"
+#include "store/lock.h"
 
 /* Where things are --------------------------------------------------------------------------- */
 
 /* "<folder>/u.npy"; for a series, its folder. */
 path_text folder_output_path(const char *folder, const output_spec *output);
-
-/* "<folder>/job.json". */
-path_text folder_report_path(const char *folder);
-
-/* A small file of the caller's own, such as "status.json", in the hidden subfolder that `lock_take`
- * makes. It goes when the results are discarded. */
-path_text folder_note_path(const char *folder, const char *name);
 
 /* How far the results reach ------------------------------------------------------------------ */
 
@@ -43,7 +37,8 @@ typedef struct {
 /* Cheap: reads one small record, and no state or output. Results that were done but have lost a
  * file count as stopped. Fails with ERROR_INPUT on a newer format, or if checkpoints were recorded
  * and none can be read. An absent folder holds nothing. */
-MUST_USE bool folder_inspect(const char *folder, arena *a, folder_state *state, error *err);
+MUST_USE bool folder_inspect_in(const file *folder, arena *a, folder_state *state, error *err);
+#define folder_inspect(path, ...) folder_inspect_in(FOLDER_AT(path), __VA_ARGS__)
 
 /* Whether a job of `steps` steps has nothing left to do. Fails with ERROR_INPUT if the results are
  * past `steps`, or are done short of it and kept no checkpoint. */
@@ -72,7 +67,7 @@ typedef struct {
 MUST_USE bool folder_check(const folder_request *request, error *err);
 
 /* Checks likewise, then makes the folder this job's, durably. Comes before `results_open`. */
-MUST_USE bool folder_claim(const folder_request *request, error *err);
+MUST_USE bool folder_claim(const folder_lock *lock, const folder_request *request, error *err);
 
 /* Fails with ERROR_INPUT if discarding the results would take away one of these files, or a link on
  * the way to it. */
@@ -85,7 +80,7 @@ MUST_USE bool folder_check_unneeded(const folder_request *request, const needed_
 
 /* --restart: deletes what the folder's job wrote and nothing else, and follows no link. If it is
  * interrupted the folder counts as empty, and the next claim completes it. */
-MUST_USE bool folder_discard(const folder_request *request, error *err);
+MUST_USE bool folder_discard(const folder_lock *lock, const folder_request *request, error *err);
 
 /* Verifying ---------------------------------------------------------------------------------- */
 

@@ -1,6 +1,7 @@
 /* One runner at a time in a job's folder, on this machine or any that shares the folder.
  * The lock ends with the last process that has its descriptor, so a crash leaves none behind. A
- * forked child shares it: a job's worker should keep the descriptor, and other children close it.
+ * forked child shares it: a job's worker should keep the descriptors, and other children close
+ * them.
  */
 #pragma once
 

@@ -268,8 +268,8 @@ static bool check_not_a_link(const char *folder, error *err) {
                        folder));
 }
 
-bool folder_discard(const folder_request *request, error *err) {
-    const file *folder = FOLDER_AT(request->folder);
+bool folder_discard(const folder_lock *lock, const folder_request *request, error *err) {
+    const file *folder = &lock->folder;
     ownership o;
     bool ok = look(request, folder, &o, err);
     if (ok && !o.is_claimed) {
@@ -322,8 +322,8 @@ static bool take_over(ownership *o, error *err) {
            && file_replace_in(o->folder, LAYOUT_CLAIM, bytes, size_bytes, FILE_DURABLE, err);
 }
 
-bool folder_claim(const folder_request *request, error *err) {
-    const file *folder = FOLDER_AT(request->folder);
+bool folder_claim(const folder_lock *lock, const folder_request *request, error *err) {
+    const file *folder = &lock->folder;
     ownership o;
     bool ok = look(request, folder, &o, err) && check(&o, err)
               && remove_leftovers(folder, ".", LAYOUT_REPORT, err)

@@ -1,7 +1,7 @@
 /* 1. Nothing changes until a checkpoint and the outputs that it records have been checked.
  * 2. "Done" and the newer checkpoints are durably gone before any output is cut back.
  * 3. Outputs are durable before the checkpoint or the "done" that records them.
- * 4. After a failure nothing more is written. */
+ * 4. After a failure nothing more is written, nor once the lock has left the folder. */
 #include "store/results.h"
 
 #include "base/checked.h"
@@ -18,7 +18,8 @@
 #define RESTORE_CACHED_BYTES (16 * MIB)
 
 struct results {
-    file folder;
+    const folder_lock *lock;
+    const file *folder;
     output_files *files;
     writer *writer;
     checkpoint_writer checkpoints;
@@ -52,15 +53,16 @@ uint64_t results_checkpoint_disk_bytes(uint64_t state_bytes, uint32_t output_cou
 static results *new_results(const results_request *request, arena *a) {
     results *r = ARENA_NEW(a, results);
     const char *made_on = request->made_on != NULL ? request->made_on : "";
-    r->folder = (file){.path = request->folder};
-    r->checkpoints.folder = &r->folder;
+    r->lock = request->lock;
+    r->folder = &request->lock->folder;
+    r->checkpoints.folder = r->folder;
     r->progress = (stored_progress){
         .identity = request->identity,
         .made_on = arena_copy(a, made_on, strnlen(made_on, PROGRESS_MADE_ON_BYTES)),
         .outputs = ARENA_ARRAY(a, output_progress, request->output_count),
         .output_count = request->output_count,
     };
-    r->files = output_files_new(&r->folder, request->outputs, &r->progress, a);
+    r->files = output_files_new(r->folder, request->outputs, &r->progress, a);
     r->record = arena_alloc(a, record_encode(&CHECKPOINT_RECORD, &r->progress, NULL), 1);
     return r;
 }
@@ -71,7 +73,7 @@ static bool take_up(const void *context, const stored_progress *head, error *err
     return (digest_equal(head->identity, r->progress.identity)
             || fail(err, ERROR_INPUT, "%s belongs to a different job", head->source.path))
            && output_files_reopen(r->files, head, err)
-           && checkpoint_check_state(&r->folder, checkpoint_facts_of(head), err);
+           && checkpoint_check_state(r->folder, checkpoint_facts_of(head), err);
 }
 
 static void warn_if_elsewhere(const results *r, const stored_progress *head, const logger *log) {
@@ -89,7 +91,7 @@ static checkpoint_facts choose_older(const results *r, const checkpoint_list *li
         stored_progress head;
         error ignored;
         if (list->generations[i] < r->checkpoints.newest.generation
-            && progress_read(&r->folder, list->generations[i], a, &head, &ignored)
+            && progress_read(r->folder, list->generations[i], a, &head, &ignored)
             && digest_equal(head.identity, r->progress.identity)) {
             return checkpoint_facts_of(&head);
         }
@@ -100,13 +102,13 @@ static checkpoint_facts choose_older(const results *r, const checkpoint_list *li
 static bool resume(results *r, const results_request *request, const checkpoint_list *list,
                    arena *a, checkpoint_mark *mark, error *err) {
     stored_progress head;
-    if (!checkpoint_choose(&r->folder, list, take_up, r, request->log, a, &head, err)) {
+    if (!checkpoint_choose(r->folder, list, take_up, r, request->log, a, &head, err)) {
         return false;
     }
     *mark = head.mark;
     folder_state state = {.stage = STORED_STOPPED, .step = mark->step};
     bool finished = false;
-    if (!folder_is_finished(r->folder.path, &state, request->steps, &finished, err)) {
+    if (!folder_is_finished(r->folder->path, &state, request->steps, &finished, err)) {
         return false;
     }
     warn_if_elsewhere(r, &head, request->log);
@@ -119,7 +121,7 @@ static bool resume(results *r, const results_request *request, const checkpoint_
 }
 
 static bool start_afresh(results *r, error *err) {
-    return !file_exists_in(&r->folder, LAYOUT_DONE)
+    return !file_exists_in(r->folder, LAYOUT_DONE)
            || checkpoint_forget_others(&r->checkpoints, false, err);
 }
 
@@ -130,9 +132,10 @@ bool results_open(const results_request *request, arena *a, results **out, bool 
     arena scratch = {0};
     *mark = (checkpoint_mark){0};
     bool ok =
-        checkpoint_find(&r->folder, false, &list, err)
+        lock_check(r->lock, err) && checkpoint_find(r->folder, false, &list, err)
         && (list.count > 0 ? resume(r, request, &list, &scratch, mark, err) : start_afresh(r, err))
-        && output_files_cut_back(r->files, err) && writer_start(r->files, a, &r->writer, err);
+        && output_files_cut_back(r->files, err)
+        && writer_start(r->lock, r->files, a, &r->writer, err);
     arena_free(&scratch);
     if (!ok) {
         results_close(r);
@@ -149,12 +152,12 @@ bool results_restore_again(results *r, error *err) {
     r->source_offset = newest.head_bytes;
     r->source_left_bytes = newest.state_bytes;
     return (newest.generation == r->checked_generation
-            || checkpoint_check_state(&r->folder, newest, err))
-           && stored_open(&r->source, &r->folder, r->source_name.text, 0, NULL, err);
+            || checkpoint_check_state(r->folder, newest, err))
+           && stored_open(&r->source, r->folder, r->source_name.text, 0, NULL, err);
 }
 
 const file *results_folder(const results *r) {
-    return &r->folder;
+    return r->folder;
 }
 
 bool results_restore(results *r, void *bytes, uint64_t size_bytes, error *err) {
@@ -214,7 +217,8 @@ bool results_checkpoint_write(results *r, const void *bytes, uint64_t size_bytes
 
 bool results_checkpoint_commit(results *r, error *err) {
     return writer_wait(r->writer, 0, err)
-           && (checkpoint_commit(&r->checkpoints, err) || writer_fail(r->writer, err));
+           && ((lock_check(r->lock, err) && checkpoint_commit(&r->checkpoints, err))
+               || writer_fail(r->writer, err));
 }
 
 void results_last_step(results *r, uint64_t step) {
@@ -224,7 +228,7 @@ void results_last_step(results *r, uint64_t step) {
 bool results_finish(results *r, const checkpoint_mark *mark, error *err) {
     uint64_t record_bytes = secure_outputs(r, mark, &DONE_RECORD, err);
     return (record_bytes > 0
-            && file_replace_in(&r->folder, LAYOUT_DONE, r->record, record_bytes, FILE_DURABLE, err))
+            && file_replace_in(r->folder, LAYOUT_DONE, r->record, record_bytes, FILE_DURABLE, err))
            || writer_fail(r->writer, err);
 }
 

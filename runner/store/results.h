@@ -9,11 +9,12 @@
 #include "base/log.h"
 #include "model/output_spec.h"
 #include "store/handover.h"
+#include "store/lock.h"
 
 typedef struct results results;
 
 typedef struct {
-    const char *folder;
+    const folder_lock *lock; /* must outlive the results */
     digest identity;
     const output_spec *outputs;
     uint32_t output_count;

@@ -23,6 +23,7 @@ typedef struct {
 } task;
 
 struct writer {
+    const folder_lock *lock;
     output_files *files;
     pthread_t thread;
     pthread_mutex_t mutex; /* guards all below */
@@ -62,7 +63,8 @@ static bool do_task(output_files *files, const task *t, error *err) {
 static void work(writer *w, const task *t) {
     error err;
     pthread_mutex_unlock(&w->mutex);
-    bool ok = t != NULL ? do_task(w->files, t, &err) : output_files_show(w->files, &err);
+    bool ok = lock_check(w->lock, &err)
+              && (t != NULL ? do_task(w->files, t, &err) : output_files_show(w->files, &err));
     pthread_mutex_lock(&w->mutex);
     w->has_news = t != NULL && !t->secures;
     w->finished += t != NULL;
@@ -122,9 +124,11 @@ static int create_thread(writer *w) {
     return cause;
 }
 
-bool writer_start(output_files *files, arena *a, writer **out, error *err) {
+bool writer_start(const folder_lock *lock, output_files *files, arena *a, writer **out,
+                  error *err) {
     writer *w = ARENA_NEW(a, writer);
-    *w = (writer){.files = files,
+    *w = (writer){.lock = lock,
+                  .files = files,
                   .mutex = PTHREAD_MUTEX_INITIALIZER,
                   .work_came = PTHREAD_COND_INITIALIZER,
                   .work_went = PTHREAD_COND_INITIALIZER,

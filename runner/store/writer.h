@@ -2,13 +2,15 @@
  * seconds. Its first failure is its last act, so a failed sync is never tried again. */
 #pragma once
 
+#include "store/lock.h"
 #include "store/output_files.h"
 
 typedef struct writer writer;
 
 uint64_t writer_memory_bytes(void);
 
-MUST_USE bool writer_start(output_files *files, arena *a, writer **out, error *err);
+MUST_USE bool writer_start(const folder_lock *lock, output_files *files, arena *a, writer **out,
+                           error *err);
 
 /* As `results_submit` and `results_wait`. */
 uint64_t writer_submit(writer *w, const frame_piece *pieces, uint32_t count);

@@ -51,7 +51,10 @@ static void use_folder(toy *job, arena *a) {
     job->steps++;
     must(toy_run(job, &err) || err.kind != ERROR_SYSTEM);
     folder_request request = toy_request(job, a);
-    must(folder_discard(&request, &err) || err.kind == ERROR_INPUT);
+    folder_lock lock;
+    must(lock_take(job->folder, &lock, NULL, &err));
+    must(folder_discard(&lock, &request, &err) || err.kind == ERROR_INPUT);
+    lock_release(&lock);
 }
 
 static void try_in_folder(const char *name, const void *bytes, size_t size, arena *a) {
@@ -60,7 +63,8 @@ static void try_in_folder(const char *name, const void *bytes, size_t size, aren
     toy job = {.folder = path_join(a, root.text, "job"), .steps = 2, .every = 1};
     const char *neighbour = path_join(a, root.text, "stack.npy");
     must(toy_run(&job, &err) && file_replace(neighbour, "", 0, FILE_QUICK, &err)
-         && file_replace(folder_note_path(job.folder, name).text, bytes, size, FILE_QUICK, &err));
+         && file_replace(path_format("%s/" LAYOUT_HIDDEN "/%s", job.folder, name).text, bytes, size,
+                         FILE_QUICK, &err));
     use_folder(&job, a);
     must(file_exists(neighbour));
     remove_tree(root.text);

@@ -109,17 +109,17 @@ static inline bool toy_steps(const toy *t, results *r, error *err) {
 static inline bool toy_run(toy *t, error *err) {
     arena a = {0};
     folder_request claim = toy_request(t, &a);
-    results_request request = {.folder = t->folder,
+    folder_lock lock = {0};
+    results_request request = {.lock = &lock,
                                .identity = identity_digest(claim.identity),
                                .outputs = toy_outputs,
                                .output_count = TOY_OUTPUTS,
                                .steps = t->steps,
                                .log = t->log};
-    folder_lock lock = {0};
     results *r = NULL;
     checkpoint_mark mark = {0};
     bool resumed = false;
-    bool ok = lock_take(t->folder, &lock, NULL, err) && folder_claim(&claim, err)
+    bool ok = lock_take(t->folder, &lock, NULL, err) && folder_claim(&lock, &claim, err)
               && results_open(&request, &a, &r, &resumed, &mark, err);
     arena_seal(&a);
     t->first_step = mark.step;

@@ -1,6 +1,7 @@
 #include "admit/builder.h"
 
 #include "admit/met_variants.h"
+#include "admit/hazards.h"
 #include "base/checked.h"
 #include "bind/signature_query.h"
 #include "library/builtin.h"
@@ -289,6 +290,7 @@ bool builder_build(prepared *p, error *err) {
         return fail_within(err, "%s%s", p->subject, err->kind == ERROR_REFUSED ? " refused" : "");
     }
     p->what.binding = &p->binding;
+    hazards_heed(p);
     met_variants_recall(p);
     return builder_measure(p, err);
 }

@@ -153,5 +153,5 @@ bool argument_bind(const job *j, const declared_argument *declared, const job_ar
     case DECLARED_UNSUPPORTED: break; /* its kernel has been refused */
     }
     return (declared->is_struct ? bind_struct(&p, out, err) : bind_element(&p, out, err))
-           && bound_argument_try_constants(out, err);
+           && bound_argument_try_constants(out, false, err);
 }

@@ -262,11 +262,17 @@ static bool bind_kernel(const binder *b, const job_stage *stage, bound_kernel *o
         return fail_unknown_kernel(b, given, err);
     }
     out->observes_group = scan_observes_group(b->scan, given->name);
+    out->ordered_atomic = scan_kernel(b->scan, given->name).words[TRAIT_ORDERED];
     out->has_loop = scan_kernel(b->scan, given->name).words[TRAIT_LOOP] != NULL;
     return check_kernel(b, given, out->signature, err) && check_given(given, out->signature, err)
            && bind_arguments(b, stage, out, launch, err)
            && check_argument_limits(b->facts, given, out, err)
            && check_range(b, stage, out, launch, err);
+}
+
+bool bound_kernel_is_unrepeatable(const bound_kernel *kernel, const loop_stage *stage) {
+    return kernel->ordered_atomic != NULL
+           && !(stage->has_range && range_item_count(&stage->range) == 1);
 }
 
 bool program_bind(const job *j, const program_source *source, const program_signatures *signatures,
@@ -282,6 +288,6 @@ bool program_bind(const job *j, const program_source *source, const program_sign
             return err->kind == ERROR_REFUSED && fail_within(err, "%s", stage->label);
         }
     }
-    *out = (program_binding){kernels, loop_describe(j, launches, a)};
+    *out = (program_binding){kernels, loop_describe(j, launches, a), scan_program_variable(b.scan)};
     return true;
 }

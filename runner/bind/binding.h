@@ -9,7 +9,11 @@
 typedef struct {
     const bound_kernel *kernels; /* by stage id */
     const loop_stage *loop;      /* by stage id */
+    const char *variable;        /* one that may change and outlives a launch, or NULL */
 } program_binding;
+
+/* Whether its atomics let the order of its work-items show in the results. */
+bool bound_kernel_is_unrepeatable(const bound_kernel *kernel, const loop_stage *stage);
 
 /* Also checks every constant argument and range against the kernel and the device. What no device
  * could run is bad input; what is past this one's limits is ERROR_REFUSED. */

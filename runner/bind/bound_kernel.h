@@ -25,12 +25,14 @@ typedef struct {
     const bound_argument *arguments;
     /* It may see how work-items are grouped: local memory, barriers or group built-ins. */
     bool observes_group;
-    bool has_loop;             /* so its length does not bound its time */
-    uint64_t local_room_bytes; /* the local memory that is left for arguments that change */
+    const char *ordered_atomic; /* one whose effect depends on the work-items' order, or NULL */
+    bool has_loop;              /* so its length does not bound its time */
+    uint64_t local_room_bytes;  /* the local memory that is left for arguments that change */
 } bound_kernel;
 
-/* Fails if a constant field of a value does not fit its type. */
-MUST_USE bool bound_argument_try_constants(const bound_argument *argument, error *err);
+/* Fails if a constant field of a value does not fit its type, or if the kernel would misread a
+ * struct. With `doubts`, a misread that is not certain fails too. */
+MUST_USE bool bound_argument_try_constants(const bound_argument *argument, bool doubts, error *err);
 
 /* Takes a local argument's size from `room_bytes`; more than that is ERROR_REFUSED. */
 MUST_USE bool bound_argument_take_local(const bound_argument *argument, const expr_scope *scope,

@@ -7,6 +7,10 @@
 /* A CPU core runs a group as one loop: below this, handing groups out costs more than it gains. */
 #define CPU_LEAST_GROUP_ITEMS 256
 #define CPU_GROUPS_PER_CORE 4
+/* A group's private memory lies on one thread's stack. A group that would take more than a usual
+ * stack is cut to one that stays in the cache. */
+#define MOST_GROUP_PRIVATE_BYTES (8 * MIB)
+#define CUT_GROUP_PRIVATE_BYTES MIB
 
 uint32_t range_part_uses(const expr *const part[3]) {
     uint32_t uses = 0;
@@ -33,10 +37,21 @@ uint64_t range_item_count(const launch_range *range) {
     return product(range->global);
 }
 
-uint64_t range_group_limit(const bound_kernel *kernel, const device_facts *facts) {
+static uint64_t device_group_limit(const bound_kernel *kernel, const device_facts *facts) {
     const device_kernel_facts *own = &kernel->signature->facts;
     uint64_t granted = own->required_group[0] != 0 ? facts->max_required_group_items : 0;
     return clamp_u64(own->max_group_items, 1, max_u64(facts->max_group_items, granted));
+}
+
+static uint64_t within_stack(const bound_kernel *kernel, uint64_t items) {
+    uint64_t item_bytes = kernel->signature->private_bytes;
+    return capped_mul(items, item_bytes) <= MOST_GROUP_PRIVATE_BYTES
+               ? items
+               : max_u64(CUT_GROUP_PRIVATE_BYTES / item_bytes, 1);
+}
+
+uint64_t range_group_limit(const bound_kernel *kernel, const device_facts *facts) {
+    return within_stack(kernel, device_group_limit(kernel, facts));
 }
 
 static uint64_t largest_divisor(uint64_t value, uint64_t most) {
@@ -48,9 +63,7 @@ static uint64_t largest_divisor(uint64_t value, uint64_t most) {
 }
 
 /* Neighbours along x share cache lines and vector lanes. */
-void range_fill_group(launch_range *range, const bound_kernel *kernel, const device_facts *facts,
-                      uint64_t items) {
-    items = clamp_u64(items, 1, range_group_limit(kernel, facts));
+static void fill_group(launch_range *range, const device_facts *facts, uint64_t items) {
     for (uint32_t axis = 0; axis < range->rank; axis++) {
         range->local[axis] =
             largest_divisor(range->global[axis], min_u64(items, facts->max_group_extent[axis]));
@@ -58,10 +71,17 @@ void range_fill_group(launch_range *range, const bound_kernel *kernel, const dev
     }
 }
 
-static uint64_t changing_width(uint64_t global, uint64_t most) {
+void range_fill_group(launch_range *range, const bound_kernel *kernel, const device_facts *facts,
+                      uint64_t items) {
+    fill_group(range, facts, clamp_u64(items, 1, device_group_limit(kernel, facts)));
+    fill_group(range, facts, within_stack(kernel, product(range->local)));
+}
+
+static uint64_t changing_width(const bound_kernel *kernel, uint64_t global, uint64_t most) {
     static const uint64_t widths[] = RANGE_CHANGING_WIDTHS;
     for (size_t i = 0; i < COUNT_OF(widths); i++) {
-        if (widths[i] <= most && global % widths[i] == 0) {
+        if (widths[i] <= most && global % widths[i] == 0
+            && within_stack(kernel, widths[i]) == widths[i]) {
             return widths[i];
         }
     }
@@ -71,7 +91,7 @@ static uint64_t changing_width(uint64_t global, uint64_t most) {
 void range_choose_local(const job_kernel *given, const bound_kernel *kernel,
                         const device_facts *facts, launch_range *range) {
     const uint64_t *required = kernel->signature->facts.required_group;
-    uint64_t most = range_group_limit(kernel, facts);
+    uint64_t most = device_group_limit(kernel, facts);
     range->has_local = required[0] != 0 || kernel->observes_group || facts->kind == DEVICE_KIND_CPU;
     for (int axis = 0; axis < 3; axis++) {
         range->local[axis] = max_u64(1, required[axis]);
@@ -81,7 +101,7 @@ void range_choose_local(const job_kernel *given, const bound_kernel *kernel,
     }
     if (range_part_uses(given->global) != 0) {
         range->local[0] =
-            changing_width(range->global[0], min_u64(most, facts->max_group_extent[0]));
+            changing_width(kernel, range->global[0], min_u64(most, facts->max_group_extent[0]));
     } else if (kernel->observes_group) {
         range_fill_group(range, kernel, facts, OBSERVED_GROUP_ITEMS);
     } else {
@@ -121,13 +141,13 @@ static bool check_group_limits(const job_kernel *given, const bound_kernel *kern
         }
     }
     uint64_t items = product(local);
-    if (items <= range_group_limit(kernel, facts)) {
+    if (items <= device_group_limit(kernel, facts)) {
         return true;
     }
     error_set(err, ERROR_REFUSED,
               "`local` makes groups of %" PRIu64 " work-items, but %s runs kernel %s with at "
               "most %" PRIu64,
-              items, facts->name, given->name, range_group_limit(kernel, facts));
+              items, facts->name, given->name, device_group_limit(kernel, facts));
     if (kernel->signature->facts.required_group[0] == 0
         && items <= facts->max_required_group_items) {
         error_append(err, ", unless the kernel declares its reqd_work_group_size");

@@ -26,7 +26,8 @@ bool range_is_empty(const launch_range *range);
 
 uint64_t range_item_count(const launch_range *range);
 
-/* The most work-items in a group of this kernel, which may be fewer than the device takes. */
+/* The most work-items that we may put in a group of this kernel, by its registers and its private
+ * memory. */
 uint64_t range_group_limit(const bound_kernel *kernel, const device_facts *facts);
 
 /* Sets the `local` that the runner chooses for `range->global`. For a kernel that observes its

@@ -18,6 +18,7 @@ void program_signatures_encode(const program_signatures *signatures, text *out) 
         for (uint32_t i = 0; i < kernel->facts.argument_count; i++) {
             add_name(out, kernel->arguments[i].name);
             add_name(out, kernel->arguments[i].type_name);
+            add_name(out, kernel->arguments[i].layout);
         }
     }
 }
@@ -44,6 +45,7 @@ program_signatures program_signatures_decode(const char *encoded, arena *a) {
         for (uint32_t i = 0; i < kernel->facts.argument_count; i++) {
             kernel->arguments[i].name = take_name(&encoded);
             kernel->arguments[i].type_name = take_name(&encoded);
+            kernel->arguments[i].layout = take_name(&encoded);
         }
     }
     return *all;

@@ -21,11 +21,14 @@ typedef struct {
     bool is_struct;      /* the value, or what is pointed to, is no scalar or vector */
     element_type type;   /* otherwise this, through typedefs */
     uint64_t size_bytes; /* of a value */
+    const char *layout;  /* of a struct, for `struct_layout_find`; "" if unknown */
+    bool may_hold_union; /* whose other members the layout does not show */
 } declared_argument;
 
 typedef struct {
     const char *name;
     device_kernel_facts facts;
+    uint64_t private_bytes; /* of a work-item; 0 unless it bounds the `local` that we choose */
     declared_argument *arguments;
 } kernel_signature;
 

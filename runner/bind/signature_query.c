@@ -1,5 +1,6 @@
 #include "bind/signature_query.h"
 
+#include "bind/private_probe.h"
 #include "bind/type_probe.h"
 
 #include <string.h>
@@ -37,6 +38,7 @@ static declared_argument declare(const device_argument_facts *facts, arena *a) {
     declared_argument declared = {
         .name = arena_string(a, facts->name),
         .type_name = bare_type_name(facts->type_name, a, &is_pointer),
+        .layout = "",
         .space = facts->space,
         .is_const = facts->is_const,
     };
@@ -90,5 +92,6 @@ bool program_signatures_learn(const program_source *source, device *d, const log
         }
         names += length + strspn(names + length, ";");
     }
-    return type_probe_run(out, source, d, log, a, err);
+    const prober p = {source, d, log, a};
+    return type_probe_run(&p, out, err) && private_probe_run(&p, out, err);
 }

@@ -1,15 +1,13 @@
 #include "bind/type_probe.h"
 
-#include "base/text.h"
+#include "bind/struct_layout.h"
 
 #include <string.h>
 
-#define PROBE_KERNEL "clrunner_probe"
-
 /* `element` is 0 for a struct, and otherwise lanes * ELEMENT_CODE_BASE + scalar. */
 typedef struct {
-    uint32_t element;
-    uint32_t size_bytes;
+    uint64_t element;
+    uint64_t size_bytes;
 } answer;
 
 enum { ELEMENT_CODE_BASE = 100 };
@@ -66,12 +64,10 @@ static void add_element_test(text *t) {
 }
 
 /* What a pointer points to may have no size. */
-static const char *probe_text(declared_argument *const *asked, uint32_t count,
-                              const program_source *source, arena *a) {
+static text probe_text(declared_argument *const *asked, uint32_t count, arena *a) {
     text t = {.arena = a};
-    text_printf(&t, "%s\n#line 1 \"<probe>\"\n", source->text);
     add_element_test(&t);
-    text_add(&t, "__kernel void " PROBE_KERNEL "(__global uint *clrunner_answer) {\n");
+    text_add(&t, PROBE_KERNEL "0" PROBE_PARAMETERS " {\n");
     for (uint32_t i = 0; i < count; i++) {
         const declared_argument *argument = asked[i];
         text_printf(
@@ -79,65 +75,46 @@ static const char *probe_text(declared_argument *const *asked, uint32_t count,
             argument->type_name, argument->kind == DECLARED_VALUE ? argument->type_name : "char");
     }
     text_add(&t, "}\n");
-    return text_string(&t);
-}
-
-static bool run_probe(device *d, device_program *program, answer *answers, uint64_t size_bytes,
-                      error *err) {
-    const launch_range one_item = {
-        .rank = 1, .has_local = true, .global = {1, 1, 1}, .local = {1, 1, 1}};
-    device_kernel *kernel = NULL;
-    device_memory *memory = NULL;
-    return device_kernel_create(d, program, PROBE_KERNEL, &kernel, err)
-           && device_allocate(d, size_bytes, false, &memory, err)
-           && device_set_memory(kernel, 0, memory, err) && device_launch(d, kernel, &one_item, err)
-           && device_read_later(d, memory, 0, size_bytes, answers, err) && device_drain(d, err);
+    return t;
 }
 
 static void take_answer(declared_argument *argument, answer given) {
     argument->is_struct = given.element == 0;
     if (!argument->is_struct) {
         argument->type = (element_type){(scalar_type)(given.element % ELEMENT_CODE_BASE),
-                                        given.element / ELEMENT_CODE_BASE};
+                                        (uint32_t)(given.element / ELEMENT_CODE_BASE)};
     }
     if (argument->kind == DECLARED_VALUE) {
         argument->size_bytes = given.size_bytes;
     }
 }
 
-bool type_probe_run(program_signatures *signatures, const program_source *source, device *d,
-                    const logger *log, arena *a, error *err) {
+bool type_probe_run(const prober *p, program_signatures *signatures, error *err) {
     declared_argument **asked = NULL;
     uint32_t count = 0;
     for (uint32_t k = 0; k < signatures->count; k++) {
         for (uint32_t i = 0; i < signatures->kernels[k].facts.argument_count; i++) {
             if (is_worth_asking(&signatures->kernels[k].arguments[i])) {
-                *ARENA_PUSH(a, asked, count) = &signatures->kernels[k].arguments[i];
+                *ARENA_PUSH(p->arena, asked, count) = &signatures->kernels[k].arguments[i];
             }
         }
     }
     if (count == 0) {
         return true;
     }
-    device_program *program = NULL;
-    const char *said = "";
-    /* The user has seen the source's warnings, and the probe's are none of theirs. */
-    const char *options = arena_printf(a, "%s -w", source->options);
-    if (!device_build(d, probe_text(asked, count, source, a), options, &program, &said, err)) {
-        if (err->kind != ERROR_INPUT) {
-            return false;
-        }
-        log_warning(log, "this compiler does not say what the kernels' typedefs and structs are, "
-                         "so arguments of such types need casts, and are not checked");
-        log_detail(log, "the compiler said:\n%s", said);
-        return true;
-    }
-    answer *answers = ARENA_ARRAY(a, answer, count);
-    if (!run_probe(d, program, answers, count * sizeof *answers, err)) {
+    text probe = probe_text(asked, count, p->arena);
+    const void *answers = NULL;
+    if (!probe_run(p, &probe, 1, count * sizeof(answer), &answers, err)) {
         return false;
     }
-    for (uint32_t i = 0; i < count; i++) {
-        take_answer(asked[i], answers[i]);
+    if (answers == NULL) {
+        log_warning(p->log,
+                    "this compiler does not say what the kernels' typedefs and structs are, "
+                    "so arguments of such types need casts, and are not checked");
+        return true;
     }
-    return true;
+    for (uint32_t i = 0; i < count; i++) {
+        take_answer(asked[i], ((const answer *)answers)[i]);
+    }
+    return struct_layouts_learn(p, asked, count, err);
 }

@@ -2,10 +2,9 @@
  * for it, so a kernel that is appended to the source asks the compiler. */
 #pragma once
 
+#include "bind/probe.h"
 #include "bind/signature.h"
-#include "source/source.h"
 
-/* Sets `is_struct`, `type` and `size_bytes` of each argument of such a type. With none, builds
- * nothing. A type that the compiler cannot be asked about stays a struct of size 0. */
-MUST_USE bool type_probe_run(program_signatures *signatures, const program_source *source,
-                             device *d, const logger *log, arena *a, error *err);
+/* Sets `is_struct`, `type`, `size_bytes` and `layout` of each argument of such a type. With none,
+ * builds nothing. A type that the compiler cannot be asked about stays a struct of size 0. */
+MUST_USE bool type_probe_run(const prober *p, program_signatures *signatures, error *err);

@@ -2,9 +2,11 @@
 #include "device/opencl.h"
 
 #include <CL/cl_ext.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #define NVIDIA_QUERIES "cl_nv_device_attribute_query"
 #define AMD_QUERIES "cl_amd_device_attribute_query"
@@ -222,7 +224,27 @@ static bool fail_without_platform(error *err) {
     return false;
 }
 
+/* A CPU's driver keeps the private memory of a whole work-group on a stack: that of a thread which
+ * it starts, or the caller's. Only the pages that are touched cost memory. */
+static void make_stacks_large(void) {
+    const size_t least_bytes = 64 * MIB;
+    pthread_attr_t threads;
+    size_t size_bytes = 0;
+    if (pthread_getattr_default_np(&threads) == 0) {
+        pthread_attr_getstacksize(&threads, &size_bytes);
+        pthread_attr_setstacksize(&threads, max_u64(size_bytes, least_bytes));
+        pthread_setattr_default_np(&threads);
+        pthread_attr_destroy(&threads);
+    }
+    struct rlimit own;
+    if (getrlimit(RLIMIT_STACK, &own) == 0) {
+        own.rlim_cur = clamp_u64(least_bytes, own.rlim_cur, own.rlim_max);
+        setrlimit(RLIMIT_STACK, &own);
+    }
+}
+
 static bool take_census(device_census *census, error *err) {
+    make_stacks_large();
     *census = (device_census){0};
     cl_platform_id platforms[LIMIT_DEVICES];
     cl_uint count = 0;

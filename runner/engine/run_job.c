@@ -58,6 +58,12 @@ static bool load_state(engine *e, bool *resumed, error *err) {
     if (!*resumed) {
         return buffers_load(e, err);
     }
+    if (e->what->binding->variable != NULL) {
+        return fail(err, ERROR_INPUT,
+                    "the checkpoint in %s lacks the program-scope variable \"%s\", so the job cannot go "
+                    "on from it; use --restart to start over",
+                    e->order->folder, e->what->binding->variable);
+    }
     log_info(e->what->log, "resuming from step %s of %s", format_count(mark.step).text,
              format_count(e->order->steps).text);
     return checkpoint_restore(e, &mark, err);
@@ -190,6 +196,7 @@ bool engine_run(const engine_job *what, const engine_order *order, engine_report
     report->batches = e.batch.done;
     report->checkpoint_ns = e.checkpoint_ns;
     engine_close(&e, ok || settle(&e, err));
-    report->is_clean = ok && report->outcome == OUTCOME_DONE && order->on != NULL && !is_worn(&e);
+    /* A driver may keep a program-scope variable for as long as the process lives. */
+    report->is_clean = ok && what->binding->variable == NULL && report->outcome == OUTCOME_DONE && order->on != NULL && !is_worn(&e);
     return ok;
 }

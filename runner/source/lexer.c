@@ -248,6 +248,16 @@ size_t token_spell(token t, char *out, size_t room) {
     return length;
 }
 
+bool token_is_among(token t, const char *spellings) {
+    char word[32] = " ";
+    size_t length = token_spell(t, word + 1, sizeof word - 2);
+    if (length >= sizeof word - 2) {
+        return false;
+    }
+    word[length + 1] = ' ';
+    return strstr(spellings, word) != NULL;
+}
+
 char *token_spelling(token t, arena *a) {
     char *spelling = arena_alloc(a, t.length + 1, 1);
     token_spell(t, spelling, t.length + 1);

@@ -44,6 +44,9 @@ token lexer_next(lexer *l);
 /* Whether the token is spelt so. A digraph is spelt as what it stands for: `%:%:` is "##". */
 bool token_is(token t, const char *spelling);
 
+/* Whether it is spelt as one of these, which have a space on each side: " ++ -- ". */
+bool token_is_among(token t, const char *spellings);
+
 /* Writes as much of the spelling as fits, with a NUL, and gives its whole length, which is at most
  * `t.length`. `room` is above 0. */
 size_t token_spell(token t, char *out, size_t room);

@@ -24,15 +24,21 @@ static const char *const trait_patterns[TRAIT_COUNT] = {
                      "__builtin_@(amdgcn|ptx|IB)_*|_@(local|group)_id_?)",
     [TRAIT_POSITION] = "get_@(global_id|global_size|global_offset|global_linear_id|work_dim)",
     [TRAIT_LOOP] = "@(for|while|goto)",
+    [TRAIT_ATOMIC] = "@(atom?(ic)_@(" ATOMIC_VERBS ")|atomic_fetch_*)",
+    [TRAIT_ORDERED] = "@(atom?(ic)_?(cmp)xchg|atomic_@(exchange|compare_|flag_test)*)",
 };
 
 /* No built-in word is longer, and matching a pattern takes more than linear time. */
 #define LONGEST_WORD 64
 
+static bool has_trait(const char *spelling, trait t) {
+    return trait_patterns[t] && strlen(spelling) <= LONGEST_WORD
+           && fnmatch(trait_patterns[t], spelling, FNM_EXTMATCH) == 0;
+}
+
 trait reach_own_trait(const char *spelling) {
-    trait t = strlen(spelling) > LONGEST_WORD ? TRAIT_COUNT : 0;
-    while (t < TRAIT_COUNT
-           && !(trait_patterns[t] && fnmatch(trait_patterns[t], spelling, FNM_EXTMATCH) == 0)) {
+    trait t = 0;
+    while (t < TRAIT_COUNT && !has_trait(spelling, t)) {
         t++;
     }
     return t;
@@ -57,9 +63,8 @@ reach_name *reach_name_add(reach_graph *graph, const char *spelling) {
     if (!*slot) {
         *slot = ARENA_NEW(graph->arena, reach_name);
         (*slot)->spelling = arena_string(graph->arena, spelling);
-        trait own = reach_own_trait(spelling);
-        if (own != TRAIT_COUNT) {
-            reach_give(&(*slot)->macro, own, (*slot)->spelling);
+        for (trait t = 0; t < TRAIT_COUNT; t++) {
+            (*slot)->macro.reach.words[t] = has_trait(spelling, t) ? (*slot)->spelling : NULL;
         }
     }
     return *slot;

@@ -11,6 +11,9 @@ typedef enum {
     TRAIT_POSITION,   /* get_global_id and its kin */
     TRAIT_LOOP,       /* so its time is not bounded by its length */
     TRAIT_STATEMENTS, /* of a macro: it holds braces or semicolons */
+    TRAIT_ATOMIC,     /* an atomic operation */
+    TRAIT_ORDERED,    /* one whose effect depends on which work-item comes first */
+    TRAIT_ARRAY,      /* it may declare a large private array */
     TRAIT_COUNT,
 } trait;
 
@@ -41,10 +44,10 @@ typedef struct {
     reach_name *names;
 } reach_graph;
 
-/* The trait of a built-in word; TRAIT_COUNT for any other name. */
+/* The first trait of a built-in word; TRAIT_COUNT for any other name. */
 trait reach_own_trait(const char *spelling);
 
-/* A built-in word starts out with its trait, in `macro`. */
+/* A built-in word starts out with its traits, in `macro`. */
 reach_name *reach_name_add(reach_graph *graph, const char *spelling);
 reach_name *reach_name_find(const reach_graph *graph, const char *spelling);
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "source/lexer.h"
+#include "source/program_variable.h"
 
 #include <string.h>
 
@@ -15,6 +16,7 @@ struct source_scan {
     bool tangled;          /* macros or #if hide where functions begin and end */
     scanned_function *functions;
     uint32_t function_count;
+    const char *variable;
 };
 
 static reach_name *name_of(source_scan *s, token t) {
@@ -45,6 +47,44 @@ static void follow_brackets(source_scan *s, text *due, token t) {
     }
 }
 
+/* Traits that lie in how a name is used ------------------------------------------------------- */
+
+typedef struct {
+    token previous;
+    bool wants_value; /* the statement has had an `=` or a `return` */
+} statement;
+
+/* All but `[N]` alone, with N below 100. `ahead` is behind the bracket. */
+static bool may_be_long(lexer ahead) {
+    token size = lexer_next(&ahead);
+    return size.kind != TOKEN_NUMBER || size.length > 2 || !token_is(lexer_next(&ahead), "]")
+           || token_is(lexer_next(&ahead), "[");
+}
+
+/* `ahead` is behind `t`, a token of a body or a macro. */
+static void follow_statement(source_scan *s, reach_node *node, statement *at, const text *due,
+                             token t, lexer ahead) {
+    bool is_bracketed = due->length > 0 && due->bytes[due->length - 1] != '}';
+    if (t.kind == TOKEN_NAME) {
+        const char *atomic = name_of(s, t)->macro.reach.words[TRAIT_ATOMIC];
+        if (atomic && (is_bracketed || at->wants_value)) {
+            reach_give(node, TRAIT_ORDERED, atomic);
+        }
+        bool follows_type = at->previous.kind == TOKEN_NAME
+                                ? !token_is_among(at->previous, " return else ")
+                                : token_is(at->previous, ",");
+        if (follows_type && !is_bracketed && token_is(lexer_next(&ahead), "[")
+            && may_be_long(ahead)) {
+            reach_give(node, TRAIT_ARRAY, "[");
+        }
+    }
+    if (!is_bracketed) {
+        at->wants_value = (at->wants_value || token_is_among(t, " return = += -= *= /= |= &= ^= "))
+                          && !token_is(t, ";");
+    }
+    at->previous = t;
+}
+
 /* Macros ------------------------------------------------------------------------------------- */
 
 static void read_macro(source_scan *s, lexer *l, text *due) {
@@ -55,7 +95,9 @@ static void read_macro(source_scan *s, lexer *l, text *due) {
     reach_node *macro = &name_of(s, t)->macro;
     macro->defined = true;
     due->length = 0;
+    statement at = {0};
     while (t = lexer_next(l), t.kind != TOKEN_DIRECTIVE_END && t.kind != TOKEN_END) {
+        follow_statement(s, macro, &at, due, t, *l);
         follow_brackets(s, due, t);
         if (t.kind == TOKEN_NAME) {
             reach_name *name = name_of(s, t);
@@ -113,12 +155,13 @@ typedef struct {
     const char *start;
     reach_name *name; /* the first that a parenthesis follows */
     const char *name_start;
-    bool unclear;     /* a macro may make it something other than that function */
-    bool is_data;     /* a type or a variable */
-    bool is_type;     /* `typedef` */
-    bool is_global;   /* it has that qualifier outside any bracket */
-    bool in_body;     /* of a function */
-    size_t macro_at;  /* 1 + the depth of the outermost open parenthesis that may be a macro's */
+    bool unclear;    /* a macro may make it something other than that function */
+    bool is_data;    /* a type or a variable */
+    bool is_type;    /* `typedef` */
+    bool is_global;  /* it has that qualifier outside any bracket */
+    bool in_body;    /* of a function */
+    size_t macro_at; /* 1 + the depth of the outermost open parenthesis that may be a macro's */
+    statement statement;
     bool after_macro; /* a parenthesis that came next would be such a one */
 } declaration;
 
@@ -241,6 +284,9 @@ static void read_declarations(source_scan *s, const char *source) {
             r.current.node = ARENA_NEW(s->graph.arena, reach_node);
             r.current.start = t.start;
         }
+        if (r.due.length > 0) {
+            follow_statement(s, r.current.node, &r.current.statement, &r.due, t, r.lexer);
+        }
         if (t.kind == TOKEN_NAME) {
             read_name(&r, t);
         } else if (t.kind == TOKEN_PUNCTUATOR) {
@@ -265,6 +311,10 @@ source_scan *scan_source(const char *source, const char *options, arena *a) {
     read_macros(s, options_as_macros(options, a));
     read_macros(s, source);
     read_declarations(s, source);
+    s->variable = program_variable_find(source, options, a);
+    if (s->variable) {
+        reach_give(&s->shared, TRAIT_SHARING, s->variable);
+    }
     if (s->tangled) {
         reach_connect(&s->graph, &s->shared, &s->everything);
         s->function_count = 0;
@@ -294,6 +344,10 @@ reach_words scan_kernel(const source_scan *scan, const char *name) {
 bool scan_observes_group(const source_scan *scan, const char *name) {
     reach_words found = scan_kernel(scan, name);
     return found.words[TRAIT_GROUP] || found.words[TRAIT_HIDDEN];
+}
+
+const char *scan_program_variable(const source_scan *scan) {
+    return scan->variable;
 }
 
 const scanned_function *scan_functions(const source_scan *scan, uint32_t *count) {

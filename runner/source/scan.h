@@ -16,6 +16,9 @@ reach_words scan_kernel(const source_scan *scan, const char *name);
 /* Whether the kernel may see how its work-items are grouped. */
 bool scan_observes_group(const source_scan *scan, const char *name);
 
+/* As `program_variable_find` gives it. */
+const char *scan_program_variable(const source_scan *scan);
+
 /* For those who rewrite the source ----------------------------------------------------------- */
 
 /* A function's definition or prototype. */

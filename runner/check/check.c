@@ -2,8 +2,8 @@
 
 #include "admit/prepare.h"
 #include "base/units.h"
+#include "check/comparison.h"
 #include "check/oclgrind.h"
-#include "check/simulation.h"
 #include "process/subtask.h"
 #include "supervisor/device_choice.h"
 
@@ -14,17 +14,30 @@ typedef struct {
     void *context;
 } checker;
 
-static bool find_simulator(checker *c, error *err) {
-    supervisor *s = &c->supervisor;
+static bool describe_in_child(const void *order, const child_scope *scope, error *err) {
+    (void)order;
+    device_facts facts[LIMIT_DEVICES];
+    uint32_t count = 0;
     device_matches matches;
     if (!oclgrind_choose(err)) {
         return false;
     }
-    if (!device_list_list(s, err)
-        || !devices_match(s->devices, s->device_count, OCLGRIND_DEVICE, &matches, err)) {
+    if (!device_list(facts, &count, err)
+        || !devices_match(facts, count, OCLGRIND_DEVICE, &matches, err)) {
         return fail_within(err, "Oclgrind does not load");
     }
-    c->device = s->devices[matches.indices[0]];
+    child_reply(scope, &facts[matches.indices[0]], sizeof *facts);
+    return true;
+}
+
+static bool find_simulator(checker *c, error *err) {
+    subtask asking = {
+        .doing = "loading Oclgrind", .work = describe_in_child, .timeout_ns = DRIVER_START_NS};
+    subtask_result result;
+    if (!subtask_run(&c->supervisor.loop, &asking, &c->supervisor.arena, &result, err)) {
+        return false;
+    }
+    memcpy(&c->device, result.reply, sizeof c->device);
     return true;
 }
 
@@ -60,7 +73,10 @@ static bool simulate(checker *c, prepared *p, error *err) {
     const job_overrides *overrides = &s->options->overrides;
     machine_limits limits = supervisor_limits(s, &overrides->budget, NULL, NULL, 0, &p->arena);
     p->device = c->device;
-    simulation_order order = {&p->what, limits.build_bytes, sets_steps(overrides)};
+    simulation_order order = {.run = {p->what, limits.build_bytes, sets_steps(overrides)}};
+    if (!trace_open(&order.values, err)) {
+        return false;
+    }
     subtask pass = {.doing = "running the job under Oclgrind",
                     .work = simulation_run,
                     .order = &order,
@@ -71,6 +87,12 @@ static bool simulate(checker *c, prepared *p, error *err) {
     log_info(s->log, "%s: checking under Oclgrind", p->subject);
     bool is_sound = subtask_run(&s->loop, &pass, &p->arena, &result, err);
     c->print(c->context, result.reply != NULL ? result.reply : "");
+    if (is_sound) {
+        text report = {.arena = &p->arena};
+        is_sound = comparison_run(p, &order, &report) || fail(err, ERROR_JOB, "%s", "");
+        c->print(c->context, text_string(&report));
+    }
+    trace_close(order.values);
     return is_sound || (err->message[0] != '\0' && fail_within(err, "%s", p->subject));
 }
 

@@ -1,5 +1,7 @@
 #include "check/oclgrind.h"
 
+#include "base/text.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -42,6 +44,44 @@ bool oclgrind_choose(error *err) {
     setenv("OCLGRIND_LOCAL_MEM_SIZE", "4194304", 0);
     setenv("OCLGRIND_MAX_WGSIZE", "8192", 0);
     return true;
+}
+
+/* Where a scalar may stand for a vector, Oclgrind reads lanes that the scalar does not have. */
+static void add_mended_functions(text *t, element_type type) {
+    const char *scalar = scalar_name(type.scalar);
+    type_text vector = element_name(type);
+    const char *start = arena_printf(t->arena, "__attribute__((overloadable)) %s", vector.text);
+    if (scalar_is_real(type.scalar)) {
+        text_printf(t, "%s ldexp(%s _v, int _a) { return ldexp(_v, (int%" PRIu32 ")_a); }\n", start,
+                    vector.text, type.lanes);
+        return;
+    }
+    for (int i = 0; i < 2; i++) {
+        const char *name = i == 0 ? "min" : "max";
+        text_printf(t, "%s %s(%s _v, %s _a) { return %s(_v, (%s)_a); }\n", start, name, vector.text,
+                    scalar, name, vector.text);
+    }
+    text_printf(t, "%s clamp(%s _v, %s _a, %s _b) { return min(max(_v, _a), _b); }\n", start,
+                vector.text, scalar, scalar);
+}
+
+program_source oclgrind_mend_source(const program_source *source, arena *a) {
+    static const uint32_t widths[] = {2, 3, 4, 8, 16};
+    text t = {.arena = a};
+    text_add(&t, "#pragma OPENCL FP_CONTRACT OFF\n");
+    for (scalar_type type = 0; type < SCALAR_TYPE_COUNT; type++) {
+        /* An option may give one of these names another meaning. */
+        text_printf(&t, "#if !defined %s && !defined min && !defined max && !defined clamp\n",
+                    scalar_name(type));
+        for (size_t i = 0; type != SCALAR_HALF && i < COUNT_OF(widths); i++) {
+            add_mended_functions(&t, (element_type){type, widths[i]});
+        }
+        text_add(&t, "#endif\n");
+    }
+    text_add(&t, source->text);
+    program_source mended = *source;
+    mended.text = source->text[0] != '\0' ? text_string(&t) : "";
+    return mended;
 }
 
 bool oclgrind_start(oclgrind_mode mode, oclgrind_log *log, error *err) {

@@ -2,15 +2,19 @@
  * reports. */
 #pragma once
 
-#include "base/arena.h"
 #include "base/file.h"
+#include "source/source.h"
 
-/* Makes it the only OpenCL platform of the children that start from now on. ERROR_SYSTEM if it is
- * not installed. */
+/* Makes it the only OpenCL platform of this process, which has not yet called OpenCL. ERROR_SYSTEM
+ * if it is not installed. */
 MUST_USE bool oclgrind_choose(error *err);
 
 /* Part of its device's name. */
 #define OCLGRIND_DEVICE "Oclgrind"
+
+/* The source, behind definitions of the built-in functions that Oclgrind gets wrong. It rounds
+ * every product, as any device may. */
+program_source oclgrind_mend_source(const program_source *source, arena *a);
 
 /* What it holds for each byte of a buffer while it looks for races. */
 #define OCLGRIND_RACE_FACTOR 64

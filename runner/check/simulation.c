@@ -4,15 +4,12 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "bind/range.h"
-#include "bind/signature_query.h"
 #include "check/faults.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
 
-/* Enough for buffers to be swapped and swapped back. */
-#define SIMULATED_STEPS 3
 #define SIMULATED_NS (30 * SECOND_NS)
 /* For the launch that is under way when that time is up. */
 #define LAST_LAUNCH_NS (30 * SECOND_NS)
@@ -23,14 +20,14 @@
 typedef struct {
     const simulation_order *order;
     const child_scope *scope;
-    engine_job what;
-    program_binding binding;
-    plan plan;
+    program_source source;
+    short_run run;
     oclgrind_mode mode;
     /* The job runs in a thread, so that a launch that never ends can be left behind. */
     pthread_mutex_t mutex; /* guards all below */
     oclgrind_log log;
     fault_list faults;
+    device *device;
     device_memory *const *memory;
     bool *has_run; /* by stage id */
     uint64_t deadline_ns;
@@ -47,52 +44,21 @@ static void say(const simulation *s, const char *words) {
 
 /* Preparing ---------------------------------------------------------------------------------- */
 
-static bool bind(simulation *s, error *err) {
-    arena *a = s->scope->arena;
-    device *d = NULL;
-    program_signatures *signatures = ARENA_NEW(a, program_signatures);
-    bool bound = device_open(s->what.device, a, &d, err);
-    s->scope->link->compiling = bound;
-    bound = bound && program_signatures_learn(s->what.source, d, s->what.log, a, signatures, err)
-            && program_bind(s->what.job, s->what.source, signatures, s->what.device, a, &s->binding,
-                            err);
-    s->scope->link->compiling = false;
-    device_close(d);
-    s->what.binding = &s->binding;
-    return bound;
-}
-
-static bool make_plan(simulation *s, error *err) {
-    plan_request request = {.job = s->what.job,
-                            .device = s->what.device,
-                            .driver = &(driver_share){0},
-                            .loop = s->binding.loop,
-                            .for_checking = true};
-    engine_plan(&request, s->scope->arena, &s->plan);
-    if (s->plan.verdict == VERDICT_ADMITTED && s->plan.total_bytes <= s->order->room_bytes) {
-        return true;
-    }
-    return fail(
-        err, ERROR_REFUSED,
-        "its %s of buffers are too much for Oclgrind here; check a smaller size, with --set",
-        format_bytes(s->plan.device_bytes).text);
-}
-
 /* A range that changes is taken to be small. */
 static uint64_t largest_launch_items(const simulation *s) {
     uint64_t most = 0;
-    for (uint32_t id = 0; id < s->what.job->stage_count; id++) {
-        const loop_stage *stage = &s->binding.loop[id];
+    for (uint32_t id = 0; id < s->run.what.job->stage_count; id++) {
+        const loop_stage *stage = &s->run.binding.loop[id];
         most = max_u64(most, stage->has_range ? range_item_count(&stage->range) : 0);
     }
     return most;
 }
 
 static oclgrind_mode choose_mode(const simulation *s) {
-    uint64_t race_bytes = capped_mul(s->plan.device_bytes, OCLGRIND_RACE_FACTOR);
-    bool is_quick = !s->order->is_whole && largest_launch_items(s) > MOST_LAUNCH_ITEMS;
+    uint64_t race_bytes = capped_mul(s->run.plan.device_bytes, OCLGRIND_RACE_FACTOR);
+    bool is_quick = !s->order->run.is_whole && largest_launch_items(s) > MOST_LAUNCH_ITEMS;
     return (oclgrind_mode){.is_quick = is_quick,
-                           .finds_races = !is_quick && race_bytes <= s->order->room_bytes / 2};
+                           .finds_races = !is_quick && race_bytes <= s->order->run.room_bytes / 2};
 }
 
 /* Running ------------------------------------------------------------------------------------ */
@@ -100,7 +66,8 @@ static oclgrind_mode choose_mode(const simulation *s) {
 static bool allocated(void *context, device *d, device_memory *const *memory, error *err) {
     simulation *s = context;
     pthread_mutex_lock(&s->mutex);
-    s->deadline_ns = s->order->is_whole ? UINT64_MAX : clock_now_ns() + SIMULATED_NS;
+    s->deadline_ns = s->order->run.is_whole ? UINT64_MAX : clock_now_ns() + SIMULATED_NS;
+    s->device = d;
     s->memory = memory;
     bool ok = faults_locate(&s->faults, d, memory, err);
     pthread_mutex_unlock(&s->mutex);
@@ -130,7 +97,10 @@ static bool take_reports(simulation *s, const job_stage *stage, uint64_t step, e
 static bool performed(void *context, const job_stage *stage, uint64_t step, error *err) {
     simulation *s = context;
     pthread_mutex_lock(&s->mutex);
-    bool ok = take_reports(s, stage, step, err);
+    bool ok =
+        take_reports(s, stage, step, err)
+        && (s->mode.is_quick
+            || trace_add(s->order->values, &s->run.what, s->device, s->memory, stage, step, err));
     if (ok && s->cut_short == NULL && clock_now_ns() > s->deadline_ns) {
         s->cut_short = arena_printf(
             s->scope->arena,
@@ -144,18 +114,11 @@ static bool performed(void *context, const job_stage *stage, uint64_t step, erro
 
 static void *run_job(void *context) {
     simulation *s = context;
-    const job *j = s->what.job;
-    const engine_observer observer = {allocated, performed, s};
-    const engine_order order = {
-        .plan = &s->plan,
-        .steps = s->order->is_whole ? j->steps : min_u64(j->steps, SIMULATED_STEPS),
-        .growth_bytes = s->order->room_bytes,
-        .careful_until = UINT64_MAX,
-        .observer = &observer,
-    };
+    const engine_observer observer = {.allocated = allocated, .performed = performed, .context = s};
+    s->run.order.observer = &observer;
     engine_report report;
     error err = {0};
-    bool ran = engine_run(&s->what, &order, &report, &err);
+    bool ran = engine_run(&s->run.what, &s->run.order, &report, &err);
     pthread_mutex_lock(&s->mutex);
     s->has_ended = true;
     s->has_succeeded = ran;
@@ -170,12 +133,12 @@ static void *run_job(void *context) {
 static const job_stage *await_job(simulation *s) {
     for (;;) {
         pthread_mutex_lock(&s->mutex);
-        uint32_t stage = s->what.link->stage;
+        uint32_t stage = s->run.what.link->stage;
         if (s->has_ended) {
             return NULL;
         }
         if (stage != 0 && clock_now_ns() > capped_add(s->deadline_ns, LAST_LAUNCH_NS)) {
-            return s->what.job->stages[stage - 1];
+            return s->run.what.job->stages[stage - 1];
         }
         pthread_mutex_unlock(&s->mutex);
         clock_sleep_ns(POLL_NS);
@@ -183,7 +146,7 @@ static const job_stage *await_job(simulation *s) {
 }
 
 static bool abandon(simulation *s, const job_stage *stage, error *err) {
-    uint64_t step = s->what.link->step;
+    uint64_t step = s->run.what.link->step;
     bool ok = take_reports(s, stage, step, err);
     s->cut_short = arena_printf(s->scope->arena,
                                 "At step %s, %s was still running after %s.\n  Look for a loop "
@@ -216,7 +179,7 @@ static bool run_steps(simulation *s, error *err) {
 
 /* Says what was not looked at, so that "no faults" promises no more than it can. */
 static void conclude(const simulation *s) {
-    const job *j = s->what.job;
+    const job *j = s->run.what.job;
     text words = {.arena = s->scope->arena};
     uint32_t count = s->faults.seen.count;
     text_printf(&words, "%s: %s fault%s ", j->name, count > 0 ? format_count(count).text : "no",
@@ -247,12 +210,13 @@ bool simulation_run(const void *order, const child_scope *scope, error *err) {
     simulation *s = ARENA_NEW(scope->arena, simulation); /* the thread may outlive this call */
     *s = (simulation){.order = order, .scope = scope, .deadline_ns = UINT64_MAX};
     pthread_mutex_init(&s->mutex, NULL);
-    s->what = *s->order->what;
-    s->what.log = scope->log;
-    s->what.link = scope->link;
-    s->faults = (fault_list){.what = &s->what, .arena = scope->arena, .seen.arena = scope->arena};
-    s->has_run = ARENA_ARRAY(scope->arena, bool, s->what.job->stage_count);
-    if (!bind(s, err) || !make_plan(s, err)) {
+    short_run_order mended = s->order->run;
+    s->source = oclgrind_mend_source(mended.what.source, scope->arena);
+    mended.what.source = &s->source;
+    s->faults =
+        (fault_list){.what = &s->run.what, .arena = scope->arena, .seen.arena = scope->arena};
+    s->has_run = ARENA_ARRAY(scope->arena, bool, mended.what.job->stage_count);
+    if (!oclgrind_choose(err) || !short_run_prepare(&mended, scope, &s->run, err)) {
         return false;
     }
     s->mode = choose_mode(s);

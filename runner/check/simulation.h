@@ -1,13 +1,12 @@
 /* A few steps of one job under Oclgrind, in a child. It stores nothing. */
 #pragma once
 
-#include "engine/engine.h"
-#include "process/child.h"
+#include "check/short_run.h"
+#include "check/trace.h"
 
 typedef struct {
-    const engine_job *what; /* not yet bound, with Oclgrind as its device */
-    uint64_t room_bytes;    /* of RAM */
-    bool is_whole;          /* every step and every work-item, however long it takes */
+    short_run_order run; /* with Oclgrind as its device */
+    trace *values;       /* stays empty unless every work-item runs */
 } simulation_order;
 
 /* A `child_work`. It replies with its report, for people, a fault at a time. If it has found any,

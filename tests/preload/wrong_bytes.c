@@ -4,11 +4,16 @@
  *   WRONG_WIDTH   nor do launches over two axes whose work-groups are one row of this width
  *   WRONG_LATE    if 1, launches go wrong only in workers, so trials see nothing
  *   WRONG_FROM    and only from this launch of a process on, counted from 1
+ * Under `clrunner check`, Oclgrind stays right.
  */
 #include "interpose.h"
 
+static bool is_simulator(void) {
+    return getenv("OCLGRIND_MAX_WGSIZE") != NULL;
+}
+
 static void spoil(void *bytes, size_t size) {
-    for (size_t i = 0, count = setting("WRONG_READS", 0) != 0 ? size : 0; i < count; i++) {
+    for (size_t i = 0, count = setting("WRONG_READS", 0) != 0 && !is_simulator() ? size : 0; i < count; i++) {
         ((unsigned char *)bytes)[i] ^= 0x10;
     }
 }
@@ -41,7 +46,7 @@ static bool is_chosen(cl_kernel kernel) {
 
 cl_int clEnqueueNDRangeKernel(LAUNCH_PARAMETERS) {
     static int64_t launches;
-    bool is_due = ++launches >= setting("WRONG_FROM", 0);
+    bool is_due = ++launches >= setting("WRONG_FROM", 0) && !is_simulator();
     bool has_width = axes == 2 && local != NULL && local[1] == 1
                      && local[0] == (size_t)setting("WRONG_WIDTH", 0);
     if (is_due && (has_width || is_chosen(kernel)) && (setting("WRONG_LATE", 0) == 0 || is_worker())) {

@@ -60,7 +60,9 @@ SWAP = {"swap": ["u", "v"]}
 def test_a_sound_job_has_no_faults(clrunner):
     outputs = {"u": {"every": 1, "reduce": "sum"}, "v": {"slice": "::2"}}
     result = check(clrunner, {"kernel": "sound"}, SWAP, outputs=outputs, status=0)
-    assert result.stdout == "j: no faults in 3 steps\n"
+    verdict, comparison = result.stdout.splitlines()
+    assert verdict == "j: no faults in 3 steps"
+    assert comparison.startswith("  No values were compared with a real device's: ")  # it has no GPU
 
 
 def test_a_write_past_the_end_names_the_buffer_as_it_is_called_after_a_swap(clrunner):

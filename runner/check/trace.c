@@ -1,0 +1,112 @@
+#include "check/trace.h"
+
+#include "base/checked.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define MOST_ENTRY_BYTES MIB
+/* A device may take a smaller float for zero. */
+#define LEAST_SCALE 1e-30
+
+bool trace_open(trace **out, error *err) {
+    void *shared =
+        mmap(NULL, sizeof(trace), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    *out = shared != MAP_FAILED ? shared : NULL;
+    return *out != NULL || fail_errno(err, ERROR_SYSTEM, "cannot get memory for values to compare");
+}
+
+void trace_close(trace *t) {
+    if (t != NULL) {
+        munmap(t, sizeof *t);
+    }
+}
+
+static uint64_t entry_bytes(const trace_entry *entry) {
+    return sizeof *entry + round_up(entry->size_bytes, sizeof(uint64_t));
+}
+
+/* A buffer that is taken for another type may hold padding, or the last bits of reals. */
+static bool is_comparable(const job *j, const bound_argument *argument) {
+    const declared_argument *declared = argument->declared;
+    return declared->kind == DECLARED_POINTER && declared->space == SPACE_GLOBAL
+           && !declared->is_const && !declared->is_struct && j->buffers[argument->buffer].bytes > 0
+           && declared->type.scalar == j->buffers[argument->buffer].type.scalar;
+}
+
+bool trace_add(trace *t, const engine_job *what, device *d, device_memory *const *memory,
+               const job_stage *stage, uint64_t step, error *err) {
+    const loop_stage *described = &what->binding->loop[stage->id];
+    const bound_kernel *kernel = &what->binding->kernels[stage->id];
+    if (t->has_ended || !described->launches) {
+        return true;
+    }
+    if (bound_kernel_is_unrepeatable(kernel, described)) {
+        t->unordered_stage = stage->id + 1;
+        t->has_ended = true;
+    }
+    const uint64_t *local = described->range.local;
+    for (uint32_t i = 0; !t->has_ended && i < kernel->signature->facts.argument_count; i++) {
+        uint32_t buffer = kernel->arguments[i].buffer;
+        if (!is_comparable(what->job, &kernel->arguments[i])) {
+            continue;
+        }
+        trace_entry entry = {
+            step,
+            kernel->observes_group && described->has_range ? local[0] * local[1] * local[2] : 0,
+            min_u64(what->job->buffers[buffer].bytes, MOST_ENTRY_BYTES), stage->id, buffer};
+        t->has_ended = t->used_bytes + entry_bytes(&entry) > sizeof t->bytes;
+        if (!t->has_ended) {
+            void *values = mempcpy(t->bytes + t->used_bytes, &entry, sizeof entry);
+            if (!device_read_later(d, memory[buffer], 0, entry.size_bytes, values, err)
+                || !device_drain(d, err)) {
+                return false;
+            }
+            t->used_bytes += entry_bytes(&entry);
+        }
+    }
+    return true;
+}
+
+const trace_entry *trace_next(const trace *t, uint64_t *at_bytes) {
+    const trace_entry *entry =
+        *at_bytes < t->used_bytes ? (const void *)(t->bytes + *at_bytes) : NULL;
+    *at_bytes += entry != NULL ? entry_bytes(entry) : 0;
+    return entry;
+}
+
+bool trace_entries_match(const trace_entry *a, const trace_entry *b) {
+    return a != NULL && b != NULL && memcmp(a, b, sizeof *a) == 0;
+}
+
+/* Infinite where there is no measure. */
+static double distance(number a, number b) {
+    if (!a.is_real) {
+        return a.integer == b.integer ? 0 : INFINITY;
+    }
+    if (a.real == b.real || (isnan(a.real) && isnan(b.real))) {
+        return 0;
+    }
+    return isfinite(a.real) && isfinite(b.real) ? fabs(a.real - b.real) : INFINITY;
+}
+
+trace_difference trace_compare(const job *j, const trace_entry *a, const trace_entry *b) {
+    element_type type = j->buffers[a->buffer].type;
+    uint32_t size_bytes = scalar_bytes(type.scalar), lanes = element_stored_lanes(type);
+    trace_difference worst = {0};
+    double scale = LEAST_SCALE;
+    for (uint64_t i = 0; i < a->size_bytes / size_bytes; i++) {
+        if (i % lanes >= type.lanes) {
+            continue;
+        }
+        number x = scalar_load(type.scalar, (const char *)(a + 1) + i * size_bytes);
+        number y = scalar_load(type.scalar, (const char *)(b + 1) + i * size_bytes);
+        if (distance(x, y) > worst.size) {
+            worst = (trace_difference){distance(x, y), i / lanes, {x, y}};
+        }
+        scale = isfinite(number_as_real(x)) ? fmax(scale, fabs(number_as_real(x))) : scale;
+    }
+    worst.size = fmin(worst.size / scale, 1);
+    return worst;
+}

@@ -59,10 +59,11 @@ static bool load_state(engine *e, bool *resumed, error *err) {
         return buffers_load(e, err);
     }
     if (e->what->binding->variable != NULL) {
-        return fail(err, ERROR_INPUT,
-                    "the checkpoint in %s lacks the program-scope variable \"%s\", so the job cannot go "
-                    "on from it; use --restart to start over",
-                    e->order->folder, e->what->binding->variable);
+        return fail(
+            err, ERROR_INPUT,
+            "the checkpoint in %s lacks the program-scope variable \"%s\", so the job cannot go "
+            "on from it; use --restart to start over",
+            e->order->folder, e->what->binding->variable);
     }
     log_info(e->what->log, "resuming from step %s of %s", format_count(mark.step).text,
              format_count(e->order->steps).text);
@@ -89,10 +90,10 @@ static bool run_steps(engine *e, spot_check *check, engine_outcome *outcome, err
         uint64_t asked = e->order->checkpoint_at > e->step ? e->order->checkpoint_at : UINT64_MAX;
         uint64_t next_checkpoint = min_u64(checkpoint_next_step(e), asked);
         uint64_t next_check = spot_check_next_step(check);
-        uint64_t until = min_u64(e->order->steps, min_u64(next_checkpoint, next_check));
+        uint64_t until = min_u64(e->order->steps, next_checkpoint);
         bool has_state = true;
-        if (!(e->step >= next_check ? spot_check_run(check, &has_state, err)
-                                    : steps_advance(e, until, err))) {
+        if (!(e->step >= next_check ? spot_check_run(check, until, &has_state, err)
+                                    : steps_advance(e, min_u64(until, next_check), err))) {
             return false;
         }
         if (!has_state) {
@@ -197,6 +198,7 @@ bool engine_run(const engine_job *what, const engine_order *order, engine_report
     report->checkpoint_ns = e.checkpoint_ns;
     engine_close(&e, ok || settle(&e, err));
     /* A driver may keep a program-scope variable for as long as the process lives. */
-    report->is_clean = ok && what->binding->variable == NULL && report->outcome == OUTCOME_DONE && order->on != NULL && !is_worn(&e);
+    report->is_clean = ok && what->binding->variable == NULL && report->outcome == OUTCOME_DONE
+                       && order->on != NULL && !is_worn(&e);
     return ok;
 }

@@ -233,16 +233,15 @@ static void note_agreement(spot_check *c, uint64_t from, uint64_t start_ns) {
     bool was_dear = c->last_ns != 0 && COST_FACTOR * (now_ns - start_ns) > now_ns - c->last_ns;
     c->interval_steps = capped_mul(c->interval_steps, was_dear ? 2 : 1);
     c->last_ns = now_ns;
-    c->next_step = e->job->checkpoint == CHECKPOINT_OFF ? UINT64_MAX
-                                                        : round_up(e->step, c->interval_steps);
+    c->next_step =
+        e->job->checkpoint == CHECKPOINT_OFF ? UINT64_MAX : round_up(e->step, c->interval_steps);
     use_forms(c, true);
 }
 
-bool spot_check_run(spot_check *c, bool *has_state, error *err) {
+bool spot_check_run(spot_check *c, uint64_t limit_step, bool *has_state, error *err) {
     engine *e = c->engine;
     uint64_t from = e->step, start_ns = clock_now_ns();
-    uint64_t until =
-        min_u64(min_u64(from + c->compared_steps, e->order->steps), checkpoint_next_step(e));
+    uint64_t until = min_u64(from + c->compared_steps, limit_step);
     digest formed = {0}, plain = {0};
     *has_state = false;
     if (!(c->is_before_frames || checkpoint_save(e, err)) || !try_forms(c, until, &formed, err)) {

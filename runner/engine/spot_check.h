@@ -21,6 +21,6 @@ uint64_t spot_check_next_step(const spot_check *c);                    /* UINT64
 /* Whether the frames of step 0 wait for the first check, so that no checkpoint may come before. */
 bool spot_check_holds_frames(const spot_check *c);
 
-/* Runs a few steps, and no further than the next checkpoint by steps. If a stop cuts it short,
+/* Runs a few steps, and no further than `limit_step`. If a stop cuts it short,
  * `has_state` may be false: the device then holds nothing that may be saved. */
-MUST_USE bool spot_check_run(spot_check *c, bool *has_state, error *err);
+MUST_USE bool spot_check_run(spot_check *c, uint64_t limit_step, bool *has_state, error *err);

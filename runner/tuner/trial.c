@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "engine/replay.h"
 
-
 #define ROUND_NS (8 * MILLISECOND_NS)
 /* A fused launch of one step gains nothing, so slow steps are timed in rounds as long as a batch.
  */

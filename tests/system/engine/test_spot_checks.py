@@ -17,6 +17,12 @@ pytestmark = pytest.mark.large
 
 GROUP = ["jobs.yaml", "--form", "group", "--verbose"]
 STEPS = 200
+SLOW = """kernel void slow(global uint *v, int turns) {
+    for (int k = 0; k < turns; k++) v[0] = v[0] * v[0] + k; }"""
+
+
+def slow_stage(turns):
+    return {"kernel": "slow", "global": 1, "args": ["v", turns]}
 
 
 def dropping(first_launch=1):
@@ -32,7 +38,9 @@ def checks(result, outcome):
 
 
 def recorded(clrunner, name="j"):
-    return json.loads((clrunner.folder / "results" / name / "job.json").read_text())["form_differed"]
+    return json.loads((clrunner.folder / "results" / name / "job.json").read_text())[
+        "form_differed"
+    ]
 
 
 def stirring_from_0(checkpoint):
@@ -94,12 +102,28 @@ def test_a_false_independent_that_one_point_of_a_sweep_shows(clrunner):
         assert (recorded(clrunner, f"j/reach={reach}") is None) == (reach == 0)
 
 
-@pytest.mark.pocl
-def test_a_long_job_checks_again_at_fixed_steps(clrunner):
+def endless_with_frequent_checks(clrunner, **keys):
     """The tuner's clock runs fast, so checks come thirty times as often as they would."""
-    clrunner.jobs(congruential.job(steps=congruential.ENDLESS, fuse="auto"))
+    clrunner.jobs(congruential.job(steps=congruential.ENDLESS, fuse="auto", **keys))
     clrunner.env["XDG_CACHE_HOME"] = clrunner.scratch()
     clrunner.plan(*GROUP[:3], preload=[as_gpu(), Preload("hasty")])
+
+
+@pytest.mark.pocl
+def test_later_checks_fall_on_checkpoints_and_change_no_byte(clrunner):
+    endless_with_frequent_checks(clrunner, checkpoint="1000003 steps")
+    process = clrunner.start(*GROUP, preload=as_gpu())
+    process.wait_until(lambda: len(checks(process, "agreed with")) >= 3)
+    process.send(signal.SIGTERM)
+    assert all(step % 1000003 == 0 for step in checks(process.finish(75), "agreed with"))
+    steps = clrunner.status()[0]["step"] + 5
+    clrunner.run("jobs.yaml", "--no-tune", "--set", f"steps={steps}", preload=as_gpu())
+    assert np.array_equal(clrunner.load("walk/x.npy"), congruential.expected(steps))
+
+
+@pytest.mark.pocl
+def test_a_form_that_goes_wrong_late_is_found_at_a_fixed_step(clrunner):
+    endless_with_frequent_checks(clrunner)
     count = clrunner.count(sample_at=[2, 2000])
     process = clrunner.start(*GROUP, preload=[count, as_gpu(), dropping(500)])
     process.wait_for("differs from")
@@ -116,11 +140,15 @@ def test_a_long_job_checks_again_at_fixed_steps(clrunner):
 
 
 @pytest.mark.pocl
-def test_variables_of_the_program_see_each_step_once(clrunner):
+@pytest.mark.parametrize("declared", ["global uint turns = 0;", "uint turns = 0;"])
+def test_variables_of_the_program_see_each_step_once(clrunner, declared):
     """No replay could put them back, and the tuner's trials cannot see this one."""
     job = stirring(20, "off", {"u": {}}, options="-cl-std=CL2.0")
-    job["code"] += """global uint turns = 0;
+    job["code"] += (
+        declared
+        + """
         kernel void turn(global uint *u, int tells) { if (tells) u[0] = turns; else turns++; }"""
+    )
     turn = {"kernel": "turn", "global": 1}
     job["loop"] = [*job["loop"], turn | {"args": ["u", 0], "every": 2}]
     job["finish"] = [turn | {"args": ["u", 1]}]
@@ -173,15 +201,28 @@ def test_an_interrupted_check_keeps_nothing_of_the_form(clrunner, resumes, kills
 @pytest.mark.parametrize("checkpoint", ["auto", "off"])
 def test_a_slow_setup_is_repeated_only_without_checkpoints(clrunner, checkpoint):
     job = stirring_from_0(checkpoint)
-    job["code"] += """kernel void slow(global uint *v) {
-        for (int k = 0; k < 200000000; k++) v[0] = v[0] * v[0] + k; }"""
-    job["setup"] = [*job["setup"], {"kernel": "slow", "global": 1}]
+    job["code"] += SLOW
+    job["setup"] = [*job["setup"], slow_stage(10**8)]
     clrunner.jobs(job)
     result = clrunner.run(*GROUP)
     assert checks(result, "agreed with") == [0]
     hidden = clrunner.folder / "results/j/.clrunner"
     assert len(list(hidden.glob("checkpoint.*"))) == (2 if checkpoint == "auto" else 0)
     check_stirred(clrunner)
+
+
+@pytest.mark.pocl
+def test_a_form_is_dropped_where_its_check_would_cost_more_than_it_saves(clrunner):
+    job = congruential.job(steps=4_000_000, code=congruential.CODE + SLOW, checkpoint="off")
+    job["buffers"]["v"] = {"type": "uint", "shape": 1}
+    clrunner.jobs(job | {"setup": [slow_stage(1)]})
+    clrunner.plan()
+    clrunner.jobs(job | {"steps": 50_000, "setup": [slow_stage(5 * 10**8)]})
+    count = clrunner.count()
+    result = clrunner.run("jobs.yaml", "--verbose", preload=count)
+    assert "longer than the form saves" in result.output
+    assert count.worker["launches"] >= 50_000
+    assert np.array_equal(clrunner.load("walk/x.npy"), congruential.expected(50_000))
 
 
 @pytest.mark.pocl

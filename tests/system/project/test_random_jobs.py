@@ -105,7 +105,9 @@ class Story:
     def interrupt(self, how, most_launches):
         """The worker is held at a launch, or in a checkpoint, so it is truly under way."""
         if how == "kill in a checkpoint":
-            hold = Disk(self.clrunner, "stall", match="* */checkpoint.part", at=self.rng.randint(1, 15))
+            hold = Disk(
+                self.clrunner, "stall", match="* */checkpoint.part", at=self.rng.randint(1, 15)
+            )
             gate = hold.gate
         else:
             gate = self.clrunner.scratch()

@@ -89,7 +89,8 @@ bool admission_decide(prepared *p, const device_facts *facts, admission_purpose 
     if (purpose == ADMIT_TO_PLAN) {
         tune_add_remarks(p);
     }
-    return plan_admit(&p->plan, p->name, err);
+    return plan_admit(&p->plan, p->name, err)
+           && (purpose != ADMIT_TO_START || prepare_proofs(p, err));
 }
 
 const char *admission_device_wish(const prepared *p) {

@@ -5,6 +5,8 @@
 #include "job/job_identity.h"
 #include "supervisor/input_checks.h"
 
+#include <string.h>
+
 prepared *prepare_open(workload *w, uint32_t entry) {
     arena a = {0};
     prepared *p = ARENA_NEW(&a, prepared);
@@ -191,6 +193,22 @@ static void add_part(prepared *p, const char *name, digest value) {
         (identity_part){name, arena_string(&p->arena, digest_hex(value).text)};
 }
 
+static data_proof *proof_of(prepared *p, const input_use *use) {
+    return &(use->stage != NULL ? p->stage_proofs : p->buffer_proofs)[use->index];
+}
+
+/* A job is identified again when its turn comes. */
+static bool check_as_at_first(workload *w, const char *path, digest contents, error *err) {
+    for (uint32_t i = 0; i < w->input_count; i++) {
+        if (strcmp(w->inputs[i].path, path) == 0) {
+            return digest_equal(w->inputs[i].contents, contents) || data_fail_changed(path, err);
+        }
+    }
+    *ARENA_PUSH(&w->arena, w->inputs, w->input_count) =
+        (checked_input){arena_string(&w->arena, path), contents};
+    return true;
+}
+
 /* The parts' names are stored, so they never change. A stage goes by its id, since a label is only
  * wording. */
 static bool add_input_part(prepared *p, const input_use *use, error *err) {
@@ -198,7 +216,10 @@ static bool add_input_part(prepared *p, const input_use *use, error *err) {
     digest contents;
     if (input->path == NULL) {
         contents = digest_add_string(p->workload->records[input->entry].product, input->output);
-    } else if (!inputs_digest(p->supervisor, input->path, &contents, err)) {
+    } else if (inputs_prove(p->supervisor, input->path, NULL, proof_of(p, use), err)
+               && check_as_at_first(p->workload, input->path, proof_of(p, use)->contents, err)) {
+        contents = proof_of(p, use)->contents;
+    } else {
         return blame_input(p, use, err);
     }
     const char *buffer = use->buffer->name;
@@ -239,6 +260,8 @@ bool prepare_identity(prepared *p, error *err) {
     const program_source *source = &p->source->source;
     job_identity_add(p->job, &(source_names){source_mentions, p}, &p->arena, &p->identity);
     add_part(p, "kernel source", source->meaning);
+    p->buffer_proofs = ARENA_ARRAY(&p->arena, data_proof, p->job->buffer_count);
+    p->stage_proofs = ARENA_ARRAY(&p->arena, data_proof, p->job->stage_count);
     if (!for_each_input(p, add_input_part, err)) {
         return false;
     }
@@ -252,6 +275,55 @@ folder_request prepare_folder_request(prepared *p) {
     const output_spec *outputs = engine_output_specs(p->job, &p->arena);
     return (folder_request){p->folder, &p->identity, outputs, p->job->output_count,
                             p->workload->file->entries[p->entry].sweep != NULL};
+}
+
+/* Earlier jobs' outputs ---------------------------------------------------------------------- */
+
+typedef struct {
+    workload *workload;
+    const job_input *input;
+} earlier_output;
+
+/* The reader's identity names the job that makes it, so it must be that job's, and undamaged. */
+static bool verify_earlier_output(const void *context, error *err) {
+    const earlier_output *made = context;
+    const job_input *input = made->input;
+    prepared *maker = prepare_open(made->workload, input->entry);
+    const folder_state *stored = &maker->stored;
+    bool finished = false;
+    bool ok = prepare_resolve(maker, err)
+              && folder_inspect(maker->folder, &maker->arena, &maker->stored, err)
+              && folder_is_finished(maker->folder, stored, maker->job->steps, &finished, err)
+              && ((finished
+                   && digest_equal(digest_add_u64(stored->identity, maker->job->steps),
+                                   maker->record->product))
+                  || fail(err, ERROR_INPUT, "%s no longer holds the finished results of %s",
+                          maker->folder, maker->subject))
+              && folder_verify_output(maker->folder, stored, input->output, err);
+    if (!ok && err->kind == ERROR_INPUT) {
+        error_append(err, "\n  Restore it from a copy, or make it again with --only %s --restart.",
+                     input->job);
+    }
+    prepare_close(maker);
+    return ok;
+}
+
+static bool prove_earlier_output(prepared *p, const input_use *use, error *err) {
+    const job_input *input = use->input;
+    bool is_in_checkpoint = use->stage == NULL && p->stored.stage != STORED_NOTHING;
+    if (input->path != NULL || is_in_checkpoint) {
+        return true;
+    }
+    input_warrant warrant = {verify_earlier_output, &(earlier_output){p->workload, input},
+                             p->workload->records[input->entry].product};
+    return inputs_prove(p->supervisor, input_path(p, input), &warrant, proof_of(p, use), err)
+           || blame_input(p, use, err);
+}
+
+bool prepare_proofs(prepared *p, error *err) {
+    p->what.buffer_proofs = p->buffer_proofs;
+    p->what.stage_proofs = p->stage_proofs;
+    return for_each_input(p, prove_earlier_output, err);
 }
 
 /* Plans -------------------------------------------------------------------------------------- */

@@ -25,6 +25,7 @@ typedef struct {
     bool inputs_checked;
     const char **buffer_paths;
     const char **stage_paths;
+    data_proof *buffer_proofs, *stage_proofs;
     bool identified;
     identity identity;
     folder_state stored;
@@ -64,6 +65,10 @@ MUST_USE bool prepare_inputs(prepared *p, error *err);
 /* Leaves `identified` false if the identity of a job that it reads from is not known. */
 MUST_USE bool prepare_identity(prepared *p, error *err);
 folder_request prepare_folder_request(prepared *p);
+
+/* For a job that is identified and about to start: verifies the outputs of earlier jobs that it
+ * will read, and holds its worker to the bytes of all its inputs. */
+MUST_USE bool prepare_proofs(prepared *p, error *err);
 
 /* Takes the limits as they are now, and makes the plan that needs no builder: a lower bound. */
 void prepare_estimate(prepared *p, const device_facts *facts);

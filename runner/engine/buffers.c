@@ -53,6 +53,7 @@ static bool load_file(engine *e, uint32_t index, error *err) {
     first_contents from = {.buffer = &e->job->buffers[index]};
     data_request request =
         engine_input_request(&from.buffer->input, e->what->buffer_paths[index], from.buffer);
+    request.proof = e->what->buffer_proofs != NULL ? &e->what->buffer_proofs[index] : NULL;
     arena reading = {0};
     batch_pause_watch(&e->batch);
     bool ok = data_reader_open(&request, &reading, &from.reader, err)

@@ -29,6 +29,8 @@ typedef struct {
      * output. By buffer and by stage id; NULL for the others. */
     const char *const *buffer_paths;
     const char *const *stage_paths;
+    /* What those files must hold, likewise; NULL for a run that stores nothing. */
+    data_proof *buffer_proofs, *stage_proofs;
     const logger *log;
     engine_link *link;
 } engine_job;

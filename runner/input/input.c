@@ -134,6 +134,7 @@ bool data_reader_open(const data_request *request, arena *a, data_reader **out, 
     data_reader *r = ARENA_NEW(a, data_reader);
     if (!check_output_has_frames(request, err)
         || !data_file_open(arena_string(a, request->path), &r->input, err)
+        || !data_file_hold_to(&r->input, request->proof, err)
         || !open_elements(r, request, a, err)) {
         data_reader_close(r);
         return false;
@@ -235,24 +236,4 @@ bool data_check_planned(const data_request *request, error *err) {
     }
     data_description planned = {.known = true, .scalar = spec->scalar, .shape = spec->shape};
     return data_fit(request, &planned, RAW_INPUT.bare_lanes(request), err);
-}
-
-bool data_digest(const char *path, digest *out, error *err) {
-    const uint64_t block_bytes = 256 * KIB; /* stored identities depend on it */
-    data_file input;
-    if (!data_file_open(path, &input, err)) {
-        return false;
-    }
-    arena scratch = {0};
-    void *block = arena_alloc(&scratch, min_u64(block_bytes, input.size_bytes), 1);
-    bool sound = true;
-    *out = (digest){0};
-    for (uint64_t at = 0; sound && at < input.size_bytes; at += block_bytes) {
-        uint64_t length = min_u64(block_bytes, input.size_bytes - at);
-        sound = data_file_stream(&input, at, block, length, err);
-        *out = digest_add(*out, block, length);
-    }
-    arena_free(&scratch);
-    data_file_close(&input);
-    return sound;
 }

@@ -16,9 +16,6 @@ MUST_USE bool data_check(const data_request *request, data_warning *warning, uin
 /* For an output that is not written yet: whether `written_as` suits the request. Opens no file. */
 MUST_USE bool data_check_planned(const data_request *request, error *err);
 
-/* The digest of the file's bytes, in fixed memory. */
-MUST_USE bool data_digest(const char *path, digest *out, error *err);
-
 typedef struct data_reader data_reader;
 
 /* Fails unless the file suits the request. Takes all of the reader's memory from `a`. */

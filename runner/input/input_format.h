@@ -19,6 +19,7 @@ typedef struct {
     uint64_t least_pieces; /* with `in_pieces`: how many are sure to be read */
     /* For an earlier job's output, what that job wrote, since `raw` and `csv` do not say. */
     const output_spec *written_as;
+    data_proof *proof; /* NULL takes whatever the file holds */
 } data_request;
 
 /* A doubt about a file that reads, to follow its path: ":3: this line is …". Mostly empty. */

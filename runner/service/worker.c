@@ -57,7 +57,8 @@ static bool admit_again(prepared *p, const later_job *given, const device_facts 
     p->device = *facts;
     p->limits = given->limits;
     if (!prepare_resolve(p, &ignored) || !prepare_source(p, &ignored)
-        || !prepare_identity(p, &ignored) || !builder_build(p, &ignored)) {
+        || !prepare_identity(p, &ignored) || !prepare_proofs(p, &ignored)
+        || !builder_build(p, &ignored)) {
         return false;
     }
     p->what.forms = given->has_forms ? &given->forms : NULL;

@@ -95,3 +95,7 @@ typedef struct {
  * if the check itself cannot be made. */
 MUST_USE bool folder_verify(const char *folder, const logger *log, verify_report *report,
                             error *err);
+
+/* Reads one output's file. Fails with ERROR_INPUT unless it is as the finished job left it. */
+MUST_USE bool folder_verify_output(const char *folder, const folder_state *done,
+                                   const char *output_name, error *err);

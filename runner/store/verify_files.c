@@ -125,3 +125,16 @@ bool folder_verify(const char *folder, const logger *log, verify_report *report,
     arena_free(&a);
     return ok;
 }
+
+bool folder_verify_output(const char *folder, const folder_state *done, const char *output_name,
+                          error *err) {
+    const output_progress *output = progress_find(done->progress, output_name);
+    if (output == NULL) {
+        return fail(err, ERROR_INPUT, "%s records no output \"%s\"", folder, output_name);
+    }
+    verify_report report = {0};
+    verifier v = {.folder = FOLDER_AT(folder), .report = &report, .is_done = true};
+    track_layout its = layout_track(&output->spec, TRACK_DATA);
+    return verify_file(&v, &its, output->frames, output->tracks[TRACK_DATA], err)
+           && report.damaged_files == 0;
+}

@@ -1,7 +1,7 @@
 #include "supervisor/input_checks.h"
 
+#include "base/file_stamp.h"
 #include "process/subtask.h"
-#include "supervisor/file_stamp.h"
 
 #define READ_HERE_BYTES (4 * MIB)
 
@@ -18,12 +18,18 @@ typedef struct {
     bool (*ask)(const data_request *request, answer *out, error *err);
     const data_request *request;
     digest key; /* of all that the answer depends on, but for the file */
+    const input_warrant *warrant;
 } question;
+
+static bool ask_here(const question *q, answer *out, error *err) {
+    return q->ask(q->request, out, err)
+           && (q->warrant == NULL || q->warrant->check(q->warrant->context, err));
+}
 
 static bool ask_in_child(const void *order, const child_scope *scope, error *err) {
     const question *q = order;
     answer found = {0};
-    if (!q->ask(q->request, &found, err)) {
+    if (!ask_here(q, &found, err)) {
         return false;
     }
     child_reply(scope, &found, sizeof found);
@@ -52,8 +58,7 @@ static bool ask(supervisor *s, const question *q, answer *out, error *err) {
     }
     *out = (answer){0};
     bool is_large = before.size_bytes > READ_HERE_BYTES;
-    if (!(is_large && s->has_children ? ask_a_child(s, q, out, err)
-                                      : q->ask(q->request, out, err))) {
+    if (!(is_large && s->has_children ? ask_a_child(s, q, out, err) : ask_here(q, out, err))) {
         return false;
     }
     if (!before.is_fresh && digest_equal(stamp_of(path).stamp, before.stamp)) {
@@ -93,7 +98,7 @@ static void warn(supervisor *s, const char *path, const data_warning *warning) {
 
 static bool probe(void *context, const char *path, probed_data *out, error *err) {
     question q = {ask_description, &(data_request){.path = path},
-                  digest_add_string((digest){0}, "description")};
+                  digest_add_string((digest){0}, "description"), NULL};
     answer found;
     if (!ask(context, &q, &found, err)) {
         return false;
@@ -122,7 +127,7 @@ bool inputs_check(supervisor *s, const data_request *request, uint64_t *elements
     key = digest_add_u64(key, request->has_frame);
     key = digest_add_u64(key, (uint64_t)request->frame);
     answer found;
-    if (!ask(s, &(question){ask_soundness, request, key}, &found, err)) {
+    if (!ask(s, &(question){ask_soundness, request, key, NULL}, &found, err)) {
         return false;
     }
     warn(s, request->path, &found.warning);
@@ -130,13 +135,16 @@ bool inputs_check(supervisor *s, const data_request *request, uint64_t *elements
     return true;
 }
 
-bool inputs_digest(supervisor *s, const char *path, digest *out, error *err) {
+bool inputs_prove(supervisor *s, const char *path, const input_warrant *warrant, data_proof *out,
+                  error *err) {
     question q = {ask_digest, &(data_request){.path = path},
-                  digest_add_string((digest){0}, "contents")};
+                  digest_add_string(warrant != NULL ? warrant->key : (digest){0}, "contents"),
+                  warrant};
+    file_stamp before = stamp_of(path);
     answer found;
     if (!ask(s, &q, &found, err)) {
         return false;
     }
-    *out = found.contents;
+    *out = (data_proof){found.contents, before.is_fresh ? (digest){0} : before.stamp};
     return true;
 }

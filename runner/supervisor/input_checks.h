@@ -11,4 +11,14 @@ MUST_USE bool inputs_check(supervisor *s, const data_request *request, uint64_t 
 
 /* True the first time that it is asked about this subject. */
 bool inputs_first_warning(supervisor *s, const char *subject);
-MUST_USE bool inputs_digest(supervisor *s, const char *path, digest *out, error *err);
+
+/* A further check of a file's bytes, made after they have been hashed. `key` stands for it. */
+typedef struct {
+    bool (*check)(const void *context, error *err);
+    const void *context;
+    digest key;
+} input_warrant;
+
+/* Hashes the file. `warrant` may be NULL. */
+MUST_USE bool inputs_prove(supervisor *s, const char *path, const input_warrant *warrant,
+                           data_proof *out, error *err);

@@ -2,8 +2,8 @@
  * bytes; a job is resolved only while it is looked at or runs. */
 #pragma once
 
+#include "base/file_stamp.h"
 #include "source/source.h"
-#include "supervisor/file_stamp.h"
 #include "supervisor/listing.h"
 #include "supervisor/supervisor.h"
 
@@ -27,6 +27,12 @@ typedef struct {
     digest product;         /* what its outputs are: its identity and its steps */
 } entry_record;
 
+/* A data file, as it was when the first job that reads it was checked. */
+typedef struct {
+    const char *path;
+    digest contents;
+} checked_input;
+
 /* A loaded source, which the neighbours in a sweep share. */
 typedef struct {
     arena arena;
@@ -48,6 +54,8 @@ typedef struct {
     shared_source *last_source;
     stamp_list kernels;      /* the files that the jobs loaded so far name as their source */
     name_table kernel_paths; /* the same, so that each keeps its first stamp */
+    checked_input *inputs;
+    uint32_t input_count;
 } workload;
 
 /* What reading may take under this budget, beside `held_bytes` and what is kept. 0 for any. */

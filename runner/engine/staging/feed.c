@@ -12,6 +12,7 @@ bool feed_open(batcher *batch, const engine_job *what, const job_stage *stage,
                   .blocks = ARENA_ARRAY(a, block, layout->read_block_count)};
     data_request request = engine_input_request(&stage->read.input, out->path, out->buffer);
     request.in_pieces = true;
+    request.proof = what->stage_proofs != NULL ? &what->stage_proofs[stage->id] : NULL;
     bool ok = data_reader_open(&request, a, &out->reader, err);
     for (uint32_t i = 0; ok && i < layout->read_block_count; i++) {
         ok = block_create(batch, layout->read_block_bytes, &out->blocks[i], err);

@@ -1,4 +1,4 @@
-#include "supervisor/file_stamp.h"
+#include "base/file_stamp.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,11 +9,7 @@
 #define FINE_TIMES_NS (20 * MILLISECOND_NS)
 #define COARSE_TIMES_NS (2 * SECOND_NS)
 
-file_stamp stamp_of(const char *path) {
-    struct stat facts;
-    if (stat(path, &facts) != 0) {
-        return (file_stamp){0};
-    }
+static file_stamp stamp_from(struct stat facts) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     double age_s = fabs((double)now.tv_sec - (double)facts.st_ctim.tv_sec
@@ -29,6 +25,16 @@ file_stamp stamp_of(const char *path) {
         .age_ns = age_ns,
         .stamp = digest_of(parts, sizeof parts),
     };
+}
+
+file_stamp stamp_of(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 ? stamp_from(facts) : (file_stamp){0};
+}
+
+file_stamp stamp_of_descriptor(int descriptor) {
+    struct stat facts;
+    return fstat(descriptor, &facts) == 0 ? stamp_from(facts) : (file_stamp){0};
 }
 
 void stamp_list_add(stamp_list *list, const char *path, arena *a) {

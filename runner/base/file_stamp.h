@@ -14,6 +14,7 @@ typedef struct {
 } file_stamp;
 
 file_stamp stamp_of(const char *path);
+file_stamp stamp_of_descriptor(int descriptor);
 
 typedef struct {
     const char *path;

@@ -121,7 +121,11 @@ bool checkpoint_walk_state(engine *e, buffer_stream *stream, stream_end *end, vo
 static bool write_checkpoint(engine *e, error *err) {
     checkpoint_mark mark = checkpoint_mark_of(e);
     batch_pause_watch(&e->batch);
-    if (!results_checkpoint_begin(e->store, &mark, err) || !checkpoint_walk_state(e, buffer_stream_out, to_store, e->store, err)) {
+    if (!results_checkpoint_begin(e->store, &mark, err)) {
+        return false;
+    }
+    e->link->phase = PHASE_CHECKPOINT; /* no frame is queued any more, so a stop waits for this */
+    if (!checkpoint_walk_state(e, buffer_stream_out, to_store, e->store, err)) {
         return false;
     }
     batch_pause_watch(&e->batch);
@@ -137,7 +141,6 @@ bool checkpoint_save(engine *e, error *err) {
     if (!batch_drain(&e->batch, err)) {
         return false;
     }
-    e->link->phase = PHASE_CHECKPOINT;
     uint64_t start_ns = clock_now_ns();
     if (!ring_flush(e->ring, err) || !write_checkpoint(e, err)) {
         return false;
@@ -165,5 +168,6 @@ bool checkpoint_restore(engine *e, const checkpoint_mark *mark, error *err) {
         mark->step;
     e->link->checkpoint_step = e->checkpoint_step = mark->step;
     frames_schedule(e, mark->step + 1);
-    return checkpoint_walk_state(e, buffer_stream_in, from_store, e->store, err) && batch_drain(&e->batch, err);
+    return checkpoint_walk_state(e, buffer_stream_in, from_store, e->store, err)
+           && batch_drain(&e->batch, err);
 }

@@ -9,6 +9,9 @@
 /* Two batches may be in flight when the alarm is seen; together they use a quarter of the room. */
 #define ROOM_SHARE_OF_BATCH 8
 
+#define DISK_TARGET_NS (500 * MILLISECOND_NS)
+#define LEAST_BLOCK_BYTES (4 * KIB)
+
 void pace_begin(pace *p, uint64_t most_work, uint64_t room_bytes, uint64_t resident_bytes,
                 uint64_t now_ns) {
     *p = (pace){.most_work = most_work,
@@ -50,4 +53,17 @@ void pace_observe(pace *p, uint64_t work, uint64_t now_ns, uint64_t resident_byt
     p->earlier_work = work;
     p->last_ns = now_ns;
     p->last_bytes = resident_bytes;
+}
+
+disk_pace disk_pace_begin(void) {
+    return (disk_pace){.block_bytes = LEAST_BLOCK_BYTES, .cautious = true};
+}
+
+void disk_pace_observe(disk_pace *p, uint64_t bytes, uint64_t late_ns) {
+    p->cautious = late_ns > DISK_TARGET_NS;
+    if (late_ns <= DISK_TARGET_NS / 2) {
+        p->block_bytes = max_u64(p->block_bytes, bytes * (late_ns == 0 ? 4 : 2));
+    } else {
+        p->block_bytes = max_u64(LEAST_BLOCK_BYTES, bytes * DISK_TARGET_NS / late_ns);
+    }
 }

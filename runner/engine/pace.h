@@ -32,3 +32,15 @@ void pace_skip_time(pace *p, uint64_t now_ns);
 
 /* A batch of `work` commands has been ended, and it or the one before it waited for. */
 void pace_observe(pace *p, uint64_t work, uint64_t now_ns, uint64_t resident_bytes);
+
+/* How many bytes of frames go into a staging block, so that the writer's queue is short in time. */
+typedef struct {
+    uint64_t block_bytes; /* a block takes no further frame once it holds so many */
+    bool cautious;        /* single frames are slow, so none should be queued behind another */
+} disk_pace;
+
+disk_pace disk_pace_begin(void);
+
+/* A block of `bytes` has been written. `late_ns` is the time from its handing over until then, or 0
+ * if the writer was through before the block was needed again. */
+void disk_pace_observe(disk_pace *p, uint64_t bytes, uint64_t late_ns);

@@ -24,7 +24,8 @@ bool events_open(event_loop *loop, const logger *log, bool hangup_rereads, error
                          .hangup_rereads = hangup_rereads,
                          .descriptor = -1,
                          .tend_due_ns = NEVER_NS};
-    static const int handled[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGTSTP, SIGCHLD};
+    static const int handled[] = {SIGTERM, SIGINT,  SIGHUP,  SIGUSR1,
+                                  SIGUSR2, SIGXCPU, SIGTSTP, SIGCHLD};
     sigset_t set;
     sigemptyset(&set);
     for (size_t i = 0; i < COUNT_OF(handled); i++) {
@@ -99,6 +100,8 @@ static void take_signal(event_loop *loop, int signal) {
         break;
     case SIGTERM: begin_stop(loop, "got SIGTERM", ""); break;
     case SIGUSR1: begin_stop(loop, "got SIGUSR1", ""); break;
+    case SIGUSR2: begin_stop(loop, "got SIGUSR2", ""); break;
+    case SIGXCPU: begin_stop(loop, "got SIGXCPU", ""); break;
     case SIGTSTP: suspend(loop); break;
     default: break; /* SIGCHLD only ends the wait */
     }

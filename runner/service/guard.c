@@ -1,7 +1,11 @@
 #include "service/guard.h"
 
 #include "base/checked.h"
+#include "base/units.h"
 #include "host/resident.h"
+
+/* With the sampling and the end of the processes, a stop then takes under two seconds. */
+#define STOP_GRACE_NS (1500 * MILLISECOND_NS)
 
 /* The growth that is reserved as RAM may take place on the card instead. */
 footprint guard_excess(const running_job *s) {
@@ -84,10 +88,51 @@ static bool has_stalled(const running_job *s, uint64_t now_ns) {
     return busy_since_ns != 0 && capped_sub(now_ns, since_ns) > patience_ns;
 }
 
+/* A stop waits for one step, and for the state to be written. Beyond that the queues are short in
+ * time, unless the device or the disk has suddenly slowed down. */
+static bool waits_for_queue(const running_job *s, uint64_t now_ns) {
+    const engine_link *link = s->worker->process.link;
+    bool waits_for_disk = link->busy_since_ns == 0 && now_ns - s->moved_ns > SECOND_NS;
+    return link->phase == PHASE_LOOP && (waits_for_disk || link->enqueued_step > link->step + 1);
+}
+
+static uint64_t unsaved_ns(const running_job *s) {
+    uint64_t working_since_ns = max_u64(max_u64(s->began_ns, s->start_due_ns), s->loading_ns);
+    uint64_t saved_ns = max_u64(working_since_ns, s->worker->process.link->checkpoint_ns);
+    return s->job->job->checkpoint == CHECKPOINT_OFF ? 0 : capped_sub(s->moved_ns, saved_ns);
+}
+
+/* Nothing tells how far a queue has come, so the rest is taken to last as long as the wait so far.
+ * Once that is more than the work since the last checkpoint, the work is given up. */
+static void hold_to_stop(running_job *s, uint64_t now_ns) {
+    const event_loop *loop = &s->job->supervisor->loop;
+    const engine_link *link = s->worker->process.link;
+    uint64_t busy_since_ns = link->busy_since_ns;
+    if (busy_since_ns != 0 && busy_since_ns != s->busy_since_ns) {
+        s->busy_since_ns = busy_since_ns;
+        s->moved_ns = now_ns;
+    }
+    s->loading_ns = link->phase == PHASE_STARTING ? now_ns : s->loading_ns;
+    if (link->stop && s->abandon_ns == 0) {
+        s->abandon_ns = max_u64(now_ns + STOP_GRACE_NS, s->moved_ns + unsaved_ns(s));
+    }
+    if (s->abandon_ns != 0 && now_ns >= max_u64(s->abandon_ns, loop->awake_ns + STOP_GRACE_NS)
+        && waits_for_queue(s, now_ns)) {
+        log_warning(loop->log,
+                    "%s: the %s has slowed down, and finished nothing in %s; the stop abandons "
+                    "its queue, and %s of work",
+                    s->job->subject, busy_since_ns != 0 ? "device" : "disk",
+                    format_duration(now_ns - s->moved_ns).text,
+                    format_duration(unsaved_ns(s)).text);
+        guard_kill(s, KILLED_IN_HASTE);
+    }
+}
+
 void guard_inspect(running_job *s, uint64_t now_ns) {
     take_memory(s, resident_memory_of(s->worker->process.pid).now_bytes
                        + child_programs_bytes(&s->worker->process));
     hold_to_memory(s);
+    hold_to_stop(s, now_ns);
     if (has_stalled(s, now_ns)) {
         guard_kill(s, KILLED_FOR_STALL);
     }

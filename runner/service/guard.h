@@ -1,4 +1,5 @@
-/* Holds a job's worker to its memory and to its time, and kills one that passes either. */
+/* Holds a job's worker to its memory and to its time, a stop's too, and kills one that passes any.
+ */
 #pragma once
 
 #include "service/running_job_state.h"

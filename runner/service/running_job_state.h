@@ -34,6 +34,10 @@ typedef struct {
     kill_reason killed;
     uint64_t allowed_bytes; /* what it was killed for passing */
     uint64_t sample_due_ns;
+    uint64_t loading_ns;    /* when a worker was last seen starting */
+    uint64_t moved_ns;      /* when the device was last seen to get on */
+    uint64_t busy_since_ns; /* the link's, then */
+    uint64_t abandon_ns;    /* when a stop waits no longer for a queue; 0 before the stop */
 
     /* Stored results may prove damaged once the worker reads them, and then stay as they are. So
      * over them job.json waits until the worker has started, and the status at most a second. */

@@ -3,7 +3,10 @@
 #include "base/checked.h"
 #include "base/clock.h"
 
-#define SLOW_BLOCK_NS (2 * SECOND_NS)
+/* A writer that keeps up takes no longer over a block than its filling did. */
+#define SLOW_BLOCK_NS (500 * MILLISECOND_NS)
+/* A shorter wait for the writer only found that it was through. */
+#define LEAST_WAIT_NS MILLISECOND_NS
 
 typedef struct {
     uint64_t used_bytes;
@@ -15,6 +18,8 @@ typedef struct {
 struct ring_block {
     block block;
     uint64_t ticket;
+    uint64_t frame_bytes; /* of all outputs */
+    uint64_t shipped_ns;
     region_use *uses; /* by output */
     frame_piece *pieces;
 };
@@ -26,7 +31,7 @@ static ring_block *block_at(const block_ring *ring, uint64_t turn) {
 bool ring_open(batcher *batch, const job *j, const plan_layout *layout, arena *a, block_ring **out,
                error *err) {
     block_ring *ring = *out = ARENA_NEW(a, block_ring);
-    *ring = (block_ring){.batch = batch, .job = j, .layout = layout};
+    *ring = (block_ring){.batch = batch, .job = j, .layout = layout, .pace = disk_pace_begin()};
     ring->blocks = ARENA_ARRAY(a, ring_block, layout->block_count);
     for (uint32_t i = 0; i < layout->block_count; i++) {
         ring_block *b = &ring->blocks[i];
@@ -92,6 +97,7 @@ static bool ship_oldest(block_ring *ring, error *err) {
     if (ring->store != NULL) {
         b->ticket = results_submit(ring->store, b->pieces, count);
     }
+    b->shipped_ns = clock_now_ns();
     ring->transfers += bytes > 0;
     ring->shipped++;
     return true;
@@ -118,7 +124,13 @@ static bool free_up_to(block_ring *ring, uint64_t count, error *err) {
         batch_pause_watch(ring->batch);
         bool ok = ring->store == NULL || results_wait(ring->store, b->ticket, err);
         batch_resume_watch(ring->batch);
-        ring->disk_wait_ns += clock_now_ns() - start_ns;
+        uint64_t now_ns = clock_now_ns();
+        ring->disk_wait_ns += now_ns - start_ns;
+        if (ring->store != NULL) {
+            disk_pace_observe(&ring->pace, b->frame_bytes,
+                              now_ns - start_ns < LEAST_WAIT_NS ? 0 : now_ns - b->shipped_ns);
+        }
+        b->frame_bytes = 0;
         if (!ok || !block_release(ring->batch, &b->block, err)) {
             return false;
         }
@@ -135,6 +147,13 @@ bool ring_seal(block_ring *ring, error *err) {
     return batch_end(ring->batch, err) && ship_completed(ring, err);
 }
 
+/* What the block that fills may still take, for the writer's sake. */
+static uint64_t paced_bytes(const block_ring *ring) {
+    return ring->store == NULL
+               ? UINT64_MAX
+               : capped_sub(ring->pace.block_bytes, block_at(ring, ring->sealed)->frame_bytes);
+}
+
 static ring_room room_for(const block_ring *ring, uint32_t output) {
     const ring_block *b = block_at(ring, ring->sealed);
     const block_region *region = &ring->layout->regions[output];
@@ -143,19 +162,20 @@ static ring_room room_for(const block_ring *ring, uint32_t output) {
         .memory = b->block.memory,
         .offset_bytes = region->offset_bytes + use->used_bytes,
         .host = use->values != NULL ? use->values + use->used_bytes : NULL,
-        .bytes = region->bytes - use->used_bytes,
+        .bytes = min_u64(region->bytes - use->used_bytes,
+                         max_u64(paced_bytes(ring), ring->job->outputs[output].spec.frame_bytes)),
         .step_slots = region->step_slots - use->step_count,
     };
 }
 
 bool ring_find_room(block_ring *ring, uint32_t output, ring_room *out, error *err) {
     *out = room_for(ring, output);
-    if (ring->is_filling && out->bytes > 0
+    if (ring->is_filling && out->bytes > 0 && paced_bytes(ring) > 0
         && (out->step_slots > 0 || !ring->job->outputs[output].spec.lists_steps)) {
         return true;
     }
-    if (!ring_seal(ring, err)
-        || !free_up_to(ring, capped_sub(ring->sealed + 1, ring->layout->block_count), err)) {
+    uint64_t in_use = ring->store != NULL && ring->pace.cautious ? 1 : ring->layout->block_count;
+    if (!ring_seal(ring, err) || !free_up_to(ring, capped_sub(ring->sealed + 1, in_use), err)) {
         return false;
     }
     ring->is_filling = true;
@@ -167,6 +187,7 @@ bool ring_find_room(block_ring *ring, uint32_t output, ring_room *out, error *er
 void ring_take_bytes(block_ring *ring, uint32_t output, uint64_t bytes) {
     ring_block *b = block_at(ring, ring->sealed);
     b->uses[output].used_bytes += bytes;
+    b->frame_bytes += bytes;
     b->block.last_batch = ring->batch->open;
 }
 
@@ -176,8 +197,8 @@ void ring_list_step(block_ring *ring, uint32_t output, uint64_t step) {
 }
 
 bool ring_tend(block_ring *ring, uint64_t now_ns, error *err) {
-    bool slow = now_ns > ring->filling_since_ns + SLOW_BLOCK_NS;
-    return (!slow || ring_seal(ring, err)) && ship_completed(ring, err)
+    bool is_due = now_ns > ring->filling_since_ns + SLOW_BLOCK_NS || paced_bytes(ring) == 0;
+    return (!is_due || ring_seal(ring, err)) && ship_completed(ring, err)
            && (ring->store == NULL || results_wait(ring->store, 0, err));
 }
 

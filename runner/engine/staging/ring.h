@@ -3,6 +3,7 @@
  * of every block, so its frames lie side by side and reach the disk in one write. */
 #pragma once
 
+#include "engine/pace.h"
 #include "engine/staging/block.h"
 #include "store/results.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     uint64_t sealed, shipped, freed;
     bool is_filling; /* the block after the sealed ones */
     uint64_t filling_since_ns;
+    disk_pace pace;
     uint64_t transfers;
     uint64_t disk_wait_ns;
 } block_ring;
@@ -51,8 +53,8 @@ void ring_list_step(block_ring *ring, uint32_t output, uint64_t step);
 /* Ends the filling of the current block, if it holds anything. */
 MUST_USE bool ring_seal(block_ring *ring, error *err);
 
-/* Between batches: hands completed blocks to the writer, seals one that has been slow to fill, and
- * fails if the writer has. */
+/* Between batches: hands completed blocks to the writer, seals one that has its share or has
+ * been slow to fill, and fails if the writer has. */
 MUST_USE bool ring_tend(block_ring *ring, uint64_t now_ns, error *err);
 
 /* Waits until every frame is written and every block free. */

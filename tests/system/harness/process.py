@@ -18,6 +18,18 @@ SAMPLE_PERIOD_S = 0.01
 FORKED_WITHOUT_EXEC = 0x40
 
 
+def hand_down_default_signals():
+    """A command inherits ignored and blocked signals, as from `nohup` or a shell's `&`, but no
+    handler. So with one that does nothing, only the suite goes on ignoring them."""
+    for number in signal.valid_signals():
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+
+
+hand_down_default_signals()
+
+
 def wait_until(condition, what="the condition", timeout=PATIENCE_S):
     """Polls until `condition()` is true, and returns its value."""
     deadline = time.monotonic() + timeout

@@ -97,7 +97,7 @@ def check_stopped_soundly(runner):
 
 
 @pytest.mark.large
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1"])
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGXCPU"])
 def test_a_signal_ends_with_a_checkpoint(clrunner, name):
     clrunner.jobs(stirring(FOREVER, "1001 steps", SELDOM))
     process = clrunner.start("jobs.yaml")

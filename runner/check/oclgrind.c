@@ -65,8 +65,24 @@ static void add_mended_functions(text *t, element_type type) {
                 vector.text, scalar, scalar);
 }
 
+/* It rounds a negative real the wrong way, on its way to an integer by _rtp or _rtn. */
+static void add_mended_conversions(text *t, element_type real) {
+    for (scalar_type to = SCALAR_CHAR; to <= SCALAR_ULONG; to++) {
+        type_text result = element_name((element_type){to, real.lanes});
+        for (int i = 0; scalar_is_signed(to) && i < 4; i++) {
+            const char *saturation = i / 2 ? "_sat" : "";
+            text_printf(t,
+                        "__attribute__((overloadable)) %s convert_%s%s_rt%c(%s _v) { return "
+                        "convert_%s%s(%s(_v)); }\n",
+                        result.text, result.text, saturation, i % 2 ? 'p' : 'n',
+                        element_name(real).text, result.text, saturation, i % 2 ? "ceil" : "floor");
+        }
+    }
+}
+
 program_source oclgrind_mend_source(const program_source *source, arena *a) {
-    static const uint32_t widths[] = {2, 3, 4, 8, 16};
+    static const uint32_t widths[] = {1, 2, 3, 4, 8, 16};
+    bool converts = strstr(source->text, "_rt") != NULL;
     text t = {.arena = a};
     text_add(&t, "#pragma OPENCL FP_CONTRACT OFF\n");
     for (scalar_type type = 0; type < SCALAR_TYPE_COUNT; type++) {
@@ -74,7 +90,12 @@ program_source oclgrind_mend_source(const program_source *source, arena *a) {
         text_printf(&t, "#if !defined %s && !defined min && !defined max && !defined clamp\n",
                     scalar_name(type));
         for (size_t i = 0; type != SCALAR_HALF && i < COUNT_OF(widths); i++) {
-            add_mended_functions(&t, (element_type){type, widths[i]});
+            if (widths[i] > 1) {
+                add_mended_functions(&t, (element_type){type, widths[i]});
+            }
+            if (converts && scalar_is_real(type)) {
+                add_mended_conversions(&t, (element_type){type, widths[i]});
+            }
         }
         text_add(&t, "#endif\n");
     }

@@ -150,7 +150,7 @@ const command_spec COMMANDS[COMMAND_COUNT] = {
     [COMMAND_VERIFY] = {"verify", "JOBS.yaml", 1, 1,
                         "Check every stored byte against its checksum"},
     [COMMAND_CHECK] = {"check", "JOBS.yaml", 1, 1,
-                       "Find bad accesses and races in a few steps under Oclgrind"},
+                       "Find bad accesses, races and wrong values, under Oclgrind"},
     [COMMAND_DEVICES] = {"devices", "", 0, 0, "List the OpenCL devices and their limits"},
     [COMMAND_SELFTEST] = {"selftest", "", 0, 0,
                           "Prove a device in about a minute, and measure its speed"},

@@ -48,7 +48,7 @@ static void check_expanded(const char *expanded) {
 }
 
 static void scan(const char *source, arena *a) {
-    source_scan *found = scan_source(source, "-DOPTION=k", a);
+    source_scan *found = scan_source(source, "-DOPTION=k -cl-std=CL2.0", a);
     uint32_t count = 0;
     const scanned_function *functions = scan_functions(found, &count);
     for (uint32_t i = 0; i < count; i++) {

@@ -52,7 +52,8 @@ def test_a_table_that_is_only_read_keeps_its_checkpoints(clrunner):
 
 
 @pytest.mark.parametrize(
-    ("body", "warnings"), [("u[1 + atomic_inc(u) % 7] = get_global_id(0);", 1), ("atomic_inc(u);", 0)]
+    ("body", "warnings"),
+    [("u[1 + atomic_inc(u) % 7] = get_global_id(0);", 1), ("atomic_inc(u);", 0)],
 )
 def test_atomics_are_warned_of_once_where_their_order_shows(clrunner, body, warnings):
     code = f"kernel void k(global int *u) {{ {body} }}"

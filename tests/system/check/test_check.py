@@ -62,7 +62,9 @@ def test_a_sound_job_has_no_faults(clrunner):
     result = check(clrunner, {"kernel": "sound"}, SWAP, outputs=outputs, status=0)
     verdict, comparison = result.stdout.splitlines()
     assert verdict == "j: no faults in 3 steps"
-    assert comparison.startswith("  No values were compared with a real device's: ")  # it has no GPU
+    assert comparison.startswith(
+        "  No values were compared with a real device's: "
+    )  # it has no GPU
 
 
 def test_a_write_past_the_end_names_the_buffer_as_it_is_called_after_a_swap(clrunner):

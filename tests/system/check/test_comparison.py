@@ -57,7 +57,7 @@ def test_wrong_bytes_are_found_among_inexact_functions(clrunner):
 )
 def test_chaos_is_not_blamed(clrunner, scalar, body):
     said = check(clrunner, body + " u[i] = x;", scalar=scalar)
-    assert AGREE in said or "Rounding could explain that" in said
+    assert AGREE in said or "Rounding could explain that" in said  # which, is the CPU's affair
 
 
 def test_the_order_of_atomics_is_not_blamed(clrunner):
@@ -65,7 +65,7 @@ def test_the_order_of_atomics_is_not_blamed(clrunner):
     assert "From loop stage 1 (kernel k) on, values depend on the order of atomics" in said
 
 
-def test_a_scalar_may_stand_for_a_vector(clrunner):
+def test_functions_that_oclgrind_gets_wrong_are_mended(clrunner):
     """Each index is inside the buffer only if the function gives the right value."""
     checks = {
         "min((int3)(9, 9, 9), n).z": 2,
@@ -75,6 +75,8 @@ def test_a_scalar_may_stand_for_a_vector(clrunner):
         "clamp((uint2)(0), (uint)n, 7u).y": 2,
         "ldexp((float3)(3), n).z": 12,
         "ldexp((double8)(3), n).s7": 12,
+        "convert_int_rtn(-n / 3.0f)": -1,
+        "convert_long4_sat_rtp((double4)(-n / 3.0)).w": 0,
         "min((float16)(9), (float)n).sf": 2,
         "max((double4)(-9), (double)n).w": 2,
         "fmin((float16)(9), (float)n).sf": 2,

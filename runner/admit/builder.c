@@ -1,7 +1,7 @@
 #include "admit/builder.h"
 
-#include "admit/met_variants.h"
 #include "admit/hazards.h"
+#include "admit/met_variants.h"
 #include "base/checked.h"
 #include "bind/signature_query.h"
 #include "library/builtin.h"
@@ -280,6 +280,7 @@ bool builder_build(prepared *p, error *err) {
     if (!learn_signatures(p, signatures, err)) {
         return false;
     }
+    uint64_t unscanned_bytes = p->source->arena.held_bytes;
     if (!program_bind(p->job, p->what.source, signatures, &p->device, &p->arena, &p->binding, err)
         || !builtins_check(p->job, &p->device, err)) {
         if (err->kind == ERROR_REFUSED) {
@@ -289,6 +290,8 @@ bool builder_build(prepared *p, error *err) {
         }
         return fail_within(err, "%s%s", p->subject, err->kind == ERROR_REFUSED ? " refused" : "");
     }
+    p->own_bytes += p->source->arena.held_bytes - unscanned_bytes;
+    p->heap_bytes = round_down(p->supervisor->kept_bytes + p->own_bytes, MIB);
     p->what.binding = &p->binding;
     hazards_heed(p);
     met_variants_recall(p);

@@ -277,8 +277,7 @@ bool bound_kernel_is_unrepeatable(const bound_kernel *kernel, const loop_stage *
 
 bool program_bind(const job *j, const program_source *source, const program_signatures *signatures,
                   const device_facts *facts, arena *a, program_binding *out, error *err) {
-    const binder b = {j,          source, scan_source(source->text, source->options, a),
-                      signatures, facts,  a};
+    const binder b = {j, source, program_source_scan(source), signatures, facts, a};
     bound_kernel *kernels = ARENA_ARRAY(a, bound_kernel, j->stage_count);
     loop_launch *launches = ARENA_ARRAY(a, loop_launch, j->stage_count);
     for (uint32_t id = 0; id < j->stage_count; id++) {

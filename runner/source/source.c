@@ -22,10 +22,19 @@ bool program_source_load(const job *j, arena *a, program_source *out, error *err
         || !source_files_expand(j, files, a, &out->text, err)) {
         return false;
     }
+    files->arena = a;
     out->options = arena_printf(a, "-cl-kernel-arg-info%s", files->options);
     out->build_key = digest_add_string(digest_add_string((digest){0}, out->text), out->options);
     out->meaning = meaning_of(j, files);
     return true;
+}
+
+const source_scan *program_source_scan(const program_source *source) {
+    program_source_files *files = source->files;
+    if (files->scan == NULL) {
+        files->scan = scan_source(source->text, source->options, files->arena);
+    }
+    return files->scan;
 }
 
 name_table program_source_names(const program_source *source, arena *a) {

@@ -7,6 +7,7 @@
 #include "base/name_table.h"
 #include "device/device.h"
 #include "job/job.h"
+#include "source/scan.h"
 
 typedef struct program_source_files program_source_files;
 
@@ -15,10 +16,13 @@ typedef struct {
     const char *options; /* all that the compiler is given */
     digest build_key;    /* of the text and the options */
     digest meaning;      /* of the files' tokens: the same after a move or a changed comment */
-    const program_source_files *files;
+    program_source_files *files;
 } program_source;
 
 MUST_USE bool program_source_load(const job *j, arena *a, program_source *out, error *err);
+
+/* Made once, in the arena of the load, however many jobs share the source. */
+const source_scan *program_source_scan(const program_source *source);
 
 /* The names that stand in the code, outside comments and strings. */
 name_table program_source_names(const program_source *source, arena *a);

@@ -4,6 +4,7 @@
 
 #include "base/name_table.h"
 #include "job/job.h"
+#include "source/scan.h"
 #include "source/source_file.h"
 
 /* An #include that cannot be expanded. Under an #if it may never matter, so the text holds
@@ -28,6 +29,8 @@ typedef struct program_source_files {
     const char *options; /* the job's, less its -I folders */
     source_fault *faults;
     uint32_t fault_count;
+    arena *arena;            /* which holds all this */
+    const source_scan *scan; /* NULL until it is asked for */
 } program_source_files;
 
 MUST_USE bool source_files_load(const job *j, arena *a, program_source_files *out, error *err);

@@ -46,10 +46,9 @@ static const expr *compile(const written_text *text, opcode names_as, arena *a) 
     expr_emitter emitter = {.arena = a};
     const expr *e = NULL;
     error err;
-    return expr_compile(text, &(expr_symbols){find, offer, &names_as, UINT32_MAX}, &emitter, a, &e,
-                        &err)
-               ? e
-               : NULL;
+    const expr_symbols symbols = {
+        .find = find, .offer = offer, .context = &names_as, .allowed = UINT32_MAX};
+    return expr_compile(text, &symbols, &emitter, a, &e, &err) ? e : NULL;
 }
 
 static bool are_same(number a, number b) {

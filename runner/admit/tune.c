@@ -51,7 +51,7 @@ static bool are_present(const char *const *paths, uint32_t count) {
     return true;
 }
 
-static tuning_halt obstacle(const prepared *p) {
+static tuning_halt obstacle(prepared *p) {
     const plan *planned = &p->plan;
     uint64_t beside_bytes = capped_sub(planned->total_bytes, planned->layout.driver_bytes);
     uint64_t room_bytes = p->limits.build_bytes, running_bytes = p->supervisor->reserved_bytes;
@@ -59,6 +59,7 @@ static tuning_halt obstacle(const prepared *p) {
         room_bytes = min_u64(room_bytes, capped_sub(p->shared_limits.build_bytes, running_bytes));
     }
     if (capped_add(planned->build_bytes, beside_bytes) > room_bytes) {
+        p->tuning.wanted_bytes = capped_add(planned->build_bytes, beside_bytes);
         return HALT_NO_ROOM;
     }
     return are_present(p->what.buffer_paths, p->job->buffer_count)
@@ -211,7 +212,8 @@ void tune_add_remarks(prepared *p) {
     if (is_off(p)) {
         text_printf(&lines, "plain launches run: %s\n", p->job->fuse ? "--no-tune" : "`fuse: off`");
     } else if (has_differed(p)) {
-        text_add(&lines, "plain launches run: a faster form differed from them in an earlier run\n");
+        text_add(&lines,
+                 "plain launches run: a faster form differed from them in an earlier run\n");
     } else {
         tuning_describe(&p->tuning, &p->what, &lines);
     }

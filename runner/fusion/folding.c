@@ -1,6 +1,7 @@
 #include "fusion/folding.h"
 
 #include "base/hash.h"
+#include "fusion/rewrite.h"
 #include "source/lexer.h"
 
 #include <fnmatch.h>
@@ -333,4 +334,24 @@ bool folding_is_harmless(const source_scan *scan, const program_source *source,
     }
     forget_names_from(&c, 0);
     return !c.has_failed;
+}
+
+folding_risk folding_risk_of(const program_source *source, const char *kernel) {
+    arena a = {0};
+    source_scan *scan = scan_source(source->text, source->options, &a);
+    text reached = {.arena = &a};
+    scan_mark_calls(scan, kernel);
+    rewrite_source(scan, source->text, &reached);
+    text_add(&reached, source->options);
+    folding_risk risk = {0};
+    lexer l = lexer_start(text_string(&reached), reached.length);
+    for (token before = {0}, t; (t = lexer_next(&l)).kind != TOKEN_END; before = t) {
+        risk.has_reals |= (built_in_meaning(t) & REAL)
+                          || is_spelt(t, "@(*@(float|double|half)*|@(M|FLT|DBL|native)_*)");
+        risk.takes_low_bits |=
+            (is_spelt(before, "&?(=)") && is_spelt(t, "?(0x)@([1-7]|15|[fF])?([uU])"))
+            || (is_spelt(before, "%?(=)") && is_spelt(t, "@(2|4|8|16)?([uU])"));
+    }
+    arena_free(&a);
+    return risk;
 }

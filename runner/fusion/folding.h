@@ -16,3 +16,12 @@
 
 /* False wherever it cannot tell. Takes time in proportion to the source. */
 bool folding_is_harmless(const source_scan *scan, const program_source *source, const char *kernel);
+
+/* For a kernel that is not harmless. A driver that knows the size of the work-groups knows the low
+ * bits of an item's place, and that too can make a real known. */
+typedef struct {
+    bool has_reals;
+    bool takes_low_bits; /* of anything, as in `& 1` or `% 4` */
+} folding_risk;
+
+folding_risk folding_risk_of(const program_source *source, const char *kernel);

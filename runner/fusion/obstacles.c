@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "base/units.h"
+#include "fusion/folding.h"
 
 #include <string.h>
 
@@ -61,7 +62,7 @@ static uint32_t buffer_passed_twice(const bound_kernel *kernel) {
     return NO_INDEX;
 }
 
-const char *obstacle_to_regrouping(const form_survey *s, const loop_stage *stage) {
+static const char *obstacle_to_regrouping(const form_survey *s, const loop_stage *stage) {
     const char *why = options_obstacle(s->source->options, s->arena), *label = stage->stage->label;
     if (why || (why = source_obstacle(s->scan, stage->stage, s->arena))) {
         return why;
@@ -75,10 +76,32 @@ const char *obstacle_to_regrouping(const form_survey *s, const loop_stage *stage
                                             s->job->buffers[twice].name);
 }
 
+static folding_risk risk_of(const form_survey *s, const loop_stage *stage) {
+    return form_is_opaque(s, stage) ? folding_risk_of(s->source, stage->stage->kernel.name)
+                                    : (folding_risk){0};
+}
+
+const char *obstacle_to_resizing(const form_survey *s, const loop_stage *stage) {
+    const char *why = obstacle_to_regrouping(s, stage);
+    return why || !risk_of(s, stage).has_reals
+               ? why
+               : arena_printf(
+                   s->arena,
+                   "an item's place might reach a real in %s, which could then round otherwise",
+                   stage->stage->label);
+}
+
 const char *obstacle_to_calling(const form_survey *s, const loop_stage *stage) {
     const char *why = obstacle_to_regrouping(s, stage), *name = stage->stage->kernel.name;
     if (!why && !scan_function(s->scan, name)) {
         why = arena_printf(s->arena, "macros or #if hide where kernel %s begins and ends", name);
+    }
+    folding_risk risk = why ? (folding_risk){0} : risk_of(s, stage);
+    if (risk.has_reals && risk.takes_low_bits) {
+        why = arena_printf(
+            s->arena,
+            "%s takes low bits, as in `i & 1`, which might reach a real and change its rounding",
+            stage->stage->label);
     }
     for (int axis = 0; !why && axis < 3; axis++) {
         if (capped_add(stage->range.global[axis], stage->range.offset[axis]) > MOST_AXIS_ITEMS) {

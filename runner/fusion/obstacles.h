@@ -5,10 +5,10 @@
 
 #include "fusion/form.h"
 
-/* To running the stage's items in another order or grouping. */
-const char *obstacle_to_regrouping(const form_survey *s, const loop_stage *stage);
+/* To launching the stage's kernel in work-groups of another size. */
+const char *obstacle_to_resizing(const form_survey *s, const loop_stage *stage);
 
-/* To that, or to calling its kernel from a generated one. */
+/* To calling it from a generated one. */
 const char *obstacle_to_calling(const form_survey *s, const loop_stage *stage);
 
 /* To that for each kernel at every step, or to making many steps without the host. */

@@ -61,6 +61,7 @@ typedef struct {
     uint64_t next_cost_ns;
     uint64_t overrun_window_ns; /* the last window that ended in the midst of a trial */
     uint64_t build_bytes;       /* for the service: what tuning took */
+    uint64_t wanted_bytes;      /* with HALT_NO_ROOM: what it would take, if that is known */
     /* So that a tuner that dies leaves word of what it was doing. */
     tuner_activity activity;
     form_kind trying;

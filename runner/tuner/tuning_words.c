@@ -97,8 +97,12 @@ void tuning_describe(const tuning *t, const engine_job *what, text *out) {
         tuning_halt halt =
             t->halt == HALT_NONE && t->forced != FORM_PLAIN ? HALT_COMPLETE : t->halt;
         halt = halt == HALT_NONE && t->trial_count > 0 ? HALT_COMPLETE : halt;
-        text_printf(out, "plain launches run: %s\n",
+        text_printf(out, "plain launches run: %s",
                     is_open ? halt_words[halt] : "the loop allows no other form");
+        if (is_open && halt == HALT_NO_ROOM && t->wanted_bytes > 0) {
+            text_printf(out, " to %s or more", format_bytes_up(t->wanted_bytes).text);
+        }
+        text_add(out, "\n");
     }
     text_add(out, text_string(&declined));
     arena_free(&a);

@@ -62,7 +62,8 @@ class Loop:
             self.extent[0] = rng.choice([1, 2, 3, 17, 67])
         self.offset = [rng.randint(0, 3) for _ in self.extent] if rng.random() < 0.3 else None
         self.names = list("abc")[: rng.randint(2, 3)]
-        self.code = rng.choice(AXES) + PRELUDE
+        self.may_be_opaque = form != "local"
+        self.code = rng.choice(AXES if self.may_be_opaque else AXES[1:]) + PRELUDE
         self.steps = rng.choice([37, 101, 1009, 4099] if self.items < 500 else [37, 101])
         if small:
             self.extent = list(map(min, self.extent, [32, 3, 2]))
@@ -83,7 +84,7 @@ class Loop:
         whole = " + ".join([rng.choice(POSITIONS), *(use for _, _, use in extras)])
         if self.is_real:
             noises = [f"(mixed({whole}) >> 28)", f"1e-9f * mixed({whole}) + 0.01f * i"]
-            noise = rng.choice([*noises, "0.1f", "rate * rate"])
+            noise = rng.choice([*noises * self.may_be_opaque, "0.1f", "rate * rate"])
             return f"rate * from[i] + 0.3f * {near[0]} - 0.2f * {near[1]} + {noise}"
         return f"mixed(from[i] + 3 * {near[0]} + ({near[1]} >> 1) + {whole}) ^ to[i]"
 
@@ -92,13 +93,14 @@ class Loop:
         value = "from[i] + kind"
         if self.is_real:
             foldable = f"{self.rng.choice(FOLDABLE)} * 0.37f - from[i]"
-            value = self.rng.choice([foldable, foldable, "0.3f"])
+            value = self.rng.choice([foldable, foldable, "0.3f"]) if self.may_be_opaque else "rate"
         branch = f"if (at == {self.steps * 2 // 3}) to[i] = {value};"
         return self.rng.choice(["", branch, branch])
 
     def kernel(self, source, target, **keys):
         rng, name = self.rng, f"k{self.code.count('kernel void')}"
         extras = list({e[0].split()[-1]: e for e in rng.sample(EXTRAS, rng.randint(0, 3))}.values())
+        extras = [e for e in extras if self.may_be_opaque or not e[0].startswith("twist")]
         early = rng.choice(["", "", "if (i % 7 == 3) return;", "if (AXIS(0) == 0) return;"])
         declared = "".join(f", {declaration}" for declaration, _, _ in extras)
         self.code += f"""

@@ -7,7 +7,7 @@
 #include <string.h>
 
 static const char *obstacle(const form_survey *s, const loop_stage *stage) {
-    const char *why = obstacle_to_regrouping(s, stage);
+    const char *why = obstacle_to_resizing(s, stage);
     return why || !stage->stage->kernel.local[0]
                ? why
                : arena_printf(s->arena, "%s sets its own `local`; leave it out",

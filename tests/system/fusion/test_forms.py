@@ -268,6 +268,21 @@ def test_nothing_changes_in_a_branch_that_no_trial_takes(clrunner, form, real):
     assert re.findall(r"kernel (\w+)\) is not specialised", said) == ["late"]
 
 
+def test_a_real_that_the_work_group_size_could_make_known_is_declined(clrunner):
+    """PoCL's plain launches round these otherwise with `local: 8` than with `local: 1`."""
+    code = """
+        constant float RATE[2] = {0.1f, 0.37f};
+        #define I get_global_id(0)
+        kernel void parity(global float *u) { u[I] = RATE[I & 1] * 0.7f + u[I]; }
+        kernel void wall(global float *u) { u[I] = (I == 0 ? 0.1f : 0.37f) * 0.7f + u[I]; }"""
+    keys = {"code": code, "buffers": {"u": {"type": "float", "shape": 64}}}
+    clrunner.jobs(*(hazard(name, {"kernel": name}, **keys) for name in ("parity", "wall")))
+    said = remarks(clrunner)
+    for form in FORMS:
+        assert re.search(f"form {form} declined: .*might reach a real", said["parity"])
+    assert re.search("form local declined: .*might reach a real", said["wall"])
+
+
 def test_a_limit_that_declines_a_form_is_named_with_its_figure(clrunner):
     big = {"type": "uint", "shape": 131_073}
     frames = {f"f{k}": {"buffer": "u", "every": 1} for k in range(9)}

@@ -171,7 +171,7 @@ def test_trials_stay_inside_the_budget(clrunner):
     clrunner.cold_cache()
     (untuned,) = clrunner.plan("jobs.yaml", "--no-tune")
     clrunner.jobs(job, budget={"total": budget, "build": untuned["build_bytes"] + 100 * MIB})
-    assert "raise the budget's `build`" in said(clrunner)
+    assert re.search(r"raise the budget's `build` to [\d.]+ MiB", said(clrunner))
     clrunner.jobs(job, budget={"total": budget, "build": "1GiB"})
     result = clrunner.run("plan", "--json", "jobs.yaml", measure=True)
     (plan,) = result.json["jobs"]

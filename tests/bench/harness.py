@@ -10,7 +10,8 @@ import shutil
 import statistics
 import subprocess
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -66,6 +67,19 @@ class Bench:
         results = self.folder / "results"
         command = [self.binary, job_file, "--out", results, "--quiet", *options]
         return Contender(command, results, outputs, env or {})
+
+    @cached_property
+    def release(self):
+        """The release's binary: the one that CLRUNNER_RELEASE names, or else one that is built,
+        optimised, from the history."""
+        named = os.environ.get("CLRUNNER_RELEASE")
+        path = named or self.call([ROOT / "tests" / "build-release", "--optimised"]).strip()
+        return Path(path).resolve()
+
+    def released(self, contender):
+        """The same run of clrunner, made by the release with a cache of its own."""
+        env = {"XDG_CACHE_HOME": str(self.cache / "release")} | contender.env
+        return replace(contender, command=[self.release, *contender.command[1:]], env=env)
 
     def write(self, name, text):
         path = self.folder / name

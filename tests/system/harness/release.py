@@ -1,20 +1,13 @@
 """The release that today's program is held to, built from the repository's history."""
 
-import fcntl
-import shutil
 import subprocess
+from pathlib import Path
 
 from .runner import ROOT, Runner
 
 COMMIT = "b11e7ea"
 FOLDER = ROOT / "build" / f"release-{COMMIT}"
-SOURCE, BINARY = FOLDER / "source", FOLDER / "build" / "clrunner"
-
-
-def call(*command, **options):
-    done = subprocess.run(command, capture_output=True, check=False, **options)
-    assert done.returncode == 0, f"{command}:\n{(done.stdout + done.stderr).decode()}"
-    return done.stdout
+SOURCE = FOLDER / "source"
 
 
 def is_in_history():
@@ -24,26 +17,16 @@ def is_in_history():
 
 
 def build():
-    """Once, however many processes ask. Unoptimised, since it has little to do."""
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    with (FOLDER / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if BINARY.exists():
-            return
-        draft = FOLDER / "draft"
-        for folder in (SOURCE, draft):
-            shutil.rmtree(folder, ignore_errors=True)
-        SOURCE.mkdir()
-        call("tar", "-x", "-C", SOURCE, input=call("git", "-C", ROOT, "archive", COMMIT))
-        call("cmake", "-S", SOURCE, "-B", draft, "-DCMAKE_BUILD_TYPE=None", "-DCLRUNNER_TESTS=OFF")
-        call("cmake", "--build", draft, "--parallel", "2", "--target", "clrunner")
-        draft.rename(BINARY.parent)
+    """Returns the binary. It is unoptimised, since it has little to do."""
+    script = ROOT / "tests" / "build-release"
+    done = subprocess.run([script], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return Path(done.stdout.strip())
 
 
 def runner(folder, implementation):
     """A Runner of the release's binary, which keeps its measurements apart from today's."""
-    build()
     made = Runner(folder, implementation)
-    made.binary = BINARY
+    made.binary = build()
     made.env["XDG_CACHE_HOME"] = FOLDER / "cache" / implementation.name
     return made

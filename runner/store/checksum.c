@@ -38,7 +38,7 @@ checksum_mark checksum_now(const checksum *sum) {
     return (checksum_mark){sum->size_bytes, sum->chain, value};
 }
 
-static bool expect_value(const checksum *sum, uint64_t value, const file *f, error *err) {
+bool checksum_expect(const checksum *sum, uint64_t value, const file *f, error *err) {
     return checksum_now(sum).value == value
            || fail(err, ERROR_INPUT, "%s is damaged: its contents do not match their checksum",
                    file_path(f).text);
@@ -50,7 +50,7 @@ bool checksum_continue(checksum *sum, const checksum_mark *mark, const file *f, 
     sum->size_bytes = mark->size_bytes;
     sum->chain = mark->chain;
     return file_read_at(f, sum->tail, held, offset + mark->size_bytes - held, err)
-           && expect_value(sum, mark->value, f, err);
+           && checksum_expect(sum, mark->value, f, err);
 }
 
 bool checksum_check_file(const file *f, uint64_t offset, uint64_t size_bytes, uint64_t value,
@@ -67,5 +67,5 @@ bool checksum_check_file(const file *f, uint64_t offset, uint64_t size_bytes, ui
             file_drop_pages(f, sum.size_bytes - DROP_BYTES, DROP_BYTES);
         }
     }
-    return expect_value(&sum, value, f, err);
+    return checksum_expect(&sum, value, f, err);
 }

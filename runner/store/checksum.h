@@ -23,6 +23,9 @@ typedef struct {
 void checksum_add(checksum *sum, const void *bytes, uint64_t size_bytes);
 checksum_mark checksum_now(const checksum *sum);
 
+/* Fails with ERROR_INPUT, and calls the file damaged, unless the checksum so far is `value`. */
+MUST_USE bool checksum_expect(const checksum *sum, uint64_t value, const file *f, error *err);
+
 /* Continues from a mark, for bytes that begin at `offset` of a file. Reads only the last partial
  * chunk, and fails with ERROR_INPUT if that has changed. */
 MUST_USE bool checksum_continue(checksum *sum, const checksum_mark *mark, const file *f,

@@ -36,8 +36,11 @@ file_name layout_frame(const output_spec *series, uint64_t step) {
 }
 
 file_name layout_checkpoint(uint64_t generation) {
-    return generation == GENERATION_DONE ? (file_name){LAYOUT_DONE}
-                                         : layout_name(LAYOUT_CHECKPOINT "%" PRIu64, generation);
+    switch (generation) {
+    case GENERATION_DONE: return (file_name){LAYOUT_DONE};
+    case GENERATION_FAILED: return (file_name){LAYOUT_FAILED};
+    default: return layout_name(LAYOUT_CHECKPOINT "%" PRIu64, generation);
+    }
 }
 
 static bool read_number_before(const char *name, const char *ending, uint64_t *value) {

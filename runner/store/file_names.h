@@ -15,12 +15,15 @@
 #define LAYOUT_DISCARDING LAYOUT_HIDDEN "/discarding"
 #define LAYOUT_NEWEST LAYOUT_HIDDEN "/newest"
 #define LAYOUT_DONE LAYOUT_HIDDEN "/done"
+#define LAYOUT_FAILED LAYOUT_HIDDEN "/failed"
 #define LAYOUT_CHECKPOINT LAYOUT_HIDDEN "/checkpoint."
 #define LAYOUT_CHECKPOINT_DRAFT LAYOUT_CHECKPOINT "part"
 #define LAYOUT_FRAME_DRAFT LAYOUT_HIDDEN "/picture.part"
 
 /* The record that a job is done counts as the last of all its checkpoints. */
 #define GENERATION_DONE UINT64_MAX
+/* The state at which a `require` failed is stored as a checkpoint is, and never counts as one. */
+#define GENERATION_FAILED (UINT64_MAX - 1)
 
 /* With room for a folder and an entry of it. */
 typedef struct {

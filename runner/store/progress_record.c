@@ -38,6 +38,15 @@ static void fields(record *r, void *subject) {
 
 const record_kind CHECKPOINT_RECORD = {"ckpt", fields};
 const record_kind DONE_RECORD = {"done", fields};
+const record_kind FAILURE_RECORD = {"fail", fields};
+
+static const record_kind *kind_of(uint64_t generation) {
+    switch (generation) {
+    case GENERATION_DONE: return &DONE_RECORD;
+    case GENERATION_FAILED: return &FAILURE_RECORD;
+    default: return &CHECKPOINT_RECORD;
+    }
+}
 
 uint64_t progress_bound_bytes(uint32_t output_count) {
     return KIB + output_count * (LIMIT_NAME_BYTES + UINT64_C(256));
@@ -46,9 +55,14 @@ uint64_t progress_bound_bytes(uint32_t output_count) {
 bool progress_read(const file *folder, uint64_t generation, arena *a, stored_progress *p,
                    error *err) {
     *p = (stored_progress){.generation = generation};
-    return record_read(folder, layout_checkpoint(generation).text,
-                       generation == GENERATION_DONE ? &DONE_RECORD : &CHECKPOINT_RECORD, p, a,
+    return record_read(folder, layout_checkpoint(generation).text, kind_of(generation), p, a,
                        &p->source, err);
+}
+
+bool progress_read_from(const file *f, uint64_t generation, arena *a, stored_progress *p,
+                        error *err) {
+    *p = (stored_progress){.generation = generation};
+    return record_read_from(f, kind_of(generation), p, a, &p->source, err);
 }
 
 const output_progress *progress_find(const stored_progress *p, const char *output_name) {

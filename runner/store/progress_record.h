@@ -32,13 +32,15 @@ typedef struct stored_progress {
 } stored_progress;
 
 /* Their subject is a `stored_progress`. */
-extern const record_kind CHECKPOINT_RECORD, DONE_RECORD;
+extern const record_kind CHECKPOINT_RECORD, DONE_RECORD, FAILURE_RECORD;
 
 /* The most that a record of that many outputs takes. */
 uint64_t progress_bound_bytes(uint32_t output_count);
 
 MUST_USE bool progress_read(const file *folder, uint64_t generation, arena *a, stored_progress *p,
                             error *err);
+MUST_USE bool progress_read_from(const file *f, uint64_t generation, arena *a, stored_progress *p,
+                                 error *err);
 
 /* NULL if there is none. */
 const output_progress *progress_find(const stored_progress *p, const char *output_name);

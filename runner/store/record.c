@@ -139,21 +139,26 @@ static bool check_format(record *r, const envelope *head, const char *kind, erro
            || damaged(r, "it holds another kind of record", err);
 }
 
-bool record_read(const file *folder, const char *name, const record_kind *kind, void *subject,
-                 arena *a, record *out, error *err) {
-    *out = (record){a, .at_bytes = sizeof(envelope),
-                    .path = arena_string(a, file_path_in(folder, name).text)};
-    file f = {0};
+bool record_read_from(const file *f, const record_kind *kind, void *subject, arena *a, record *out,
+                      error *err) {
+    *out = (record){a, .at_bytes = sizeof(envelope), .path = arena_string(a, file_path(f).text)};
     uint64_t file_bytes = 0;
     envelope head;
-    bool ok = stored_open(&f, folder, name, 0, &file_bytes, err)
-              && read_envelope(&f, file_bytes, out, &head, err) && read_payload(&f, out, err)
-              && check_format(out, &head, kind->letters, err);
-    file_close(&f);
-    if (ok) {
-        kind->fields(out, subject);
+    if (!file_size(f, &file_bytes, err) || !read_envelope(f, file_bytes, out, &head, err)
+        || !read_payload(f, out, err) || !check_format(out, &head, kind->letters, err)) {
+        return false;
     }
-    return ok
-           && ((!out->is_spoilt && out->at_bytes + sizeof(uint64_t) == out->size_bytes)
-               || damaged(out, "its fields make no sense", err));
+    kind->fields(out, subject);
+    return (!out->is_spoilt && out->at_bytes + sizeof(uint64_t) == out->size_bytes)
+           || damaged(out, "its fields make no sense", err);
+}
+
+bool record_read(const file *folder, const char *name, const record_kind *kind, void *subject,
+                 arena *a, record *out, error *err) {
+    *out = (record){0};
+    file f = {0};
+    bool ok = stored_open(&f, folder, name, 0, NULL, err)
+              && record_read_from(&f, kind, subject, a, out, err);
+    file_close(&f);
+    return ok;
 }

@@ -38,6 +38,8 @@ uint64_t record_encode(const record_kind *kind, void *subject, void *bytes);
 /* Reads the record with which a file begins. A newer format is ERROR_INPUT too. */
 MUST_USE bool record_read(const file *folder, const char *name, const record_kind *kind,
                           void *subject, arena *a, record *out, error *err);
+MUST_USE bool record_read_from(const file *f, const record_kind *kind, void *subject, arena *a,
+                               record *out, error *err);
 
 /* After a failure: whether to go on without this record, rather than give up. */
 static inline bool record_is_damaged(const record *r, const error *err) {

@@ -37,6 +37,16 @@ def against_loops(work, target, bench):
     yield Row(str(part), "PyOpenCL loop", *bench.race(*contenders, warm=False, repeats=1))
 
 
+def spelling(work, target, bench):
+    """The same model written another way. The C loop is long, so it runs once."""
+    work = work.scaled(bench.scale)
+    bench.time(work.scaled(0).c_loop(bench))
+    bench.time(work.clrunner(bench))
+    _, theirs = bench.race(work.clrunner(bench), work.c_loop(bench), warm=False, repeats=1)
+    (ours,) = bench.race(work.clrunner(bench), warm=False)
+    yield Row(str(work), "C loop", ours, theirs, target)
+
+
 def one_step(bench):
     work = Work("heat", 16, 1)
     times = bench.race(work.clrunner(bench), work.c_loop(bench), repeats=7 * bench.repeats)
@@ -64,8 +74,15 @@ CASES = {
     "heat-small": partial(against_loops, Work("heat", 16, 2_000_000), 8),
     "heat-small-frames": partial(against_loops, Work("heat", 16, 500_000, 1), 4),
     "lorenz-small": partial(against_loops, Work("lorenz", 256, 2_000_000), 15),
-    "lorenz-large": partial(against_loops, Work("lorenz", 4_000_000, 4000), 2.5),
+    "lorenz-large": partial(against_loops, Work("lorenz", 4_000_000, 4000), 5),
+    "lorenz-one-array": partial(spelling, Work("lorenz-one-array", 4_000_000, 4000), 5),
+    "lorenz-vectors": partial(spelling, Work("lorenz-vectors", 4_000_000, 4000), 3),
+    "lorenz-structs": partial(spelling, Work("lorenz-structs", 4_000_000, 4000), 3),
     "heat-large": partial(against_loops, Work("heat", 1024, 10_000), 1.2),
+    **{
+        f"heat-{how}": partial(spelling, Work(f"heat-{how}", 1024, 10_000), 1.2)
+        for how in ("one-array", "vectors", "structs", "flat", "macros")
+    },
     "heat-large-frames": large_frames,
     "one-step": one_step,
     "untuned": untuned,

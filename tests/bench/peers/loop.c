@@ -1,11 +1,15 @@
-/* The host loop that a careful programmer would write by hand, for heat and Lorenz.
+/* The host loop that a careful programmer would write by hand.
  *
- *     loop heat|lorenz KERNEL.cl N STEPS EVERY LOCAL_X LOCAL_Y INPUT OUTPUT
+ *     loop SOURCE.cl KERNEL GLOBAL LOCAL STEPS EVERY INPUT OUTPUT ARGUMENT...
+ *
+ * A range is written as 16x4. The kernel's first argument is a buffer that starts as INPUT and is
+ * saved. Each further one is `swapped` with that after every step, a buffer of its size with `ones`
+ * as floats, the step's `parity`, or a value: int=7, float=0.2 or double=0.2.
  *
  * Arguments are set once. Nothing waits inside a batch, and the device has the next batch while
  * the host waits for the last. Frames gather in two device blocks, one of which is mapped and
  * written while the other fills. The output is synced once. EVERY 0 writes the last state alone,
- * and LOCAL_X 0 leaves the work-group to the driver. */
+ * and LOCAL 0 leaves the work-group to the driver. */
 #include <CL/cl.h>
 #include <fcntl.h>
 #include <stdbool.h>
@@ -25,7 +29,7 @@ typedef struct {
     cl_kernel kernels[2]; /* for even and odd steps */
     cl_mem results[2];    /* what each of them leaves to be saved */
     cl_uint rank;
-    size_t global[2], local[2];
+    size_t global[3], local[3];
     size_t frame_bytes;
     cl_event marker;
     cl_mem blocks[2];
@@ -76,38 +80,55 @@ static cl_mem make_buffer(loop *l, size_t size_bytes, char *contents) {
     return buffer;
 }
 
-static void set_up_heat(loop *l, size_t n, char *input) {
-    cl_int side = (cl_int)n;
-    cl_float alpha = 0.2F;
-    l->rank = 2;
-    l->frame_bytes = n * n * sizeof(cl_float);
-    l->results[0] = make_buffer(l, l->frame_bytes, NULL);
-    l->results[1] = make_buffer(l, l->frame_bytes, input);
-    for (int k = 0; k < 2; k++) {
-        l->kernels[k] = clCreateKernel(l->program, "diffuse", NULL);
-        CHECK(clSetKernelArg(l->kernels[k], 0, sizeof(cl_mem), &l->results[1 - k]));
-        CHECK(clSetKernelArg(l->kernels[k], 1, sizeof(cl_mem), &l->results[k]));
-        CHECK(clSetKernelArg(l->kernels[k], 2, sizeof side, &side));
-        CHECK(clSetKernelArg(l->kernels[k], 3, sizeof alpha, &alpha));
+static cl_uint read_range(char *word, size_t axes[3]) {
+    cl_uint rank = 0;
+    do {
+        axes[rank++] = strtoul(word, &word, 10);
+    } while (rank < 3 && *word++ == 'x');
+    return rank;
+}
+
+static void set_both(loop *l, cl_uint index, size_t size_bytes, const void *even, const void *odd) {
+    CHECK(clSetKernelArg(l->kernels[0], index, size_bytes, even));
+    CHECK(clSetKernelArg(l->kernels[1], index, size_bytes, odd));
+}
+
+static void set_argument(loop *l, cl_uint index, const char *word) {
+    const char *equals = strchr(word, '=');
+    cl_double value = equals ? strtod(equals + 1, NULL) : 0;
+    if (strcmp(word, "swapped") == 0) {
+        l->results[0] = make_buffer(l, l->frame_bytes, NULL);
+        set_both(l, index, sizeof(cl_mem), &l->results[0], &l->results[1]);
+    } else if (strcmp(word, "ones") == 0) {
+        cl_mem ones = make_buffer(l, l->frame_bytes, NULL);
+        CHECK(clEnqueueFillBuffer(l->queue, ones, &(cl_float){1}, sizeof(cl_float), 0,
+                                  l->frame_bytes, 0, NULL, NULL));
+        set_both(l, index, sizeof(cl_mem), &ones, &ones);
+    } else if (strcmp(word, "parity") == 0) {
+        set_both(l, index, sizeof(cl_int), &(cl_int){0}, &(cl_int){1});
+    } else if (strncmp(word, "int=", 4) == 0) {
+        cl_int whole = (cl_int)value;
+        set_both(l, index, sizeof whole, &whole, &whole);
+    } else if (strncmp(word, "float=", 6) == 0) {
+        cl_float single = (cl_float)value;
+        set_both(l, index, sizeof single, &single, &single);
+    } else {
+        require(strncmp(word, "double=", 7) == 0, word);
+        set_both(l, index, sizeof value, &value, &value);
     }
 }
 
-/* The input is x; y and z start at 1. */
-static void set_up_lorenz(loop *l, size_t n, char *input) {
-    cl_float one = 1, dt = 0.001F, rho = 28;
-    l->rank = 1;
-    l->frame_bytes = n * sizeof(cl_float);
-    l->kernels[0] = l->kernels[1] = clCreateKernel(l->program, "advance", NULL);
+/* `words` ends with NULL. */
+static void set_up_kernels(loop *l, const char *name, const char *input_path, char **words) {
+    char *input = map_file(input_path, &l->frame_bytes);
     l->results[0] = l->results[1] = make_buffer(l, l->frame_bytes, input);
-    CHECK(clSetKernelArg(l->kernels[0], 0, sizeof(cl_mem), &l->results[0]));
-    for (cl_uint k = 1; k < 3; k++) {
-        cl_mem axis = make_buffer(l, l->frame_bytes, NULL);
-        CHECK(clEnqueueFillBuffer(l->queue, axis, &one, sizeof one, 0, l->frame_bytes, 0, NULL,
-                                  NULL));
-        CHECK(clSetKernelArg(l->kernels[0], k, sizeof(cl_mem), &axis));
+    for (int k = 0; k < 2; k++) {
+        l->kernels[k] = clCreateKernel(l->program, name, NULL);
     }
-    CHECK(clSetKernelArg(l->kernels[0], 3, sizeof dt, &dt));
-    CHECK(clSetKernelArg(l->kernels[0], 4, sizeof rho, &rho));
+    for (cl_uint i = 0; words[i]; i++) {
+        set_argument(l, i + 1, words[i]);
+    }
+    set_both(l, 0, sizeof(cl_mem), &l->results[1], &l->results[0]);
 }
 
 static void save(loop *l, cl_mem memory, size_t size_bytes) {
@@ -167,19 +188,14 @@ static void run(loop *l, size_t steps, size_t every) {
 }
 
 int main(int argc, char **argv) {
-    require(argc == 10, "reading the arguments");
-    size_t n = strtoul(argv[3], NULL, 10), input_bytes = 0;
-    loop l = {.global = {n, n}, .local = {strtoul(argv[6], NULL, 10), strtoul(argv[7], NULL, 10)}};
-    char *input = map_file(argv[8], &input_bytes);
-    l.output = open(argv[9], O_WRONLY | O_CREAT | O_TRUNC, 0644);
-    require(l.output >= 0, argv[9]);
-    open_device(&l, argv[2]);
-    if (strcmp(argv[1], "heat") == 0) {
-        set_up_heat(&l, n, input);
-    } else {
-        set_up_lorenz(&l, n, input);
-    }
-    run(&l, strtoul(argv[4], NULL, 10), strtoul(argv[5], NULL, 10));
+    require(argc >= 9, "reading the arguments");
+    loop l = {.output = open(argv[8], O_WRONLY | O_CREAT | O_TRUNC, 0644)};
+    require(l.output >= 0, argv[8]);
+    l.rank = read_range(argv[3], l.global);
+    read_range(argv[4], l.local);
+    open_device(&l, argv[1]);
+    set_up_kernels(&l, argv[2], argv[7], argv + 9);
+    run(&l, strtoul(argv[5], NULL, 10), strtoul(argv[6], NULL, 10));
     require(fdatasync(l.output) == 0, "fdatasync");
     return 0;
 }

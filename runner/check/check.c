@@ -41,15 +41,6 @@ static bool find_simulator(checker *c, error *err) {
     return true;
 }
 
-static bool sets_steps(const job_overrides *overrides) {
-    for (uint32_t i = 0; i < overrides->set_count; i++) {
-        if (setting_is_steps(overrides->sets[i])) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool check_inputs_exist(const prepared *p, error *err) {
     const job_file *f = p->workload->file;
     index_list needs = f->entries[p->entry].needs;
@@ -73,7 +64,8 @@ static bool simulate(checker *c, prepared *p, error *err) {
     const job_overrides *overrides = &s->options->overrides;
     machine_limits limits = supervisor_limits(s, &overrides->budget, NULL, NULL, 0, &p->arena);
     p->device = c->device;
-    simulation_order order = {.run = {p->what, limits.build_bytes, sets_steps(overrides)}};
+    bool sets_steps = setting_find(p->workload->file, p->entry, "steps") != NULL;
+    simulation_order order = {.run = {p->what, limits.build_bytes, sets_steps}};
     if (!trace_open(&order.values, err)) {
         return false;
     }

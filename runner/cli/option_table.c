@@ -183,7 +183,7 @@ const option_spec OPTIONS[] = {
      INTO(take_budget, service.overrides.budget), .commands = JOBS, .for_tasks = true},
     {"--device", "DEVICE", "Use auto, gpu, cpu, an index, or part of a name",
      INTO(take_text, service.overrides.device), .commands = JOBS | SELFTEST, .for_tasks = true},
-    {"--set", "NAME=VALUE", "Change a param or `steps`, or narrow a sweep",
+    {"--set", "NAME=VALUE", "Change a param or `steps`; JOB.NAME is one job's",
      INTO(take_another, sets), .commands = JOBS, .for_tasks = true},
     {"--only", "NAME", "Take only this job, sweep or point; may be repeated",
      INTO(take_another, only), .commands = JOBS},

@@ -7,7 +7,7 @@
 
 /* What the command line lays over the file. All of it is copied; zeros change nothing. */
 typedef struct {
-    const char *const *sets; /* "n=2048": a param of every job that has it, or `steps` */
+    const char *const *sets; /* a param or `steps`: "n=2048" for all jobs, "heat.n=2048" for one */
     uint32_t set_count;
     const char *const *only; /* names of jobs, sweeps or points */
     uint32_t only_count;
@@ -16,9 +16,6 @@ typedef struct {
     uint64_t most_bytes; /* a file that takes more to load is ERROR_REFUSED */
     const logger *log;   /* for warnings; it is not copied, and must outlive the file */
 } job_overrides;
-
-/* Of one of the `sets`. */
-bool setting_is_steps(const char *written);
 
 /* An input that is another job's output. */
 typedef struct {
@@ -38,8 +35,15 @@ typedef struct {
     digest digest;
 } written_job;
 
+/* Entries that follow each other. */
+typedef struct {
+    uint32_t first, count;
+} entry_range;
+
 /* A --set. */
 typedef struct {
+    const char *scope; /* the job, sweep or point that it names; NULL for all */
+    entry_range entries;
     const char *name;
     node value; /* its place is the option itself */
 } setting;
@@ -88,8 +92,9 @@ static inline const node *written_map_of(const job_file *jobs, uint32_t entry) {
     return jobs->written[jobs->entries[entry].written].map;
 }
 
-/* The last --set of this name, or NULL. */
-const setting *setting_find(const job_file *jobs, const char *name);
+/* The --set of this name that holds for the entry: the narrowest, and of those the last. Or NULL.
+ */
+const setting *setting_find(const job_file *jobs, uint32_t entry, const char *name);
 
 /* Takes in --set and --only, and marks the entries that they select. */
 MUST_USE bool selection_apply(job_file *jobs, const job_overrides *overrides, error *err);

@@ -232,7 +232,7 @@ digest job_entry_digest(const job_file *jobs, uint32_t entry) {
     for (uint32_t i = 0; i < jobs->setting_count; i++) {
         const setting *set = &jobs->settings[i];
         bool only_selects = sweep_find_param(jobs->entries[entry].sweep, set->name) != NO_INDEX;
-        if (!only_selects
+        if (!only_selects && entry - set->entries.first < set->entries.count
             && (strcmp(set->name, "steps") == 0
                 || node_find(node_find(written->map, "params"), set->name) != NULL)) {
             sum = node_digest(digest_add_string(sum, set->name), &set->value);

@@ -34,7 +34,7 @@ static bool read_device_and_budget(resolver *r) {
  * --set then only chooses among its points. */
 static bool read_steps(resolver *r) {
     bool is_swept = sweep_find_param(r->jobs->entries[r->entry].sweep, "steps") != NO_INDEX;
-    const setting *set = is_swept ? NULL : setting_find(r->jobs, "steps");
+    const setting *set = is_swept ? NULL : setting_find(r->jobs, r->entry, "steps");
     const node param = {.place = r->job->place, .text = "steps", .count = 5, .kind = NODE_TEXT};
     const node *written = r->written.at[KEY_STEPS];
     if (written == NULL && (is_swept || node_find(r->written.at[KEY_PARAMS], "steps") != NULL)) {

@@ -63,7 +63,7 @@ static bool compute_param(resolver *r, uint32_t index, const node *written) {
     job_value *param = &r->params[index];
     const job_entry *entry = &r->jobs->entries[r->entry];
     uint32_t swept = sweep_find_param(entry->sweep, param->name);
-    const setting *set = swept == NO_INDEX ? setting_find(r->jobs, param->name) : NULL;
+    const setting *set = swept == NO_INDEX ? setting_find(r->jobs, r->entry, param->name) : NULL;
     r->saw_swept = swept != NO_INDEX;
     if (swept != NO_INDEX && entry->values[swept] != NULL) {
         param->value = number_from_format(entry->values[swept]);

@@ -95,7 +95,7 @@ static const char *check_command(const prepared *p, arena *a) {
         text_printf(&command, " --only %s", shell_quote(entry->name, a));
     }
     for (uint32_t i = 0; i < options->overrides.set_count; i++) {
-        if (!setting_is_steps(options->overrides.sets[i])) {
+        if (strcmp(p->workload->file->settings[i].name, "steps") != 0) {
             text_printf(&command, " --set %s", shell_quote(options->overrides.sets[i], a));
         }
     }

@@ -81,7 +81,7 @@ def task_count(script):
 
 def test_a_sweep_gives_equal_files_in_sequence_in_parallel_and_as_an_array(clrunner, cluster, slow):
     clrunner.jobs(lcg.job(sweep={"c": [1, 2, 3], "k": list(range(8 if slow else 2))}))
-    script = cluster.script("--out", "array", "--set", "steps=77")
+    script = cluster.script("--out", "array", "--set", "walk.steps=77")
     assert task_count(script) == (24 if slow else 6)
     assert not (clrunner.folder / "array").exists()
     cluster.run_array(script)

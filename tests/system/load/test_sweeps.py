@@ -49,6 +49,8 @@ def test_a_range_keeps_an_end_that_rounding_would_lose(clrunner):
         ("--set alpha=0.2 --set alpha=0.3 --only heat", POINTS[4:]),
         (f"--only other --only {POINTS[1]}", [POINTS[1], "other"]),
         ("--only other --set n=5", ["other"]),
+        ("--set heat.n=8 --set n=5", [*POINTS[1::2], "other"]),
+        ("--set other.n=8", [*POINTS, "other"]),
     ],
 )
 def test_only_and_set_choose_points(clrunner, options, expected):
@@ -64,6 +66,10 @@ def test_only_and_set_choose_points(clrunner, options, expected):
         ("--set alhpa=1", 'did you mean "alpha"?'),
         ("--set alpha=0.25", "none has that value"),
         ("--set t=1", "give it a param's value"),
+        ("--set haet.k=1", 'has no job "haet"; did you mean "heat"?'),
+        ("--set heat.alhpa=1", 'job "heat" has no param "alhpa"; did you mean "alpha"?'),
+        (f"--set {POINTS[0]}.n=8", "a point's value of it cannot be set"),
+        ("--set heat.=1", "JOB.NAME=VALUE"),
         ("--set k", "NAME=VALUE"),
         ("--set k=1,5", "--set k=1,5: "),
         ("--set steps=0.5", "not a whole number"),
@@ -86,6 +92,26 @@ def test_steps_can_be_set_and_swept(clrunner):
     clrunner.jobs({"name": "a", "steps": 5}, {"name": "b", "sweep": {"steps": [7, 9]}})
     assert [job["steps"] for job in clrunner.status("jobs.yaml")] == [5, 7, 9]
     assert [job["steps"] for job in clrunner.status("jobs.yaml", "--set", "steps=9")] == [9, 9]
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ("a.k=5", [5, 1, 1, 1, 1, 1]),
+        ("a.k.k=5", [1, 5, 1, 1, 1, 1]),
+        ("a.k=5 k=7", [5, 7, 7, 7, 7, 7]),
+        ("k.steps=3 k.steps=4", [1, 1, 4, 1, 1, 1]),
+        ("k=2.k=6", [1, 1, 1, 6, 1, 1]),
+        ("k=(2.e0==2)+2", [3, 3, 3, 3, 3, 3]),
+        ("s/x=0.5.steps=9 s.steps=8 steps=2", [2, 2, 2, 2, 9, 8]),
+    ],
+)
+def test_a_setting_may_be_one_jobs(clrunner, settings, expected):
+    keys = {"params": {"k": 1}, "steps": "k"}
+    sweep = {"name": "s", "sweep": {"x": [0.5, 2]}, **keys}
+    clrunner.jobs(*({"name": name, **keys} for name in ("a", "a.k", "k", "k=2")), sweep)
+    options = [word for setting in settings.split() for word in ("--set", setting)]
+    assert [job["steps"] for job in clrunner.status("jobs.yaml", *options)] == expected
 
 
 def test_a_param_called_steps_is_the_count_where_none_is_given(clrunner):

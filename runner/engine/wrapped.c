@@ -39,6 +39,7 @@ static bool set_input(const wrapped *w, uint32_t index, const wrapped_order *ord
     case INPUT_FRAME_AT: return set_word(w, index, order->frames[in->index].offset_bytes, err);
     case INPUT_FRAME_AFTER: return set_word(w, index, order->frames[in->index].after_steps, err);
     case INPUT_ZERO: return set_word(w, index, 0, err);
+    case INPUT_LOCAL: return device_set_value(w->kernel, index, NULL, in->index, err);
     case INPUT_STEP_COUNT:
         return device_set_value(w->kernel, index, &order->steps, sizeof order->steps, err);
     case INPUT_VALUE: break;
@@ -61,6 +62,9 @@ static bool set_blank(const wrapped *w, uint32_t index, arena *a, error *err) {
     const generated_input *in = &w->program.inputs[index];
     if (in->kind == INPUT_BUFFER || in->kind == INPUT_BLOCK) {
         return device_set_memory(w->kernel, index, NULL, err);
+    }
+    if (in->kind == INPUT_LOCAL) {
+        return set_input(w, index, NULL, err);
     }
     uint64_t size_bytes = in->kind == INPUT_VALUE        ? in->value->size_bytes
                           : in->kind == INPUT_STEP_COUNT ? sizeof(uint32_t)

@@ -1,5 +1,5 @@
 /* All in a job that its candidates, or the kernels generated for them, depend on. */
-#include "fusion/form.h"
+#include "fusion/teams.h"
 
 #define ADD_WORDS(key, ...)                                                                        \
     digest_add((key), (uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}))
@@ -12,7 +12,7 @@ static digest add_kernel(digest key, const job_kernel *given, const bound_kernel
         int64_t value = 0;
         bool baked = form_bakes(argument, &value);
         key = ADD_WORDS(key, argument->buffer, argument->uses, form_passes_step(argument), baked,
-                        baked ? (uint64_t)value : 0);
+                        baked ? (uint64_t)value : team_argument_bytes(argument));
     }
     return key;
 }

@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "fusion/rewrite.h"
+#include "fusion/teams.h"
 
 #include <string.h>
 
@@ -32,6 +33,7 @@ static const char *input_type(const generator *g, const generated_input *in) {
     switch (in->kind) {
     case INPUT_BUFFER: return in->constant ? "constant void *" : "global void *";
     case INPUT_BLOCK: return "global uchar *";
+    case INPUT_LOCAL: return "local long16 *"; /* for its alignment */
     case INPUT_STEP_COUNT: return "int ";
     case INPUT_FRAME_AT: return "ulong ";
     case INPUT_ZERO:
@@ -83,6 +85,12 @@ static const char *unknown(generator *g, uint32_t n, uint32_t k) {
                         : "";
 }
 
+static void write_local_memory(generator *g, const char *type, uint64_t offset_bytes) {
+    text_printf(&g->out, "(local %s *)((local uchar *)clr_%u + %" PRIu64 ")", type,
+                generate_input(g, INPUT_LOCAL, (uint32_t)team_local_bytes(g->survey)),
+                offset_bytes);
+}
+
 static void write_argument(generator *g, uint32_t n, const bound_argument *argument, uint32_t k) {
     const declared_argument *declared = argument->declared;
     int64_t value = 0;
@@ -90,6 +98,8 @@ static void write_argument(generator *g, uint32_t n, const bound_argument *argum
         generated_input in = {INPUT_BUFFER, argument->buffer, declared->space == SPACE_CONSTANT, 0};
         text_printf(&g->out, "(%1$s void *)((%1$s char *)clr_%2$u%3$s)",
                     in.constant ? "constant" : "global", input(g, in), unknown(g, n, k));
+    } else if (declared->kind == DECLARED_LOCAL) {
+        write_local_memory(g, "void", team_argument_offset(g->survey, g->stages[n], k));
     } else if (!g->opaque[n] && form_bakes(argument, &value)) {
         text_printf(&g->out, "%" PRId64, value);
     } else if (form_fuses(g->shape->kind) && form_passes_step(argument)) {
@@ -104,14 +114,20 @@ static void write_argument(generator *g, uint32_t n, const bound_argument *argum
 static void write_item(generator *g, uint32_t n) {
     const launch_range *r = &g->stages[n]->range;
     bool has_offset = (r->offset[0] | r->offset[1] | r->offset[2]) != 0;
+    /* A team has the driver's own ids and sizes, so the compiler knows the same of them as ever. */
+    bool is_team = stage_is_team(g->survey, g->stages[n]);
     uint32_t k = 0;
     text_add(&g->out, "(clr_item){");
     for (int axis = 0; axis < 3; axis++) {
         text_printf(&g->out, "clr_%c + %" PRIu64 "%s, ", "xyz"[axis], r -> offset[axis],
-                    unknown(g, n, k++));
+                    is_team && !has_offset ? "" : unknown(g, n, k++));
     }
     for (int axis = 0; axis < 3; axis++) {
-        text_printf(&g->out, "%" PRIu64 "%s, ", r->global[axis], unknown(g, n, k++));
+        if (is_team) {
+            text_printf(&g->out, "get_global_size(%d), ", axis);
+        } else {
+            text_printf(&g->out, "%" PRIu64 "%s, ", r->global[axis], unknown(g, n, k++));
+        }
     }
     for (int axis = 0; axis < 3; axis++) {
         text_printf(&g->out, "%s(%" PRIu64 "%s), ", has_offset ? "" : "clr_no_offset",
@@ -123,16 +139,22 @@ static void write_item(generator *g, uint32_t n) {
 static void write_call(generator *g, uint32_t n) {
     const job_stage *stage = g->stages[n]->stage;
     const bound_kernel *kernel = &g->survey->binding->kernels[stage->id];
-    bool takes_item = rewrite_takes_item(g->survey->scan, stage->kernel.name);
     text_printf(&g->out,
                 "static clr_inline void clr_call_%u(int clr_x, int clr_y, int clr_z, "
                 "clr_declared) {\n    %s(",
                 n, stage->kernel.name);
-    if (takes_item) {
+    const char *comma = "";
+    if (rewrite_takes_room(g->survey->scan, stage->kernel.name)) {
+        write_local_memory(g, "uchar", 0);
+        comma = ", ";
+    }
+    if (rewrite_takes_item(g->survey->scan, stage->kernel.name)) {
+        text_add(&g->out, comma);
         write_item(g, n);
+        comma = ", ";
     }
     for (uint32_t i = 0; i < kernel->signature->facts.argument_count; i++) {
-        text_add(&g->out, i > 0 || takes_item ? ", " : "");
+        text_add(&g->out, i > 0 ? ", " : comma);
         write_argument(g, n, &kernel->arguments[i], i);
     }
     text_add(&g->out, ");\n}\n");
@@ -259,6 +281,13 @@ void generate_own_row(generator *g, uint32_t n) {
                 n);
 }
 
+void generate_team_call(generator *g, uint32_t n) {
+    text_printf(&g->out,
+                "        clr_call_%u(get_global_id(0), get_global_id(1), get_global_id(2), "
+                "clr_passed);\n",
+                n);
+}
+
 launch_range generate_piece_range(const generator *g, const launch_range *items) {
     launch_range range = {.rank = items->rank, .has_local = g->shape->local[0] != 0};
     for (int axis = 0; axis < 3; axis++) {
@@ -292,6 +321,7 @@ generated_program generate_program(form_subject subject, const form_shape *chose
     }
     launch_range range = form->generate(&g);
     text whole = {.arena = &passing};
+    text_printf(&whole, "#define clr_variable_bytes %" PRIu64 "\n", team_variable_bytes(&s));
     rewrite_source(s.scan, s.source->text, &whole);
     define_inputs(&g, &whole);
     text_add(&whole, text_string(&g.out));

@@ -19,6 +19,7 @@ typedef enum {
     INPUT_BLOCK,       /* the staging block that frames go to */
     INPUT_FRAME_AT,    /* a ulong: the offset in that block of an output's next frame */
     INPUT_FRAME_AFTER, /* a long: how many of the launch's steps come before that frame */
+    INPUT_LOCAL,       /* the local memory of teams; `index` is its size in bytes */
 } input_kind;
 
 /* An argument of the generated kernel. */
@@ -66,7 +67,8 @@ void generate_row(generator *g, uint32_t n, const launch_range *items, uint32_t 
 void generate_kernel_head(generator *g);
 
 /* Statements of the kernel. */
-void generate_own_row(generator *g, uint32_t n); /* the piece that has the work-item's ids */
+void generate_own_row(generator *g, uint32_t n);   /* the piece that has the work-item's ids */
+void generate_team_call(generator *g, uint32_t n); /* for the work-item's own item */
 void generate_swap(generator *g, const index_list *swap);
 void generate_step_end(generator *g);
 /* Due after each kernel in a launch of several. The compiler then cannot carry a stored value over

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "base/units.h"
 #include "fusion/folding.h"
+#include "fusion/teams.h"
 
 #include <string.h>
 
@@ -28,7 +29,8 @@ static const char *options_obstacle(const char *options, arena *a) {
     return NULL;
 }
 
-static const char *source_obstacle(const source_scan *scan, const job_stage *stage, arena *a) {
+static const char *source_obstacle(const source_scan *scan, const job_stage *stage,
+                                   bool keeps_group, arena *a) {
     static const char *const meanings[TRAIT_COUNT] = {
         [TRAIT_GROUP] = "which ties it to its work-groups",
         [TRAIT_SHARING] = "so the order of its work-items may matter",
@@ -37,7 +39,7 @@ static const char *source_obstacle(const source_scan *scan, const job_stage *sta
     };
     reach_words found = scan_kernel(scan, stage->kernel.name);
     for (trait t = 0; t < TRAIT_COUNT; t++) {
-        if (meanings[t] && found.words[t]) {
+        if (meanings[t] && found.words[t] && !(keeps_group && t == TRAIT_GROUP)) {
             return arena_printf(a, "%s uses `%s`, %s", stage->label, found.words[t], meanings[t]);
         }
     }
@@ -62,9 +64,11 @@ static uint32_t buffer_passed_twice(const bound_kernel *kernel) {
     return NO_INDEX;
 }
 
-static const char *obstacle_to_regrouping(const form_survey *s, const loop_stage *stage) {
+/* With `keeps_group`, its items stay work-items of one group. */
+static const char *obstacle_to_regrouping(const form_survey *s, const loop_stage *stage,
+                                          bool keeps_group) {
     const char *why = options_obstacle(s->source->options, s->arena), *label = stage->stage->label;
-    if (why || (why = source_obstacle(s->scan, stage->stage, s->arena))) {
+    if (why || (why = source_obstacle(s->scan, stage->stage, keeps_group, s->arena))) {
         return why;
     }
     if (!stage->has_range) {
@@ -82,7 +86,7 @@ static folding_risk risk_of(const form_survey *s, const loop_stage *stage) {
 }
 
 const char *obstacle_to_resizing(const form_survey *s, const loop_stage *stage) {
-    const char *why = obstacle_to_regrouping(s, stage);
+    const char *why = obstacle_to_regrouping(s, stage, false);
     return why || !risk_of(s, stage).has_reals
                ? why
                : arena_printf(
@@ -91,12 +95,12 @@ const char *obstacle_to_resizing(const form_survey *s, const loop_stage *stage) 
                    stage->stage->label);
 }
 
-const char *obstacle_to_calling(const form_survey *s, const loop_stage *stage) {
-    const char *why = obstacle_to_regrouping(s, stage), *name = stage->stage->kernel.name;
+static const char *call_obstacle(const form_survey *s, const loop_stage *stage, bool as_team) {
+    const char *why = obstacle_to_regrouping(s, stage, as_team), *name = stage->stage->kernel.name;
     if (!why && !scan_function(s->scan, name)) {
         why = arena_printf(s->arena, "macros or #if hide where kernel %s begins and ends", name);
     }
-    folding_risk risk = why ? (folding_risk){0} : risk_of(s, stage);
+    folding_risk risk = why || as_team ? (folding_risk){0} : risk_of(s, stage);
     if (risk.has_reals && risk.takes_low_bits) {
         why = arena_printf(
             s->arena,
@@ -109,7 +113,11 @@ const char *obstacle_to_calling(const form_survey *s, const loop_stage *stage) {
                                stage->stage->label, format_count(MOST_AXIS_ITEMS).text);
         }
     }
-    return why;
+    return why || !as_team ? why : obstacle_to_team(s, stage);
+}
+
+const char *obstacle_to_calling(const form_survey *s, const loop_stage *stage) {
+    return call_obstacle(s, stage, false);
 }
 
 /* The whole loop ----------------------------------------------------------------------------- */
@@ -129,10 +137,11 @@ static const char *value_obstacle(const bound_argument *argument, const char *la
 }
 
 /* `uses` is by buffer: what the fused stages do with it. Adds the values' sizes to `bytes`. */
-static const char *kernel_obstacle(const form_survey *s, const loop_stage *stage,
+static const char *kernel_obstacle(const form_survey *s, const loop_stage *stage, form_kind kind,
                                    const uint32_t *uses, uint64_t *bytes) {
     const bound_kernel *kernel = &s->binding->kernels[stage->stage->id];
-    const char *why = obstacle_to_calling(s, stage), *label = stage->stage->label;
+    bool as_team = form_of(kind)->is_one_group && stage_is_team(s, stage);
+    const char *why = call_obstacle(s, stage, as_team), *label = stage->stage->label;
     if (!why && kernel->has_loop && device_most_loop_turns(s->device) > 0) {
         why =
             arena_printf(s->arena, "%s has a loop, and this driver cuts loops short after %s turns",
@@ -213,7 +222,7 @@ const char *obstacle_to_fusing(const form_survey *s, form_kind kind) {
         const char *why = host_obstacle(s->fused[i]->stage, kind, s->arena);
         if (why
             || (s->fused[i]->launches
-                && (why = kernel_obstacle(s, s->fused[i], uses, &argument_bytes)))) {
+                && (why = kernel_obstacle(s, s->fused[i], kind, uses, &argument_bytes)))) {
             return why;
         }
     }

@@ -1,6 +1,6 @@
 #include "fusion/rewrite.h"
 
-#include "source/lexer.h"
+#include "fusion/local_variables.h"
 
 #include <string.h>
 
@@ -24,6 +24,8 @@ static const char prelude[] =
     "#define clr_get_work_dim() ((uint)clr_at.clr_rank)\n"
     "#define clr_get_global_linear_id() (((size_t)(clr_at.clr_z - clr_at.clr_oz) * clr_at.clr_ny "
     "+ (clr_at.clr_y - clr_at.clr_oy)) * clr_at.clr_nx + (clr_at.clr_x - clr_at.clr_ox))\n"
+    "#define clr_used 0\n"
+    "#define clr_dropped(x, y, z)\n"
     "#ifdef POCL_DEVICE_ADDRESS_BITS\n"
     "#define clr_builtin __attribute__((overloadable, always_inline))\n"
     "clr_builtin int min(int a, int b) { return a < b ? a : b; }\n"
@@ -36,12 +38,19 @@ typedef struct {
     const source_scan *scan;
     lexer lexer;
     text *out;
-    const char *copied; /* the source up to here has been dealt with */
+    const char *copied;                /* the source up to here has been dealt with */
+    const scanned_function *with_room; /* the last kernel that has gained that argument */
+    local_variables variables;
 } rewriter;
 
 bool rewrite_takes_item(const source_scan *scan, const char *function) {
     const reach_words *found = scan_function(scan, function);
     return found && found->words[TRAIT_POSITION];
+}
+
+bool rewrite_takes_room(const source_scan *scan, const char *kernel) {
+    const reach_words *found = scan_function(scan, kernel);
+    return found && found->words[TRAIT_GROUP];
 }
 
 static void insert_at(rewriter *r, const char *at, const char *words) {
@@ -80,27 +89,50 @@ static void rewrite_name(rewriter *r, token t, const scanned_function *inside) {
     if (declares) {
         insert_at(r, t.start, " clr_inline ");
     }
-    if (rewrite_takes_item(r->scan, name)) {
+    bool takes_item = rewrite_takes_item(r->scan, name);
+    if (declares && inside == r->with_room) {
+        add_item(r,
+                 takes_item ? "local uchar *clr_room, clr_item clr_at" : "local uchar *clr_room");
+    } else if (takes_item) {
         add_item(r, declares ? "clr_item clr_at" : "clr_at");
+    } else if (token_is_among(t, " reqd_work_group_size work_group_size_hint ")) {
+        replace(r, t, "clr_dropped"); /* no function may have these attributes */
     } else if (reach_own_trait(name) == TRAIT_POSITION) {
         insert_at(r, t.start, "clr_");
     } else if (inside && !t.in_directive && (token_is(t, "kernel") || token_is(t, "__kernel"))) {
         replace(r, t, "static");
+        r->with_room = rewrite_takes_room(r->scan, inside->name) ? inside : NULL;
+    }
+}
+
+static void rewrite_local_variables(rewriter *r, token t, lexer before) {
+    text behind = {.arena = r->out->arena};
+    const char *in_front = local_variables_follow(&r->variables, t, before, &behind);
+    if (*in_front) {
+        insert_at(r, t.start, in_front);
+    }
+    if (behind.length > 0) {
+        insert_at(r, t.start + t.length, text_string(&behind));
     }
 }
 
 void rewrite_source(const source_scan *scan, const char *source, text *out) {
     uint32_t count = 0, next = 0;
     const scanned_function *functions = scan_functions(scan, &count);
-    rewriter r = {scan, lexer_start(source, strlen(source)), out, source};
+    rewriter r = {scan, lexer_start(source, strlen(source)), out, source,
+                  .variables = {.endings = {.arena = out->arena}}};
     text_add(out, prelude);
-    for (token t = lexer_next(&r.lexer); t.kind != TOKEN_END; t = lexer_next(&r.lexer)) {
+    lexer before = r.lexer;
+    for (token t; (t = lexer_next(&r.lexer)).kind != TOKEN_END; before = r.lexer) {
         while (next < count && functions[next].end <= t.start) {
             next++;
         }
         const scanned_function *inside =
             next < count && functions[next].start <= t.start ? &functions[next] : NULL;
         bool in_directive = t.in_directive || t.kind >= TOKEN_DIRECTIVE;
+        if (inside && inside == r.with_room && !in_directive) {
+            rewrite_local_variables(&r, t, before);
+        }
         if (inside && !in_directive && !scan_is_called(scan, inside->name)) {
             replace(&r, t, "");
         } else if (t.kind == TOKEN_NAME) {

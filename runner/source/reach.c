@@ -26,6 +26,7 @@ static const char *const trait_patterns[TRAIT_COUNT] = {
     [TRAIT_LOOP] = "@(for|while|goto)",
     [TRAIT_ATOMIC] = "@(atom?(ic)_@(" ATOMIC_VERBS ")|atomic_fetch_*)",
     [TRAIT_ORDERED] = "@(atom?(ic)_?(cmp)xchg|atomic_@(exchange|compare_|flag_test)*)",
+    [TRAIT_SUBGROUP] = "*sub_group*",
 };
 
 /* No built-in word is longer, and matching a pattern takes more than linear time. */

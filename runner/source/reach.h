@@ -14,6 +14,7 @@ typedef enum {
     TRAIT_ATOMIC,     /* an atomic operation */
     TRAIT_ORDERED,    /* one whose effect depends on which work-item comes first */
     TRAIT_ARRAY,      /* it may declare a large private array */
+    TRAIT_SUBGROUP,   /* sub-groups, whose size the compiler chooses for each kernel */
     TRAIT_COUNT,
 } trait;
 

@@ -49,8 +49,25 @@ FOLDABLE = [
 ]
 
 
+# How a kernel comes by `tile` in local memory: its parameter, and its declarations. T is the type.
+TILES = [
+    ("", "local T tile[ITEMS];"),
+    ("", "__local uchar flags[3];\n    T __local spare, tile[ITEMS] __attribute__((aligned(32)));"),
+    ("", "local T rows[2][ITEMS]; local T *tile = rows[sizeof rows / sizeof rows[0] - 1];"),
+    (", local T *tile", ""),
+    (", local uchar *flags, local T *tile", "local int lone;"),
+]
+GROUP_FACTS = [
+    "get_local_id(0) % 4 + get_local_id(1) * 3 + get_local_id(2)",
+    "get_local_size(0) + get_local_size(1) * 7 + get_local_size(2)",
+    "get_group_id(0) + get_num_groups(0) + get_num_groups(2)",
+]
+
+
 class Loop:
-    def __init__(self, form, seed, small=False):
+    """With `teams`, some kernels are one work-group that shares local memory."""
+
+    def __init__(self, form, seed, small=False, teams=False):
         self.rng = rng = random.Random(f"{form} {seed}")
         self.name, self.form = f"{form}-{seed}", form
         self.type = rng.choice(["uint", "uint", "uchar", "ulong", "float", "float4"])
@@ -68,6 +85,9 @@ class Loop:
         if small:
             self.extent = list(map(min, self.extent, [32, 3, 2]))
             self.steps = 37
+        self.teams = teams
+        while teams and self.items > 256:
+            self.extent[self.extent.index(max(self.extent))] //= 2
 
     @property
     def items(self):
@@ -123,12 +143,48 @@ class Loop:
         keys |= {"independent": True} if self.form == "item" else {}
         return {"kernel": name, "global": self.extent, "args": args, **keys}
 
+    def team(self, source, target):
+        """Its items trade values through the tile, twice."""
+        rng, name = self.rng, f"k{self.code.count('kernel void')}"
+        parameter, declarations = (
+            text.replace("ITEMS", str(self.items)).replace("T ", f"{self.type} ")
+            for text in rng.choice(TILES)
+        )
+        sizes = ", ".join(map(str, [*self.extent, 1, 1][:3]))
+        required = rng.choice(["", f"__attribute__((reqd_work_group_size({sizes})))"])
+        whole = f"{rng.choice(GROUP_FACTS)} + {rng.choice(POSITIONS)} + now"
+        mix = f"mixed(TILE(1) + 3 * TILE(5) + {whole})"
+        if self.is_real:
+            mix = f"0.4f * TILE(1) - 0.3f * TILE(5) + 1e-3f * ({whole})"
+        self.code += f"""
+#undef TILE
+#define TILE(k) tile[(i + k) % {self.items}]
+{required} kernel void {name}(global const {self.type} *from, global {self.type} *to,
+        int now{parameter}) {{
+    int i = place();
+    {declarations}
+    tile[i] = from[beside(1, 1)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    {self.type} mine = {mix};
+    barrier(CLK_LOCAL_MEM_FENCE);
+    tile[i] = mine;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    {rng.choice(["", "if (i % 7 == 3) return;"])}
+    to[i] = TILE(2);
+}}"""
+        local_sizes = [3, self.items * 16][2 - parameter.count("local") :]
+        args = [source, target, "step", *({"local_bytes": size} for size in local_sizes)]
+        keys = {"offset": self.offset} if self.offset else {}
+        return {"kernel": name, "global": self.extent, "local": self.extent, "args": args, **keys}
+
     def stages(self):
         rng, stages = self.rng, []
         for _ in range(rng.randint(1, 3)):
             stages.append(self.kernel(*rng.sample(self.names, 2)))
             if rng.random() < 0.7:
                 stages.append({"swap": rng.sample(self.names, rng.randint(2, len(self.names)))})
+        for _ in range(rng.randint(1, 2) if self.teams else 0):
+            stages.insert(rng.randint(0, len(stages)), self.team(*rng.sample(self.names, 2)))
         if self.form != "item" and rng.random() < 0.3:
             stages.append(dict(zip(("copy", "to"), rng.sample(self.names, 2), strict=True)))
         occasional = [

@@ -1,10 +1,12 @@
-/* One work-group makes many steps, and copies frames too. */
+/* One work-group makes many steps, and copies frames too. Its work-items share the items of each
+ * stage, but on a CPU one takes them all. Where there are teams, it is their work-group. */
 #include "base/checked.h"
 #include "base/units.h"
 #include "bind/range.h"
 #include "fusion/candidates.h"
 #include "fusion/generator.h"
 #include "fusion/obstacles.h"
+#include "fusion/teams.h"
 
 #define MOST_ITEMS (8 * SMALL_GRID_ITEMS)
 
@@ -23,13 +25,22 @@ static void offer(const form_survey *s, const loop_stage *unused, form_offers *o
     (void)unused;
     uint64_t items = form_stage_items(s->largest);
     form_rank rank = items <= SMALL_GRID_ITEMS ? RANK_GOOD : RANK_FAIR;
+    const loop_stage *team = first_team(s);
+    form_shape own = {0};
+    for (int axis = 0; axis < 3; axis++) {
+        own.local[axis] = team ? (uint32_t)team->range.local[axis] : 1;
+    }
     if (device_takes_long_loops(s->device)) {
         static const uint32_t edges[] = {1, VECTOR_ITEMS, 0};
         uint64_t room = form_is_opaque(s, s->largest) ? 0 : s->largest->range.global[0];
         for (size_t i = 0; i < COUNT_OF(edges); i++) {
-            uint32_t edge = 2 * edges[i] <= room ? edges[i] : 0;
-            form_offer(offers, rank, (form_shape){.edge = edge, .local = {1, 1, 1}});
+            own.edge = 2 * edges[i] <= room ? edges[i] : 0;
+            form_offer(offers, rank, own);
         }
+        return;
+    }
+    if (team) {
+        form_offer(offers, rank, own);
         return;
     }
     /* A generated kernel needs at least the registers of each kernel that it calls. */
@@ -44,17 +55,28 @@ static void offer(const form_survey *s, const loop_stage *unused, form_offers *o
     form_offer(offers, rank, (form_shape){.local = {(uint32_t)most, 1, 1}});
 }
 
+static uint32_t group_items(const generator *g) {
+    return g->shape->local[0] * g->shape->local[1] * g->shape->local[2];
+}
+
+/* The work-items that share a stage's items. */
+static uint32_t lanes_of(const generator *g) {
+    return device_takes_long_loops(g->survey->device) ? 1 : group_items(g);
+}
+
 /* A lone work-item only has to keep the compiler from moving accesses of different types. */
 static void write_barrier(generator *g) {
-    text_printf(&g->out, "        %s(CLK_GLOBAL_MEM_FENCE);\n",
-                g->shape->local[0] > 1 ? "barrier" : "clr_fence");
+    text_printf(&g->out, "        %s(CLK_GLOBAL_MEM_FENCE%s);\n",
+                group_items(g) > 1 ? "barrier" : "clr_fence",
+                first_team(g->survey) ? " | CLK_LOCAL_MEM_FENCE" : "");
 }
 
 static void write_shared_loop(generator *g, uint64_t count) {
-    uint32_t lanes = g->shape->local[0];
+    uint32_t lanes = lanes_of(g);
     g->rows += divide_up(count, lanes) + 1;
+    text_add(&g->out, lanes < group_items(g) ? "        if (clr_lane == 0)\n" : "");
     text_printf(&g->out, "        for (int clr_i = %s; clr_i < %" PRIu64 "; clr_i += %u)\n",
-                lanes > 1 ? "get_local_id(0)" : "0", count, lanes);
+                lanes > 1 ? "clr_lane" : "0", count, lanes);
 }
 
 /* Both ends are aligned to `unit_bytes`. */
@@ -80,9 +102,12 @@ static void write_group_stage(generator *g, uint32_t index) {
         uint32_t to = generate_input(g, INPUT_BUFFER, stage->copy.to);
         write_copy(g, arena_printf(g->out.arena, "clr_%u", to), stage->copy.from, 0, from->bytes,
                    scalar_bytes(from->type.scalar));
+    } else if (stage_is_team(g->survey, g->stages[index])) {
+        g->rows++;
+        generate_team_call(g, index);
     } else {
         launch_range r = g->stages[index]->range;
-        uint32_t pieces = g->shape->local[0] > 1 ? (uint32_t)r.global[0] : 1;
+        uint32_t pieces = lanes_of(g) > 1 ? (uint32_t)r.global[0] : 1;
         write_shared_loop(g, pieces * r.global[1] * r.global[2]);
         text_printf(&g->out,
                     "            clr_row_%1$u(clr_i %% %2$u, clr_i / %2$u %% %3$u, "
@@ -109,12 +134,20 @@ static void write_frame(generator *g, uint32_t index) {
 }
 
 static launch_range generate(generator *g) {
-    uint32_t lanes = g->shape->local[0];
+    const uint32_t *local = g->shape->local;
     for (uint32_t i = 0; i < g->stage_count; i++) {
-        if (g->stages[i]->launches) {
+        if (g->stages[i]->launches && !stage_is_team(g->survey, g->stages[i])) {
             const launch_range *items = &g->stages[i]->range;
-            generate_row(g, i, items, lanes > 1 ? 1 : (uint32_t)items->global[0]);
+            generate_row(g, i, items, lanes_of(g) > 1 ? 1 : (uint32_t)items->global[0]);
         }
+    }
+    text_printf(&g->out,
+                "#define clr_lane ((get_local_id(2) * %2$u + get_local_id(1)) * %1$u + "
+                "get_local_id(0))\n",
+                local[0], local[1]);
+    if (first_team(g->survey)) {
+        text_printf(&g->out, "__attribute__((reqd_work_group_size(%u, %u, %u)))\n", local[0],
+                    local[1], local[2]);
     }
     generate_kernel_head(g);
     text_printf(&g->out, "    for (; clr_%1$u > 0; clr_%1$u--) {\n",
@@ -129,8 +162,12 @@ static launch_range generate(generator *g) {
     }
     generate_step_end(g);
     text_add(&g->out, "    }\n}\n");
-    return (launch_range){
-        .rank = 1, .has_local = true, .global = {lanes, 1, 1}, .local = {lanes, 1, 1}};
+    return (launch_range){.rank = local[2] > 1   ? 3
+                                  : local[1] > 1 ? 2
+                                                 : 1,
+                          .has_local = true,
+                          .global = {local[0], local[1], local[2]},
+                          .local = {local[0], local[1], local[2]}};
 }
 
 const form_operations form_group = {

@@ -42,9 +42,9 @@ def seeds(quick, slow):
     return [pytest.param(k, marks=() if k < quick else pytest.mark.slow) for k in range(slow)]
 
 
-def check_random_loop(clrunner, form, seed, **start):
+def check_random_loop(clrunner, form, seed, teams=False, **start):
     """A form that a trial declines has changed a byte, so that fails too."""
-    loop = Loop(form, seed, small=clrunner.implementation.name == "oclgrind")
+    loop = Loop(form, seed, small=clrunner.implementation.name == "oclgrind", teams=teams)
     assert compare_with_plain(clrunner, loop.job(), form, **start)
 
 
@@ -54,12 +54,22 @@ def test_random_loops(clrunner, form, seed):
     check_random_loop(clrunner, form, seed)
 
 
+def gpu_for(clrunner):
+    """The simulated GPU stands on the system's PoCL, or on Oclgrind to find races."""
+    return discrete_gpu() if clrunner.implementation.name in ("pocl", "oclgrind") else as_gpu()
+
+
 @pytest.mark.parametrize("seed", seeds(1, 10))
 @pytest.mark.parametrize("form", FORMS)
 def test_random_loops_in_the_shapes_for_a_gpu(clrunner, form, seed):
-    """The simulated GPU stands on the system's PoCL, or on Oclgrind to find races."""
-    gpu = discrete_gpu() if clrunner.implementation.name in ("pocl", "oclgrind") else as_gpu()
-    check_random_loop(clrunner, form, 100 + seed, preload=[gpu])
+    check_random_loop(clrunner, form, 100 + seed, preload=[gpu_for(clrunner)])
+
+
+@pytest.mark.parametrize("seed", seeds(1, 20))
+@pytest.mark.parametrize("shape", ["own", "gpu"])
+def test_random_loops_with_local_memory_and_barriers(clrunner, shape, seed):
+    preload = [gpu_for(clrunner)] if shape == "gpu" else []
+    check_random_loop(clrunner, "group", 200 + seed, teams=True, preload=preload)
 
 
 @pytest.mark.large
@@ -120,6 +130,7 @@ def add(k=1, source="v", **keys):
 
 
 def test_kernels_that_no_form_may_touch(clrunner):
+    """Each has eight work-groups."""
     words = {
         "with_local": "`(get_local_id|local)`",
         "with_barrier": "`barrier`",
@@ -131,7 +142,7 @@ def test_kernels_that_no_form_may_touch(clrunner):
         "with_size": "`reqd_work_group_size`",
     }
     clrunner.jobs(
-        *(hazard(name, {"kernel": name}) for name in words),
+        *(hazard(name, {"kernel": name, "local": 8}) for name in words),
         hazard("twice", add(source="u")),
         hazard("relaxed", add(), options="-cl-fast-relaxed-math"),
     )

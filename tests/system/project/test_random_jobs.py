@@ -37,6 +37,7 @@ class Family:
     def __init__(self, clrunner, form, seed):
         self.form, self.seed = form, seed
         self.is_tuned = form == "group"
+        self.has_teams = form == "group" and seed % 2 == 0
         self.reads = seed % 3 == 1
         self.sweeps_integer = seed % 4 == 2
         if self.is_tuned:
@@ -47,7 +48,7 @@ class Family:
             clrunner.write("tables.npy", np.arange(35, dtype=np.uint32).reshape(7, 5))
 
     def loop(self):
-        loop = Loop(self.form, self.seed, small=self.is_tuned)
+        loop = Loop(self.form, self.seed, small=self.is_tuned, teams=self.has_teams)
         loop.steps = 150  # places its late branches and its `stop`, whatever a job's length
         return loop.job()
 

@@ -170,6 +170,18 @@ static void adopt_forms(prepared *p) {
     }
 }
 
+static void warn_of_false_promises(prepared *p) {
+    bool was_told = p->record->told_dependent;
+    for (form_kind kind = FORM_PLAIN + 1; kind < FORM_COUNT && !was_told; kind++) {
+        if (p->tuning.verdicts[kind] == TRIAL_DEPENDENT) {
+            p->record->told_dependent = true;
+            log_warning(p->supervisor->log,
+                        "%s: a trial showed that %s. It is ignored; correct or remove it",
+                        p->subject, form_of(kind)->false_promise);
+        }
+    }
+}
+
 bool tune_job(prepared *p, error *err) {
     const char *asked = p->supervisor->options->form;
     tuning *t = &p->tuning;
@@ -190,13 +202,7 @@ bool tune_job(prepared *p, error *err) {
     if (tuning_is_due(t, &p->what) && !is_nearly_done(p)) {
         tune(p, key);
     }
-    if ((t->verdicts_met & 1U << TRIAL_DEPENDENT) && !p->record->told_dependent) {
-        p->record->told_dependent = true;
-        log_warning(p->supervisor->log,
-                    "%s: `independent: true` is false: in a trial, work-items used elements that "
-                    "others write. It is ignored; remove it",
-                    p->subject);
-    }
+    warn_of_false_promises(p);
     if (!p->supervisor->loop.stopping) {
         adopt_forms(p);
     }

@@ -7,13 +7,17 @@
 
 #include <string.h>
 
+/* A form with a depth gains only by launches of that many steps, which may outlast a batch. */
+#define LONGEST_DEEP_LAUNCH_PS (UINT64_C(300) * 1000 * MILLISECOND_NS)
+
 struct fusion {
     wrapped *kernel;
     uint32_t steps_per_work; /* how many steps weigh as much in a batch as one launch */
-    uint32_t *takes_from;    /* by buffer: whose memory one step's swaps give it */
-    device_memory **before;  /* by buffer */
-    bool *gathered;          /* by output */
-    gathering *frames;       /* by output */
+    uint64_t deep_steps;  /* with a depth: the steps of a launch, whatever the batch has room for */
+    uint32_t *takes_from; /* by buffer: whose memory one step's swaps give it */
+    device_memory **before; /* by buffer */
+    bool *gathered;         /* by output */
+    gathering *frames;      /* by output */
 };
 
 static uint32_t *step_permutation(const job *j, const loop_stage *loop, arena *a) {
@@ -33,12 +37,14 @@ static uint32_t *step_permutation(const job *j, const loop_stage *loop, arena *a
     return from;
 }
 
-fusion *fused_open(engine *e, wrapped *kernel, uint32_t steps_per_work) {
+fusion *fused_open(engine *e, wrapped *kernel, const form_choice *choice) {
     const job *j = e->job;
     fusion *f = ARENA_NEW(&e->arena, fusion);
     *f = (fusion){
         .kernel = kernel,
-        .steps_per_work = (uint32_t)max_u64(1, steps_per_work),
+        .steps_per_work = (uint32_t)max_u64(1, choice->steps_per_work),
+        .deep_steps = min_u64(kernel->form.depth,
+                              max_u64(1, LONGEST_DEEP_LAUNCH_PS / max_u64(1, choice->step_ps))),
         .takes_from = step_permutation(j, e->what->binding->loop, &e->arena),
         .before = ARENA_ARRAY(&e->arena, device_memory *, j->buffer_count),
         .gathered = ARENA_ARRAY(&e->arena, bool, j->output_count),
@@ -73,6 +79,7 @@ uint64_t fused_reach(const engine *e, uint64_t until, uint64_t work) {
     }
     uint64_t steps =
         min_u64(capped_mul(work, e->fusion->steps_per_work), e->fusion->kernel->program.most_steps);
+    steps = e->fusion->deep_steps > 0 ? e->fusion->deep_steps : steps;
     uint64_t end = next_host_step(e, min_u64(until, e->step + steps));
     for (uint32_t i = 0; i < e->job->output_count; i++) {
         end = e->fusion->gathered[i] ? end : min_u64(end, e->frames[i].next);

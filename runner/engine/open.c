@@ -26,7 +26,7 @@ static bool build_forms(engine *e, const form_choice *choice, error *err) {
             return false;
         }
         if (form_fuses(chosen->kind)) {
-            e->fusion = fused_open(e, kernel, choice->steps_per_work);
+            e->fusion = fused_open(e, kernel, choice);
         } else {
             e->launchers[chosen->stage].wrapped = kernel;
         }

@@ -219,7 +219,7 @@ static bool note_difference(spot_check *c, uint64_t from, error *err) {
     batch_resume_watch(&e->batch);
     log_warning(e->what->log,
                 "form %s differs from plain launches in steps %s to %s; plain launches "
-                "run from here on. %s. Look for a race, or a false `independent`",
+                "run from here on. %s. Look for a race, or a false `independent` or `halo`",
                 name_of_form(e), format_count(from + 1).text, format_count(e->step).text, unproven);
     return ok;
 }

@@ -132,7 +132,7 @@ MUST_USE bool steps_advance(engine *e, uint64_t until, error *err);
 MUST_USE bool steps_finish(engine *e, error *err); /* last frames, `finish`, single arrays */
 
 /* fused.c */
-fusion *fused_open(engine *e, wrapped *kernel, uint32_t steps_per_work);
+fusion *fused_open(engine *e, wrapped *kernel, const form_choice *choice);
 /* The step up to which one launch of this much work could go; `e->step` if none can. */
 uint64_t fused_reach(const engine *e, uint64_t until, uint64_t work);
 /* Enqueues steps up to `end` at most, and at least one, with the frames that it gathers. */

@@ -30,7 +30,8 @@ static bool set_word(const wrapped *w, uint32_t index, uint64_t value, error *er
     return device_set_value(w->kernel, index, &value, sizeof value, err);
 }
 
-static bool set_input(const wrapped *w, uint32_t index, const wrapped_order *order, error *err) {
+static bool set_input(const wrapped *w, uint32_t index, const wrapped_order *order, uint32_t pass,
+                      error *err) {
     const generated_input *in = &w->program.inputs[index];
     switch (in->kind) {
     case INPUT_BUFFER: return device_set_memory(w->kernel, index, order->memory[in->index], err);
@@ -38,6 +39,7 @@ static bool set_input(const wrapped *w, uint32_t index, const wrapped_order *ord
     case INPUT_FIRST_STEP: return set_word(w, index, (uint64_t)order->scope->step, err);
     case INPUT_FRAME_AT: return set_word(w, index, order->frames[in->index].offset_bytes, err);
     case INPUT_FRAME_AFTER: return set_word(w, index, order->frames[in->index].after_steps, err);
+    case INPUT_PASS: return set_word(w, index, pass, err);
     case INPUT_ZERO: return set_word(w, index, 0, err);
     case INPUT_LOCAL: return device_set_value(w->kernel, index, NULL, in->index, err);
     case INPUT_STEP_COUNT:
@@ -48,14 +50,25 @@ static bool set_input(const wrapped *w, uint32_t index, const wrapped_order *ord
            || bound_argument_set(in->value, order->scope, w->kernel, index, err);
 }
 
-bool wrapped_launch(wrapped *w, device *d, const wrapped_order *order, error *err) {
+static bool launch_pass(wrapped *w, device *d, const wrapped_order *order, uint32_t pass,
+                        error *err) {
     for (uint32_t i = 0; i < w->program.input_count; i++) {
-        if (!set_input(w, i, order, err)) {
+        if (!set_input(w, i, order, pass, err)) {
             return false;
         }
     }
     w->primed = true;
     return device_launch(d, w->kernel, &w->program.range, err);
+}
+
+bool wrapped_launch(wrapped *w, device *d, const wrapped_order *order, error *err) {
+    uint32_t passes =
+        order->steps > 1 ? w->program.passes.for_more : w->program.passes.for_one_step;
+    bool ok = true;
+    for (uint32_t pass = 0; ok && pass < passes; pass++) {
+        ok = launch_pass(w, d, order, pass, err);
+    }
+    return ok;
 }
 
 static bool set_blank(const wrapped *w, uint32_t index, arena *a, error *err) {
@@ -64,7 +77,7 @@ static bool set_blank(const wrapped *w, uint32_t index, arena *a, error *err) {
         return device_set_memory(w->kernel, index, NULL, err);
     }
     if (in->kind == INPUT_LOCAL) {
-        return set_input(w, index, NULL, err);
+        return set_input(w, index, NULL, 0, err);
     }
     uint64_t size_bytes = in->kind == INPUT_VALUE        ? in->value->size_bytes
                           : in->kind == INPUT_STEP_COUNT ? sizeof(uint32_t)

@@ -10,7 +10,8 @@
     ROW(FORM_LOCAL, local)                                                                         \
     ROW(FORM_WRAPPER, wrapper)                                                                     \
     ROW(FORM_GROUP, group)                                                                         \
-    ROW(FORM_ITEM, item)
+    ROW(FORM_ITEM, item)                                                                           \
+    ROW(FORM_HALO, halo)
 
 #define FORM_CONSTANT(constant, name) constant,
 typedef enum { FORM_PLAIN, FORM_KINDS(FORM_CONSTANT) FORM_COUNT } form_kind;
@@ -25,6 +26,7 @@ typedef struct {
     uint32_t stage;    /* the id of the one stage; 0 for a form that fuses */
     uint32_t width;    /* items along x for each work-item, where the form cuts rows */
     uint32_t edge;     /* items at each end of a row that are compiled apart from its inside */
+    uint32_t depth;    /* the steps of a launch, where it is built for so many; or 0 */
     uint32_t local[3]; /* zeros leave it to the driver */
 } form_shape;
 
@@ -74,7 +76,9 @@ typedef struct {
     const char *purpose; /* in `plan` */
     bool fuses;          /* a launch makes many steps of the whole loop, not one stage of one */
     bool is_one_group;   /* so it saves only launches, and it can copy buffers and frames */
-    bool trusts_independent;
+    /* If it relies on a promise in the job file: what to say when that is false. A launch of one
+     * step must not rely on it. */
+    const char *false_promise;
     /* Why the form cannot be used, and what would allow it; NULL if it can. */
     const char *(*obstacle)(const form_survey *s, const loop_stage *stage);
     /* Offers the shapes that are worth a trial. Called only where there is no obstacle. */

@@ -6,7 +6,7 @@
 
 static digest add_kernel(digest key, const job_kernel *given, const bound_kernel *kernel) {
     key = digest_add_string(key, given->name);
-    key = ADD_WORDS(key, given->independent, given->local[0] != NULL);
+    key = ADD_WORDS(key, given->independent, given->has_halo, given->halo, given->local[0] != NULL);
     for (uint32_t i = 0; i < kernel->signature->facts.argument_count; i++) {
         const bound_argument *argument = &kernel->arguments[i];
         int64_t value = 0;

@@ -36,6 +36,7 @@ static const char *input_type(const generator *g, const generated_input *in) {
     case INPUT_LOCAL: return "local long16 *"; /* for its alignment */
     case INPUT_STEP_COUNT: return "int ";
     case INPUT_FRAME_AT: return "ulong ";
+    case INPUT_PASS:
     case INPUT_ZERO:
     case INPUT_FIRST_STEP:
     case INPUT_FRAME_AFTER: return "long ";
@@ -309,6 +310,7 @@ generated_program generate_program(form_subject subject, const form_shape *chose
                    form->fuses ? s.fused : &alone,
                    form->fuses ? s.fused_count : 1,
                    .step_limit = UINT64_MAX,
+                   .passes = {1, 1},
                    .out = {.arena = &passing}};
     g.opaque = ARENA_ARRAY(&passing, bool, g.stage_count);
     generate_input(&g, INPUT_FIRST_STEP, 0); /* so that no list of inputs is empty */
@@ -333,6 +335,7 @@ generated_program generate_program(form_subject subject, const form_shape *chose
         .range = range,
         .step_limit = g.step_limit,
         .most_steps = turns > 0 ? max_u64(1, turns / TURNS_PER_ROW / (g.rows + 1)) : INT32_MAX,
+        .passes = g.passes,
     };
     arena_free(&passing);
     return program;

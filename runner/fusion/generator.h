@@ -15,6 +15,7 @@ typedef enum {
     INPUT_VALUE,
     INPUT_FIRST_STEP,  /* a long */
     INPUT_STEP_COUNT,  /* an int */
+    INPUT_PASS,        /* a long, from 0: see `passes` */
     INPUT_ZERO,        /* a long that the compiler does not know to be 0 */
     INPUT_BLOCK,       /* the staging block that frames go to */
     INPUT_FRAME_AT,    /* a ulong: the offset in that block of an output's next frame */
@@ -30,6 +31,11 @@ typedef struct {
     const bound_argument *value; /* what it stands for */
 } generated_input;
 
+/* How often the kernel is launched to make its steps, with only INPUT_PASS changing. */
+typedef struct {
+    uint32_t for_one_step, for_more;
+} pass_counts;
+
 typedef struct {
     const char *source; /* a whole program; equal for stages that differ in buffers and reals */
     const generated_input *inputs;
@@ -37,6 +43,7 @@ typedef struct {
     launch_range range;
     uint64_t step_limit; /* the steps from here on do not fit an argument that takes `step` */
     uint64_t most_steps; /* in one launch */
+    pass_counts passes;
 } generated_program;
 
 /* The shape must be one of `form_candidates`. */
@@ -54,6 +61,7 @@ struct generator {
     uint32_t input_count;
     uint64_t step_limit;
     uint64_t rows; /* that a work-item takes in a step, at most */
+    pass_counts passes;
     text out;
 };
 

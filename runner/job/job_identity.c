@@ -110,7 +110,7 @@ static digest argument_digest(const job *j, const job_argument *argument) {
     return s.sum;
 }
 
-/* `independent` only allows fusion, which changes no result. */
+/* `independent` and `halo` only allow fusion, which changes no result. */
 static void add_kernel(hasher *s, const job_kernel *kernel) {
     add_word(s, kernel->name);
     add_expressions(s, kernel->global, kernel->rank);

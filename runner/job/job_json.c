@@ -166,6 +166,7 @@ static void put_kernel(const job *j, const job_kernel *kernel, json_t *object) {
     }
     put(object, "args", arguments);
     put(object, "independent", flag_json(kernel->independent));
+    put(object, "halo", kernel->has_halo ? count_json(kernel->halo) : NULL);
 }
 
 static json_t *assignments_json(const job *j, const stage_term *term) {

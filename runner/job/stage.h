@@ -56,6 +56,8 @@ typedef struct {
     uint32_t argument_count;
     source_place arguments_place;
     bool independent;
+    bool has_halo;
+    uint64_t halo; /* in positions along the last axis of the range */
 } job_kernel;
 
 typedef struct {

@@ -126,6 +126,7 @@ static const key_spec KEYS[KEY_COUNT] = {
                   .flags = NAMES, .with = "kernel", .inner = GROUP_ARGUMENT,
                   .most = LIMIT_KERNEL_ARGUMENTS},
     [KEY_INDEPENDENT] = {GROUP_STAGE, "independent", FLAG, .with = "kernel"},
+    [KEY_HALO] = {GROUP_STAGE, "halo", EXPRESSION, .with = "kernel"},
     [KEY_TO] = {GROUP_STAGE, "to", BUFFER, .flags = REQUIRED, .with = "copy reduce read"},
     [KEY_VALUE] = {GROUP_STAGE, "value", EXPRESSIONS, .with = "fill"},
     [KEY_OP] = {GROUP_STAGE, "op", CHOICE(REDUCTIONS " dot"), .flags = REQUIRED, .with = "reduce"},

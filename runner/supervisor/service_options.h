@@ -33,7 +33,7 @@ typedef struct {
     bool retry;
     bool watch; /* never with `restart` */
     bool no_tune;
-    const char *form; /* "local", "wrapper", "group" or "item": used wherever it is sound */
+    const char *form; /* the name of one, which is used wherever it is sound */
     bool profile;
     bool keep_stdout; /* standard output is for JSON, so kernels print to standard error */
     /* For a plan that is made where the job will not run. No device is asked and nothing is built,

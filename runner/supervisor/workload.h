@@ -22,7 +22,7 @@ typedef struct {
     bool restarted;
     bool remeasure;         /* the cached findings proved wrong */
     bool remeasured;        /* and no step has been made since */
-    bool told_dependent;    /* that its `independent` is false */
+    bool told_dependent;    /* that its `independent` or `halo` is false */
     uint64_t checkpoint_at; /* the step in which a worker last met a new variant */
     digest product;         /* what its outputs are: its identity and its steps */
 } entry_record;

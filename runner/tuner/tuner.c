@@ -163,6 +163,9 @@ static form_choice *rival_of(tuning *t, const form_shape *candidate) {
 static bool is_worth_trying(const tuner *u, const form_shape *candidate) {
     tuning *t = u->tuning;
     const form_choice *rival = rival_of(t, candidate);
+    if (t->verdicts[candidate->kind] == TRIAL_DEPENDENT) {
+        return false;
+    }
     if (t->forced != FORM_PLAIN) {
         return candidate->kind == t->forced && position_in(rival, candidate) == rival->count;
     }
@@ -172,7 +175,7 @@ static bool is_worth_trying(const tuner *u, const form_shape *candidate) {
         return false;
     }
     if (t->fused.count == 0 || candidate->kind == t->fused.forms[0].kind) {
-        return t->verdicts[candidate->kind] != TRIAL_DEPENDENT;
+        return true;
     }
     /* Nothing that launches every step can beat these. */
     return form_of(t->fused.forms[0].kind)->is_one_group && t->fused.step_ps > u->launches_ps;
@@ -183,7 +186,7 @@ static bool explain_difference(tuner *u, const form_shape *candidate, trial_verd
                                error *err) {
     digest real = {0}, disturbed = {0};
     *verdict = TRIAL_DIFFERS;
-    if (!form_of(candidate->kind)->trusts_independent) {
+    if (!form_of(candidate->kind)->false_promise) {
         return true;
     }
     trial_single_steps(u->trial, true);
@@ -245,6 +248,7 @@ static bool try_candidate(tuner *u, const form_shape *candidate, error *err) {
     choice.forms[at] = *candidate;
     choice.count += at == choice.count;
     choice.steps_per_work = MOST_STEPS_PER_WORK;
+    choice.step_ps = 0;
     t->activity = DOING_CANDIDATE;
     t->trying = candidate->kind;
     allow(u, COMPILE_DEADLINE_NS);
@@ -253,15 +257,17 @@ static bool try_candidate(tuner *u, const form_shape *candidate, error *err) {
         return false;
     }
     log_detail(u->engine.what->log,
-               "tried the %s form (stage %u, width %u, edge %u, local %u×%u×%u): %s",
+               "tried the %s form (stage %u, width %u, edge %u, depth %u, local %u×%u×%u): %s",
                form_name(candidate->kind), candidate->stage + 1, candidate->width, candidate->edge,
-               candidate->local[0], candidate->local[1], candidate->local[2],
+               candidate->depth, candidate->local[0], candidate->local[1], candidate->local[2],
                verdict == TRIAL_EQUAL ? arena_printf(&u->engine.arena, "%s a step, against %s",
                                                      tuning_step_words(choice.step_ps).text,
                                                      tuning_step_words(t->plain_step_ps).text)
                                       : "declined");
     if (verdict == TRIAL_EQUAL) {
         keep_if_faster(u, rival, &choice);
+    } else if (verdict == TRIAL_DEPENDENT && rival->forms[0].kind == candidate->kind) {
+        *rival = (form_choice){0}; /* the earlier shape agreed by luck */
     }
     tuning_note_verdict(t, candidate->kind, verdict);
     t->trial_count++;

@@ -24,8 +24,8 @@ typedef enum {
     TRIAL_UNBUILT,
     TRIAL_LOST, /* it crashed, hung or failed on the device */
     TRIAL_DIFFERS,
-    TRIAL_DEPENDENT, /* it differs only with several steps in a launch: `independent` is false */
     TRIAL_EQUAL,
+    TRIAL_DEPENDENT, /* it differs only with several steps in a launch: a promise is false */
 } trial_verdict;
 
 typedef enum {

@@ -12,7 +12,6 @@ static const char *const verdict_words[] = {
     [TRIAL_UNBUILT] = "the generated kernel did not build; --verbose shows why",
     [TRIAL_LOST] = "its trial crashed or hung",
     [TRIAL_DIFFERS] = "its bytes differed in the trial, through rounding or a race",
-    [TRIAL_DEPENDENT] = "`independent: true` is false: work-items use each other's elements",
     [TRIAL_EQUAL] = "it was no faster",
 };
 
@@ -86,7 +85,10 @@ void tuning_describe(const tuning *t, const engine_job *what, text *out) {
     for (form_kind kind = FORM_PLAIN + 1; kind < FORM_COUNT; kind++) {
         const char *why = form_obstacle(&survey, kind);
         is_open |= why == NULL && (t->forced == FORM_PLAIN || t->forced == kind);
-        why = why != NULL ? why : verdict_words[t->verdicts[kind]];
+        if (why == NULL) {
+            why = t->verdicts[kind] == TRIAL_DEPENDENT ? form_of(kind)->false_promise
+                                                       : verdict_words[t->verdicts[kind]];
+        }
         if (why != NULL && !is_chosen(what->forms, kind)) {
             text_printf(&declined, "form %s declined: %s\n", form_name(kind), why);
         }

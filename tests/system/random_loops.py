@@ -22,6 +22,15 @@ uint mixed(uint x) { return (x ^ (x >> 13)) * 0x9e3779b1u; }
 kernel void unrelated(global int *a, local int *b) { b[0] = a[place()]; barrier(1); a[0] = b[0]; }
 """
 
+# The item that is d positions away along the last axis and around its ends, and anywhere across it.
+ALONG = """
+int along(int d, int across) {
+    int last = get_work_dim() - 1, n = get_global_size(last);
+    int each = get_global_size(0) * get_global_size(1) * get_global_size(2) / n;
+    return (AXIS(last) + n + d) % n * each + (place() + across) % each;
+}
+"""
+
 # How a kernel declares an argument, how the job gives it, and how the kernel makes a uint of it.
 EXTRAS = [
     ("int now", "step", "now"),
@@ -85,6 +94,10 @@ class Loop:
         if small:
             self.extent = list(map(min, self.extent, [32, 3, 2]))
             self.steps = 37
+        if form == "halo":  # from just enough for two steps of three kernels
+            self.extent[-1] = rng.choice([36, 37, 67, 130, *[1000, 4100] * (len(self.extent) == 1)])
+            self.code += ALONG
+            self.steps = min(self.steps, 101)
         self.teams = teams
         while teams and self.items > 256:
             self.extent[self.extent.index(max(self.extent))] //= 2
@@ -97,10 +110,12 @@ class Loop:
     def is_real(self):
         return self.type.startswith("float")
 
-    def formula(self, extras):
+    def formula(self, extras, halo):
         rng = self.rng
         reach = 0 if self.form == "item" else 2
         near = [f"from[beside({rng.randint(-reach, reach)}, {reach // 2})]" for _ in range(2)]
+        if self.form == "halo":
+            near = [f"from[along({d}, {rng.randint(0, 40)})]" for d in (-halo, halo)]
         whole = " + ".join([rng.choice(POSITIONS), *(use for _, _, use in extras)])
         if self.is_real:
             noises = [f"(mixed({whole}) >> 28)", f"1e-9f * mixed({whole}) + 0.01f * i"]
@@ -123,12 +138,13 @@ class Loop:
         extras = [e for e in extras if self.may_be_opaque or not e[0].startswith("twist")]
         early = rng.choice(["", "", "if (i % 7 == 3) return;", "if (AXIS(0) == 0) return;"])
         declared = "".join(f", {declaration}" for declaration, _, _ in extras)
+        halo = rng.randint(0, 3) if self.form == "halo" else None
         self.code += f"""
 {rng.choice(["kernel", "__kernel"])} void {name}(global const {self.type} *from,
         global {self.type} *to, float rate, short kind, long at{declared}) {{
     int i = place();
     {early}
-    to[i] = {self.formula(extras)};
+    to[i] = {self.formula(extras, halo)};
     {self.late_branch()}
 }}"""
         args = [
@@ -141,6 +157,7 @@ class Loop:
         ]
         keys |= {"offset": self.offset} if self.offset else {}
         keys |= {"independent": True} if self.form == "item" else {}
+        keys |= {"halo": halo} if self.form == "halo" else {}
         return {"kernel": name, "global": self.extent, "args": args, **keys}
 
     def team(self, source, target):
@@ -185,7 +202,7 @@ class Loop:
                 stages.append({"swap": rng.sample(self.names, rng.randint(2, len(self.names)))})
         for _ in range(rng.randint(1, 2) if self.teams else 0):
             stages.insert(rng.randint(0, len(stages)), self.team(*rng.sample(self.names, 2)))
-        if self.form != "item" and rng.random() < 0.3:
+        if self.form not in ("item", "halo") and rng.random() < 0.3:
             stages.append(dict(zip(("copy", "to"), rng.sample(self.names, 2), strict=True)))
         occasional = [
             lambda: self.kernel("a", "b", every=rng.choice([5, 13])),
@@ -199,7 +216,7 @@ class Loop:
 
     def outputs(self):
         rng = self.rng
-        least = 2 if self.form == "item" else 1
+        least = 2 if self.form in ("item", "halo") else 1
         series = [
             {"every": rng.choice([least, 3, 10])},
             {"every": rng.choice([least, 7]), "from": rng.choice([0, 5]), "last": True},

@@ -90,7 +90,7 @@ static launch_range generate(generator *g) {
 const form_operations form_item = {
     .purpose = "many steps a launch, for each work-item",
     .fuses = true,
-    .trusts_independent = true,
+    .false_promise = "`independent: true` is false: work-items use each other's elements",
     .obstacle = obstacle,
     .offer = offer,
     .generate = generate,

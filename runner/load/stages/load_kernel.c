@@ -131,6 +131,15 @@ static bool read_arguments(resolver *r, const node *args, job_kernel *out) {
     return true;
 }
 
+static bool read_halo(resolver *r, const node *n, job_kernel *out) {
+    uint32_t reader = r->reader;
+    r->reader = READER_NONE;
+    out->has_halo = n != NULL;
+    bool ok = read_count(r, n, 0, &out->halo);
+    r->reader = reader;
+    return ok || fail_within(r->err, "halo");
+}
+
 static bool load(stage_draft *d) {
     resolver *r = d->r;
     const fields *f = d->fields;
@@ -149,7 +158,8 @@ static bool load(stage_draft *d) {
                        "the job launches a kernel, so it needs \"source\" or \"code\"");
     }
     return read_range(r, f, out) && read_arguments(r, f->at[KEY_ARGS], out)
-           && read_flag(f->at[KEY_INDEPENDENT], &out->independent, r->err);
+           && read_flag(f->at[KEY_INDEPENDENT], &out->independent, r->err)
+           && read_halo(r, f->at[KEY_HALO], out);
 }
 
 const stage_loader stage_loader_kernel = {.load = load, .names_subject = true};

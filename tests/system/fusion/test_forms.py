@@ -11,7 +11,8 @@ from harness.preloads import as_gpu
 from harness.trials import check_same, churning, kill_trial, stirred, stirring
 from random_loops import Loop
 
-FORMS = ["local", "wrapper", "group", "item"]
+GPU_FORMS = ["local", "wrapper", "group", "item"]
+FORMS = [*GPU_FORMS, "halo"]
 FUSING = ["group", "item"]
 
 
@@ -32,9 +33,19 @@ def compare_with_plain(clrunner, job, form, **start):
     if f"form {form} runs" not in said:
         print(job["name"], said)
         return False
-    assert (tuned.worker["launches"] < plain.worker["launches"]) == (form in FUSING)
+    if form != "halo":  # whose two launches may have only two steps between frames
+        assert (tuned.worker["launches"] < plain.worker["launches"]) == (form in FUSING)
     assert (tuned.worker["builds"] > plain.worker["builds"]) == (form != "local")
     return True
+
+
+def each_form(quick=FORMS):
+    """The others run with --slow, and one that a GPU declines only on PoCL's CPU."""
+    slow, pocl = [pytest.mark.slow], [pytest.mark.pocl]
+    return [
+        pytest.param(form, marks=slow * (form not in quick) + pocl * (form not in GPU_FORMS))
+        for form in FORMS
+    ]
 
 
 def seeds(quick, slow):
@@ -49,7 +60,7 @@ def check_random_loop(clrunner, form, seed, teams=False, **start):
 
 
 @pytest.mark.parametrize("seed", seeds(2, 100))
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", each_form())
 def test_random_loops(clrunner, form, seed):
     check_random_loop(clrunner, form, seed)
 
@@ -60,7 +71,7 @@ def gpu_for(clrunner):
 
 
 @pytest.mark.parametrize("seed", seeds(1, 10))
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", GPU_FORMS)
 def test_random_loops_in_the_shapes_for_a_gpu(clrunner, form, seed):
     check_random_loop(clrunner, form, 100 + seed, preload=[gpu_for(clrunner)])
 
@@ -74,12 +85,10 @@ def test_random_loops_with_local_memory_and_barriers(clrunner, shape, seed):
 
 @pytest.mark.large
 @pytest.mark.unsanitized
-@pytest.mark.parametrize(
-    "form",
-    [pytest.param(form, marks=() if form == "group" else pytest.mark.slow) for form in FORMS],
-)
+@pytest.mark.parametrize("form", each_form(quick=["group"]))
 def test_kills(clrunner, form, slow):
     job = (churning if form == "item" else stirring)(3000, "97 steps")
+    job["loop"][0] = job["loop"][0] | {"halo": 1}
     kill_trial(clrunner, job, 50 if slow else 8, seed=4, options=["--form", form])
     assert f"form {form} runs" in remarks(clrunner, "--form", form)["j"]
 
@@ -246,14 +255,15 @@ kernel void late(global const real *u, global const real *before, global const r
 @pytest.mark.parametrize(
     ("form", "real"),
     [
-        *((form, "float") for form in FORMS[1:]),
+        *((form, "float") for form in GPU_FORMS[1:]),
+        pytest.param("halo", "float", marks=[pytest.mark.slow, pytest.mark.pocl]),
         pytest.param("group", "double", marks=[pytest.mark.slow, pytest.mark.doubles]),
     ],
 )
 def test_nothing_changes_in_a_branch_that_no_trial_takes(clrunner, form, real):
     columns = "".join(f"out[{k} * 256 + i] = {value};\n" for k, value in enumerate(LATE.values()))
     field = {"type": real, "shape": 256}
-    launch = {"global": [16, 16], "independent": True}
+    launch = {"global": [16, 16], "independent": True, "halo": 0}
     late = {"also_ones": "ones", "kind": 1, "m": 77, "n": 1234, "now": "step", "also_now": "step"}
     job = {
         "name": "j",

@@ -1,8 +1,8 @@
 """Seeded jobs with true declarations. Whatever form they run in, and however they are swept,
 extended, stopped and killed, they end with the bytes of one unbroken run with plain launches.
 
-Compiling takes far longer than a job, so the loops come from a pool of forty, and all else varies.
-With --slow there are 1,000 jobs."""
+Compiling takes far longer than a job, so the loops come from a pool of fifty, and all else varies.
+With --slow there are 1,250 jobs."""
 
 import random
 import re
@@ -20,7 +20,7 @@ from random_loops import Loop
 
 pytestmark = [pytest.mark.large, pytest.mark.unsanitized]
 
-FORMS = ["local", "wrapper", "group", "item"]
+FORMS = ["local", "wrapper", "group", "item", "halo"]
 BATCHES = 10  # of one loop for each form
 JOBS_A_LOOP, QUICK_JOBS_A_LOOP = 25, 5
 # The tuner takes up a job of the first length, and one of the second gains from its cached choice.

@@ -42,6 +42,10 @@ target_compile_definitions(runner PUBLIC CLRUNNER_VERSION="${PROJECT_VERSION}")
 target_compile_options(runner PUBLIC ${sanitizer_flags})
 target_link_options(runner PUBLIC ${sanitizer_flags})
 target_link_libraries(runner PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
+# These make a buffer's first contents, in loops that should vectorise. No option changes a value.
+set_source_files_properties(runner/expr/column.c runner/expr/expr_columns.c runner/engine/philox.c
+                            runner/engine/contents.c
+                            PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math")
 include(runner/library/kernels/embed.cmake)
 include(runner/selftest/jobs/embed.cmake)
 

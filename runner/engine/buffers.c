@@ -38,15 +38,16 @@ bool buffers_allocate(engine *e, error *err) {
 typedef struct {
     const job_buffer *buffer;
     data_reader *reader; /* NULL unless the contents are a file's */
+    uint32_t threads;
 } first_contents;
 
 static bool give_contents(void *context, uint64_t offset_bytes, void *bytes, uint64_t size_bytes,
                           error *err) {
     const first_contents *from = context;
     uint64_t each = element_bytes(from->buffer->type);
-    return from->reader != NULL
-               ? data_reader_read(from->reader, bytes, size_bytes / each, err)
-               : contents_make(from->buffer, offset_bytes / each, size_bytes / each, bytes, err);
+    return from->reader != NULL ? data_reader_read(from->reader, bytes, size_bytes / each, err)
+                                : contents_make(from->buffer, offset_bytes / each,
+                                                size_bytes / each, from->threads, bytes, err);
 }
 
 static bool load_file(engine *e, uint32_t index, error *err) {
@@ -76,7 +77,11 @@ static bool load(engine *e, uint32_t index, error *err) {
     case START_INIT:
     case START_RANDOM: break;
     }
-    return buffer_stream_in(e, index, give_contents, &(first_contents){buffer, NULL}, err);
+    /* On a CPU device the job keeps to the cores that its kernels have. */
+    const device_facts *facts = device_facts_of(e->device);
+    first_contents from = {buffer, NULL,
+                           facts->kind == DEVICE_KIND_CPU ? facts->compute_units : UINT32_MAX};
+    return buffer_stream_in(e, index, give_contents, &from, err);
 }
 
 bool buffers_load(engine *e, error *err) {

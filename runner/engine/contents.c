@@ -1,9 +1,17 @@
 #include "engine/contents.h"
 
+#include "base/checked.h"
+#include "base/together.h"
 #include "engine/philox.h"
+#include "expr/expr_columns.h"
 
 #include <math.h>
 #include <string.h>
+
+#define SHARE_ELEMENTS 16384
+/* A column ends with its row, so that the outer indices are the same all through it, unless rows
+ * are shorter than this. */
+#define LEAST_ROW_ELEMENTS 48
 
 /* Formulas ----------------------------------------------------------------------------------- */
 
@@ -28,8 +36,8 @@ static bool fail_at_element(const job_buffer *buffer, const int64_t *indices, er
     return fail_within(err, "buffer \"%s\"", buffer->name);
 }
 
-static bool make_from_formulas(const job_buffer *buffer, uint64_t first_element, uint64_t count,
-                               uint8_t *out, error *err) {
+static bool make_one_by_one(const job_buffer *buffer, uint64_t first_element, uint64_t count,
+                            uint8_t *out, error *err) {
     element_type type = buffer->type;
     size_t lane_bytes = scalar_bytes(type.scalar);
     size_t stride_bytes = element_bytes(type);
@@ -48,9 +56,31 @@ static bool make_from_formulas(const job_buffer *buffer, uint64_t first_element,
     return true;
 }
 
+static bool make_from_formulas(const job_buffer *buffer, uint64_t first_element, uint64_t count,
+                               uint8_t *out, error *err) {
+    const shape *s = &buffer->shape;
+    element_type type = buffer->type;
+    size_t lane_bytes = scalar_bytes(type.scalar), stride_bytes = element_bytes(type);
+    uint64_t row = s->rank > 0 ? s->extent[s->rank - 1] : 1, end = first_element + count;
+    for (uint64_t at = first_element, length; at < end;
+         at += length, out += length * stride_bytes) {
+        length = min_u64(end - at, COLUMN_LENGTH);
+        length = row < LEAST_ROW_ELEMENTS ? length : min_u64(length, row - at % row);
+        uint32_t lane = 0;
+        while (lane < type.lanes
+               && expr_eval_elements(buffer->formulas[lane], s, at, (uint32_t)length, type.scalar,
+                                     out + lane * lane_bytes, stride_bytes)) {
+            lane++;
+        }
+        if (lane < type.lanes && !make_one_by_one(buffer, at, length, out, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Random numbers ----------------------------------------------------------------------------- */
 
-/* A scalar is held in the low bytes of a uint64_t. */
 typedef struct {
     scalar_type type;
     bool normal, real;
@@ -102,17 +132,26 @@ static bool prepare(const job_buffer *buffer, distribution *d) {
     return d->normal || !d->real || prepare_real_uniform(random, d);
 }
 
-static bool draw(const distribution *d, philox_block block, uint64_t *bits) {
-    if (d->normal) {
-        double value = d->offset + d->scale * philox_normal(block);
-        return scalar_store(d->type, real_number(value), bits);
+/* Writes `run.count` scalars side by side. */
+static bool draw(const distribution *d, philox_run run, uint8_t *out) {
+    size_t size_bytes = scalar_bytes(d->type);
+    column drawn;
+    if (!d->real && !d->normal) {
+        uint64_t *bits = (uint64_t *)drawn.integers;
+        philox_integers(run, d->last, bits);
+        for (uint32_t i = 0; i < run.count; i++) {
+            bits[i] += d->low;
+        }
+        column_store_bits(drawn.integers, run.count, size_bytes, out, size_bytes);
+        return true;
     }
-    if (d->real) {
-        double value = d->offset + d->scale * philox_uniform(block);
-        return scalar_store(d->type, real_number(value < d->greatest ? value : d->greatest), bits);
+    (d->normal ? philox_normals : philox_uniforms)(run, drawn.reals);
+    drawn.kind = COLUMN_REALS;
+    for (uint32_t i = 0; i < run.count; i++) {
+        double value = d->offset + d->scale * drawn.reals[i];
+        drawn.reals[i] = d->normal || value < d->greatest ? value : d->greatest;
     }
-    *bits = d->low + philox_integer(block, d->last);
-    return true;
+    return column_store(&drawn, run.count, d->type, out, size_bytes);
 }
 
 static bool fail_to_fit(const job_buffer *buffer, error *err) {
@@ -130,24 +169,52 @@ static bool make_random(const job_buffer *buffer, uint64_t first_element, uint64
     if (!prepare(buffer, &d)) {
         return fail_to_fit(buffer, err);
     }
-    size_t lane_bytes = scalar_bytes(d.type);
-    size_t stride_bytes = element_bytes(buffer->type);
-    uint64_t index = first_element * buffer->type.lanes;
-    for (; count > 0; count--, out += stride_bytes) {
-        for (uint32_t lane = 0; lane < buffer->type.lanes; lane++, index++) {
-            philox_block counter = {{(uint32_t)index, (uint32_t)(index >> 32)}};
-            uint64_t bits = 0;
-            if (!draw(&d, philox(counter, buffer->random.seed), &bits)) {
-                return fail_to_fit(buffer, err);
-            }
-            memcpy(out + lane * lane_bytes, &bits, lane_bytes);
+    uint32_t lanes = buffer->type.lanes;
+    size_t used_bytes = (size_t)lanes * scalar_bytes(d.type),
+           stride_bytes = element_bytes(buffer->type);
+    for (uint64_t done = 0, length; done < count; done += length, out += length * stride_bytes) {
+        length = min_u64(count - done, COLUMN_LENGTH / lanes);
+        philox_run run = {buffer->random.seed, (first_element + done) * lanes,
+                          (uint32_t)length * lanes};
+        uint8_t unpadded[COLUMN_LENGTH * sizeof(double)];
+        if (!draw(&d, run, used_bytes == stride_bytes ? out : unpadded)) {
+            return fail_to_fit(buffer, err);
+        }
+        for (uint64_t i = 0; used_bytes < stride_bytes && i < length; i++) {
+            memcpy(out + i * stride_bytes, unpadded + i * used_bytes, used_bytes);
         }
     }
     return true;
 }
 
-bool contents_make(const job_buffer *buffer, uint64_t first_element, uint64_t count, void *out,
-                   error *err) {
+/* Sharing the work --------------------------------------------------------------------------- */
+
+typedef struct {
+    const job_buffer *buffer;
+    uint64_t first_element, count;
+    uint8_t *out;
+} order;
+
+static bool make(const job_buffer *buffer, uint64_t first_element, uint64_t count, uint8_t *out,
+                 error *err) {
+    if (element_stored_lanes(buffer->type) != buffer->type.lanes) {
+        memset(out, 0, count * element_bytes(buffer->type));
+    }
+    return buffer->start == START_INIT ? make_from_formulas(buffer, first_element, count, out, err)
+                                       : make_random(buffer, first_element, count, out, err);
+}
+
+static bool make_share(const void *context, uint64_t share) {
+    const order *all = context;
+    uint64_t before = share * SHARE_ELEMENTS;
+    error met_again;
+    return make(all->buffer, all->first_element + before,
+                min_u64(SHARE_ELEMENTS, all->count - before),
+                all->out + before * element_bytes(all->buffer->type), &met_again);
+}
+
+bool contents_make(const job_buffer *buffer, uint64_t first_element, uint64_t count,
+                   uint32_t threads, void *out, error *err) {
     uint64_t stride_bytes = element_bytes(buffer->type);
     if (count == 0) {
         return true;
@@ -157,9 +224,8 @@ bool contents_make(const job_buffer *buffer, uint64_t first_element, uint64_t co
                count * stride_bytes);
         return true;
     }
-    if (element_stored_lanes(buffer->type) != buffer->type.lanes) {
-        memset(out, 0, count * stride_bytes);
-    }
-    return buffer->start == START_INIT ? make_from_formulas(buffer, first_element, count, out, err)
-                                       : make_random(buffer, first_element, count, out, err);
+    /* Only one thread, going in order, can tell which element is the first to fail. */
+    order all = {buffer, first_element, count, out};
+    return together_run(threads, divide_up(count, SHARE_ELEMENTS), make_share, &all)
+           || make(buffer, first_element, count, out, err);
 }

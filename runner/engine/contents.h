@@ -4,7 +4,7 @@
 
 #include "job/job.h"
 
-/* Writes `count` elements in the device's layout, without allocating. The buffer's start is
- * START_VALUES, START_INIT or START_RANDOM. Fails where a value does not fit the type. */
+/* Writes `count` elements in the device's layout, on up to `threads` threads. The buffer's start is
+ * START_VALUES, START_INIT or START_RANDOM. Fails at the first value that does not fit the type. */
 MUST_USE bool contents_make(const job_buffer *buffer, uint64_t first_element, uint64_t count,
-                            void *out, error *err);
+                            uint32_t threads, void *out, error *err);

@@ -1,6 +1,9 @@
 #include "engine/philox.h"
 
+#include "base/vectorised.h"
+
 #include <math.h>
+#include <string.h>
 
 philox_block philox(philox_block counter, uint64_t key) {
     uint32_t key0 = (uint32_t)key;
@@ -39,10 +42,15 @@ uint64_t philox_integer(philox_block block, uint64_t last) {
     return (uint64_t)((first_half(block) * count + (second_half(block) * count >> 64)) >> 64);
 }
 
-/* log(m 2^e) = e log 2 + 2 atanh((m - 1) / (m + 1)), by that function's series. */
+/* log(m 2^e) = e log 2 + 2 atanh((m - 1) / (m + 1)), by that function's series. For a normal x
+ * above 0, which is taken apart as `frexp` does, but in a way that vectorises. */
 static double series_log(double x) {
-    int exponent = 0;
-    double mantissa = frexp(x, &exponent);
+    uint64_t bits = 0;
+    double mantissa = 0;
+    memcpy(&bits, &x, sizeof bits);
+    double exponent = (int32_t)(bits >> 52) - 1022;
+    bits = (bits & (UINT64_MAX >> 12)) | UINT64_C(1022) << 52;
+    memcpy(&mantissa, &bits, sizeof mantissa);
     if (mantissa < M_SQRT1_2) {
         mantissa *= 2;
         exponent--;
@@ -70,4 +78,29 @@ static double series_sin(double angle) {
 double philox_normal(philox_block block) {
     double radius = sqrt(-2 * series_log(1 - fraction_of(first_half(block))));
     return radius * series_sin(M_PI * (fraction_of(second_half(block)) - 0.5));
+}
+
+/* Runs --------------------------------------------------------------------------------------- */
+
+static philox_block block_at(philox_run run, uint64_t i) {
+    uint64_t counter = run.first + i;
+    return philox((philox_block){{(uint32_t)counter, (uint32_t)(counter >> 32)}}, run.key);
+}
+
+VECTORISED void philox_uniforms(philox_run run, double *out) {
+    for (uint64_t i = 0; i < run.count; i++) {
+        out[i] = philox_uniform(block_at(run, i));
+    }
+}
+
+VECTORISED void philox_integers(philox_run run, uint64_t last, uint64_t *out) {
+    for (uint64_t i = 0; i < run.count; i++) {
+        out[i] = philox_integer(block_at(run, i), last);
+    }
+}
+
+VECTORISED void philox_normals(philox_run run, double *out) {
+    for (uint64_t i = 0; i < run.count; i++) {
+        out[i] = philox_normal(block_at(run, i));
+    }
 }

@@ -20,3 +20,14 @@ uint64_t philox_integer(philox_block block, uint64_t last);
 
 /* Mean 0 and standard deviation 1. */
 double philox_normal(philox_block block);
+
+/* The same, from the blocks of `count` consecutive counters, which fill a block's first two words.
+ */
+typedef struct {
+    uint64_t key, first;
+    uint32_t count;
+} philox_run;
+
+void philox_uniforms(philox_run run, double *out);
+void philox_integers(philox_run run, uint64_t last, uint64_t *out);
+void philox_normals(philox_run run, double *out);

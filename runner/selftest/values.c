@@ -90,7 +90,7 @@ static bool make_buffers(comparison *r, const job *j) {
             memcpy(bytes + k * element_bytes(b->type), b->data, element_bytes(b->type));
         }
         if (b->start != START_FILL && b->start != START_ZEROS
-            && !contents_make(b, 0, b->count, bytes, r->err)) {
+            && !contents_make(b, 0, b->count, 1, bytes, r->err)) {
             return false;
         }
     }

@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 import pytest
-
 from test_forms import compare_with_plain, remarks
 
 

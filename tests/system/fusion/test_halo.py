@@ -46,7 +46,7 @@ def grid_job(*loop, **keys):
 def states(job, **params):
     """What `u` holds after each step from 1."""
     y, x = np.indices((ROWS, COLUMNS), np.uint32)
-    held = {name: y * y + 7 * x for name in "uvw"}
+    held = dict(zip("uvw", np.stack([y * y + 7 * x] * 3), strict=True))
     after = []
     for now in range(job["steps"]):
         for stage in job["loop"]:

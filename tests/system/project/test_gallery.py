@@ -192,6 +192,18 @@ def test_life_has_its_known_populations(clrunner, opencl):
     assert series(clrunner, "r-pentomino/population.csv")[1103] == 116
 
 
+def test_wave_equals_its_exact_solution(clrunner):
+    n, steps = 200, 501
+    run_example(clrunner, "wave", "--form", "halo", n=n, steps=steps)
+    y, x = np.indices((n, n)) / n
+    start = sum(np.exp(-1e4 * ((x - a) ** 2 + (y - b) ** 2)) for a, b in ((0.3, 0.4), (0.6, 0.7)))
+    half_turn = np.arcsin(0.7 * np.hypot(np.sin(np.pi * x), np.sin(np.pi * y)))
+    swing = np.cos(half_turn * (2 * steps + 1)) / np.cos(half_turn)
+    exact = np.fft.ifft2(np.fft.fft2(start) * swing).real
+    assert np.abs(exact).max() > 0.02
+    np.testing.assert_allclose(clrunner.load("wave/u.npy"), exact, atol=1e-4)
+
+
 def grey_of(bgr):
     return bgr @ [0.114, 0.587, 0.299] / 255
 

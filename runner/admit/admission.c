@@ -3,11 +3,6 @@
 #include "admit/builder.h"
 #include "admit/tune.h"
 
-static bool starts_afresh(const prepared *p) {
-    return p->supervisor->options->restart && !p->record->restarted
-           && p->workload->file->entries[p->entry].selected;
-}
-
 static bool blame_results(prepared *p, error *err) {
     p->blames_results = true;
     if (p->supervisor->options->watch) {
@@ -20,7 +15,7 @@ static bool check_folder(prepared *p, error *err) {
     if (!prepare_identity(p, err)) {
         return false;
     }
-    if (!p->identified || starts_afresh(p) || !file_exists(p->folder)) {
+    if (!p->identified || prepare_starts_afresh(p) || !file_exists(p->folder)) {
         return true;
     }
     folder_request request = prepare_folder_request(p);
@@ -40,10 +35,10 @@ static bool check_failure_mark(prepared *p, error *err) {
 }
 
 static bool review_folder(prepared *p, bool *finished, error *err) {
-    if (starts_afresh(p) || !file_exists(p->folder)) {
+    if (prepare_starts_afresh(p) || !file_exists(p->folder)) {
         return true;
     }
-    if (!folder_inspect(p->folder, &p->arena, &p->stored, err)) {
+    if (!prepare_stored(p, FOLDER_AT(p->folder), err)) {
         return blame_results(p, err);
     }
     if (p->stored.stage != STORED_NOTHING) {

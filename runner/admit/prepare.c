@@ -186,6 +186,56 @@ bool prepare_inputs(prepared *p, error *err) {
     return p->inputs_checked;
 }
 
+/* Results ------------------------------------------------------------------------------------ */
+
+bool prepare_starts_afresh(const prepared *p) {
+    return p->supervisor->options->restart && !p->record->restarted
+           && p->workload->file->entries[p->entry].selected;
+}
+
+bool prepare_stored(prepared *p, const file *folder, error *err) {
+    output_list outputs = job_output_specs(p->job, &p->arena);
+    return folder_inspect_for(folder, &outputs, &p->arena, &p->stored, err);
+}
+
+static void heed_late_outputs(prepared *p, const late_output *late) {
+    job *changed = ARENA_NEW(&p->arena, job);
+    job_output *outputs = ARENA_ARRAY(&p->arena, job_output, p->job->output_count);
+    *changed = *p->job;
+    for (uint32_t i = 0; i < changed->output_count; i++) {
+        outputs[i] = changed->outputs[i];
+        if (late[i].is_late) {
+            outputs[i].spec.lists_steps = true;
+            outputs[i].missed_frames =
+                capped_sub(output_frames_before(&outputs[i], late[i].next_step), late[i].frames);
+        }
+    }
+    changed->outputs = outputs;
+    p->what.job = p->job = changed;
+}
+
+static void take_standing(prepared *p) {
+    folder_request request = prepare_folder_request(p);
+    folder_standing standing = folder_standing_of(&request, prepare_starts_afresh(p), &p->arena);
+    if (standing.outputs != NULL) {
+        heed_late_outputs(p, standing.outputs);
+    }
+    entry_record *record = p->record;
+    p->kept_identity = standing.identity;
+    record->product = digest_add_u64(standing.identity, p->job->steps);
+    record->has_product = true;
+    record->added = NULL;
+    if (record->is_needed && standing.added.count > 0) {
+        arena *a = &p->workload->arena;
+        identity *added = record->added = ARENA_NEW(a, identity);
+        for (uint32_t i = 0; i < standing.added.count; i++) {
+            const identity_part *part = &standing.added.parts[i];
+            *ARENA_PUSH(a, added->parts, added->count) =
+                (identity_part){arena_string(a, part->name), arena_string(a, part->value)};
+        }
+    }
+}
+
 /* Identity ----------------------------------------------------------------------------------- */
 
 static void add_part(prepared *p, const char *name, digest value) {
@@ -209,13 +259,26 @@ static bool check_as_at_first(workload *w, const char *path, digest contents, er
     return true;
 }
 
+/* An output that was added later is no part of its job's product. */
+static digest earlier_output_digest(prepared *p, const job_input *input) {
+    const entry_record *maker = &p->workload->records[input->entry];
+    digest sum = digest_add_string(maker->product, input->output);
+    for (uint32_t i = 0; maker->added != NULL && i < maker->added->count; i++) {
+        const identity_part *part = &maker->added->parts[i];
+        if (strcmp(part->name, arena_printf(&p->arena, "output \"%s\"", input->output)) == 0) {
+            sum = digest_add_string(sum, part->value);
+        }
+    }
+    return sum;
+}
+
 /* The parts' names are stored, so they never change. A stage goes by its id, since a label is only
  * wording. */
 static bool add_input_part(prepared *p, const input_use *use, error *err) {
     const job_input *input = use->input;
     digest contents;
     if (input->path == NULL) {
-        contents = digest_add_string(p->workload->records[input->entry].product, input->output);
+        contents = earlier_output_digest(p, input);
     } else if (inputs_prove(p->supervisor, input->path, NULL, proof_of(p, use), err)
                && check_as_at_first(p->workload, input->path, proof_of(p, use)->contents, err)) {
         contents = proof_of(p, use)->contents;
@@ -258,6 +321,7 @@ bool prepare_identity(prepared *p, error *err) {
         return true;
     }
     const program_source *source = &p->source->source;
+    p->identity = (identity){0};
     job_identity_add(p->job, &(source_names){source_mentions, p}, &p->arena, &p->identity);
     add_part(p, "kernel source", source->meaning);
     p->buffer_proofs = ARENA_ARRAY(&p->arena, data_proof, p->job->buffer_count);
@@ -266,15 +330,18 @@ bool prepare_identity(prepared *p, error *err) {
         return false;
     }
     p->identified = true;
-    p->record->product = digest_add_u64(identity_digest(&p->identity), p->job->steps);
-    p->record->has_product = true;
+    take_standing(p);
     return true;
 }
 
 folder_request prepare_folder_request(prepared *p) {
-    const output_spec *outputs = engine_output_specs(p->job, &p->arena);
-    return (folder_request){p->folder, &p->identity, outputs, p->job->output_count,
-                            p->workload->file->entries[p->entry].sweep != NULL};
+    output_list outputs = job_output_specs(p->job, &p->arena);
+    return (folder_request){p->folder,
+                            &p->identity,
+                            outputs.items,
+                            outputs.count,
+                            p->workload->file->entries[p->entry].sweep != NULL,
+                            &p->kept_identity};
 }
 
 /* Earlier jobs' outputs ---------------------------------------------------------------------- */
@@ -291,8 +358,7 @@ static bool verify_earlier_output(const void *context, error *err) {
     prepared *maker = prepare_open(made->workload, input->entry);
     const folder_state *stored = &maker->stored;
     bool finished = false;
-    bool ok = prepare_resolve(maker, err)
-              && folder_inspect(maker->folder, &maker->arena, &maker->stored, err)
+    bool ok = prepare_resolve(maker, err) && prepare_stored(maker, FOLDER_AT(maker->folder), err)
               && folder_is_finished(maker->folder, stored, maker->job->steps, &finished, err)
               && ((finished
                    && digest_equal(digest_add_u64(stored->identity, maker->job->steps),
@@ -350,7 +416,10 @@ void prepare_estimate(prepared *p, const device_facts *facts) {
     p->device = *facts;
     p->what.binding = NULL;
     p->what.forms = NULL;
-    uint64_t stored_bytes = file_exists(p->folder) ? folder_disk_bytes(p->folder, &p->stored) : 0;
+    uint64_t stored_bytes =
+        file_exists(p->folder)
+            ? folder_disk_bytes(p->folder, job_output_specs(p->job, &p->arena), &p->stored)
+            : 0;
     p->limits = supervisor_limits(s, &p->job->budget, facts, w->results, stored_bytes, &p->arena);
     p->shared_limits = supervisor_limits(s, &w->file->budget, NULL, NULL, 0, &p->arena);
     if (p->limits.is_default && !s->budget_announced) {

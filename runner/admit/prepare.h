@@ -28,6 +28,7 @@ typedef struct {
     data_proof *buffer_proofs, *stage_proofs;
     bool identified;
     identity identity;
+    digest kept_identity; /* that of its results, which may have begun with other outputs */
     folder_state stored;
     bool blames_results; /* the failure is not the job file's */
 
@@ -62,7 +63,14 @@ MUST_USE bool prepare_source(prepared *p, error *err);
 /* Finds the inputs' paths and checks the files, once. */
 MUST_USE bool prepare_inputs(prepared *p, error *err);
 
-/* Leaves `identified` false if the identity of a job that it reads from is not known. */
+/* Whether --restart is yet to discard its results. */
+bool prepare_starts_afresh(const prepared *p);
+
+/* Fills `stored` from the job's folder. */
+MUST_USE bool prepare_stored(prepared *p, const file *folder, error *err);
+
+/* Leaves `identified` false if the identity of a job that it reads from is not known. Outputs that
+ * the results have lacked then list their steps, in a new `job`. */
 MUST_USE bool prepare_identity(prepared *p, error *err);
 folder_request prepare_folder_request(prepared *p);
 

@@ -28,8 +28,9 @@ static void gather(void *context, const service_job *one) {
     gathering *g = context;
     arena scratch = {0};
     folder_state stored;
+    output_list outputs = job_output_specs(one->job, &scratch);
     job_status status =
-        status_read(one->results, one->job->name, one->job->steps, &scratch, &stored);
+        status_read(one->results, one->job->name, one->job->steps, &outputs, &scratch, &stored);
     status.name = arena_string(g->arena, one->name);
     const char **strings[] = {&status.activity, &status.device, &status.reason, &status.host};
     for (size_t i = 0; i < COUNT_OF(strings); i++) {

@@ -44,7 +44,9 @@ static void verify(void *context, const service_job *one) {
     verifier *v = context;
     verify_report report = {0};
     error err;
-    bool checked = folder_verify(one->folder, v->call->service.log, &report, &err);
+    arena scratch = {0};
+    output_list outputs = job_output_specs(one->job, &scratch);
+    bool checked = folder_verify(one->folder, &outputs, v->call->service.log, &report, &err);
     if (!checked) {
         error_add_context(&err, "job \"%s\"", one->name);
         v->status = exit_status_combine(v->status, command_failure(v->call, &err));
@@ -54,12 +56,11 @@ static void verify(void *context, const service_job *one) {
     if (v->call->line->json) {
         console_print_item(v->call->console, report_to_json(one->name, checked, &report));
     } else if (checked) {
-        arena scratch = {0};
         text line = {.arena = &scratch};
         describe(one->name, &report, &line);
         console_print(v->call->console, text_string(&line));
-        arena_free(&scratch);
     }
+    arena_free(&scratch);
 }
 
 exit_status command_verify(const invocation *call) {

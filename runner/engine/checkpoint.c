@@ -97,8 +97,7 @@ static bool from_store(void *store, uint64_t offset_bytes, void *bytes, uint64_t
     return results_restore(store, bytes, size_bytes, err);
 }
 
-bool checkpoint_walk_state(engine *e, buffer_stream *stream, stream_end *end, void *context,
-                           error *err) {
+static bool walk_values(engine *e, stream_end *end, void *context, error *err) {
     const job *j = e->job;
     bool ok = true;
     for (uint32_t i = 0; ok && i < j->var_count; i++) {
@@ -108,14 +107,26 @@ bool checkpoint_walk_state(engine *e, buffer_stream *stream, stream_end *end, vo
         uint64_t *word = stage_kept_word(e, id);
         ok = word == NULL || end(context, 0, word, sizeof *word, err);
     }
-    for (uint32_t i = 0; ok && i < j->output_count; i++) {
-        ok = end(context, 0, &e->frames[e->stored.outputs[i]].after, sizeof(uint64_t), err);
-    }
-    for (uint32_t i = 0; ok && i < j->buffer_count; i++) {
+    return ok;
+}
+
+static bool walk_buffers(engine *e, buffer_stream *stream, stream_end *end, void *context,
+                         error *err) {
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < e->job->buffer_count; i++) {
         uint32_t buffer = e->stored.buffers[i];
-        ok = j->buffers[buffer].start == START_SCRATCH || stream(e, buffer, end, context, err);
+        ok = e->job->buffers[buffer].start == START_SCRATCH || stream(e, buffer, end, context, err);
     }
     return ok;
+}
+
+bool checkpoint_walk_state(engine *e, buffer_stream *stream, stream_end *end, void *context,
+                           error *err) {
+    bool ok = walk_values(e, end, context, err);
+    for (uint32_t i = 0; ok && i < e->job->output_count; i++) {
+        ok = end(context, 0, &e->frames[e->stored.outputs[i]].after, sizeof(uint64_t), err);
+    }
+    return ok && walk_buffers(e, stream, end, context, err);
 }
 
 static bool write_checkpoint(engine *e, error *err) {
@@ -156,8 +167,31 @@ bool checkpoint_save(engine *e, error *err) {
     return true;
 }
 
+/* An output that the checkpoint lacks may still take a frame of its step. */
+static bool restore_frames(engine *e, const restored_state *state, error *err) {
+    const job *j = e->job;
+    frames_schedule(e, e->step);
+    for (uint32_t i = 0; i < j->output_count; i++) {
+        e->frames[i].after = 0;
+    }
+    for (uint32_t k = 0; k < state->output_count; k++) {
+        uint64_t after = 0;
+        if (!results_restore(e->store, &after, sizeof after, err)) {
+            return false;
+        }
+        for (uint32_t i = 0; i < j->output_count; i++) {
+            if (strcmp(j->outputs[i].spec.name, state->outputs[k]) == 0) {
+                e->frames[i] = (frame_clock){output_next_frame(&j->outputs[i], e->step + 1), after};
+            }
+        }
+    }
+    return true;
+}
+
 bool checkpoint_restore(engine *e, const checkpoint_mark *mark, error *err) {
-    if (mark->state_bytes != checkpoint_state_bytes(e->job)) {
+    const restored_state *state = results_restored_state(e->store);
+    if (state->bytes + e->job->output_count * sizeof(uint64_t)
+        != checkpoint_state_bytes(e->job) + state->output_count * sizeof(uint64_t)) {
         return fail(err, ERROR_INPUT,
                     "the checkpoint in %s holds another job's state; use --restart to discard it",
                     e->order->folder);
@@ -167,7 +201,7 @@ bool checkpoint_restore(engine *e, const checkpoint_mark *mark, error *err) {
     e->link->first_step = e->link->step = e->link->enqueued_step = e->batch.marked_step =
         mark->step;
     e->link->checkpoint_step = e->checkpoint_step = mark->step;
-    frames_schedule(e, mark->step + 1);
-    return checkpoint_walk_state(e, buffer_stream_in, from_store, e->store, err)
+    return walk_values(e, from_store, e->store, err) && restore_frames(e, state, err)
+           && walk_buffers(e, buffer_stream_in, from_store, e->store, err)
            && batch_drain(&e->batch, err);
 }

@@ -39,9 +39,6 @@ static inline form_subject forms_subject(const engine_job *what) {
     return (form_subject){what->job, what->device, what->source, what->binding};
 }
 
-/* The job's outputs as the store takes them. */
-const output_spec *engine_output_specs(const job *j, arena *a);
-
 /* How a buffer's or a `read` stage's input is asked of the store. */
 data_request engine_input_request(const job_input *input, const char *path,
                                   const job_buffer *buffer);

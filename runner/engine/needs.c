@@ -1,14 +1,6 @@
 /* Puts a job in the terms of the store and the plan, which cannot see each other. */
 #include "engine/state.h"
 
-const output_spec *engine_output_specs(const job *j, arena *a) {
-    output_spec *specs = ARENA_ARRAY(a, output_spec, j->output_count);
-    for (uint32_t i = 0; i < j->output_count; i++) {
-        specs[i] = j->outputs[i].spec;
-    }
-    return specs;
-}
-
 data_request engine_input_request(const job_input *input, const char *path,
                                   const job_buffer *buffer) {
     return (data_request){.path = path,
@@ -28,7 +20,7 @@ void engine_plan(plan_request *request, arena *a, plan *out) {
     }
     request->needs = (plan_needs){
         .workspace_bytes = builtins_workspace_bytes(j),
-        .writer_bytes = results_memory_bytes(engine_output_specs(j, a), j->output_count),
+        .writer_bytes = results_memory_bytes(job_output_specs(j, a).items, j->output_count),
         .reader_bytes = DATA_READER_BYTES,
         .checkpoint_disk_bytes =
             results_checkpoint_disk_bytes(checkpoint_state_bytes(j), j->output_count),

@@ -35,7 +35,7 @@ static bool open_store(engine *e, bool *resumed, checkpoint_mark *mark, error *e
     results_request request = {
         .lock = e->order->lock,
         .identity = e->order->identity,
-        .outputs = engine_output_specs(e->job, &e->arena),
+        .outputs = job_output_specs(e->job, &e->arena).items,
         .output_count = e->job->output_count,
         .steps = e->order->steps,
         .made_on = arena_printf(&e->arena, "%s (%s)", facts->name, facts->driver),
@@ -142,6 +142,15 @@ static bool end_for_variant(engine *e, bool is_plain, engine_report *report, err
     return (!is_whole || checkpoint_save(e, err)) && batch_drain(&e->batch, err);
 }
 
+/* An output that the checkpoint lacks may have a frame at its step. A spot check takes that itself.
+ */
+static bool begin(engine *e, spot_check *check, bool resumed, error *err) {
+    if (!resumed) {
+        return spot_check_set_up(e, check, err);
+    }
+    return (spot_check_next_step(check) == e->step && !is_over(e)) || frames_take_due(e, err);
+}
+
 static bool run(engine *e, engine_report *report, error *err) {
     if (is_stale(e)) {
         report->outcome = OUTCOME_STALE;
@@ -164,8 +173,7 @@ static bool run(engine *e, engine_report *report, error *err) {
     engine_seal(e);
     batch_resume_watch(&e->batch);
     uint64_t start_ns = clock_now_ns();
-    bool ok = (resumed || spot_check_set_up(e, check, err))
-              && run_steps(e, check, &report->outcome, err)
+    bool ok = begin(e, check, resumed, err) && run_steps(e, check, &report->outcome, err)
               && (report->outcome != OUTCOME_DONE || conclude(e, err));
     if (!ok && e->guard != NULL && e->guard->has_met) {
         ok = end_for_variant(e, check == NULL, report, err);

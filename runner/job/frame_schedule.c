@@ -30,17 +30,34 @@ uint64_t output_next_frame(const job_output *output, uint64_t step) {
                    low < output->at_count ? output->at[low] : UINT64_MAX);
 }
 
-uint64_t output_frame_bound(const job_output *output, uint64_t steps) {
+static uint64_t frames_up_to(const job_output *output, uint64_t step) {
     const output_spec *spec = &output->spec;
-    if (!spec->framed) {
-        return 1;
+    uint64_t frames = has_when_alone(output) ? step : 0;
+    if (spec->every > 0 && spec->from <= step) {
+        frames = (step - spec->from) / spec->every + 1;
     }
-    uint64_t frames = has_when_alone(output) ? steps : 0;
-    if (spec->every > 0 && spec->from <= steps) {
-        frames = (steps - spec->from) / spec->every + 1;
-    }
-    for (uint32_t i = 0; i < output->at_count && output->at[i] <= steps; i++) {
+    for (uint32_t i = 0; i < output->at_count && output->at[i] <= step; i++) {
         frames += next_regular_frame(spec, output->at[i]) != output->at[i];
     }
-    return frames + (output->last && output_next_frame(output, steps) != steps);
+    return frames;
+}
+
+uint64_t output_frames_before(const job_output *output, uint64_t step) {
+    return step > 0 ? frames_up_to(output, step - 1) : 0;
+}
+
+uint64_t output_frame_bound(const job_output *output, uint64_t steps) {
+    if (!output->spec.framed) {
+        return 1;
+    }
+    return capped_sub(frames_up_to(output, steps), output->missed_frames)
+           + (output->last && output_next_frame(output, steps) != steps);
+}
+
+output_list job_output_specs(const job *j, arena *a) {
+    output_spec *specs = ARENA_ARRAY(a, output_spec, j->output_count);
+    for (uint32_t i = 0; i < j->output_count; i++) {
+        specs[i] = j->outputs[i].spec;
+    }
+    return (output_list){specs, j->output_count};
 }

@@ -81,14 +81,18 @@ typedef struct {
     uint32_t at_count;
     const expr *when; /* must hold too; alone, it is tried after every step */
     bool last;
-    const char *slice; /* as written; NULL where not given */
+    const char *slice;      /* as written; NULL where not given */
+    uint64_t missed_frames; /* that were due while the results did not have this output */
 } job_output;
 
 /* The first step at or after `step` for which `every`, `from` and `at` ask for a frame, `when`
  * aside; UINT64_MAX if there is none. With `when` alone, every step above 0 is asked for. */
 uint64_t output_next_frame(const job_output *output, uint64_t step);
 
-/* How many frames a run of `steps` steps makes at most; 1 for a single array. */
+/* How many of those steps come before `step`. */
+uint64_t output_frames_before(const job_output *output, uint64_t step);
+
+/* How many frames the results hold at most after `steps` steps; 1 for a single array. */
 uint64_t output_frame_bound(const job_output *output, uint64_t steps);
 
 /* The job ------------------------------------------------------------------------------------ */
@@ -149,6 +153,9 @@ typedef struct {
     uint64_t stall_timeout_ns;    /* the default where not given */
     bool fuse;
 } job;
+
+/* As the store takes them. */
+output_list job_output_specs(const job *j, arena *a);
 
 /* Whether a `stop` may end it before `steps`. */
 static inline bool job_may_stop_early(const job *j) {

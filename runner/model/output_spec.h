@@ -3,6 +3,8 @@
 
 #include "model/element.h"
 
+#include <string.h>
+
 typedef struct output_format output_format; /* a row of the table of formats */
 
 /* Perceptual from dark to light, diverging from blue through white to red, and grey. */
@@ -17,7 +19,7 @@ typedef struct {
     shape shape;
     uint64_t frame_bytes;
     bool framed;      /* frames stack on a new first axis; otherwise one array, after `finish` */
-    bool lists_steps; /* `at`, `when` or `last`: each frame comes with its step */
+    bool lists_steps; /* each frame comes with its step, as with `at`, `when` or `last` */
     uint64_t every; /* 0 where not given. Unless steps are listed, frame k is at from + k * every */
     uint64_t from;
     /* Pictures: a frame has two axes, or a third of three or four colours. */
@@ -25,3 +27,18 @@ typedef struct {
     bool has_range; /* otherwise each picture spans its own values */
     double low, high;
 } output_spec;
+
+typedef struct {
+    const output_spec *items;
+    uint32_t count;
+} output_list;
+
+/* NULL if there is none. */
+static inline const output_spec *output_list_find(output_list list, const char *name) {
+    for (uint32_t i = 0; i < list.count; i++) {
+        if (strcmp(list.items[i].name, name) == 0) {
+            return &list.items[i];
+        }
+    }
+    return NULL;
+}

@@ -189,8 +189,8 @@ static void add_verdict(job_status *status, const job_status *verdict) {
     }
 }
 
-job_status status_read(const char *results_folder, const char *name, uint64_t steps, arena *a,
-                       folder_state *stored) {
+job_status status_read(const char *results_folder, const char *name, uint64_t steps,
+                       const output_list *outputs, arena *a, folder_state *stored) {
     const char *folder = path_join(a, results_folder, name);
     /* The lock first: a runner writes its last status before it lets go. */
     lock_holder holder = lock_test(folder);
@@ -200,7 +200,7 @@ job_status status_read(const char *results_folder, const char *name, uint64_t st
         return recorded;
     }
     error err;
-    if (!folder_inspect(folder, a, stored, &err)) {
+    if (!folder_inspect_for(FOLDER_AT(folder), outputs, a, stored, &err)) {
         *stored = (folder_state){0};
         return (job_status){.name = name,
                             .state = STATE_STOPPED,

@@ -66,7 +66,8 @@ MUST_USE bool status_write(const char *results_folder, const folder_lock *lock,
 job_status status_recorded(const char *results_folder, const char *name, arena *a);
 
 /* The state of a job of `steps` steps, from the lock, the checkpoints and the status file.
- * A refusal or failure is the last run's. `stored` is what the folder holds; that is nothing while
- * the job runs. Disturbs no run, and writes nothing. */
-job_status status_read(const char *results_folder, const char *name, uint64_t steps, arena *a,
-                       folder_state *stored);
+ * `outputs` may be NULL for those that it had. A refusal or failure is the last run's. `stored` is
+ * what the folder holds; that is nothing while the job runs. Disturbs no run, and writes nothing.
+ */
+job_status status_read(const char *results_folder, const char *name, uint64_t steps,
+                       const output_list *outputs, arena *a, folder_state *stored);

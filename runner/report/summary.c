@@ -159,8 +159,9 @@ static void add_fresh_row(rewriting *r, uint32_t entry) {
     }
     add_params(r, entry, j);
     folder_state stored;
+    output_list outputs = j != NULL ? job_output_specs(j, &scratch) : (output_list){0};
     job_status status = status_read(s->results_folder, s->jobs->entries[entry].name,
-                                    j != NULL ? j->steps : 0, &scratch, &stored);
+                                    j != NULL ? j->steps : 0, &outputs, &scratch, &stored);
     if (is_of_another_experiment(s, entry, j, &stored)) {
         r->has_other_results = true;
         status.state = STATE_PENDING;

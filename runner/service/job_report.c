@@ -57,7 +57,7 @@ bool report_write(const prepared *p, const folder_lock *lock, const job_status *
         "platform", json_safe_string(p->device.platform),
         "driver", json_safe_string(p->device.driver),
         "source_hash", digest_hex(p->source->source.meaning).text,
-        "identity", digest_hex(identity_digest(&p->identity)).text,
+        "identity", digest_hex(p->kept_identity).text,
         "planned_bytes", json_size(p->plan.total_bytes),
         "peak_memory_bytes",
             json_size(max_u64(peak_bytes > 0 ? (uint64_t)peak_bytes : 0, status->peak_memory_bytes)),

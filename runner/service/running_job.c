@@ -51,8 +51,7 @@ static bool claim_folder(prepared *p, const folder_lock *lock, bool *finished, e
         }
         p->record->restarted = true;
     }
-    return folder_claim(lock, &request, err)
-           && folder_inspect_in(&lock->folder, &p->arena, &p->stored, err)
+    return folder_claim(lock, &request, err) && prepare_stored(p, &lock->folder, err)
            && folder_is_finished(p->folder, &p->stored, p->job->steps, finished, err);
 }
 
@@ -91,7 +90,7 @@ bool running_job_open(queue *q, prepared *p, uint64_t growth_bytes, running_job 
     s->reserved.host_bytes += growth_bytes;
     s->order = (engine_order){.plan = &p->plan,
                               .folder = p->folder,
-                              .identity = identity_digest(&p->identity),
+                              .identity = p->kept_identity,
                               .steps = p->job->steps,
                               .growth_bytes = growth_bytes,
                               .checkpoint_at = p->record->checkpoint_at,
@@ -119,7 +118,7 @@ bool running_job_open(queue *q, prepared *p, uint64_t growth_bytes, running_job 
 static void end(running_job *s, job_state state, exit_status outcome) {
     prepared *p = s->job;
     error err;
-    if (folder_inspect_in(&s->lock.folder, &p->arena, &p->stored, &err)) {
+    if (prepare_stored(p, &s->lock.folder, &err)) {
         status_take_stored(&s->status, &p->stored);
     }
     s->status.state = state;
@@ -316,12 +315,10 @@ static void recover(running_job *s) {
 /* The driver is closed after the results are recorded, so a hang there costs nothing but time. */
 static bool hung_when_done(const running_job *s) {
     prepared *p = s->job;
-    folder_state stored;
     bool finished = false;
     error ignored;
-    return s->killed == KILLED_FOR_STALL
-           && folder_inspect_in(&s->lock.folder, &p->arena, &stored, &ignored)
-           && folder_is_finished(p->folder, &stored, p->job->steps, &finished, &ignored)
+    return s->killed == KILLED_FOR_STALL && prepare_stored(p, &s->lock.folder, &ignored)
+           && folder_is_finished(p->folder, &p->stored, p->job->steps, &finished, &ignored)
            && finished;
 }
 

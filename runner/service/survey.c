@@ -68,8 +68,11 @@ static bool plan_one(void *context, prepared *p, error *err) {
     if (!prepare_resolve(p, err) || !prepare_source(p, err) || !choose_device(p, &facts, err)) {
         return false;
     }
-    /* What is stored counts towards the disk. */
-    if (file_exists(p->folder) && !folder_inspect(p->folder, &p->arena, &p->stored, err)) {
+    /* What is stored counts towards the disk, and tells which frames a late output has missed. */
+    if (file_exists(p->folder) && !prepare_stored(p, FOLDER_AT(p->folder), err)) {
+        p->stored = (folder_state){0};
+    }
+    if (p->stored.stage != STORED_NOTHING && !prepare_identity(p, &refusal)) {
         p->stored = (folder_state){0};
     }
     bool admitted = admission_decide(p, &facts, ADMIT_TO_PLAN, err);

@@ -65,7 +65,7 @@ static bool admit_again(prepared *p, const later_job *given, const device_facts 
     p->driver = given->driver;
     p->heap_bytes = given->heap_bytes;
     prepare_plan(p);
-    return digest_equal(identity_digest(&p->identity), given->order.identity)
+    return digest_equal(p->kept_identity, given->order.identity)
            && p->job->steps == given->order.steps && p->plan.total_bytes == given->total_bytes;
 }
 

@@ -3,17 +3,26 @@
 #include "base/checked.h"
 #include "base/units.h"
 #include "store/checkpoint_files.h"
-#include "store/claim.h"
 #include "store/stored_file.h"
 
 path_text folder_output_path(const char *folder, const output_spec *output) {
     return path_format("%s/%s", folder, layout_track(output, TRACK_DATA).visible.text);
 }
 
-static bool check_done_has_outputs(const void *folder, const stored_progress *head, error *err) {
+typedef struct {
+    const file *folder;
+    const output_list *wanted;
+} inspection;
+
+static bool check_done_has_outputs(const void *context, const stored_progress *head, error *err) {
+    const file *folder = ((const inspection *)context)->folder;
+    const output_list *wanted = ((const inspection *)context)->wanted;
     bool ok = true;
     for (uint32_t i = 0; head->generation == GENERATION_DONE && i < head->output_count; i++) {
         const output_progress *output = &head->outputs[i];
+        if (wanted != NULL && output_list_find(*wanted, output->spec.name) == NULL) {
+            continue;
+        }
         ok = ok
              && (output->series_bytes == 0 || file_exists_in(folder, output->spec.name)
                  || fail(err, ERROR_INPUT, "%s is missing",
@@ -29,14 +38,42 @@ static bool check_done_has_outputs(const void *folder, const stored_progress *he
     return ok;
 }
 
-static bool inspect_once(const file *folder, arena *a, folder_state *state, error *err) {
+static const char *first_lacking(const stored_progress *p, const output_list *wanted) {
+    for (uint32_t i = 0; wanted != NULL && i < wanted->count; i++) {
+        if (progress_find(p, wanted->items[i].name) == NULL) {
+            return wanted->items[i].name;
+        }
+    }
+    return NULL;
+}
+
+static bool choose(const inspection *asked, checkpoint_list list, arena *a, stored_progress *p,
+                   error *err) {
+    if (!checkpoint_choose(asked->folder, &list, check_done_has_outputs, asked, NULL, a, p, err)) {
+        return false;
+    }
+    const char *lacking = p->generation == GENERATION_DONE ? first_lacking(p, asked->wanted) : NULL;
+    if (lacking == NULL) {
+        return true;
+    }
+    memmove(list.generations, list.generations + 1, --list.count * sizeof *list.generations);
+    return list.count > 0
+               ? choose(asked, list, a, p, err)
+               : fail(err, ERROR_INPUT,
+                      "output \"%s\" cannot be added to the results in %s: they are done and have "
+                      "no checkpoint, as with \"checkpoint: off\"\n  Add --restart to delete them "
+                      "and start again.",
+                      lacking, asked->folder->path);
+}
+
+static bool inspect_once(const inspection *asked, arena *a, folder_state *state, error *err) {
     checkpoint_list list;
-    bool ok = checkpoint_find(folder, true, &list, err);
+    bool ok = checkpoint_find(asked->folder, true, &list, err);
     if (!ok || list.count == 0) {
         return ok;
     }
     stored_progress *p = ARENA_NEW(a, stored_progress);
-    if (!checkpoint_choose(folder, &list, check_done_has_outputs, folder, NULL, a, p, err)) {
+    if (!choose(asked, list, a, p, err)) {
         return false;
     }
     *state = (folder_state){
@@ -51,12 +88,13 @@ static bool inspect_once(const file *folder, arena *a, folder_state *state, erro
     return true;
 }
 
-bool folder_inspect_in(const file *folder, arena *a, folder_state *state, error *err) {
+bool folder_inspect_for(const file *folder, const output_list *wanted, arena *a,
+                        folder_state *state, error *err) {
     /* A running job may replace its checkpoints between the listing and the reading. */
     enum { TRIES = 4 };
     *state = (folder_state){.stage = STORED_NOTHING};
     for (int i = 0; i < TRIES; i++) {
-        if (inspect_once(folder, a, state, err)) {
+        if (inspect_once(&(inspection){folder, wanted}, a, state, err)) {
             return true;
         }
     }
@@ -98,24 +136,21 @@ static void add_size(const file *folder, file_name name, uint64_t *bytes) {
     }
 }
 
-uint64_t folder_disk_bytes(const char *path, const folder_state *state) {
+uint64_t folder_disk_bytes(const char *path, output_list outputs, const folder_state *state) {
     const file *folder = FOLDER_AT(path);
     uint64_t bytes = 0;
-    arena a = {0};
-    claim stored;
     error ignored;
-    bool ok = claim_read(folder, LAYOUT_CLAIM, &a, &stored, &ignored);
+    bool ok = file_exists_in(folder, LAYOUT_CLAIM);
     for (file_listing l = {folder, .path = LAYOUT_HIDDEN}; file_listing_next(&l, &ok, &ignored);) {
         add_size(folder, layout_name(LAYOUT_HIDDEN "/%s", l.name), &bytes);
     }
-    for (uint32_t i = 0; ok && i < stored.output_count; i++) {
-        for (track t = 0; t < layout_track_count(&stored.outputs[i]); t++) {
-            add_size(folder, layout_track(&stored.outputs[i], t).visible, &bytes);
+    for (const output_spec *o = outputs.items; ok && o < outputs.items + outputs.count; o++) {
+        for (track t = 0; t < layout_track_count(o); t++) {
+            add_size(folder, layout_track(o, t).visible, &bytes);
         }
-    }
-    arena_free(&a);
-    for (uint32_t i = 0; state->progress != NULL && i < state->progress->output_count; i++) {
-        bytes = capped_add(bytes, state->progress->outputs[i].series_bytes);
+        const output_progress *recorded =
+            state->progress != NULL ? progress_find(state->progress, o->name) : NULL;
+        bytes = capped_add(bytes, recorded != NULL ? recorded->series_bytes : 0);
     }
     return bytes;
 }

@@ -16,6 +16,7 @@ typedef struct {
     uint64_t counted_frames; /* what the headers say */
     uint64_t partial_bytes;  /* of the frame that has begun */
     uint64_t frame_step;     /* of that frame */
+    bool lacks_steps;        /* its frames so far were regular, and from now on they are listed */
     bool has_news;
     /* Where a format needs whole frames, one that comes in pieces is gathered on disk, so it takes
      * no memory. */
@@ -119,16 +120,18 @@ static bool fits(const output_progress *recorded, const output_spec *spec) {
     bool size_is_known = spec->format->encode == NULL || output_has(spec, FORMAT_IS_FOLDER);
     return stored->format == spec->format && stored->scalar == spec->scalar
            && shape_equal(&stored->shape, &spec->shape) && stored->framed == spec->framed
-           && stored->lists_steps == spec->lists_steps && (spec->framed || recorded->frames == 0)
+           && (spec->lists_steps || !stored->lists_steps) && (spec->framed || recorded->frames == 0)
            && (!size_is_known || data_bytes == track_bytes(spec, TRACK_DATA, recorded->frames));
 }
 
 /* An output with no frames yet needs nothing from its files, and starts afresh. */
 static bool reopen_output(output_files *files, output *o, const output_progress *recorded,
                           error *err) {
+    o->lacks_steps = o->spec->lists_steps && !recorded->spec.lists_steps;
     for (track t = 0; t < o->track_count; t++) {
         start_track(files->folder, o, t);
-        if (recorded->frames > 0 && !stream_reopen(&o->tracks[t], &recorded->tracks[t], err)) {
+        if (recorded->frames > 0 && t < layout_track_count(&recorded->spec)
+            && !stream_reopen(&o->tracks[t], &recorded->tracks[t], err)) {
             return false;
         }
     }
@@ -169,6 +172,21 @@ static bool cut_track(output *o, track t, error *err) {
            && stream_cut(s, err);
 }
 
+static bool list_regular_steps(output *o, error *err) {
+    uint64_t steps[512];
+    for (uint64_t done = 0; done < o->at->frames; done += COUNT_OF(steps)) {
+        uint64_t count = min_u64(o->at->frames - done, COUNT_OF(steps));
+        for (uint64_t i = 0; i < count; i++) {
+            steps[i] = o->spec->from + (done + i) * o->spec->every;
+        }
+        if (!stream_append(&o->tracks[TRACK_STEPS], steps, count * sizeof *steps, err)) {
+            return false;
+        }
+    }
+    o->has_news = true;
+    return true;
+}
+
 bool output_files_cut_back(output_files *files, error *err) {
     for (uint32_t i = 0; i < files->count; i++) {
         output *o = &files->outputs[i];
@@ -176,6 +194,9 @@ bool output_files_cut_back(output_files *files, error *err) {
             if (!cut_track(o, t, err)) {
                 return false;
             }
+        }
+        if (o->lacks_steps && !list_regular_steps(o, err)) {
+            return false;
         }
         o->counted_frames = o->at->frames;
         uint64_t first_step = o->at->frames > 0 ? capped_add(o->at->last_step, 1) : 0;

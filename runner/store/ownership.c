@@ -1,12 +1,14 @@
 /* Checking, claiming and discarding a folder.
  *
- * 1. The claim is durable before any output appears, so every file of a job is covered by one.
+ * 1. The claim, or its amendment, is durable before any output appears, so every file of a job is
+ *    covered by one.
  * 2. Discarding first renames the claim, durably, and removes it last. In between, the folder
  *    counts as empty, and the renamed claim still lists what must go. */
 #include "store/folder.h"
 
 #include "store/checkpoint_files.h"
-#include "store/claim.h"
+#include "store/history/amendment.h"
+#include "store/history/changed_outputs.h"
 #include "store/series.h"
 
 #include <errno.h>
@@ -30,6 +32,10 @@ typedef struct {
     bool is_recorded; /* it has a checkpoint, or is done */
     bool is_discarding;
     bool is_unreadable; /* the claim; the error says why */
+    /* From `judge`. */
+    bool is_this_jobs;
+    bool has_results; /* known only where the identities differ */
+    claim_comparison compared;
 } ownership;
 
 /* A claim that cannot be read still shows that the folder is a job's. The best guess at that job's
@@ -61,13 +67,9 @@ static bool look(const folder_request *request, const file *folder, ownership *o
 /* Checking ----------------------------------------------------------------------------------- */
 
 static bool lists(const claim *c, const output_spec *output, track which) {
-    for (uint32_t i = 0; i < c->output_count; i++) {
-        const output_spec *listed = &c->outputs[i];
-        if (strcmp(listed->name, output->name) == 0) {
-            return which == TRACK_STEPS ? listed->lists_steps : listed->format == output->format;
-        }
-    }
-    return false;
+    const output_spec *listed = claim_find_output(c, output->name);
+    return listed != NULL
+           && (which == TRACK_STEPS ? listed->lists_steps : listed->format == output->format);
 }
 
 /* A folder in the place of a series is in the way only if it has frames. */
@@ -111,25 +113,46 @@ static bool check_nothing_foreign(const ownership *o, error *err) {
                        file_path_in(o->folder, name.text).text));
 }
 
-static bool check_no_results(ownership *o, error *err) {
-    file_name name = {""};
-    if (!find_occupied(o->folder, &o->stored, &(claim){0}, &name, err)) {
-        return false;
-    }
-    if (!o->is_recorded && name.text[0] == '\0') {
+/* For a claim that was read. Results go on under another list of outputs. */
+static bool judge(ownership *o, error *err) {
+    o->is_this_jobs =
+        digest_equal(identity_digest(&o->stored.identity), identity_digest(&o->wanted.identity));
+    if (o->is_this_jobs) {
         return true;
     }
+    file_name name = {""};
+    if (!o->is_recorded && !find_occupied(o->folder, &o->stored, &(claim){0}, &name, err)) {
+        return false;
+    }
+    o->has_results = o->is_recorded || name.text[0] != '\0';
+    o->compared = claim_compare(&o->stored, &o->wanted.identity, &o->arena);
+    o->is_this_jobs = o->has_results && claim_agrees(&o->compared, false);
+    return true;
+}
+
+static bool refuse_changes(ownership *o, error *err) {
     error_set(err, ERROR_INPUT, "the job has changed since the results in %s were made",
               o->folder->path);
-    claim_append_changes(&o->stored, &o->wanted.identity, &o->arena, err);
+    claim_append_changes(&o->compared.before, &o->compared.now, &o->arena, err);
+    if (claim_agrees(&o->compared, true)) {
+        error_append(err, "\n  To keep these results, rename the output: under a new name it is "
+                          "added from the checkpoint on.");
+    }
     error_append(err, RESTART_ADVICE);
     return false;
 }
 
-static bool is_this_jobs(const ownership *o) {
-    return o->is_claimed && !o->is_discarding
-           && digest_equal(identity_digest(&o->stored.identity),
-                           identity_digest(&o->wanted.identity));
+static bool check_amendment(ownership *o, error *err) {
+    claim amended = o->stored;
+    if (!claim_amend(&amended, &o->wanted, &o->arena)) {
+        return true;
+    }
+    return amended.output_count <= LIMIT_OUTPUTS
+               ? check_nothing_foreign(o, err)
+               : fail(err, ERROR_INPUT,
+                      "with the removed ones, the results in %s would have more outputs than the "
+                      "limit of %d" RESTART_ADVICE,
+                      o->folder->path, LIMIT_OUTPUTS);
 }
 
 /* Straight after `look`, whose error it may take up. */
@@ -141,7 +164,13 @@ static bool check(ownership *o, error *err) {
         error_append(err, "\n  Without it nothing shows whose results these are." RESTART_ADVICE);
         return false;
     }
-    return is_this_jobs(o) || (check_no_results(o, err) && check_nothing_foreign(o, err));
+    if (!judge(o, err)) {
+        return false;
+    }
+    if (o->is_this_jobs) {
+        return check_amendment(o, err);
+    }
+    return o->has_results ? refuse_changes(o, err) : check_nothing_foreign(o, err);
 }
 
 bool folder_check(const folder_request *request, error *err) {
@@ -150,6 +179,66 @@ bool folder_check(const folder_request *request, error *err) {
     bool ok = look(request, folder, &o, err) && check(&o, err);
     arena_free(&o.arena);
     return ok;
+}
+
+/* Going on with other outputs ---------------------------------------------------------------- */
+
+static bool any_will_do(const void *context, const stored_progress *head, error *err) {
+    (void)context;
+    (void)head;
+    (void)err;
+    return true;
+}
+
+/* `head` is the newest checkpoint, or NULL. */
+static late_output lateness_of(ownership *o, const stored_progress *head, const output_spec *spec) {
+    const output_spec *claimed = claim_find_output(&o->stored, spec->name);
+    const output_progress *recorded = head != NULL ? progress_find(head, spec->name) : NULL;
+    if (head == NULL || recorded != NULL) {
+        return (late_output){claimed != NULL && claimed->lists_steps && !spec->lists_steps,
+                             recorded != NULL ? recorded->frames : 0,
+                             recorded != NULL ? head->mark.step + 1 : 0};
+    }
+    stored_progress removed;
+    error ignored;
+    bool is_back = removed_output_read(o->folder, spec, &o->arena, &removed, &ignored)
+                   && removed.output_count > 0;
+    return (late_output){spec->framed, is_back ? removed.outputs->frames : 0, head->mark.step};
+}
+
+static late_output *find_late_outputs(ownership *o, arena *a) {
+    checkpoint_list list;
+    stored_progress head;
+    error ignored;
+    bool has_head =
+        o->is_recorded && checkpoint_find(o->folder, false, &list, &ignored)
+        && checkpoint_choose(o->folder, &list, any_will_do, NULL, NULL, &o->arena, &head, &ignored);
+    late_output *all = NULL;
+    for (uint32_t i = 0; i < o->wanted.output_count; i++) {
+        late_output one = lateness_of(o, has_head ? &head : NULL, &o->wanted.outputs[i]);
+        if (one.is_late) {
+            all = all != NULL ? all : ARENA_ARRAY(a, late_output, o->wanted.output_count);
+            all[i] = one;
+        }
+    }
+    return all;
+}
+
+folder_standing folder_standing_of(const folder_request *request, bool is_afresh, arena *a) {
+    const file *folder = FOLDER_AT(request->folder);
+    ownership o = {0};
+    error ignored;
+    bool goes_on = !is_afresh && file_exists_in(folder, LAYOUT_CLAIM)
+                   && look(request, folder, &o, &ignored) && !o.is_discarding && !o.is_unreadable
+                   && judge(&o, &ignored) && o.is_this_jobs;
+    const claim *kept = goes_on ? &o.stored : &(claim){.identity = *request->identity};
+    folder_standing standing = {claim_identity(kept), claim_origin(kept),
+                                .outputs = goes_on ? find_late_outputs(&o, a) : NULL};
+    for (uint32_t i = 0; goes_on && i < o.compared.late.count; i++) {
+        *ARENA_PUSH(a, standing.added.parts, standing.added.count) = o.compared.late.parts[i];
+    }
+    arena_free(&o.arena);
+    return standing;
 }
 
 /* Discarding --------------------------------------------------------------------------------- */
@@ -309,23 +398,42 @@ static bool sync_ancestors(const file *folder, error *err) {
     return true;
 }
 
-static bool take_over(ownership *o, error *err) {
-    if (is_this_jobs(o)) {
-        /* Whoever wrote the claim may have died before this sync. */
-        return file_sync_folder_in(o->folder, LAYOUT_HIDDEN, err);
-    }
-    uint64_t size_bytes = record_encode(&CLAIM_RECORD, &o->wanted, NULL);
+static bool write_claim(ownership *o, claim *c, error *err) {
+    uint64_t size_bytes = record_encode(&CLAIM_RECORD, c, NULL);
     void *bytes = arena_alloc(&o->arena, size_bytes, 1);
-    record_encode(&CLAIM_RECORD, &o->wanted, bytes);
-    return (!o->is_claimed || discard(o, err)) && file_sync_folder_in(o->folder, ".", err)
-           && sync_ancestors(o->folder, err)
-           && file_replace_in(o->folder, LAYOUT_CLAIM, bytes, size_bytes, FILE_DURABLE, err);
+    record_encode(&CLAIM_RECORD, c, bytes);
+    return file_replace_in(o->folder, LAYOUT_CLAIM, bytes, size_bytes, FILE_DURABLE, err);
+}
+
+static bool take_over(ownership *o, error *err) {
+    if (!o->is_this_jobs) {
+        return (!o->is_claimed || discard(o, err)) && file_sync_folder_in(o->folder, ".", err)
+               && sync_ancestors(o->folder, err) && write_claim(o, &o->wanted, err);
+    }
+    /* Whoever wrote the claim may have died before its sync. */
+    return claim_amend(&o->stored, &o->wanted, &o->arena)
+               ? write_claim(o, &o->stored, err)
+               : file_sync_folder_in(o->folder, LAYOUT_HIDDEN, err);
+}
+
+/* Another runner may have come by between the job's admission and the lock. */
+static bool check_standing(const folder_request *request, ownership *o, error *err) {
+    bool holds = request->kept_identity == NULL
+                 || digest_equal(*request->kept_identity,
+                                 claim_identity(o->is_this_jobs ? &o->stored : &o->wanted));
+    const late_output *late = o->is_this_jobs ? find_late_outputs(o, &o->arena) : NULL;
+    for (uint32_t i = 0; late != NULL && i < request->output_count; i++) {
+        holds &= !late[i].is_late || request->outputs[i].lists_steps;
+    }
+    return holds
+           || fail(err, ERROR_SYSTEM, "%s has changed since the job was checked; run it again",
+                   o->folder->path);
 }
 
 bool folder_claim(const folder_lock *lock, const folder_request *request, error *err) {
     const file *folder = &lock->folder;
     ownership o;
-    bool ok = look(request, folder, &o, err) && check(&o, err)
+    bool ok = look(request, folder, &o, err) && check(&o, err) && check_standing(request, &o, err)
               && remove_leftovers(folder, ".", LAYOUT_REPORT, err)
               && remove_leftovers(folder, LAYOUT_HIDDEN, NULL, err) && take_over(&o, err);
     arena_free(&o.arena);

@@ -39,6 +39,7 @@ static void fields(record *r, void *subject) {
 const record_kind CHECKPOINT_RECORD = {"ckpt", fields};
 const record_kind DONE_RECORD = {"done", fields};
 const record_kind FAILURE_RECORD = {"fail", fields};
+const record_kind REMOVAL_RECORD = {"left", fields};
 
 static const record_kind *kind_of(uint64_t generation) {
     switch (generation) {

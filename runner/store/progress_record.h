@@ -32,7 +32,7 @@ typedef struct stored_progress {
 } stored_progress;
 
 /* Their subject is a `stored_progress`. */
-extern const record_kind CHECKPOINT_RECORD, DONE_RECORD, FAILURE_RECORD;
+extern const record_kind CHECKPOINT_RECORD, DONE_RECORD, FAILURE_RECORD, REMOVAL_RECORD;
 
 /* The most that a record of that many outputs takes. */
 uint64_t progress_bound_bytes(uint32_t output_count);

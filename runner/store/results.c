@@ -7,9 +7,11 @@
 #include "base/checked.h"
 #include "store/checkpoint_files.h"
 #include "store/folder.h"
+#include "store/history/changed_outputs.h"
 #include "store/stored_file.h"
 #include "store/writer.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -27,6 +29,7 @@ struct results {
     unsigned char *record;
     /* The state that is being restored. */
     uint64_t checked_generation;
+    restored_state resumed, written;
     file_name source_name;
     file source;
     uint64_t source_offset;
@@ -50,6 +53,19 @@ uint64_t results_checkpoint_disk_bytes(uint64_t state_bytes, uint32_t output_cou
 
 /* Opening ------------------------------------------------------------------------------------ */
 
+static int by_bytes(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static restored_state describe_state(const stored_progress *p, arena *a) {
+    const char **names = ARENA_ARRAY(a, const char *, p->output_count);
+    for (uint32_t i = 0; i < p->output_count; i++) {
+        names[i] = arena_string(a, p->outputs[i].spec.name);
+    }
+    qsort((void *)names, p->output_count, sizeof *names, by_bytes);
+    return (restored_state){p->mark.state_bytes, names, p->output_count};
+}
+
 static results *new_results(const results_request *request, arena *a) {
     results *r = ARENA_NEW(a, results);
     const char *made_on = request->made_on != NULL ? request->made_on : "";
@@ -63,6 +79,7 @@ static results *new_results(const results_request *request, arena *a) {
         .output_count = request->output_count,
     };
     r->files = output_files_new(r->folder, request->outputs, &r->progress, a);
+    r->written = describe_state(&r->progress, a);
     r->record = arena_alloc(a, record_encode(&CHECKPOINT_RECORD, &r->progress, NULL), 1);
     return r;
 }
@@ -70,10 +87,15 @@ static results *new_results(const results_request *request, arena *a) {
 /* Whether a checkpoint is this job's and sound, and the outputs reach it. */
 static bool take_up(const void *context, const stored_progress *head, error *err) {
     const results *r = context;
-    return (digest_equal(head->identity, r->progress.identity)
-            || fail(err, ERROR_INPUT, "%s belongs to a different job", head->source.path))
-           && output_files_reopen(r->files, head, err)
-           && checkpoint_check_state(r->folder, checkpoint_facts_of(head), err);
+    arena a = {0};
+    stored_progress merged;
+    bool is_sound = (digest_equal(head->identity, r->progress.identity)
+                     || fail(err, ERROR_INPUT, "%s belongs to a different job", head->source.path))
+                    && changed_outputs_merge(r->folder, head, &r->progress, &a, &merged, err)
+                    && output_files_reopen(r->files, &merged, err)
+                    && checkpoint_check_state(r->folder, checkpoint_facts_of(head), err);
+    arena_free(&a);
+    return is_sound;
 }
 
 static void warn_if_elsewhere(const results *r, const stored_progress *head, const logger *log) {
@@ -100,7 +122,7 @@ static checkpoint_facts choose_older(const results *r, const checkpoint_list *li
 }
 
 static bool resume(results *r, const results_request *request, const checkpoint_list *list,
-                   arena *a, checkpoint_mark *mark, error *err) {
+                   arena *lasting, arena *a, checkpoint_mark *mark, error *err) {
     stored_progress head;
     if (!checkpoint_choose(r->folder, list, take_up, r, request->log, a, &head, err)) {
         return false;
@@ -115,7 +137,9 @@ static bool resume(results *r, const results_request *request, const checkpoint_
     r->checkpoints.newest = checkpoint_facts_of(&head);
     r->checkpoints.older = choose_older(r, list, a);
     r->checked_generation = head.generation;
+    r->resumed = describe_state(&head, lasting);
     return results_restore_again(r, err)
+           && changed_outputs_record(r->folder, &head, &r->progress, a, err)
            && checkpoint_forget_others(&r->checkpoints, head.generation != list->generations[0],
                                        err);
 }
@@ -131,11 +155,11 @@ bool results_open(const results_request *request, arena *a, results **out, bool 
     checkpoint_list list = {0};
     arena scratch = {0};
     *mark = (checkpoint_mark){0};
-    bool ok =
-        lock_check(r->lock, err) && checkpoint_find(r->folder, false, &list, err)
-        && (list.count > 0 ? resume(r, request, &list, &scratch, mark, err) : start_afresh(r, err))
-        && output_files_cut_back(r->files, err)
-        && writer_start(r->lock, r->files, a, &r->writer, err);
+    bool ok = lock_check(r->lock, err) && checkpoint_find(r->folder, false, &list, err)
+              && (list.count > 0 ? resume(r, request, &list, a, &scratch, mark, err)
+                                 : start_afresh(r, err))
+              && output_files_cut_back(r->files, err)
+              && writer_start(r->lock, r->files, a, &r->writer, err);
     arena_free(&scratch);
     if (!ok) {
         results_close(r);
@@ -154,6 +178,10 @@ bool results_restore_again(results *r, error *err) {
     return (newest.generation == r->checked_generation
             || checkpoint_check_state(r->folder, newest, err))
            && stored_open(&r->source, r->folder, r->source_name.text, 0, NULL, err);
+}
+
+const restored_state *results_restored_state(const results *r) {
+    return r->checkpoints.newest.generation == r->checked_generation ? &r->resumed : &r->written;
 }
 
 const file *results_folder(const results *r) {
@@ -199,6 +227,7 @@ static uint64_t secure_outputs(results *r, const checkpoint_mark *mark, const re
         return 0;
     }
     r->progress.mark = *mark;
+    r->written.bytes = mark->state_bytes;
     r->progress.recorded_at = time(NULL);
     return record_encode(kind, &r->progress, r->record);
 }

@@ -41,6 +41,15 @@ MUST_USE bool results_open(const results_request *request, arena *a, results **o
                            checkpoint_mark *mark, error *err);
 MUST_USE bool results_restore(results *r, void *bytes, uint64_t size_bytes, error *err);
 
+/* The state that `results_restore` takes. The job may have had other outputs then. */
+typedef struct {
+    uint64_t bytes;
+    const char **outputs; /* their names, in the order of their bytes */
+    uint32_t output_count;
+} restored_state;
+
+const restored_state *results_restored_state(const results *r);
+
 /* Lets `results_restore` take the state of the newest checkpoint, written or resumed from. */
 MUST_USE bool results_restore_again(results *r, error *err);
 

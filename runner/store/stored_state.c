@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "base/units.h"
 #include "store/checkpoint_files.h"
+#include "store/history/amendment.h"
 #include "store/stored_file.h"
 
 #include <endian.h>
@@ -153,7 +154,7 @@ static bool describe(const file *folder, arena *a, stored_state *s, error *err) 
     }
     const state_contents *c = &s->contents;
     s->word_bytes = ((uint64_t)c->var_count + c->read_count + s->head.output_count) * 8;
-    return (digest_equal(s->head.identity, identity_digest(&owner.identity))
+    return (digest_equal(s->head.identity, claim_identity(&owner))
             && capped_add(s->word_bytes, c->buffer_bytes) == s->head.mark.state_bytes)
            || fail(err, ERROR_INPUT, "%s belongs to a different job", s->head.source.path);
 }

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "store/checkpoint_files.h"
 #include "store/claim.h"
+#include "store/history/changed_outputs.h"
 #include "store/series.h"
 #include "store/stored_file.h"
 
@@ -89,11 +90,11 @@ static bool was_superseded(const file *folder, uint64_t generation, uint64_t new
 }
 
 /* Leaves in `newest` the sound record that reaches furthest. */
-static bool verify_records(verifier *v, const checkpoint_list *list, arena *a,
+static bool verify_records(verifier *v, const checkpoint_list *list, arena *a, claim *stored,
                            stored_progress *newest, error *err) {
-    claim stored;
-    bool is_sound = claim_read(v->folder, LAYOUT_CLAIM, a, &stored, err);
-    bool ok = count(v, is_sound, stored.source.is_newer, stored.source.size_bytes, err);
+    bool is_sound = claim_read(v->folder, LAYOUT_CLAIM, a, stored, err);
+    bool ok = count(v, is_sound, stored->source.is_newer, stored->source.size_bytes, err);
+    stored->output_count = is_sound ? stored->output_count : 0;
     uint64_t newest_checkpoint = list->generations[list->generations[0] == GENERATION_DONE];
     for (uint32_t i = 0; ok && i < list->count; i++) {
         stored_progress head;
@@ -110,17 +111,42 @@ static bool verify_records(verifier *v, const checkpoint_list *list, arena *a,
     return ok;
 }
 
-bool folder_verify(const char *folder, const logger *log, verify_report *report, error *err) {
+/* As far as its last checkpoint reached. */
+static bool verify_removed(verifier v, const output_spec *output, arena *a, error *err) {
+    stored_progress removed;
+    if (!removed_output_read(v.folder, output, a, &removed, err)) {
+        return count(&v, false, removed.source.is_newer, 0, err);
+    }
+    uint64_t unrecorded_bytes = v.report->unrecorded_bytes; /* no checkpoint will record its rest */
+    v.is_done = false;
+    bool ok = removed.output_count == 0 || verify_output(&v, removed.outputs, err);
+    v.report->unrecorded_bytes = unrecorded_bytes;
+    return ok;
+}
+
+static bool was_given_up(const verifier *v, const output_list *wanted, const output_spec *output) {
+    return wanted != NULL && output_list_find(*wanted, output->name) == NULL
+           && !file_exists_in(v->folder, layout_track(output, TRACK_DATA).visible.text);
+}
+
+bool folder_verify(const char *folder, const output_list *wanted, const logger *log,
+                   verify_report *report, error *err) {
     *report = (verify_report){0};
     verifier v = {.folder = FOLDER_AT(folder), .log = log, .report = report};
     arena a = {0};
     checkpoint_list list;
+    claim stored = {0};
     stored_progress newest = {0};
     bool ok = checkpoint_find(v.folder, true, &list, err)
-              && (list.count == 0 || verify_records(&v, &list, &a, &newest, err));
+              && (list.count == 0 || verify_records(&v, &list, &a, &stored, &newest, err));
     v.is_done = newest.generation == GENERATION_DONE;
     for (uint32_t i = 0; ok && i < newest.output_count; i++) {
-        ok = verify_output(&v, &newest.outputs[i], err);
+        ok = was_given_up(&v, wanted, &newest.outputs[i].spec)
+             || verify_output(&v, &newest.outputs[i], err);
+    }
+    for (uint32_t i = 0; ok && i < stored.output_count; i++) {
+        ok = progress_find(&newest, stored.outputs[i].name) != NULL
+             || verify_removed(v, &stored.outputs[i], &a, err);
     }
     arena_free(&a);
     return ok;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/file_stamp.h"
+#include "model/identity.h"
 #include "source/source.h"
 #include "supervisor/listing.h"
 #include "supervisor/supervisor.h"
@@ -25,6 +26,7 @@ typedef struct {
     bool told_dependent;    /* that its `independent` or `halo` is false */
     uint64_t checkpoint_at; /* the step in which a worker last met a new variant */
     digest product;         /* what its outputs are: its identity and its steps */
+    identity *added;        /* its outputs that this leaves out, if it is needed and has any */
 } entry_record;
 
 /* A data file, as it was when the first job that reads it was checked. */

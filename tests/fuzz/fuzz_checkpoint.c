@@ -44,10 +44,10 @@ static void use_folder(toy *job, arena *a) {
     verify_report report;
     number value;
     if (folder_inspect(job->folder, a, &state, &err)) {
-        folder_disk_bytes(job->folder, &state);
+        folder_disk_bytes(job->folder, (output_list){toy_outputs, TOY_OUTPUTS}, &state);
         must(!folder_last_value(&state, "no such output", &value));
     }
-    must(folder_verify(job->folder, NULL, &report, &err) || err.kind == ERROR_INPUT);
+    must(folder_verify(job->folder, NULL, NULL, &report, &err) || err.kind == ERROR_INPUT);
     job->steps++;
     must(toy_run(job, &err) || err.kind != ERROR_SYSTEM);
     folder_request request = toy_request(job, a);

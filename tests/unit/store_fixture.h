@@ -42,7 +42,7 @@ static inline folder_request toy_request(const toy *t, arena *a) {
     identity *id = ARENA_NEW(a, identity);
     *ARENA_PUSH(a, id->parts, id->count) =
         (identity_part){"param \"alpha\"", t->alpha != NULL ? t->alpha : "1"};
-    return (folder_request){t->folder, id, toy_outputs, TOY_OUTPUTS, false};
+    return (folder_request){t->folder, id, toy_outputs, TOY_OUTPUTS, false, NULL};
 }
 
 static inline bool toy_frame(const toy *t, results *r, uint32_t output, uint64_t step, error *err) {

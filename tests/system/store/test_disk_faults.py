@@ -2,9 +2,11 @@
 sample of the moments; with --slow it takes every one."""
 
 import errno
+import itertools
 import random
 import shutil
 
+import numpy as np
 import pytest
 
 from harness.disk import Disk, Volatile, lay_out, snapshot
@@ -26,6 +28,11 @@ JOB = stirring(
 )
 LONGER = ("--set", "steps=13")
 OTHER = ("--set", "salt=6")
+# Without the table, and with two more.
+CHANGED = {name: output for name, output in JOB["outputs"].items() if name != "table"} | {
+    "late": {"buffer": "u", "every": 2},
+    "once": {"buffer": "u", "reduce": "max"},
+}
 # What the supervisor keeps for people to look at. A run goes on without it.
 REMARKS = ("status", "job.json", "lock")
 
@@ -223,3 +230,60 @@ def test_what_a_run_has_announced_survives_a_cut(trial):
     durable(whole.calls)
     check_same(trial.folder, trial.unbroken(()))
     assert trial.runner.status()[0]["state"] == "done"
+
+
+def check_any_fault(trial, slow, history, options, count):
+    """Fails a run at any of its calls, kills it there or cuts the power; the same command then ends
+    with the files of a run that met no fault. `history` holds the calls of the runs before it."""
+    before = trial.files()
+    whole = Disk(trial.runner)
+    trial.run(*options, preload=whole)
+    expected = trial.runner.scratch()
+    shutil.copytree(trial.folder.parent, expected)
+
+    def recover(what):
+        for path in trial.folder.parent.glob("*/*.npy"):
+            np.load(path)
+        assert "warning" not in trial.run(*options).stderr, what
+        for folder in expected.iterdir():
+            check_same(trial.folder.parent / folder.name, folder)
+        trial.runner.run("verify", "jobs.yaml", *options)
+
+    moments = itertools.product(["fail", "die"], range(1, len(whole.calls) + 1))
+    for fault, at in sample(moments, count, slow):
+        trial.reset(before)
+        disk = Disk(trial.runner, fault, at=at)
+        trial.run(*options, preload=disk, status=(0, 1) if fault == "fail" else (0, -9))
+        recover(f"{fault} at call {at}")
+
+    rng, disk, cuts = random.Random(5), Volatile(), {}
+    for call in history:
+        disk.apply(call)
+    for call in whole.calls:
+        disk.apply(call)
+        for chances in (0, 0), (1, 0), (0, 1), (0.5, 0.5):
+            files = disk.after_cut(*(lambda chance=c: rng.random() < chance for c in chances))
+            cuts.setdefault(essentials(files), (files, call))
+    for files, call in sample(cuts.values(), count, slow):
+        trial.reset(files)
+        recover(f"a cut at {call}")
+    trial.reset(disk.after_cut(lambda: True, lambda: True))
+    return [*history, *whole.calls]
+
+
+@pytest.fixture
+def another_job(trial):
+    yield trial.runner.jobs
+    trial.runner.jobs(JOB)
+
+
+def test_outputs_are_changed_and_put_back_under_any_fault(trial, another_job, slow):
+    trial.reset()
+    first = Disk(trial.runner)
+    trial.run(preload=first)
+    another_job(JOB | {"outputs": CHANGED})
+    history = check_any_fault(trial, slow, first.calls, LONGER, 3)
+    another_job(JOB | {"outputs": CHANGED | JOB["outputs"]})
+    check_any_fault(trial, slow, history, ("--set", "steps=16"), 3)
+    assert trial.runner.load("j/table.steps.npy").tolist() == [3, 6, 9, 15]
+    assert trial.runner.load("j/late.steps.npy").tolist() == [10, 12, 14, 16]

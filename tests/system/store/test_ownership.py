@@ -39,7 +39,7 @@ def folder(clrunner, finished_files):
     [
         ({"code": KERNELS.replace("3 * u", "5 * u")}, "kernel source changed"),
         ({"params": {"n": ITEMS, "salt": 6}}, 'param "salt" changed from 5 to 6'),
-        ({"outputs": {"u": OUTPUTS["u"]}}, 'output "pictures" is gone'),
+        ({"outputs": {"u": {"every": 3}}}, 'output "u" changed'),
         ({"finish": []}, "finish stage 1"),
         ("input", 'buffer "u"'),
     ],

@@ -163,13 +163,13 @@ static void verify_names_the_file_of_any_flipped_byte(void **state) {
             bytes[at] ^= (unsigned char)(1 << at % 8);
             overwrite(f, name, bytes, size_bytes);
             bytes[at] ^= (unsigned char)(1 << at % 8);
-            assert_true(folder_verify(f->job.folder, &f->log, &report, &f->err));
+            assert_true(folder_verify(f->job.folder, NULL, &f->log, &report, &f->err));
             assert_int_equal(report.damaged_files, 1);
             assert_non_null(strstr(f->said, name));
         }
         overwrite(f, name, bytes, size_bytes);
     }
-    assert_true(folder_verify(f->job.folder, &f->log, &report, &f->err));
+    assert_true(folder_verify(f->job.folder, NULL, &f->log, &report, &f->err));
     assert_int_equal(report.damaged_files, 0);
 }
 

@@ -39,8 +39,7 @@ static bool is_worth_asking(const source_scan *scan, const kernel_signature *ker
 
 bool private_probe_run(const prober *p, program_signatures *signatures, error *err) {
     const device_facts *facts = device_facts_of(p->device);
-    if (facts->kind != DEVICE_KIND_CPU
-        || strcmp(facts->platform, "Portable Computing Language") != 0) {
+    if (facts->kind != DEVICE_KIND_CPU || !device_is_pocl(facts)) {
         return true;
     }
     const source_scan *scan = scan_source(p->source->text, p->source->options, p->arena);

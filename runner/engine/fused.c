@@ -42,7 +42,8 @@ fusion *fused_open(engine *e, wrapped *kernel, const form_choice *choice) {
     fusion *f = ARENA_NEW(&e->arena, fusion);
     *f = (fusion){
         .kernel = kernel,
-        .steps_per_work = (uint32_t)max_u64(1, choice->steps_per_work),
+        .steps_per_work = (uint32_t)round_up(max_u64(1, choice->steps_per_work),
+                                             max_u64(1, kernel->form.carried)),
         .deep_steps = min_u64(kernel->form.depth,
                               max_u64(1, LONGEST_DEEP_LAUNCH_PS / max_u64(1, choice->step_ps))),
         .takes_from = step_permutation(j, e->what->binding->loop, &e->arena),

@@ -56,8 +56,8 @@ static void plan_checks(spot_check *c) {
     }
     uint64_t span_ps = capped_mul(min_u64(c->interval_steps, j->steps), step_ps) / COMPARED_SHARE;
     uint64_t plain_step_ps = step_ps + LAUNCH_PS * j->sections[SECTION_LOOP].count;
-    c->compared_steps =
-        clamp_u64(span_ps / plain_step_ps, LEAST_COMPARED_STEPS, MOST_COMPARED_STEPS) | 1;
+    uint64_t least_steps = max_u64(LEAST_COMPARED_STEPS, c->engine->what->forms->forms[0].carried);
+    c->compared_steps = clamp_u64(span_ps / plain_step_ps, least_steps, MOST_COMPARED_STEPS) | 1;
 }
 
 static void use_forms(const spot_check *c, bool used) {

@@ -184,8 +184,7 @@ static int by_key_and_stage(const void *left, const void *right) {
 /* PoCL compiles at the first launch, whatever it drives, and other drivers for CPUs may. A GPU's
  * own driver does not, and a kernel that never ends on blank data could hang or reset the card. */
 static bool needs_launches(const device_facts *facts) {
-    return facts->kind == DEVICE_KIND_CPU
-           || strcmp(facts->platform, "Portable Computing Language") == 0;
+    return facts->kind == DEVICE_KIND_CPU || device_is_pocl(facts);
 }
 
 variant_list variants_list(const engine_job *what, arena *a) {

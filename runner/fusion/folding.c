@@ -1,339 +1,350 @@
 #include "fusion/folding.h"
 
-#include "base/hash.h"
+#include "base/checked.h"
 #include "fusion/rewrite.h"
-#include "source/lexer.h"
+#include "fusion/syntax/syntax.h"
 
 #include <fnmatch.h>
-#include <string.h>
 
-#define MOST_NAMES 512
-#define MOST_DEPTH 64
+#define MOST_OPEN_CONDITIONS 6
+#define MOST_ROUNDS 64
 #define WORD_BYTES 64
 
-/* What a piece of code holds. */
-enum {
-    WHOLE = 1 << 0,    /* an integer that is no literal */
-    REAL = 1 << 1,     /* any real */
-    DATA = 1 << 2,     /* a real variable or buffer */
-    COMPARES = 1 << 3, /* a comparison */
-    CHOOSES = 1 << 4,  /* any other operator that is not arithmetic */
-    UNKNOWN = 1 << 5,
-    /* Of a single word. */
-    TYPE = 1 << 6,
-    FUNCTION = 1 << 7,
-    FIXED = 1 << 8, /* a keyword, a built-in or a macro, so no variable */
-};
+/* The most that a compiler could know of a value, or of any real in a vector, struct or array. */
+typedef enum {
+    KNOWS_NOTHING,
+    KNOWS_ZERO, /* or an infinity or a NaN: no product with these is rounded */
+    KNOWS_ANY,
+} knowledge;
+
+/* What holds for a variable anywhere in its function; for a pointer, of all that it may reach. */
+typedef struct fact {
+    knowledge known;
+    bool is_literal;
+    struct fact *same_as;
+} fact;
 
 typedef struct {
-    digest spelling;
-    uint32_t holds;
-    bool is_parameter, is_used;
-    bool is_unusable; /* a buffer that was given a literal, or a function with a real in its head */
-} name;
+    knowledge known;
+    bool is_literal;   /* made of literals alone, so plain launches know it as well */
+    bool is_uncertain; /* a product whose factors only one of two builds may know */
+    fact *place;       /* where it lies or points; NULL if nowhere */
+} value;
 
 typedef struct {
-    lexer lexer;
-    token next;
-    name names[MOST_NAMES + 1]; /* those of the file, then those of the function being read */
-    uint32_t name_count, depth;
-    bool has_failed;
+    folding_terms terms;
+    fact *facts;      /* by variable */
+    bool *is_reached; /* by function */
+    bool has_learnt, has_failed;
 } checker;
 
-/* Words -------------------------------------------------------------------------------------- */
+/* Facts -------------------------------------------------------------------------------------- */
+
+static knowledge either(knowledge a, knowledge b) {
+    return a > b ? a : b;
+}
+
+static fact *settled(fact *f) {
+    for (; f->same_as; f = f->same_as) {
+        f->same_as = f->same_as->same_as ? f->same_as->same_as : f->same_as;
+    }
+    return f;
+}
+
+static void learn(checker *c, fact *place, knowledge known) {
+    c->has_failed |= !place;
+    if (place && settled(place)->known < known) {
+        settled(place)->known = known;
+        c->has_learnt = true;
+    }
+}
+
+static void unite(checker *c, fact *a, fact *b) {
+    c->has_failed |= !a || !b;
+    if (a && b && settled(a) != settled(b)) {
+        learn(c, a, settled(b)->known);
+        settled(b)->same_as = settled(a);
+        c->has_learnt = true;
+    }
+}
+
+/* Bits that are stored as one type and loaded as another could be any real. */
+static void check_pointers(checker *c, const syntax_type *to, const syntax_type *from) {
+    const syntax_type *a = to->target, *b = from->target;
+    if (a && b && a->target && b->target) {
+        check_pointers(c, a, b);
+    } else if (a || b) {
+        c->has_failed |=
+            !a || !b
+            || (a != b && (a->has_reals || b->has_reals) && (!a->scalar || a->scalar != b->scalar));
+    }
+}
+
+static void store(checker *c, fact *place, const syntax_type *type, const syntax_node *from,
+                  value v) {
+    if (type->target && from->kind != NODE_BRACES) {
+        check_pointers(c, type, from->type);
+        unite(c, place, v.place);
+    } else if (type->has_reals) {
+        learn(c, place, v.known);
+    }
+}
+
+/* Arithmetic --------------------------------------------------------------------------------- */
+
+static bool varies(value v, knowledge least) {
+    return v.known >= least && !v.is_literal;
+}
+
+static value operate(checker *c, char sign, value a, value b) {
+    value result = {.is_literal = a.is_literal && b.is_literal};
+    result.known = a.known < b.known ? a.known : b.known;
+    c->has_failed |=
+        c->terms == FOLDING_ANY_COMPILER && (varies(a, KNOWS_ZERO) || varies(b, KNOWS_ZERO));
+    if (sign == '+' || sign == '-') {
+        c->has_failed |= a.is_uncertain || b.is_uncertain;
+        result.known = result.known == KNOWS_NOTHING ? KNOWS_NOTHING : either(a.known, b.known);
+    }
+    result.is_uncertain = sign == '*' && varies(result, KNOWS_ANY);
+    return result;
+}
+
+static value visit(checker *c, const syntax_node *n);
+
+static value visit_binary(checker *c, const syntax_node *n) {
+    const syntax_node *left = n->parts, *right = left->next;
+    value a = visit(c, left), b = visit(c, right);
+    if (n->type->kind == TYPE_REAL) {
+        return operate(c, n->word.text[0], a, b);
+    }
+    /* Where two reals were found equal, knowing one is knowing both. */
+    c->has_failed |= word_is_among(n->word, " == != ")
+                     && (left->type->kind == TYPE_REAL || right->type->kind == TYPE_REAL)
+                     && (varies(a, KNOWS_ZERO) || varies(b, KNOWS_ZERO)
+                         || either(a.known, b.known) == KNOWS_ANY);
+    return !n->type->target     ? (value){.is_literal = a.is_literal && b.is_literal}
+           : left->type->target ? a
+                                : b;
+}
+
+static value visit_assignment(checker *c, const syntax_node *n) {
+    const syntax_node *source = n->parts->next;
+    value target = visit(c, n->parts), given = visit(c, source);
+    if (word_is(n->word, "=")) {
+        store(c, target.place, n->type, source, given);
+    } else if (n->type->kind == TYPE_REAL || source->type->kind == TYPE_REAL) {
+        store(c, target.place, n->type, source, operate(c, n->word.text[0], target, given));
+    }
+    return (value){either(target.known, given.known), .is_uncertain = given.is_uncertain,
+                   .place = target.place};
+}
+
+/* A value that is any of its parts, or is put together from them. */
+static value visit_parts(checker *c, const syntax_node *n, const syntax_node *first) {
+    value all = {.is_literal = true};
+    for (const syntax_node *part = first; part; part = part->next) {
+        value v = visit(c, part);
+        if (n->type->target && n->kind != NODE_BRACES && n->kind != NODE_ADDRESS) {
+            check_pointers(c, n->type, part->type);
+            if (part != first) {
+                unite(c, all.place, v.place);
+            }
+        }
+        all = (value){either(all.known, v.known), all.is_literal && v.is_literal,
+                      all.is_uncertain || v.is_uncertain, v.place};
+    }
+    return all;
+}
+
+/* What an initialiser leaves out is zero. */
+static bool leaves_nothing_out(const syntax_node *braces) {
+    const syntax_variable *field = braces->type->fields;
+    for (const syntax_node *part = braces->parts; part && field; part = part->next) {
+        if (field->type->kind > TYPE_REAL || field->type->lanes > 1 || part->kind == NODE_BRACES) {
+            return false;
+        }
+        field = field->next;
+    }
+    return braces->type->fields && !field;
+}
+
+/* The code of an inexact function has sums of products too. */
+static value visit_built_in(checker *c, const syntax_node *n) {
+    bool is_exact = n->kind == NODE_EXACT_CALL, knows_all = true;
+    value result = {0};
+    for (const syntax_node *part = n->parts; part; part = part->next) {
+        value v = visit(c, part);
+        knows_all &= v.known != KNOWS_NOTHING;
+        if (n->type->has_reals) {
+            c->has_failed |= (c->terms == FOLDING_ANY_COMPILER && varies(v, KNOWS_ZERO))
+                             || (!is_exact && varies(v, KNOWS_ANY));
+        }
+        knowledge given = is_exact                ? (v.is_literal ? KNOWS_NOTHING : v.known)
+                          : v.known == KNOWS_ZERO ? KNOWS_ANY
+                                                  : KNOWS_NOTHING;
+        result.known = either(result.known, given);
+        /* A conversion to a value's own type may be a macro that does nothing. */
+        result.is_uncertain |= v.is_uncertain && strncmp(n->word.text, "convert_", 8) == 0;
+    }
+    result.known = knows_all ? KNOWS_ANY : result.known;
+    return result;
+}
+
+/* Functions ---------------------------------------------------------------------------------- */
+
+static value value_of(const checker *c, const syntax_variable *v) {
+    fact *own = &c->facts[v->index];
+    bool is_number = v->type->kind <= TYPE_REAL && !v->is_changed;
+    return (value){v->is_of_file ? KNOWS_ANY : settled(own)->known,
+                   is_number && (own->is_literal || v->is_of_file), .place = own};
+}
+
+static void reach(checker *c, const syntax_function *f) {
+    c->has_failed |= !f || !f->body;
+    if (!c->has_failed && !c->is_reached[f->index]) {
+        c->is_reached[f->index] = c->has_learnt = true;
+    }
+}
+
+static value visit_call(checker *c, const syntax_node *n) {
+    const syntax_variable *parameter = n->function->parameters;
+    reach(c, n->function);
+    for (const syntax_node *part = n->parts; part && !c->has_failed; part = part->next) {
+        c->has_failed |= !parameter;
+        if (parameter) {
+            store(c, &c->facts[parameter->index], parameter->type, part, visit(c, part));
+            parameter = parameter->next;
+        }
+    }
+    return value_of(c, n->function->result);
+}
+
+static void visit_statement(checker *c, const syntax_node *n) {
+    for (const syntax_node *part = n->parts; part; part = part->next) {
+        value v = visit(c, part);
+        if (n->variable) {
+            fact *own = &c->facts[n->variable->index];
+            store(c, own, n->variable->type, part, v);
+            own->is_literal = v.is_literal && n->kind == NODE_DECLARATION;
+        }
+    }
+}
+
+static value visit_own(checker *c, const syntax_node *n) {
+    value v = {0};
+    switch (n->kind) {
+    case NODE_NUMBER:
+        v.known = n->word.text[strspn(n->word.text, "0.fF")] == '\0' ? KNOWS_ZERO : KNOWS_ANY;
+        v.is_literal = true;
+        return v;
+    case NODE_VARIABLE:
+        v = value_of(c, n->variable);
+        learn(c, v.place, v.known);
+        return v;
+    case NODE_BINARY: return visit_binary(c, n);
+    case NODE_ASSIGNMENT: return visit_assignment(c, n);
+    case NODE_UNARY:
+        c->has_failed |= n->type->kind == TYPE_REAL && word_is_among(n->word, " ++ -- ");
+        return visit(c, n->parts);
+    case NODE_PARENTHESES:
+    case NODE_ADDRESS:
+    case NODE_CAST: return visit_parts(c, n, n->parts);
+    case NODE_CHOICE:
+        v = visit_parts(c, n, n->parts->next);
+        v.is_literal &= visit(c, n->parts).is_literal;
+        return v;
+    case NODE_BRACES:
+        v.known = visit_parts(c, n, n->parts).known;
+        v.known = either(v.known, leaves_nothing_out(n) ? KNOWS_NOTHING : KNOWS_ZERO);
+        return v;
+    case NODE_ELEMENT:
+    case NODE_FIELD:
+    case NODE_LANES:
+        v = visit(c, n->parts);
+        if (n->parts->next) {
+            visit(c, n->parts->next);
+        }
+        return (value){v.known, .place = v.place};
+    case NODE_CALL: return visit_call(c, n);
+    case NODE_EXACT_CALL:
+    case NODE_INEXACT_CALL: return visit_built_in(c, n);
+    case NODE_STATEMENTS:
+    case NODE_LOOP:
+    case NODE_DECLARATION:
+    case NODE_RETURN: visit_statement(c, n); break;
+    }
+    return v;
+}
+
+static value visit(checker *c, const syntax_node *n) {
+    value v = visit_own(c, n);
+    if (n->type->kind == TYPE_WHOLE && n->kind != NODE_NUMBER) {
+        v.known = KNOWS_ANY;
+    }
+    return v;
+}
+
+static bool check_program(const syntax_program *program, kernel_list kernels, folding_terms terms,
+                          arena *a) {
+    checker c = {terms, ARENA_ARRAY(a, fact, program->variable_count),
+                 .is_reached = ARENA_ARRAY(a, bool, program->function_count)};
+    fact buffers = {0};
+    for (uint32_t i = 0; i < kernels.count; i++) {
+        const syntax_function *kernel = syntax_find(program, kernels.names[i]);
+        reach(&c, kernel);
+        for (const syntax_variable *v = kernel ? kernel->parameters : NULL; v; v = v->next) {
+            if (terms == FOLDING_ACROSS_KERNELS && v->type->target && v->type->has_reals) {
+                unite(&c, &buffers, &c.facts[v->index]);
+            }
+        }
+    }
+    for (uint32_t round = 0; c.has_learnt && !c.has_failed; round++) {
+        c.has_learnt = false;
+        c.has_failed = round == MOST_ROUNDS;
+        for (uint32_t i = program->function_count; i-- > 0 && !c.has_failed;) {
+            if (c.is_reached[i]) {
+                visit(&c, program->functions[i]->body);
+            }
+        }
+    }
+    return !c.has_failed;
+}
+
+bool folding_goes_by_expression(const program_source *source, const device_facts *facts) {
+    return facts->kind == DEVICE_KIND_CPU && device_is_pocl(facts)
+           && !strstr(source->options, "denorms") && !strstr(source->options, "fp-contract")
+           && !strstr(source->text, "clang fp");
+}
+
+/* It must hold whichever way the open conditions go. */
+bool folding_is_harmless(const program_source *source, kernel_list kernels, folding_terms terms) {
+    bool is_harmless = true, is_possible = false;
+    for (uint64_t way = 0, open_count = 0; is_harmless && way >> open_count == 0; way++) {
+        arena a = {0};
+        expansion expanded;
+        is_harmless = expand_source(source, (uint32_t)way, &a, &expanded)
+                      && expanded.open_count <= MOST_OPEN_CONDITIONS;
+        open_count = max_u64(open_count, expanded.open_count);
+        if (is_harmless && !expanded.is_impossible) {
+            syntax_program program = syntax_read(expanded.words, &a);
+            is_harmless = check_program(&program, kernels, terms, &a);
+            is_possible = true;
+        }
+        arena_free(&a);
+    }
+    return is_harmless && is_possible;
+}
+
+/* Opaque kernels ----------------------------------------------------------------------------- */
+
+#define REAL_WORDS                                                                                 \
+    "@(*@(float|double|half)*|@(M|FLT|DBL|native)_*|?(r)sqrt|fabs|fmin|fmax|fma|exp|log|sin|cos|"  \
+    "tanh)"
 
 static bool is_spelt(token t, const char *pattern) {
     char spelling[WORD_BYTES];
     return token_spell(t, spelling, sizeof spelling) < sizeof spelling
            && fnmatch(pattern, spelling, FNM_EXTMATCH) == 0;
-}
-
-/* The first pattern that fits counts. */
-static uint32_t built_in_meaning(token t) {
-    static const struct {
-        token_kind kind;
-        uint32_t holds;
-        const char *pattern;
-    } words[] = {
-        {TOKEN_NUMBER, 0, "@(+([0-9])|0[xX]+([0-9a-fA-F]))*([uUlL])"},
-        {TOKEN_NUMBER, REAL, "*"},
-        {TOKEN_PUNCTUATOR, 0, "@([-+*/]?(=)|++|--)"},
-        {TOKEN_PUNCTUATOR, COMPARES, "@([<>!]?(=)|==)"},
-        {TOKEN_PUNCTUATOR, CHOOSES, "*"},
-        {TOKEN_NAME, FIXED | TYPE | REAL, "@(float|double)?(2|3|4|8|16)"},
-        {TOKEN_NAME, FIXED | TYPE | WHOLE,
-         "@(?(u)@(char|short|int|long)?(2|3|4|8|16)|size_t|bool|?(un)signed)"},
-        {TOKEN_NAME, FIXED,
-         "@(?(__)@(global|constant|kernel|restrict)|const|static|inline|void|true|false|break|"
-         "continue)"},
-        {TOKEN_NAME, FIXED | FUNCTION, "@(min|max|clamp)"},
-        {TOKEN_NAME, FIXED | FUNCTION | WHOLE,
-         "@(get_global_@(id|size|offset)|get_work_dim|abs|rotate|popcount|mul_hi)"},
-        {TOKEN_NAME, FIXED | FUNCTION | REAL,
-         "@(?(r)sqrt|fabs|fmin|fmax|fma|exp|log|sin|cos|tanh)"},
-    };
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (t.kind == words[i].kind && is_spelt(t, words[i].pattern)) {
-            return words[i].holds;
-        }
-    }
-    return UNKNOWN;
-}
-
-/* A name that is not found is added if `adds`. Past the most, all share one place. */
-static name *find_name(checker *c, token t, bool adds) {
-    char spelling[WORD_BYTES];
-    c->has_failed |= token_spell(t, spelling, sizeof spelling) >= sizeof spelling;
-    digest wanted = digest_of(spelling, strlen(spelling));
-    for (name *n = c->names; n < c->names + c->name_count; n++) {
-        if (digest_equal(n->spelling, wanted)) {
-            return n;
-        }
-    }
-    if (!adds) {
-        return NULL;
-    }
-    name *added = &c->names[c->name_count];
-    *added = (name){.spelling = wanted};
-    c->has_failed |= c->name_count == MOST_NAMES;
-    c->name_count += c->name_count < MOST_NAMES;
-    return added;
-}
-
-static uint32_t meaning(checker *c, token t) {
-    const name *n = t.kind == TOKEN_NAME ? find_name(c, t, false) : NULL;
-    return n ? n->holds : built_in_meaning(t);
-}
-
-static token take(checker *c) {
-    token t = c->next;
-    c->next = c->has_failed ? (token){0} : lexer_next(&c->lexer);
-    return t;
-}
-
-static bool take_if(checker *c, const char *pattern) {
-    bool fits = is_spelt(c->next, pattern);
-    if (fits) {
-        take(c);
-    }
-    return fits;
-}
-
-static void begin(checker *c, const char *start, const char *end) {
-    c->lexer = lexer_start(start, (size_t)(end - start));
-    take(c);
-}
-
-/* Expressions -------------------------------------------------------------------------------- */
-
-typedef enum { IN_BODY, IN_CONDITION, IN_HEAD } place;
-
-static uint32_t read_phrases(checker *c, const char *closer, place where);
-static uint32_t read_term(checker *c);
-
-static uint32_t read_parenthesis(checker *c, bool of_call) {
-    uint32_t holds = 0;
-    c->has_failed |= ++c->depth > MOST_DEPTH;
-    while (c->next.kind != TOKEN_END && !take_if(c, ")")) {
-        holds |= of_call && take_if(c, ",") ? 0 : read_term(c);
-    }
-    c->depth--;
-    return holds;
-}
-
-/* One token, with the brackets that it opens. */
-static uint32_t read_term(checker *c) {
-    token t = take(c);
-    if (token_is(t, "(")) {
-        return read_parenthesis(c, false);
-    }
-    if (token_is(t, "[")) {
-        read_phrases(c, "]", IN_BODY);
-        return 0;
-    }
-    if (token_is(t, ".")) { /* no struct is known, so lanes follow */
-        return take_if(c, "@(+([xyzw])|s+([0-9a-f]))") ? 0 : UNKNOWN;
-    }
-    name *n = t.kind == TOKEN_NAME ? find_name(c, t, false) : NULL;
-    if (n) {
-        n->is_used = true;
-    }
-    uint32_t holds = meaning(c, t);
-    return holds | ((holds & FUNCTION) && take_if(c, "(") ? read_parenthesis(c, true) : 0);
-}
-
-/* Reads what a phrase declares, or the element of a parameter that it assigns to. `type` is that of
- * the declaration which the phrase goes on with, if any. */
-static uint32_t read_subject(checker *c, place where, uint32_t *type, name **target) {
-    for (uint32_t word; word = meaning(c, c->next),
-                        word == FIXED || (word & TYPE) || (*type && token_is(c->next, "*"));
-         take(c)) {
-        *type |= word & (WHOLE | REAL);
-    }
-    name *n = c->next.kind == TOKEN_NAME ? find_name(c, c->next, *type != 0) : NULL;
-    if (n && *type) {
-        take(c);
-        c->has_failed |= (n->holds & (FIXED | FUNCTION)) != 0;
-        n->holds |= *type & REAL ? *type | DATA : *type;
-        n->is_parameter = where == IN_HEAD;
-        return n->holds;
-    }
-    if (n && n->is_parameter) {
-        take(c);
-        bool is_element = take_if(c, "\\[");
-        if (is_element) {
-            read_phrases(c, "]", IN_BODY);
-        }
-        *target = is_element && token_is(c->next, "=") ? n : NULL;
-        n->is_used |= *target == NULL;
-        return n->holds;
-    }
-    return *type;
-}
-
-/* A phrase is a statement, one of its declarators, or one test of a condition. */
-static uint32_t read_phrase(checker *c, place where, uint32_t *type) {
-    const char *ends = where == IN_CONDITION ? "@([]),;{}]|[&][&]|[|][|])" : "[]),;{}]";
-    name *target = NULL;
-    uint32_t holds = read_subject(c, where, type, &target), value = 0;
-    bool assigns = false;
-    while (c->next.kind != TOKEN_END && !is_spelt(c->next, ends)) {
-        if (!assigns && take_if(c, "=")) {
-            assigns = true;
-        } else {
-            *(assigns ? &value : &holds) |= read_term(c);
-        }
-    }
-    holds |= value;
-    uint32_t barred = UNKNOWN | (holds & REAL ? WHOLE | CHOOSES : 0)
-                      | (holds & REAL && (assigns || where != IN_CONDITION) ? COMPARES : 0);
-    bool gives_literal = assigns && (holds & REAL) && !(value & DATA);
-    if (gives_literal && target) {
-        target->is_unusable = true;
-    }
-    c->has_failed |= (holds & barred) || (gives_literal && !target);
-    return holds;
-}
-
-static void skip_directive(checker *c) {
-    while (c->next.in_directive) {
-        take(c);
-    }
-}
-
-static uint32_t read_phrases(checker *c, const char *closer, place where) {
-    uint32_t holds = 0, type = 0;
-    c->has_failed |= ++c->depth > MOST_DEPTH;
-    while (c->next.kind != TOKEN_END && !token_is(c->next, closer)) {
-        bool is_keyword = c->next.kind == TOKEN_NAME && !find_name(c, c->next, false);
-        if (c->next.kind == TOKEN_DIRECTIVE) {
-            c->has_failed |= type != 0;
-            skip_directive(c);
-        } else if (is_keyword && take_if(c, "@(if|for|while)")) {
-            c->has_failed |= !take_if(c, "(");
-            read_phrases(c, ")", IN_CONDITION);
-        } else if (!is_keyword || !take_if(c, "@(else|do|return)")) {
-            holds |= read_phrase(c, where, &type);
-            type = where != IN_HEAD && token_is(c->next, ",") ? type : 0;
-            if (!token_is(c->next, closer)) {
-                take(c);
-            }
-        }
-    }
-    take(c);
-    c->depth--;
-    return holds;
-}
-
-/* The file ----------------------------------------------------------------------------------- */
-
-static void read_macro(checker *c) {
-    name *macro = find_name(c, take(c), true);
-    macro->holds |= FIXED;
-    while (c->next.in_directive && c->next.kind != TOKEN_DIRECTIVE_END) {
-        token t = take(c);
-        macro->holds |= t.kind == TOKEN_NAME  ? UNKNOWN
-                        : is_spelt(t, "[()]") ? 0
-                                              : built_in_meaning(t);
-    }
-}
-
-/* Macros, functions, and every other name outside the functions, which is unknown. */
-static void read_file_names(checker *c, const program_source *source, const scanned_function *f,
-                            uint32_t count) {
-    for (const char *at = source->options; (at = strstr(at, "-D")) != NULL;) {
-        at += 2 + strspn(at + 2, " \t\"'");
-        begin(c, at, at + strcspn(at, " ="));
-        find_name(c, take(c), true)->holds |= UNKNOWN;
-    }
-    const scanned_function *end = f + count;
-    begin(c, source->text, source->text + strlen(source->text));
-    while (c->next.kind != TOKEN_END) {
-        token t = take(c);
-        while (f < end && f->end <= t.start) {
-            f++;
-        }
-        if (t.kind == TOKEN_DIRECTIVE && take_if(c, "define")) {
-            read_macro(c);
-        } else if (f < end && t.start == f->name_start) {
-            find_name(c, t, true)->holds |= WHOLE | FUNCTION;
-        } else if (t.kind == TOKEN_NAME && !t.in_directive && (f == end || t.start < f->start)
-                   && built_in_meaning(t) == UNKNOWN) {
-            find_name(c, t, true)->holds |= UNKNOWN;
-        }
-    }
-}
-
-static void forget_names_from(checker *c, uint32_t first) {
-    for (; c->name_count > first; c->name_count--) {
-        const name *n = &c->names[c->name_count - 1];
-        c->has_failed |= n->is_unusable && n->is_used;
-    }
-}
-
-static name *name_of(checker *c, const char *spelling) {
-    begin(c, spelling, spelling + strlen(spelling));
-    return find_name(c, take(c), true);
-}
-
-static void read_function(checker *c, const scanned_function *f) {
-    name *own = name_of(c, f->name);
-    uint32_t head = 0, file_names = c->name_count;
-    for (begin(c, f->start, f->end); c->next.kind != TOKEN_END && c->next.start < f->name_start;) {
-        head |= meaning(c, take(c));
-    }
-    take(c);
-    take(c); /* its name, and the parenthesis */
-    head |= read_phrases(c, ")", IN_HEAD);
-    own->is_unusable |= (head & REAL) != 0;
-    c->has_failed |= (head & UNKNOWN) != 0;
-    read_phrases(c, "", IN_BODY);
-    forget_names_from(c, file_names);
-}
-
-bool folding_is_harmless(const source_scan *scan, const program_source *source,
-                         const char *kernel) {
-    uint32_t count = 0;
-    const scanned_function *functions = scan_functions(scan, &count);
-    if (count > MOST_NAMES || !scan_function(scan, kernel)) {
-        return false;
-    }
-    checker c = {0};
-    bool is_read[MOST_NAMES] = {0};
-    read_file_names(&c, source, functions, count);
-    for (bool found = true; found && !c.has_failed;) {
-        found = false;
-        for (uint32_t i = 0; i < count; i++) {
-            if (!is_read[i]
-                && (strcmp(functions[i].name, kernel) == 0
-                    || name_of(&c, functions[i].name)->is_used)) {
-                is_read[i] = found = true;
-                read_function(&c, &functions[i]);
-            }
-        }
-    }
-    forget_names_from(&c, 0);
-    return !c.has_failed;
 }
 
 folding_risk folding_risk_of(const program_source *source, const char *kernel) {
@@ -346,8 +357,9 @@ folding_risk folding_risk_of(const program_source *source, const char *kernel) {
     folding_risk risk = {0};
     lexer l = lexer_start(text_string(&reached), reached.length);
     for (token before = {0}, t; (t = lexer_next(&l)).kind != TOKEN_END; before = t) {
-        risk.has_reals |= (built_in_meaning(t) & REAL)
-                          || is_spelt(t, "@(*@(float|double|half)*|@(M|FLT|DBL|native)_*)");
+        risk.has_reals |= t.kind == TOKEN_NUMBER
+                              ? !is_spelt(t, "@(+([0-9])|0[xX]+([0-9a-fA-F]))*([uUlL])")
+                              : is_spelt(t, REAL_WORDS);
         risk.takes_low_bits |=
             (is_spelt(before, "&?(=)") && is_spelt(t, "?(0x)@([1-7]|15|[fF])?([uU])"))
             || (is_spelt(before, "%?(=)") && is_spelt(t, "@(2|4|8|16)?([uU])"));

@@ -1,21 +1,30 @@
 /* Whether a compiler may be told a kernel's integers. It fuses `a * b + c` into one rounding,
  * unless it knows a and b: then it rounds their product first. An integer can make a real known
- * through a conversion, a table, a branch or a store, so this does not look for such ways. It
- * accepts only code in which there can be none:
- *
- * 1. No expression holds both a real and an integer that is not a literal, apart from subscripts.
- * 2. Whatever is assigned to a real is arithmetic on at least one real variable or buffer, so no
- *    variable is ever known. A buffer that the kernel never reads may be given a literal.
- * 3. Helpers take and give integers only.
- * 4. Each name is declared in its function with a built-in type, or is a macro for a number, or one
- *    of a few built-in functions. */
+ * through a conversion, a table, a branch or a store. So this takes every integer for known, works
+ * out which reals could then be, and accepts code in which that cannot change a rounding. */
 #pragma once
 
-#include "source/scan.h"
 #include "source/source.h"
 
-/* False wherever it cannot tell. Takes time in proportion to the source. */
-bool folding_is_harmless(const source_scan *scan, const program_source *source, const char *kernel);
+typedef struct {
+    const char *const *names;
+    uint32_t count;
+} kernel_list;
+
+typedef enum {
+    /* Nothing is assumed of the compiler, so no arithmetic may meet such a real. */
+    FOLDING_ANY_COMPILER,
+    /* It fuses only inside one expression, and rounds each other operator correctly. */
+    FOLDING_BY_EXPRESSION,
+    /* The same; and it may see, in each kernel, what any of them has stored. */
+    FOLDING_ACROSS_KERNELS,
+} folding_terms;
+
+/* Whether FOLDING_BY_EXPRESSION is true of this device's compiler, with this source. */
+bool folding_goes_by_expression(const program_source *source, const device_facts *facts);
+
+/* False wherever it cannot tell. */
+bool folding_is_harmless(const program_source *source, kernel_list kernels, folding_terms terms);
 
 /* For a kernel that is not harmless. A driver that knows the size of the work-groups knows the low
  * bits of an item's place, and that too can make a real known. */

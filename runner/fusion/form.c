@@ -48,7 +48,9 @@ uint64_t form_stage_items(const loop_stage *stage) {
 }
 
 bool form_is_opaque(const form_survey *s, const loop_stage *stage) {
-    return !folding_is_harmless(s->scan, s->source, stage->stage->kernel.name);
+    bool by_expression = folding_goes_by_expression(s->source, s->device);
+    return !folding_is_harmless(s->source, (kernel_list){&stage->stage->kernel.name, 1},
+                                by_expression ? FOLDING_BY_EXPRESSION : FOLDING_ANY_COMPILER);
 }
 
 form_survey form_survey_of(form_subject subject, arena *a) {

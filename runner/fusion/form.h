@@ -27,11 +27,14 @@ typedef struct {
     uint32_t width;    /* items along x for each work-item, where the form cuts rows */
     uint32_t edge;     /* items at each end of a row that are compiled apart from its inside */
     uint32_t depth;    /* the steps of a launch, where it is built for so many; or 0 */
+    uint32_t carried;  /* steps through which an item's values stay in registers; or 0 */
     uint32_t local[3]; /* zeros leave it to the driver */
 } form_shape;
 
 /* Kernel stages of a loop that are tuned one by one, the largest first. */
 #define FORM_MOST_STAGES 8
+/* The most steps that a shape carries. */
+#define FORM_MOST_CARRIED 8
 /* Outputs whose frames a fused launch gathers by itself. */
 #define FORM_MOST_GATHERED 8
 

@@ -300,6 +300,17 @@ launch_range generate_piece_range(const generator *g, const launch_range *items)
 
 /* The program -------------------------------------------------------------------------------- */
 
+static void write_kernels(const generator *g, text *out) {
+    const form_survey *s = g->survey;
+    source_scan *scan = g->source ? scan_source(g->source, s->source->options, s->arena) : s->scan;
+    for (uint32_t i = 0; i < g->stage_count; i++) {
+        if (g->stages[i]->launches) {
+            scan_mark_calls(scan, g->stages[i]->stage->kernel.name);
+        }
+    }
+    rewrite_source(scan, g->source ? g->source : s->source->text, out);
+}
+
 generated_program generate_program(form_subject subject, const form_shape *chosen, arena *a) {
     arena passing = {0};
     const form_operations *form = form_of(chosen->kind);
@@ -316,7 +327,6 @@ generated_program generate_program(form_subject subject, const form_shape *chose
     generate_input(&g, INPUT_FIRST_STEP, 0); /* so that no list of inputs is empty */
     for (uint32_t i = 0; i < g.stage_count; i++) {
         if (g.stages[i]->launches) {
-            scan_mark_calls(s.scan, g.stages[i]->stage->kernel.name);
             g.opaque[i] = form_is_opaque(&s, g.stages[i]);
             write_call(&g, i);
         }
@@ -324,7 +334,7 @@ generated_program generate_program(form_subject subject, const form_shape *chose
     launch_range range = form->generate(&g);
     text whole = {.arena = &passing};
     text_printf(&whole, "#define clr_variable_bytes %" PRIu64 "\n", team_variable_bytes(&s));
-    rewrite_source(s.scan, s.source->text, &whole);
+    write_kernels(&g, &whole);
     define_inputs(&g, &whole);
     text_add(&whole, text_string(&g.out));
     uint64_t turns = device_most_loop_turns(s.device);

@@ -62,6 +62,7 @@ struct generator {
     uint64_t step_limit;
     uint64_t rows; /* that a work-item takes in a step, at most */
     pass_counts passes;
+    const char *source; /* what a form puts in place of the job's own; or NULL */
     text out;
 };
 

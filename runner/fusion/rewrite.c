@@ -27,6 +27,10 @@ static const char prelude[] =
     "#define clr_used 0\n"
     "#define clr_dropped(x, y, z)\n"
     "#ifdef POCL_DEVICE_ADDRESS_BITS\n"
+    /* Through a function, an id is seen to be an int too late to tell u[i] from u[n + i]. */
+    "#undef clr_get_global_id\n"
+    "#define clr_get_global_id(a) (__builtin_constant_p(a) && (uint)(a) < 3 ? (size_t)((a) == 0 ? "
+    "clr_at.clr_x : (a) == 1 ? clr_at.clr_y : clr_at.clr_z) : clr_axis_id(clr_at, a))\n"
     "#define clr_builtin __attribute__((overloadable, always_inline))\n"
     "clr_builtin int min(int a, int b) { return a < b ? a : b; }\n"
     "clr_builtin int max(int a, int b) { return a > b ? a : b; }\n"

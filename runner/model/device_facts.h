@@ -43,6 +43,10 @@ static inline uint32_t device_most_loop_turns(const device_facts *facts) {
     return strstr(facts->name, "llvmpipe") != NULL ? 65535 : 0;
 }
 
+static inline bool device_is_pocl(const device_facts *facts) {
+    return strcmp(facts->platform, "Portable Computing Language") == 0;
+}
+
 /* Whether our kernels give each work-item a long loop, as suits a CPU, or an element or two. */
 static inline bool device_takes_long_loops(const device_facts *facts) {
     return facts->kind == DEVICE_KIND_CPU && device_most_loop_turns(facts) == 0;

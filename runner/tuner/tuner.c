@@ -14,7 +14,7 @@
 #define COMPARED_SHARE_OF_WINDOW 40
 #define SHORTEST_COMPARED_NS (10 * MILLISECOND_NS)
 #define LONGEST_COMPARED_NS SECOND_NS
-#define LEAST_COMPARED_STEPS 5
+#define LEAST_COMPARED_STEPS (FORM_MOST_CARRIED + 1)
 
 #define START_DEADLINE_NS (10 * SECOND_NS)
 /* Each trial runs `setup` twice, so it may take only this long, or this share of the job. */
@@ -27,6 +27,7 @@
 /* A form must take at most this share of the time so far, so that noise does not choose it. */
 #define PERCENT_TO_BEAT_PLAIN 90
 #define PERCENT_TO_BEAT_FORM 95
+#define LEAST_CARRIED_GAIN 2
 
 #define LAUNCH_PS UINT64_C(3000000)
 #define MOST_STEPS_PER_WORK 32
@@ -257,9 +258,11 @@ static bool try_candidate(tuner *u, const form_shape *candidate, error *err) {
         return false;
     }
     log_detail(u->engine.what->log,
-               "tried the %s form (stage %u, width %u, edge %u, depth %u, local %u×%u×%u): %s",
+               "tried the %s form (stage %u, width %u, edge %u, depth %u, carried %u, "
+               "local %u×%u×%u): %s",
                form_name(candidate->kind), candidate->stage + 1, candidate->width, candidate->edge,
-               candidate->depth, candidate->local[0], candidate->local[1], candidate->local[2],
+               candidate->depth, candidate->carried, candidate->local[0], candidate->local[1],
+               candidate->local[2],
                verdict == TRIAL_EQUAL ? arena_printf(&u->engine.arena, "%s a step, against %s",
                                                      tuning_step_words(choice.step_ps).text,
                                                      tuning_step_words(t->plain_step_ps).text)
@@ -276,8 +279,17 @@ static bool try_candidate(tuner *u, const form_shape *candidate, error *err) {
     return true;
 }
 
-static bool may_try_another(const tuner *u) {
-    return tuning_may_try(u->tuning, u->engine.job) && u->tuning->next_cost_ns <= window_left_ns(u);
+/* A shape that carries steps is a bet that the compiler vectorises it. Where that is lost, the next
+ * shape gets the trial that it would have had. */
+static bool has_lost_bet(const tuner *u, const form_shape *tried) {
+    const tuning *t = u->tuning;
+    return tried->carried > 0
+           && (t->fused.count == 0 || t->fused.step_ps > t->plain_step_ps / LEAST_CARRIED_GAIN);
+}
+
+static bool may_try_another(const tuner *u, const form_shape *tried) {
+    return (tuning_may_try(u->tuning, u->engine.job) || has_lost_bet(u, tried))
+           && u->tuning->next_cost_ns <= window_left_ns(u);
 }
 
 static bool try_candidates(tuner *u, error *err) {
@@ -292,16 +304,17 @@ static bool try_candidates(tuner *u, error *err) {
             stage->stage->section == SECTION_LOOP && survey.binding->kernels[id].has_loop;
     }
     /* The references' own time is spent, so the first trial after them is not asked about. */
-    for (bool first = true; t->next_candidate < candidates.count; t->next_candidate++) {
+    for (const form_shape *tried = NULL; t->next_candidate < candidates.count;
+         t->next_candidate++) {
         const form_shape *candidate = &candidates.items[t->next_candidate].shape;
         bool wanted = is_worth_trying(u, candidate);
-        if (wanted && !first && !may_try_another(u)) {
+        if (wanted && tried && !may_try_another(u, tried)) {
             return true;
         }
         if (wanted && !try_candidate(u, candidate, err)) {
             return false;
         }
-        first &= !wanted;
+        tried = wanted ? candidate : tried;
     }
     t->halt = HALT_COMPLETE;
     return true;

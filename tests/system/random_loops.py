@@ -3,7 +3,6 @@
 import math
 import random
 
-# A function-like macro makes the kernels that use it opaque.
 AXES = [
     "#define AXIS(d) ((int)(get_global_id(d) - get_global_offset(d)))",
     *["int AXIS(int d) { return get_global_id(d) - get_global_offset(d); }"] * 2,
@@ -244,4 +243,98 @@ class Loop:
             "checkpoint": self.rng.choice(["auto", f"{self.steps // 3} steps"]),
             "loop": loop,
             "outputs": self.outputs(),
+        }
+
+
+# Four reals for each item: the buffers' element, how to load them as a vector, how to store `v`.
+LAYOUTS = {
+    "rows": (
+        "real",
+        "(real4)(from[j], from[n + j], from[2 * n + j], from[3 * n + j])",
+        "to[i] = v.x; to[n + i] = v.y; to[2 * n + i] = v.s2; to[3 * n + i] = v.w;",
+    ),
+    "vectors": ("real4", "from[j]", "to[i] = v; to[i].zx -= dt * v.yw * v.x; to[i].w += dt * v.z;"),
+    "structs": (
+        "point",
+        "as_vector(from[j])",
+        "global point *p = to + i; *p = (point){v.x, v.y, v.z, v.w}; p->b += dt * p->a;",
+    ),
+    "structs of vectors": (
+        "pair",
+        "(real4)(from[j].place, (from + j)->speed)",
+        "to[i].place = v.xy; to[i].speed = v.zw; to[i].place += dt * to[i].speed;",
+    ),
+}
+LAYOUT_CODE = """
+typedef REAL real;
+typedef REAL2 real2;
+typedef REAL4 real4;
+typedef struct { real a, b, c, d; } point;
+typedef struct { real2 place, speed; } pair;
+#define SQUARE(x) ((x) * (x))
+real4 as_vector(point p) { return (real4)(p.a, p.b, p.c, p.d); }
+real4 load(global const ELEMENT *from, int j, int n) { return LOAD; }
+real4 slope(real4 v) { return (real4)(v.y - v.x, v.x * (0.7f - v.z) - v.y, v.x * v.y - v.w, 0); }
+"""
+
+
+class LaidOut:
+    """A model whose data lies in one of LAYOUTS, with products and sums in every arrangement. Its
+    kernels are all specialised, and for `item` they can carry steps."""
+
+    def __init__(self, form, layout, seed, small=False):
+        self.rng = rng = random.Random(f"{form} {layout} {seed}")
+        self.form = form
+        self.element, load, self.store = LAYOUTS[layout]
+        self.real = rng.choice(["float", "float", "double"]) if seed > 0 else "float"
+        self.items = 67 if small else rng.choice([64, 200, 1000, 17_000])
+        code = LAYOUT_CODE.replace("ELEMENT", self.element).replace("LOAD", load)
+        self.code = code.replace("REAL", self.real)
+
+    def formula(self, depth):
+        """A vector that no compiler can know."""
+        rng = self.rng
+        if depth == 0:
+            return rng.choice(["v", "w", "v.wzyx", "w.s1032", "(real4)(v.xy, w.z, dt)"])
+        a, b = self.formula(depth - 1), self.formula(0)
+        scalar = rng.choice(["0.37f", "dt", "v.y", "(v.x * w.y)", "2", "(v * w).z"])
+        return rng.choice(
+            [
+                f"{a} * {b} + w",
+                f"{scalar} * {b} - {a}",
+                f"{b} * w - ({a}) * {scalar}",
+                f"(real4)({b} * ({a})) + {scalar}",
+                f"-({b} * v) + {a}",
+                f"v.z * w.x + {a}",
+                f"({a}) / (2 + SQUARE({b}))",
+                f"0.3f * slope({b}) + {a}",
+            ]
+        )
+
+    def kernel(self, name):
+        beside = "i > 0 ? load(from, i - 1, n) : v" if self.form != "item" else "v.yzwx"
+        self.code += f"""
+kernel void {name}(global const {self.element} *from, global {self.element} *to, int n, real dt,
+        int now) {{
+    int i = get_global_id(0);
+    real4 v = load(from, i, n), w = {beside};
+    w *= dt * (now % 7) + v;
+    v {self.rng.choice("+-")}= dt * ({self.formula(self.rng.randint(1, 3))});
+    {self.store}
+}}"""
+        args = ["a", "b", "n", 0.005, "step"]
+        return {"kernel": name, "global": "n", "args": args, "independent": self.form == "item"}
+
+    def job(self):
+        field = {"type": self.real, "shape": "4 * n", "random": {"uniform": [-0.5, 0.5]}}
+        names = ["first", "second"][: self.rng.randint(1, 2)]
+        loop = [stage for name in names for stage in (self.kernel(name), {"swap": ["a", "b"]})]
+        return {
+            "name": "j",
+            "code": self.code,
+            "params": {"n": self.items},
+            "buffers": {"a": field, "b": field},
+            "steps": 45,
+            "loop": loop,
+            "outputs": {"a": {"every": self.rng.choice([9, 19])}, "b": {}},
         }

@@ -1,9 +1,17 @@
 /* Each work-item makes many steps by itself, while its data is in the cache. */
+#include "base/checked.h"
 #include "fusion/candidates.h"
 #include "fusion/generator.h"
 #include "fusion/obstacles.h"
+#include "fusion/straight.h"
 
 #include <string.h>
+
+/* Carried steps are written out, and this many operations of them compile in little time. */
+#define MOST_CARRIED_OPERATIONS 160
+/* In a turn of the loop that carries: enough vectors that none waits for its own last result. */
+#define TURN_ITEMS 64
+#define WIDEST_VECTOR_BYTES 64
 
 /* An item's elements would be other bytes in each type. */
 static const char *retyping_obstacle(const form_survey *s, const bound_kernel *kernel,
@@ -12,7 +20,8 @@ static const char *retyping_obstacle(const form_survey *s, const bound_kernel *k
         const declared_argument *declared = kernel->arguments[i].declared;
         uint32_t buffer = kernel->arguments[i].buffer;
         if (declared->kind == DECLARED_POINTER) {
-            const char *type = declared->is_struct ? "struct" : scalar_name(declared->type.scalar);
+            const char *type =
+                declared->is_struct ? declared->type_name : scalar_name(declared->type.scalar);
             if (types[buffer] && strcmp(types[buffer], type) != 0) {
                 return arena_printf(s->arena, "buffer \"%s\" is passed as two types",
                                     s->job->buffers[buffer].name);
@@ -50,6 +59,34 @@ static const char *obstacle(const form_survey *s, const loop_stage *unused) {
                               unmarked);
 }
 
+static kernel_list fused_kernels(const form_survey *s) {
+    const char **names = ARENA_ARRAY(s->arena, const char *, s->fused_count);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < s->fused_count; i++) {
+        if (s->fused[i]->launches) {
+            names[count++] = s->fused[i]->stage->kernel.name;
+        }
+    }
+    return (kernel_list){names, count};
+}
+
+/* The compiler then sees what one kernel stores for the next. 0 where that could change a byte, or
+ * where it could not vectorise the loop. */
+static uint32_t steps_to_carry(const form_survey *s) {
+    straight_code code;
+    if (s->largest->range.global[0] < TURN_ITEMS
+        || !folding_goes_by_expression(s->source, s->device)
+        || !folding_is_harmless(s->source, fused_kernels(s), FOLDING_ACROSS_KERNELS)
+        || !straighten(s->source, fused_kernels(s), s->arena, &code)) {
+        return 0;
+    }
+    uint32_t steps = FORM_MOST_CARRIED;
+    while (steps * code.operations > MOST_CARRIED_OPERATIONS && steps > 1) {
+        steps /= 2;
+    }
+    return code.operations <= 2 * MOST_CARRIED_OPERATIONS ? steps : 0;
+}
+
 static void offer(const form_survey *s, const loop_stage *unused, form_offers *offers) {
     (void)unused;
     if (!device_takes_long_loops(s->device)) {
@@ -59,8 +96,73 @@ static void offer(const form_survey *s, const loop_stage *unused, form_offers *o
     form_shape wide = {.width = form_piece_width(s, s->largest, 256, 1), .local = {1, 1, 1}};
     form_shape narrow = {.width = form_piece_width(s, s->largest, 64, 1), .local = {1, 1, 1}};
     bool is_large = form_stage_items(s->largest) > SMALL_GRID_ITEMS;
+    form_shape carrying = {.width = is_large ? 4 * TURN_ITEMS : TURN_ITEMS,
+                           .carried = steps_to_carry(s),
+                           .local = {1, 1, 1}};
+    if (carrying.carried > 0) {
+        carrying.width = (uint32_t)min_u64(carrying.width, s->largest->range.global[0]);
+        form_offer(offers, RANK_BEST, carrying);
+    }
     form_offer(offers, RANK_BEST, is_large ? wide : narrow);
     form_offer(offers, RANK_BEST, is_large ? narrow : wide);
+}
+
+/* The carried steps of one item; without `calls`, only what they do to the names and the step. */
+static void write_carried_steps(generator *g, bool calls) {
+    for (uint32_t step = 0; step < g->shape->carried; step++) {
+        for (uint32_t i = 0; i < g->stage_count; i++) {
+            if (!g->stages[i]->launches) {
+                generate_swap(g, &g->stages[i]->stage->swap);
+            } else if (calls) {
+                text_printf(&g->out, "        clr_call_%u(clr_x, clr_y, clr_z, clr_passed);\n", i);
+            }
+        }
+        generate_step_end(g);
+    }
+}
+
+static uint32_t widest_scalar_bytes(const generator *g) {
+    uint32_t bytes = sizeof(float);
+    for (uint32_t i = 0; i < g->input_count; i++) {
+        if (g->inputs[i].kind == INPUT_BUFFER) {
+            scalar_type type = g->survey->job->buffers[g->inputs[i].index].type.scalar;
+            bytes = (uint32_t)max_u64(bytes, scalar_bytes(type));
+        }
+    }
+    return bytes;
+}
+
+/* An item's values are loaded once and stored once, so their layout hardly matters. Left alone,
+ * the compiler would use half of an AVX-512 vector, and one vector at a time. */
+static void write_carrying_row(generator *g) {
+    uint32_t length = (uint32_t)g->survey->largest->range.global[0], width = g->shape->width;
+    text_add(&g->out, "static clr_inline void clr_carry(int clr_x, int clr_y, int clr_z, "
+                      "clr_declared) {\n");
+    write_carried_steps(g, true);
+    text_printf(&g->out,
+                "}\nstatic clr_inline void clr_carry_row(int clr_piece, int clr_y, int clr_z, "
+                "clr_restricted) {\n"
+                "    int clr_from = clr_piece * %1$u;\n"
+                "    int clr_to = clr_from + %1$u + (clr_piece == %2$u ? %3$u : 0);\n"
+                "#ifdef __AVX512F__\n#pragma clang loop vectorize_width(%4$u)\n#endif\n"
+                "#pragma clang loop vectorize(assume_safety) interleave_count(4)\n"
+                "    for (int clr_x = clr_from; clr_x < clr_to; clr_x++) {\n"
+                "        clr_assume(clr_x >= 0);\n"
+                "        clr_carry(clr_x, clr_y, clr_z, clr_passed);\n    }\n}\n",
+                width, length / width - 1, length % width,
+                WIDEST_VECTOR_BYTES / widest_scalar_bytes(g));
+}
+
+/* It leaves a lone step to the other loop, which does not rely on `independent`. */
+static void write_carrying_loop(generator *g) {
+    text_printf(&g->out,
+                "    for (; clr_%1$u > 1 && clr_%1$u >= %2$u; clr_%1$u -= %2$u) {\n"
+                "        clr_carry_row(get_global_id(0), get_global_id(1), get_global_id(2), "
+                "clr_passed);\n",
+                generate_input(g, INPUT_STEP_COUNT, 0), g->shape->carried);
+    write_carried_steps(g, false);
+    generate_kernel_end(g);
+    text_add(&g->out, "    }\n");
 }
 
 /* A step passes over the work-item's whole piece, so that the items' arithmetic overlaps. */
@@ -71,7 +173,17 @@ static launch_range generate(generator *g) {
             generate_row(g, i, items, g->shape->width);
         }
     }
+    straight_code code;
+    bool carries = g->shape->carried > 0
+                   && straighten(g->survey->source, fused_kernels(g->survey), g->out.arena, &code);
+    if (carries) {
+        g->source = code.source;
+        write_carrying_row(g);
+    }
     generate_kernel_head(g);
+    if (carries) {
+        write_carrying_loop(g);
+    }
     text_printf(&g->out, "    for (; clr_%1$u > 0; clr_%1$u--) {\n",
                 generate_input(g, INPUT_STEP_COUNT, 0));
     for (uint32_t i = 0; i < g->stage_count; i++) {

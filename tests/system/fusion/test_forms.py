@@ -9,7 +9,7 @@ import pytest
 from harness import MIB, discrete_gpu
 from harness.preloads import as_gpu
 from harness.trials import check_same, churning, kill_trial, stirred, stirring
-from random_loops import Loop
+from random_loops import LAYOUTS, LaidOut, Loop
 
 GPU_FORMS = ["local", "wrapper", "group", "item"]
 FORMS = [*GPU_FORMS, "halo"]
@@ -81,6 +81,58 @@ def test_random_loops_in_the_shapes_for_a_gpu(clrunner, form, seed):
 def test_random_loops_with_local_memory_and_barriers(clrunner, shape, seed):
     preload = [gpu_for(clrunner)] if shape == "gpu" else []
     check_random_loop(clrunner, "group", 200 + seed, teams=True, preload=preload)
+
+
+def each_layout(quick):
+    return [
+        pytest.param(
+            form, layout, k, marks=[pytest.mark.slow] * (k > 0 or layout not in quick[form])
+        )
+        for form in quick
+        for layout in LAYOUTS
+        for k in range(10)
+    ]
+
+
+def check_layout(clrunner, form, layout, seed, **start):
+    """Gives the log of the trials, of which none may differ."""
+    job = LaidOut(form, layout, seed, small=clrunner.implementation.name == "oclgrind").job()
+    clrunner.jobs(job)
+    trials = clrunner.run("plan", "jobs.yaml", "--form", form, "--verbose", **start).output
+    assert ": declined" not in trials
+    assert compare_with_plain(clrunner, job, form, **start)
+    assert np.isfinite(clrunner.load("j/b.npy")).all()
+    return trials
+
+
+@pytest.mark.pocl
+@pytest.mark.parametrize(
+    ("form", "layout", "seed"), each_layout({"item": LAYOUTS, "wrapper": ["structs"]})
+)
+def test_every_layout_is_specialised(clrunner, form, layout, seed):
+    trials = check_layout(clrunner, form, layout, seed)
+    assert "not specialised" not in trials
+    assert bool(re.search("carried [1248]", trials)) == (form == "item")
+
+
+@pytest.mark.parametrize(
+    ("form", "layout", "seed"), each_layout({"item": ["vectors"], "wrapper": []})
+)
+def test_every_layout_in_the_shapes_for_a_gpu(clrunner, form, layout, seed):
+    assert "carried 0" in check_layout(clrunner, form, layout, seed, preload=[gpu_for(clrunner)])
+
+
+def test_a_stored_literal_is_not_carried_to_the_next_step(clrunner):
+    """Were it carried, the product of step 9,001 would be rounded before its sum."""
+    code = """kernel void reset(global float *u, global float *sum, int now) {
+        int i = get_global_id(0);
+        if (now == 9001) sum[i] = u[i] * 0.7f + sum[i];
+        u[i] = 0.3f;
+    }"""
+    field = {"type": "float", "shape": 64, "random": {"uniform": [-1, 1]}}
+    keys = {"buffers": {"u": field, "sum": field}, "outputs": {"sum": {}}, "steps": 100_000}
+    job = hazard("j", {"kernel": "reset", "args": {"now": "step"}}, code=code, **keys)
+    assert compare_with_plain(clrunner, job, "item")
 
 
 @pytest.mark.large

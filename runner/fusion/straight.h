@@ -1,0 +1,16 @@
+/* Kernels as straight code on scalars, which a compiler can vectorise across items. LLVM does not
+ * do that to a loop that has a vector in it, and makes one of a struct that is passed by value. */
+#pragma once
+
+#include "fusion/folding.h"
+
+typedef struct {
+    const char *source;  /* a whole program, with the same operations on the same values */
+    uint64_t operations; /* of all the kernels for one item, roughly */
+} straight_code;
+
+/* Vector arithmetic, loads and stores are written out lane by lane, with the same operators in one
+ * expression, so that the same products are fused. The kernels must be harmless by expression: a
+ * lane may be known where its vector is not. False where the result could not be vectorised.
+ */
+bool straighten(const program_source *source, kernel_list kernels, arena *a, straight_code *out);

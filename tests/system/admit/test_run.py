@@ -192,7 +192,7 @@ def test_a_sweep_compiles_once_and_a_cache_hit_starts_no_builder(clrunner, slow)
     count = clrunner.count()
     clrunner.run("jobs.yaml", preload=count)
     assert len(builders(count)) == 3  # signatures, a warm-up, and a measurement
-    assert len(count.workers) == points
+    assert len(count.workers) == 1
     for c in range(1, points + 1):
         assert np.array_equal(clrunner.load(f"walk/c={c}/x.npy"), expected(10, c=c))
 

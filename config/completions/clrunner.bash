@@ -40,7 +40,7 @@ _clrunner() {
     --config | --metrics) _clrunner_paths -f ;;
     --device) _clrunner_offer -W "auto gpu cpu" ;;
     --parallel) _clrunner_offer -W "auto" ;;
-    --form) _clrunner_offer -W "local wrapper group item halo" ;;
+    --form) _clrunner_offer -W "local wrapper group item halo ahead" ;;
     --budget | --set | --only | --max-time | --partition | --time | --grace | --sbatch) ;;
     --max-array | --driver-memory) ;;
     init) [[ $current != -* ]] && _clrunner_offer -W "$(_clrunner_examples)" ;;

@@ -6,9 +6,10 @@ jobs:
       n: 63                    # unknowns along a side
       h: 1 / (n + 1)
       tolerance: 1e-10         # of the residual, relative to the first
+      steps: 1000              # each solves for another right-hand side
     sweep:
-      n: [31, 63, 127]
-    vars: {iterations: 0, goal: 0.0}
+      n: [15, 31, 63]
+    vars: {lean: 0.0, iterations: 0, goal: 0.0}
     buffers:
       u:       {type: double, shape: [n, n]}
       r:       {type: double, shape: [n, n]}      # the residual
@@ -19,6 +20,7 @@ jobs:
       rr_next: {type: double, shape: 1}
       pq:      {type: double, shape: 1}
     loop:
+      - set: {lean: (step + 1) / steps, iterations: 0}
       - {kernel: start, global: u}
       - {copy: r, to: p}
       - {reduce: [r, r], op: dot, to: rr}

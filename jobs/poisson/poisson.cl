@@ -1,20 +1,20 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
 /* -laplacian(u) = f on the unit square, with u = 0 on its edge. f is made from the solution that
- * is wanted, u = g(x) g(y). */
-double g(double x) {
-    return x * (1 - x) * exp(x);
+ * is wanted, u = g(x) g(y), whose peak moves towards a corner as `lean` grows. */
+double g(double x, double lean) {
+    return x * (1 - x) * exp(lean * x);
 }
 
-double g_curvature(double x) {
-    return -x * (x + 3) * exp(x);
+double g_curvature(double x, double lean) {
+    return (lean * lean * x * (1 - x) + 2 * lean * (1 - 2 * x) - 2) * exp(lean * x);
 }
 
-kernel void start(global double *u, global double *r, int n, double h) {
+kernel void start(global double *u, global double *r, int n, double h, double lean) {
     int i = get_global_id(0), j = get_global_id(1);
     double x = (i + 1) * h, y = (j + 1) * h;
     u[j * n + i] = 0;
-    r[j * n + i] = -g_curvature(x) * g(y) - g(x) * g_curvature(y);
+    r[j * n + i] = -g_curvature(x, lean) * g(y, lean) - g(x, lean) * g_curvature(y, lean);
 }
 
 kernel void apply(global const double *p, global double *q, int n, double h) {
@@ -40,7 +40,7 @@ kernel void turn(global double *p, global const double *r, global const double *
     p[at] = r[at] + *rr_next / *rr * p[at];
 }
 
-kernel void compare(global const double *u, global double *error, int n, double h) {
+kernel void compare(global const double *u, global double *error, int n, double h, double lean) {
     int i = get_global_id(0), j = get_global_id(1);
-    error[j * n + i] = u[j * n + i] - g((i + 1) * h) * g((j + 1) * h);
+    error[j * n + i] = u[j * n + i] - g((i + 1) * h, lean) * g((j + 1) * h, lean);
 }

@@ -27,11 +27,13 @@ kernel void signal_speed(global const float3 *gas, global float *signal, float g
     signal[i] = fabs(gas[i].y / gas[i].x) + sound_speed(gas[i], gamma);
 }
 
-/* The tube's ends are open. */
+/* The tube's ends are closed: behind each wall lies the mirror image of the cell before it. */
 kernel void advance(global const float3 *gas, global float3 *gas_next, int n, float gamma,
                     float dt_by_dx) {
     int i = get_global_id(0);
-    float3 in = flux_between(gas[max(i - 1, 0)], gas[i], gamma);
-    float3 out = flux_between(gas[i], gas[min(i + 1, n - 1)], gamma);
+    float3 left = gas[max(i - 1, 0)], right = gas[min(i + 1, n - 1)];
+    left.y = i == 0 ? -left.y : left.y;
+    right.y = i == n - 1 ? -right.y : right.y;
+    float3 in = flux_between(left, gas[i], gamma), out = flux_between(gas[i], right, gamma);
     gas_next[i] = gas[i] + dt_by_dx * (in - out);
 }

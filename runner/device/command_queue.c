@@ -81,6 +81,13 @@ bool device_read_later(device *d, device_memory *memory, uint64_t offset_bytes, 
     return enqueued(d, code, "clEnqueueReadBuffer", err);
 }
 
+bool device_write_later(device *d, device_memory *memory, uint64_t size_bytes, const void *bytes,
+                        error *err) {
+    cl_int code = clEnqueueWriteBuffer(d->commands, (cl_mem)memory, CL_FALSE, 0, size_bytes, bytes,
+                                       0, NULL, NULL);
+    return enqueued(d, code, "clEnqueueWriteBuffer", err);
+}
+
 uint64_t device_command_count(const device *d) {
     return d->command_count;
 }

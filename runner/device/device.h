@@ -102,6 +102,10 @@ MUST_USE bool device_fill(device *d, device_memory *memory, const void *element,
 MUST_USE bool device_read_later(device *d, device_memory *memory, uint64_t offset_bytes,
                                 uint64_t size_bytes, void *out, error *err);
 
+/* To the memory's start. `bytes` must stay as they are until a later marker has been waited for. */
+MUST_USE bool device_write_later(device *d, device_memory *memory, uint64_t size_bytes,
+                                 const void *bytes, error *err);
+
 /* How many commands have been enqueued so far, and how many of them were launches. */
 uint64_t device_command_count(const device *d);
 uint64_t device_launch_count(const device *d);

@@ -47,3 +47,7 @@ bool batch_drain(batcher *b, error *err) {
     b->link->step = b->enqueued_step;
     return true;
 }
+
+bool batch_is_drained(const batcher *b) {
+    return b->done + 1 == b->open && device_command_count(b->device) == b->marked_commands;
+}

@@ -23,6 +23,7 @@ MUST_USE bool batch_await(batcher *b, uint64_t batch, error *err);
 
 /* Waits for every command so far. */
 MUST_USE bool batch_drain(batcher *b, error *err);
+bool batch_is_drained(const batcher *b);
 
 /* Brackets a wait for the disk, or other work of the host's, so that it is not taken for a stall.
  */

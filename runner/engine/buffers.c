@@ -31,8 +31,10 @@ bool buffers_allocate(engine *e, error *err) {
             return fail_within(err, "buffer \"%s\"", e->job->buffers[i].name);
         }
     }
-    return layout->workspace_bytes == 0
-           || allocate_zeros(e, layout->workspace_bytes, &e->workspace, err);
+    return (layout->workspace_bytes == 0
+            || allocate_zeros(e, layout->workspace_bytes, &e->workspace, err))
+           && (layout->steering_bytes == 0
+               || allocate_zeros(e, layout->steering_bytes, &e->words, err));
 }
 
 typedef struct {

@@ -4,6 +4,8 @@
 #include "engine/state.h"
 
 #include "base/checked.h"
+#include "engine/fusing/gathering.h"
+#include "engine/fusing/steered.h"
 
 #include <string.h>
 
@@ -16,8 +18,8 @@ struct fusion {
     uint64_t deep_steps;  /* with a depth: the steps of a launch, whatever the batch has room for */
     uint32_t *takes_from; /* by buffer: whose memory one step's swaps give it */
     device_memory **before; /* by buffer */
-    bool *gathered;         /* by output */
-    gathering *frames;      /* by output */
+    gatherer gatherer;
+    steered *steered; /* which then does all the work; or NULL */
 };
 
 static uint32_t *step_permutation(const job *j, const loop_stage *loop, arena *a) {
@@ -48,11 +50,11 @@ fusion *fused_open(engine *e, wrapped *kernel, const form_choice *choice) {
                               max_u64(1, LONGEST_DEEP_LAUNCH_PS / max_u64(1, choice->step_ps))),
         .takes_from = step_permutation(j, e->what->binding->loop, &e->arena),
         .before = ARENA_ARRAY(&e->arena, device_memory *, j->buffer_count),
-        .gathered = ARENA_ARRAY(&e->arena, bool, j->output_count),
-        .frames = ARENA_ARRAY(&e->arena, gathering, j->output_count),
+        .gatherer = gatherer_open(e),
+        .steered = kernel->form.is_steered ? steered_open(e, kernel) : NULL,
     };
     for (uint32_t i = 0; i < j->output_count; i++) {
-        f->gathered[i] = form_gathers(kernel->form.kind, j, i);
+        f->gatherer.is_gathered[i] = form_gathers(kernel->form.kind, j, i);
     }
     return f;
 }
@@ -66,7 +68,7 @@ static uint64_t next_host_step(const engine *e, uint64_t until) {
     if (e->step < e->order->careful_until) {
         until = min_u64(until, e->order->careful_from);
     }
-    for (uint32_t i = 0; i < loop->count; i++) {
+    for (uint32_t i = 0; e->fusion->steered == NULL && i < loop->count; i++) {
         if (!e->what->binding->loop[loop->stages[i].id].every_step) {
             until = min_u64(until, round_up(e->step + 1, loop->stages[i].every) - 1);
         }
@@ -78,68 +80,17 @@ uint64_t fused_reach(const engine *e, uint64_t until, uint64_t work) {
     if (e->fusion == NULL) {
         return e->step;
     }
+    if (e->fusion->steered != NULL) {
+        return steered_reach(e->fusion->steered, next_host_step(e, until));
+    }
     uint64_t steps =
         min_u64(capped_mul(work, e->fusion->steps_per_work), e->fusion->kernel->program.most_steps);
     steps = e->fusion->deep_steps > 0 ? e->fusion->deep_steps : steps;
     uint64_t end = next_host_step(e, min_u64(until, e->step + steps));
     for (uint32_t i = 0; i < e->job->output_count; i++) {
-        end = e->fusion->gathered[i] ? end : min_u64(end, e->frames[i].next);
+        end = e->fusion->gatherer.is_gathered[i] ? end : min_u64(end, e->frames[i].next);
     }
     return end;
-}
-
-/* Frames ------------------------------------------------------------------------------------- */
-
-static bool is_due(const engine *e, uint32_t output, uint64_t end) {
-    return e->fusion->gathered[output] && e->frames[output].next <= end;
-}
-
-/* Ends the launch before a frame that has no room. Where not even one fits whole, the launch ends
- * at that frame, and the host takes it in pieces. */
-static void fit_frames(engine *e, uint32_t output, const ring_room *room, uint64_t *end) {
-    const output_spec *spec = &e->job->outputs[output].spec;
-    uint64_t first = e->frames[output].next;
-    uint64_t fitting = room->bytes / spec->frame_bytes;
-    fitting = spec->lists_steps ? min_u64(fitting, room->step_slots) : fitting;
-    if (fitting == 0) {
-        *end = min_u64(*end, first);
-        return;
-    }
-    *end = min_u64(*end, capped_add(first, capped_mul(fitting, spec->every)) - 1);
-    e->fusion->frames[output] = (gathering){room->offset_bytes, first - e->step};
-}
-
-/* Finding room may move on to the next block, so all have theirs before any is measured. */
-static bool find_rooms(engine *e, uint64_t *end, device_memory **target, error *err) {
-    ring_room room = {0};
-    for (uint32_t i = 0; i < e->job->output_count; i++) {
-        e->fusion->frames[i] = (gathering){0, INT64_MAX};
-        if (is_due(e, i, *end) && !ring_find_room(e->ring, i, &room, err)) {
-            return false;
-        }
-    }
-    for (uint32_t i = 0; i < e->job->output_count; i++) {
-        if (is_due(e, i, *end)) {
-            if (!ring_find_room(e->ring, i, &room, err)) {
-                return false;
-            }
-            fit_frames(e, i, &room, end);
-        }
-    }
-    *target = room.memory;
-    return true;
-}
-
-static void take_gathered(engine *e, uint32_t output, uint64_t end) {
-    const output_spec *spec = &e->job->outputs[output].spec;
-    frame_clock *clock = &e->frames[output];
-    uint64_t count = (end - clock->next) / spec->every + 1;
-    ring_take_bytes(e->ring, output, count * spec->frame_bytes);
-    for (uint64_t k = 0; spec->lists_steps && k < count; k++) {
-        ring_list_step(e->ring, output, clock->next + k * spec->every);
-    }
-    clock->after = clock->next + (count - 1) * spec->every + 1;
-    clock->next = output_next_frame(&e->job->outputs[output], end + 1);
 }
 
 /* The launch --------------------------------------------------------------------------------- */
@@ -161,21 +112,23 @@ static void follow_swaps(engine *e, uint64_t steps) {
 
 bool fused_launch(engine *e, uint64_t end, error *err) {
     fusion *f = e->fusion;
-    wrapped_order order = {.memory = e->memory, .scope = &e->scope, .frames = f->frames};
-    if (!find_rooms(e, &end, &order.block, err)) {
+    if (f->steered != NULL) {
+        return steered_advance(f->steered, end, err);
+    }
+    if (!gatherer_find_rooms(e, &f->gatherer, &end, err)) {
         return false;
     }
-    order.steps = (uint32_t)(end - e->step);
+    wrapped_order order = {.memory = e->memory,
+                           .scope = &e->scope,
+                           .steps = (uint32_t)(end - e->step),
+                           .block = f->gatherer.block,
+                           .frames = f->gatherer.frames};
     atomic_store_explicit(&e->link->enqueued_step, end, memory_order_relaxed);
     if (!profile_enter(e, PROFILE_FUSED, 0, order.steps, err)
         || !wrapped_launch(f->kernel, e->device, &order, err) || !profile_leave(e, err)) {
         return false;
     }
-    for (uint32_t i = 0; i < e->job->output_count; i++) {
-        if (f->frames[i].after_steps <= order.steps) {
-            take_gathered(e, i, end);
-        }
-    }
+    gatherer_take(e, &f->gatherer, end);
     follow_swaps(e, order.steps);
     e->idle_work += divide_up(order.steps, f->steps_per_work) - 1;
     steps_stand_at(e, end);

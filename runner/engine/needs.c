@@ -1,6 +1,8 @@
 /* Puts a job in the terms of the store and the plan, which cannot see each other. */
 #include "engine/state.h"
 
+#include "fusion/steering/course.h"
+
 data_request engine_input_request(const job_input *input, const char *path,
                                   const job_buffer *buffer) {
     return (data_request){.path = path,
@@ -20,6 +22,7 @@ void engine_plan(plan_request *request, arena *a, plan *out) {
     }
     request->needs = (plan_needs){
         .workspace_bytes = builtins_workspace_bytes(j),
+        .steering_bytes = j->fuse && course_may_help(j, request->loop) ? COURSE_BYTES : 0,
         .writer_bytes = results_memory_bytes(job_output_specs(j, a).items, j->output_count),
         .reader_bytes = DATA_READER_BYTES,
         .checkpoint_disk_bytes =

@@ -52,6 +52,14 @@ bool profile_enter(engine *e, profile_part part, uint32_t index, uint64_t runs, 
     return true;
 }
 
+void profile_add_fused_steps(engine *e, uint64_t runs) {
+    profile *p = e->profile;
+    if (p != NULL) {
+        p->tallies[p->count - 1].runs += runs;
+        p->timing_runs += runs;
+    }
+}
+
 bool profile_leave(engine *e, error *err) {
     profile *p = e->profile;
     if (p == NULL || p->timing == NULL) {
@@ -65,7 +73,7 @@ bool profile_leave(engine *e, error *err) {
     uint64_t took_ns = now_ns - p->since_ns - (e->ring->disk_wait_ns - p->disk_wait_ns);
     if (t->first_runs == 0) {
         t->first_runs = p->timing_runs;
-        t->first_ns = took_ns;
+        t->first_ns += took_ns;
         return true;
     }
     t->timed_runs += p->timing_runs;

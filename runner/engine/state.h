@@ -49,6 +49,7 @@ typedef struct {
     device_memory **memory; /* by buffer: what each name holds now */
     device_memory **pools;
     device_memory *workspace;
+    device_memory *words; /* of a steered loop */
     batcher batch;
     block_ring *ring;
     results *store; /* NULL where nothing is stored */
@@ -126,6 +127,7 @@ void steps_stand_at(engine *e, uint64_t step);
 MUST_USE bool steps_run_setup(engine *e, error *err);
 MUST_USE bool steps_set_up(engine *e, error *err);    /* `setup`, and the frames of step 0 */
 MUST_USE bool steps_keep_pace(engine *e, error *err); /* ends the batch, if it is long enough */
+bool steps_are_interrupted(const engine *e);          /* for one of the reasons below */
 /* Runs up to step `until`; less if the job ends, a stop is asked for, a checkpoint falls due or
  * memory has grown. It always runs one step. */
 MUST_USE bool steps_advance(engine *e, uint64_t until, error *err);
@@ -143,6 +145,7 @@ typedef enum { PROFILE_STAGE, PROFILE_OUTPUT, PROFILE_FUSED } profile_part;
 void profile_open(engine *e);
 MUST_USE bool profile_enter(engine *e, profile_part part, uint32_t index, uint64_t runs,
                             error *err);
+void profile_add_fused_steps(engine *e, uint64_t runs); /* that were not known at `enter` */
 MUST_USE bool profile_leave(engine *e, error *err);
 void profile_report(const engine *e, const engine_report *report);
 

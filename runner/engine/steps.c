@@ -27,6 +27,7 @@ static uint64_t measure_memory(engine *e) {
 
 static bool take_pace(engine *e, error *err) {
     uint64_t work = unpaced_work(e);
+    e->pace.cautious |= batch_is_drained(&e->batch); /* so a marker would mark nothing */
     if (!(e->pace.cautious ? batch_drain(&e->batch, err) : batch_end(&e->batch, err))) {
         return false;
     }
@@ -77,7 +78,7 @@ static bool run_some_steps(engine *e, uint64_t until, error *err) {
                                                        : steps_keep_pace(e, err));
 }
 
-static bool is_interrupted(const engine *e) {
+bool steps_are_interrupted(const engine *e) {
     return e->ended || e->checkpoint_due || e->pace.outgrown
            || atomic_load_explicit(&e->link->stop, memory_order_relaxed);
 }
@@ -88,7 +89,7 @@ bool steps_advance(engine *e, uint64_t until, error *err) {
         if (!run_some_steps(e, until, err)) {
             return false;
         }
-    } while (e->step < until && !is_interrupted(e));
+    } while (e->step < until && !steps_are_interrupted(e));
     return true;
 }
 

@@ -22,6 +22,15 @@ bool wrapped_open(wrapped **list, const form_subject *subject, const form_shape 
         error_append(err, "\n%s", log);
         return false;
     }
+    if (w->program.large_tasks > 0) {
+        wrapped *partner = ARENA_NEW(a, wrapped);
+        *partner = *w;
+        partner->program.range = w->program.partner_range;
+        w->partner = partner;
+        if (!device_kernel_create(d, program, GENERATED_PARTNER, &partner->kernel, err)) {
+            return false;
+        }
+    }
     *list = *out = w;
     return device_kernel_create(d, program, GENERATED_KERNEL, &w->kernel, err);
 }
@@ -36,6 +45,11 @@ static bool set_input(const wrapped *w, uint32_t index, const wrapped_order *ord
     switch (in->kind) {
     case INPUT_BUFFER: return device_set_memory(w->kernel, index, order->memory[in->index], err);
     case INPUT_BLOCK: return device_set_memory(w->kernel, index, order->block, err);
+    case INPUT_WORDS: return device_set_memory(w->kernel, index, order->words, err);
+    case INPUT_WORKSPACE: return device_set_memory(w->kernel, index, order->workspace, err);
+    case INPUT_COMPUTED:
+        return device_set_value(w->kernel, index, (char[ELEMENT_MAX_BYTES]){0},
+                                in->value->size_bytes, err);
     case INPUT_FIRST_STEP: return set_word(w, index, (uint64_t)order->scope->step, err);
     case INPUT_FRAME_AT: return set_word(w, index, order->frames[in->index].offset_bytes, err);
     case INPUT_FRAME_AFTER: return set_word(w, index, order->frames[in->index].after_steps, err);
@@ -73,13 +87,14 @@ bool wrapped_launch(wrapped *w, device *d, const wrapped_order *order, error *er
 
 static bool set_blank(const wrapped *w, uint32_t index, arena *a, error *err) {
     const generated_input *in = &w->program.inputs[index];
-    if (in->kind == INPUT_BUFFER || in->kind == INPUT_BLOCK) {
+    if (in->kind == INPUT_BUFFER || in->kind == INPUT_BLOCK || in->kind == INPUT_WORDS
+        || in->kind == INPUT_WORKSPACE) {
         return device_set_memory(w->kernel, index, NULL, err);
     }
     if (in->kind == INPUT_LOCAL) {
         return set_input(w, index, NULL, 0, err);
     }
-    uint64_t size_bytes = in->kind == INPUT_VALUE        ? in->value->size_bytes
+    uint64_t size_bytes = in->value != NULL              ? in->value->size_bytes
                           : in->kind == INPUT_STEP_COUNT ? sizeof(uint32_t)
                                                          : sizeof(uint64_t);
     return device_set_value(w->kernel, index, arena_alloc(a, size_bytes, 1), size_bytes, err);
@@ -92,5 +107,6 @@ bool wrapped_warm(wrapped *w, device *d, arena *a, error *err) {
         }
     }
     w->primed = false;
-    return device_launch(d, w->kernel, &w->program.range, err);
+    return device_launch(d, w->kernel, &w->program.range, err)
+           && (w->partner == NULL || wrapped_warm(w->partner, d, a, err));
 }

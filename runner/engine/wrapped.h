@@ -7,7 +7,8 @@ typedef struct wrapped {
     form_shape form;
     generated_program program;
     device_kernel *kernel;
-    bool primed; /* constant values have been set */
+    bool primed;             /* constant values have been set */
+    struct wrapped *partner; /* the program's second kernel, or NULL */
     struct wrapped *next;
 } wrapped;
 
@@ -15,13 +16,14 @@ typedef struct wrapped {
 typedef struct {
     uint64_t offset_bytes;
     uint64_t after_steps; /* INT64_MAX for no frame */
+    void *host;           /* for a var */
 } gathering;
 
 typedef struct {
     device_memory *const *memory; /* by buffer */
     const expr_scope *scope;
     uint32_t steps; /* 1 unless the form fuses. With 0 the kernel touches no memory. */
-    device_memory *block;
+    device_memory *block, *words, *workspace;
     const gathering *frames; /* by output */
 } wrapped_order;
 

@@ -1,6 +1,7 @@
 #include "fusion/candidates.h"
 
 #include "base/checked.h"
+#include "bind/range.h"
 
 #include <string.h>
 
@@ -35,6 +36,18 @@ uint32_t form_piece_width(const form_survey *s, const loop_stage *stage, uint64_
         }
     }
     return (uint32_t)wanted;
+}
+
+/* A generated kernel needs at least the registers of each kernel that it calls. */
+uint64_t form_most_lanes(const form_survey *s) {
+    uint64_t most = min_u64(form_stage_items(s->largest), s->device->max_group_extent[0]);
+    for (uint32_t i = 0; i < s->fused_count; i++) {
+        if (s->fused[i]->launches) {
+            most = min_u64(
+                most, range_group_limit(&s->binding->kernels[s->fused[i]->stage->id], s->device));
+        }
+    }
+    return most;
 }
 
 static uint64_t items_per_step(const loop_stage *stage) {

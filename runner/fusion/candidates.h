@@ -34,3 +34,6 @@ void form_offer(form_offers *offers, form_rank rank, form_shape offered);
  * vectors that divides the stage's row. */
 uint32_t form_piece_width(const form_survey *s, const loop_stage *stage, uint64_t wanted,
                           uint64_t pieces);
+
+/* The most work-items that a group can have if it calls all the fused kernels. */
+uint64_t form_most_lanes(const form_survey *s);

@@ -11,7 +11,8 @@
     ROW(FORM_WRAPPER, wrapper)                                                                     \
     ROW(FORM_GROUP, group)                                                                         \
     ROW(FORM_ITEM, item)                                                                           \
-    ROW(FORM_HALO, halo)
+    ROW(FORM_HALO, halo)                                                                           \
+    ROW(FORM_AHEAD, ahead)
 
 #define FORM_CONSTANT(constant, name) constant,
 typedef enum { FORM_PLAIN, FORM_KINDS(FORM_CONSTANT) FORM_COUNT } form_kind;
@@ -23,12 +24,13 @@ typedef enum { FORM_PLAIN, FORM_KINDS(FORM_CONSTANT) FORM_COUNT } form_kind;
  * kernel each stand in for any number of them. */
 typedef struct {
     form_kind kind;
-    uint32_t stage;    /* the id of the one stage; 0 for a form that fuses */
-    uint32_t width;    /* items along x for each work-item, where the form cuts rows */
-    uint32_t edge;     /* items at each end of a row that are compiled apart from its inside */
-    uint32_t depth;    /* the steps of a launch, where it is built for so many; or 0 */
-    uint32_t carried;  /* steps through which an item's values stay in registers; or 0 */
-    uint32_t local[3]; /* zeros leave it to the driver */
+    uint32_t stage;      /* the id of the one stage; 0 for a form that fuses */
+    uint32_t width;      /* items along x for each work-item, where the form cuts rows */
+    uint32_t edge;       /* items at each end of a row that are compiled apart from its inside */
+    uint32_t depth;      /* the steps of a launch, where it is built for so many; or 0 */
+    uint32_t carried;    /* steps through which an item's values stay in registers; or 0 */
+    uint32_t is_steered; /* the device computes the loop's conditions: see steering/course.h */
+    uint32_t local[3];   /* zeros leave it to the driver */
 } form_shape;
 
 /* Kernel stages of a loop that are tuned one by one, the largest first. */
@@ -54,6 +56,8 @@ typedef struct {
     const program_binding *binding;
 } form_subject;
 
+typedef struct course course; /* steering/course.h */
+
 /* The same, with what every form asks of it. */
 typedef struct {
     const job *job;
@@ -66,6 +70,7 @@ typedef struct {
     const loop_stage **fused;
     uint32_t fused_count;
     const loop_stage *largest; /* of those, the kernel with the most items; NULL if none has any */
+    const course *course;      /* NULL but in a survey for steering */
     arena *arena;
 } form_survey;
 

@@ -1,4 +1,5 @@
 /* All in a job that its candidates, or the kernels generated for them, depend on. */
+#include "fusion/steering/course.h"
 #include "fusion/teams.h"
 
 #define ADD_WORDS(key, ...)                                                                        \
@@ -49,5 +50,5 @@ digest form_key(form_subject subject) {
                             (uint64_t)output->how.kept.offset);
         }
     }
-    return key;
+    return course_may_help(j, subject.binding->loop) ? course_add_key(key, subject) : key;
 }

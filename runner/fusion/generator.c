@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "fusion/rewrite.h"
+#include "fusion/steering/course.h"
 #include "fusion/teams.h"
 
 #include <string.h>
@@ -29,9 +30,15 @@ uint32_t generate_input(generator *g, input_kind kind, uint32_t index) {
     return input(g, (generated_input){.kind = kind, .index = index});
 }
 
+uint32_t generate_computed_input(generator *g, const bound_argument *argument) {
+    return input(g, (generated_input){.kind = INPUT_COMPUTED, .value = argument});
+}
+
 static const char *input_type(const generator *g, const generated_input *in) {
     switch (in->kind) {
     case INPUT_BUFFER: return in->constant ? "constant void *" : "global void *";
+    case INPUT_WORDS:
+    case INPUT_WORKSPACE: return "global void *";
     case INPUT_BLOCK: return "global uchar *";
     case INPUT_LOCAL: return "local long16 *"; /* for its alignment */
     case INPUT_STEP_COUNT: return "int ";
@@ -40,6 +47,7 @@ static const char *input_type(const generator *g, const generated_input *in) {
     case INPUT_ZERO:
     case INPUT_FIRST_STEP:
     case INPUT_FRAME_AFTER: return "long ";
+    case INPUT_COMPUTED:
     case INPUT_VALUE: break;
     }
     const declared_argument *declared = in->value->declared;
@@ -106,6 +114,8 @@ static void write_argument(generator *g, uint32_t n, const bound_argument *argum
     } else if (form_fuses(g->shape->kind) && form_passes_step(argument)) {
         g->step_limit = min_u64(g->step_limit, steps_that_fit(declared->type.scalar));
         text_printf(&g->out, "clr_%u%s", generate_input(g, INPUT_FIRST_STEP, 0), unknown(g, n, k));
+    } else if (g->shape->is_steered && course_computes(argument)) {
+        text_printf(&g->out, "clr_%u", generate_computed_input(g, argument));
     } else {
         generated_input in = {.kind = INPUT_VALUE, .value = argument};
         text_printf(&g->out, "clr_%u", input(g, in));
@@ -315,6 +325,7 @@ generated_program generate_program(form_subject subject, const form_shape *chose
     arena passing = {0};
     const form_operations *form = form_of(chosen->kind);
     form_survey s = form_survey_of(subject, &passing);
+    s = chosen->is_steered ? course_survey(&s, chosen->kind) : s;
     const loop_stage *alone = &s.binding->loop[chosen->stage];
     generator g = {&s,
                    chosen,
@@ -344,6 +355,8 @@ generated_program generate_program(form_subject subject, const form_shape *chose
         .input_count = g.input_count,
         .range = range,
         .step_limit = g.step_limit,
+        .large_tasks = g.large_tasks,
+        .partner_range = g.partner_range,
         .most_steps = turns > 0 ? max_u64(1, turns / TURNS_PER_ROW / (g.rows + 1)) : INT32_MAX,
         .passes = g.passes,
     };

@@ -9,6 +9,7 @@
 #include "fusion/form.h"
 
 #define GENERATED_KERNEL "clr_wrapper"
+#define GENERATED_PARTNER "clr_partner" /* a second one, with the same arguments */
 
 typedef enum {
     INPUT_BUFFER, /* the memory that the name has before the launch */
@@ -21,6 +22,9 @@ typedef enum {
     INPUT_FRAME_AT,    /* a ulong: the offset in that block of an output's next frame */
     INPUT_FRAME_AFTER, /* a long: how many of the launch's steps come before that frame */
     INPUT_LOCAL,       /* the local memory of teams; `index` is its size in bytes */
+    INPUT_WORDS,       /* of a steered loop */
+    INPUT_WORKSPACE,   /* of reductions */
+    INPUT_COMPUTED,    /* a value that a steered loop computes, so the host passes zeros */
 } input_kind;
 
 /* An argument of the generated kernel. */
@@ -41,8 +45,10 @@ typedef struct {
     const generated_input *inputs;
     uint32_t input_count;
     launch_range range;
-    uint64_t step_limit; /* the steps from here on do not fit an argument that takes `step` */
-    uint64_t most_steps; /* in one launch */
+    uint64_t step_limit;  /* the steps from here on do not fit an argument that takes `step` */
+    uint64_t most_steps;  /* in one launch; for a steered loop, the most fuel */
+    uint32_t large_tasks; /* of a steered loop. With any, there is a partner. */
+    launch_range partner_range;
     pass_counts passes;
 } generated_program;
 
@@ -63,11 +69,14 @@ struct generator {
     uint64_t rows; /* that a work-item takes in a step, at most */
     pass_counts passes;
     const char *source; /* what a form puts in place of the job's own; or NULL */
+    uint32_t large_tasks;
+    launch_range partner_range;
     text out;
 };
 
 /* The position of this input, which is added if it is new. Its name is clr_ and that number. */
 uint32_t generate_input(generator *g, input_kind kind, uint32_t index);
+uint32_t generate_computed_input(generator *g, const bound_argument *argument);
 
 /* clr_row_N, which calls clr_call_N for `width` items. The last piece takes what is left over. */
 void generate_row(generator *g, uint32_t n, const launch_range *items, uint32_t width);

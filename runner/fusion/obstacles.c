@@ -122,38 +122,39 @@ const char *obstacle_to_calling(const form_survey *s, const loop_stage *stage) {
 
 /* The whole loop ----------------------------------------------------------------------------- */
 
-static const char *value_obstacle(const bound_argument *argument, const char *label, arena *a) {
-    if (argument->uses & EXPR_USES_BUFFER) {
-        return arena_printf(a, "argument %s of %s reads a buffer; pass the buffer itself",
-                            argument->declared->name, label);
-    }
-    if ((argument->uses & EXPR_USES_STEP) && !form_passes_step(argument)) {
-        return arena_printf(a,
-                            "argument %s of %s is computed from `step`; pass `step` itself, and "
-                            "compute in the kernel",
-                            argument->declared->name, label);
+static const char *values_obstacle(const form_survey *s, const loop_stage *stage) {
+    const bound_kernel *kernel = &s->binding->kernels[stage->stage->id];
+    for (uint32_t i = 0; i < kernel->signature->facts.argument_count; i++) {
+        const bound_argument *argument = &kernel->arguments[i];
+        if (argument->uses & EXPR_USES_BUFFER) {
+            return arena_printf(s->arena,
+                                "argument %s of %s reads a buffer; pass the buffer itself",
+                                argument->declared->name, stage->stage->label);
+        }
+        if ((argument->uses & EXPR_USES_STEP) && !form_passes_step(argument)) {
+            return arena_printf(
+                s->arena,
+                "argument %s of %s is computed from `step`; pass `step` itself, and "
+                "compute in the kernel",
+                argument->declared->name, stage->stage->label);
+        }
     }
     return NULL;
 }
 
-/* `uses` is by buffer: what the fused stages do with it. Adds the values' sizes to `bytes`. */
-static const char *kernel_obstacle(const form_survey *s, const loop_stage *stage, form_kind kind,
-                                   const uint32_t *uses, uint64_t *bytes) {
+const char *obstacle_to_joining(const form_survey *s, const loop_stage *stage, bool as_team,
+                                const uint32_t *uses) {
     const bound_kernel *kernel = &s->binding->kernels[stage->stage->id];
-    bool as_team = form_of(kind)->is_one_group && stage_is_team(s, stage);
-    const char *why = call_obstacle(s, stage, as_team), *label = stage->stage->label;
+    const char *why = call_obstacle(s, stage, as_team);
     if (!why && kernel->has_loop && device_most_loop_turns(s->device) > 0) {
         why =
             arena_printf(s->arena, "%s has a loop, and this driver cuts loops short after %s turns",
-                         label, format_count(device_most_loop_turns(s->device)).text);
+                         stage->stage->label, format_count(device_most_loop_turns(s->device)).text);
     }
     for (uint32_t i = 0; !why && i < kernel->signature->facts.argument_count; i++) {
         const bound_argument *argument = &kernel->arguments[i];
-        if (!is_pointer(argument)) {
-            *bytes += max_u64(argument->declared->size_bytes, POINTER_BYTES);
-            why = value_obstacle(argument, label, s->arena);
-        } else if (argument->declared->space == SPACE_CONSTANT
-                   && (uses[argument->buffer] & (BUFFER_WRITTEN | BUFFER_SWAPPED))) {
+        if (is_pointer(argument) && argument->declared->space == SPACE_CONSTANT
+            && (uses[argument->buffer] & (BUFFER_WRITTEN | BUFFER_SWAPPED))) {
             why = arena_printf(s->arena,
                                "buffer \"%s\" changes, but is passed as `constant`; declare it "
                                "`global const`",
@@ -161,6 +162,42 @@ static const char *kernel_obstacle(const form_survey *s, const loop_stage *stage
         }
     }
     return why;
+}
+
+/* By buffer: what the fused stages do with it. */
+static uint32_t *uses_of(const form_survey *s) {
+    uint32_t *uses = ARENA_ARRAY(s->arena, uint32_t, s->job->buffer_count);
+    for (uint32_t i = 0; i < s->fused_count; i++) {
+        for (uint32_t k = 0; k < s->fused[i]->buffer_count; k++) {
+            uses[s->fused[i]->buffers[k].buffer] |= s->fused[i]->buffers[k].use;
+        }
+    }
+    return uses;
+}
+
+const char *obstacle_to_holding(const form_survey *s) {
+    uint32_t *uses = uses_of(s), scratch_count = 0;
+    uint64_t argument_bytes = 0;
+    for (uint32_t i = 0; i < s->job->buffer_count; i++) {
+        argument_bytes += uses[i] != 0 ? POINTER_BYTES : 0;
+        scratch_count += uses[i] != 0 && s->job->buffers[i].start == START_SCRATCH;
+    }
+    for (uint32_t n = 0; n < s->fused_count; n++) {
+        const bound_kernel *kernel = &s->binding->kernels[s->fused[n]->stage->id];
+        for (uint32_t i = 0; kernel->signature && i < kernel->signature->facts.argument_count;
+             i++) {
+            if (!is_pointer(&kernel->arguments[i])) {
+                argument_bytes += max_u64(kernel->arguments[i].declared->size_bytes, POINTER_BYTES);
+            }
+        }
+    }
+    if (argument_bytes > MOST_FUSED_ARGUMENT_BYTES) {
+        return arena_printf(s->arena,
+                            "the loop's arguments take %" PRIu64
+                            " bytes, and one kernel holds at most %d",
+                            argument_bytes, MOST_FUSED_ARGUMENT_BYTES);
+    }
+    return scratch_count > 1 ? "its scratch buffers may share memory; drop `scratch`" : NULL;
 }
 
 static const char *host_obstacle(const job_stage *stage, form_kind kind, arena *a) {
@@ -206,23 +243,17 @@ static const char *outputs_obstacle(const form_survey *s, form_kind kind) {
 }
 
 const char *obstacle_to_fusing(const form_survey *s, form_kind kind) {
-    uint32_t *uses = ARENA_ARRAY(s->arena, uint32_t, s->job->buffer_count), scratch_count = 0;
-    uint64_t argument_bytes = 0;
+    const uint32_t *uses = uses_of(s);
+    const char *why = NULL;
     for (uint32_t i = 0; i < s->fused_count; i++) {
-        for (uint32_t k = 0; k < s->fused[i]->buffer_count; k++) {
-            buffer_access access = s->fused[i]->buffers[k];
-            if (uses[access.buffer] == 0) {
-                argument_bytes += POINTER_BYTES;
-                scratch_count += s->job->buffers[access.buffer].start == START_SCRATCH;
-            }
-            uses[access.buffer] |= access.use;
+        const loop_stage *stage = s->fused[i];
+        why = host_obstacle(stage->stage, kind, s->arena);
+        if (!why && stage->launches) {
+            bool as_team = form_of(kind)->is_one_group && stage_is_team(s, stage);
+            why = obstacle_to_joining(s, stage, as_team, uses);
+            why = why ? why : values_obstacle(s, stage);
         }
-    }
-    for (uint32_t i = 0; i < s->fused_count; i++) {
-        const char *why = host_obstacle(s->fused[i]->stage, kind, s->arena);
-        if (why
-            || (s->fused[i]->launches
-                && (why = kernel_obstacle(s, s->fused[i], kind, uses, &argument_bytes)))) {
+        if (why) {
             return why;
         }
     }
@@ -234,12 +265,6 @@ const char *obstacle_to_fusing(const form_survey *s, form_kind kind) {
                             "%u stages run at every step, and one kernel holds at most %d",
                             s->fused_count, MOST_FUSED_STAGES);
     }
-    if (argument_bytes > MOST_FUSED_ARGUMENT_BYTES) {
-        return arena_printf(s->arena,
-                            "the loop's arguments take %" PRIu64
-                            " bytes, and one kernel holds at most %d",
-                            argument_bytes, MOST_FUSED_ARGUMENT_BYTES);
-    }
-    return scratch_count > 1 ? "its scratch buffers may share memory; drop `scratch`"
-                             : outputs_obstacle(s, kind);
+    why = obstacle_to_holding(s);
+    return why ? why : outputs_obstacle(s, kind);
 }

@@ -11,5 +11,12 @@ const char *obstacle_to_resizing(const form_survey *s, const loop_stage *stage);
 /* To calling it from a generated one. */
 const char *obstacle_to_calling(const form_survey *s, const loop_stage *stage);
 
-/* To that for each kernel at every step, or to making many steps without the host. */
+/* To that in a launch of many stages. `uses` is by buffer: what those do with it. */
+const char *obstacle_to_joining(const form_survey *s, const loop_stage *stage, bool as_team,
+                                const uint32_t *uses);
+
+/* To one kernel's taking the buffers and values of all the fused stages. */
+const char *obstacle_to_holding(const form_survey *s);
+
+/* To all that for each kernel at every step, or to making many steps without the host. */
 const char *obstacle_to_fusing(const form_survey *s, form_kind kind);

@@ -9,7 +9,6 @@ enum {
     ONE_CHUNK_TERMS = 65536,
     LEAST_CHUNK_TERMS = 16384,
     MAX_CHUNKS = 1024,
-    MAX_LANES = 256,
     LEAST_LANE_TERMS = 16,
     /* These decide only speed. */
     MAX_GROUP_ITEMS = 256,
@@ -32,7 +31,7 @@ static uint64_t chunk_length_for(uint64_t length) {
     if (length <= ONE_CHUNK_TERMS) {
         return max_u64(length, 1);
     }
-    return max_u64(LEAST_CHUNK_TERMS, round_up(divide_up(length, MAX_CHUNKS), MAX_LANES));
+    return max_u64(LEAST_CHUNK_TERMS, round_up(divide_up(length, MAX_CHUNKS), BUILTIN_MAX_LANES));
 }
 
 uint64_t builtin_chunk_count(uint64_t length) {
@@ -73,7 +72,7 @@ static uint64_t tile_for(const builtin_order *o, const device_facts *facts) {
 }
 
 static void share_out(builtin_order *o, const device_facts *facts) {
-    o->lanes = power_of_two_below(min_u64(o->chunk_length / LEAST_LANE_TERMS, MAX_LANES));
+    o->lanes = power_of_two_below(min_u64(o->chunk_length / LEAST_LANE_TERMS, BUILTIN_MAX_LANES));
     o->across = o->count > 1 && llabs(o->kept.stride[0]) < llabs(o->along.stride[0]);
     o->tile = clamp_u64(tile_for(o, facts), 1, o->count);
     o->tasks = divide_up(o->count, o->tile) * o->chunks;

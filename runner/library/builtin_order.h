@@ -14,6 +14,7 @@
 
 enum {
     BUILTIN_TOTAL_BYTES = 8, /* of a partial result, at most */
+    BUILTIN_MAX_LANES = 256, /* which decides results */
     BUILTIN_MAX_TILE = 256,  /* where a group is one item */
     BUILTIN_MAX_GROUPS = 8192,
 };

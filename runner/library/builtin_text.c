@@ -1,10 +1,12 @@
 #include "library/builtin_text.h"
 
-#include "base/text.h"
 #include "library/builtin_order.h"
 
 static const char common_text[] = {
 #include "common.cl.inc"
+};
+static const char wide_double_text[] = {
+#include "wide_double.cl.inc"
 };
 static const char gather_text[] = {
 #include "gather.cl.inc"
@@ -110,8 +112,13 @@ static void add_store(text *t, builtin_variant v, total_kind total, bool has_dou
     }
 }
 
-static void add_reduction(text *t, builtin_variant v, bool has_double) {
+void builtin_define_wide(text *t, bool has_double) {
+    text_add(t, has_double ? wide_double_text : "");
+}
+
+void builtin_define_formulas(text *t, builtin_variant v, bool has_double) {
     total_kind total = total_kind_of(v);
+    text_printf(t, "#define SOURCE %s\n", scalar_name(v.source));
     add_loads(t, v, total);
     text_printf(t,
                 "#define TERM(at) %s\n#define NOTHING ((TOTAL)(%s))\n#define COMBINE(a, b) %s\n"
@@ -119,22 +126,26 @@ static void add_reduction(text *t, builtin_variant v, bool has_double) {
                 term_of(v, total), nothing_of(v.op, total), combination_of(v.op, total),
                 finish_of(v.op));
     add_store(t, v, total, has_double);
-    text_add(t, reduce_text);
 }
 
-static void add_variant(text *t, builtin_variant v, uint32_t index, bool has_double) {
-    static const char *const macros[] = {"NAMED", "SOURCE",  "RESULT",  "TOTAL",  "LOAD", "VALUE",
-                                         "TERM",  "NOTHING", "COMBINE", "FINISH", "STORE"};
-    text_printf(t, "#define NAMED(x) clrunner_##x##_%" PRIu32 "\n#define SOURCE %s\n", index,
-                scalar_name(v.source));
-    if (v.op == REDUCE_NONE) {
-        text_add(t, gather_text);
-    } else {
-        add_reduction(t, v, has_double);
-    }
+void builtin_undefine_formulas(text *t) {
+    static const char *const macros[] = {"SOURCE", "RESULT",  "TOTAL",   "LOAD",   "VALUE",
+                                         "TERM",   "NOTHING", "COMBINE", "FINISH", "STORE"};
     for (size_t i = 0; i < COUNT_OF(macros); i++) {
         text_printf(t, "#undef %s\n", macros[i]);
     }
+}
+
+static void add_variant(text *t, builtin_variant v, uint32_t index, bool has_double) {
+    text_printf(t, "#define NAMED(x) clrunner_##x##_%" PRIu32 "\n", index);
+    if (v.op == REDUCE_NONE) {
+        text_printf(t, "#define SOURCE %s\n%s", scalar_name(v.source), gather_text);
+    } else {
+        builtin_define_formulas(t, v, has_double);
+        text_add(t, reduce_text);
+    }
+    builtin_undefine_formulas(t);
+    text_add(t, "#undef NAMED\n");
 }
 
 const char *builtin_text(const builtin_variant *variants, uint32_t count, const device_facts *facts,
@@ -144,6 +155,7 @@ const char *builtin_text(const builtin_variant *variants, uint32_t count, const 
                 "#define MAX_AXES %d\n#define ITEMS %" PRIu64 "\n#define MAX_TILE %d\n"
                 "#define HAS_DOUBLE %d\n",
                 SHAPE_MAX_AXES, builtin_group_items(facts), BUILTIN_MAX_TILE, facts->has_double);
+    builtin_define_wide(&t, facts->has_double);
     text_add(&t, common_text);
     for (uint32_t i = 0; i < count; i++) {
         add_variant(&t, variants[i], i, facts->has_double);

@@ -1,6 +1,7 @@
 /* The OpenCL C of the built-in kernels. It holds no size, so a sweep over sizes compiles once. */
 #pragma once
 
+#include "base/text.h"
 #include "job/job.h"
 #include "model/device_facts.h"
 
@@ -16,3 +17,9 @@ typedef struct {
 
 const char *builtin_text(const builtin_variant *variants, uint32_t count, const device_facts *facts,
                          arena *a);
+
+/* For another kernel that must reduce alike: the macros that kernels/reduce.cl lists. They name the
+ * pointers `from`, `other` and `to`. Without doubles, only the built-in kernels have a `wide`. */
+void builtin_define_wide(text *t, bool has_double);
+void builtin_define_formulas(text *t, builtin_variant v, bool has_double);
+void builtin_undefine_formulas(text *t);

@@ -46,6 +46,7 @@ typedef struct {
 /* What the layers that the plan cannot see will take. */
 typedef struct {
     uint64_t workspace_bytes;
+    uint64_t steering_bytes;
     uint64_t writer_bytes;
     uint64_t reader_bytes; /* for each file that is open */
     uint64_t checkpoint_disk_bytes;
@@ -85,6 +86,7 @@ typedef struct {
     const uint64_t *pool_bytes;
     uint32_t pool_count;
     uint64_t workspace_bytes;
+    uint64_t steering_bytes;
     uint64_t block_bytes; /* of each staging block */
     uint32_t block_count;
     const block_region *regions; /* by output */

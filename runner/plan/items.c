@@ -71,6 +71,10 @@ static void add_buffers(lister *l) {
     if (layout->workspace_bytes > 0) {
         add_allocations(l, "reduction workspace", 1, layout->workspace_bytes, "partial results");
     }
+    if (layout->steering_bytes > 0) {
+        add_allocations(l, "conditions", 1, layout->steering_bytes,
+                        "vars, for a form that takes them to the device");
+    }
 }
 
 static void add_blocks(lister *l, const char *name, uint64_t count, uint64_t each_bytes,

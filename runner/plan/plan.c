@@ -13,7 +13,8 @@ static void remark(plan *p, arena *a, const char *line) {
 
 static void remark_on_waits(plan *p, const loop_stage *loop, arena *a) {
     const job *j = p->job;
-    static const char why[] = "reads a buffer, so the host waits for the device there";
+    static const char why[] =
+        "reads a buffer, so with plain launches the host waits for the device there";
     for (uint32_t id = 0; id < j->stage_count; id++) {
         const job_stage *stage = j->stages[id];
         if (stage->section == SECTION_LOOP && (loop[id].uses & EXPR_USES_BUFFER)) {
@@ -93,6 +94,7 @@ void plan_make(const plan_request *request, arena *a, plan *out) {
         out->build_bytes = request->driver->build_bytes;
     }
     out->layout.workspace_bytes = request->needs.workspace_bytes;
+    out->layout.steering_bytes = request->needs.steering_bytes;
     scratch_place(request, a, &out->layout);
     uint32_t shrink = choose_shrink(request, out);
     staging_size(request, shrink, a, &out->layout);

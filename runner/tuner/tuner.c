@@ -42,6 +42,7 @@ typedef struct {
     digest from_real, from_disturbed;
     uint64_t references_ns;
     uint64_t launches_ps; /* what the launches of a step cost */
+    uint64_t commands_ps; /* and all its commands, those of every turn of a `repeat` too */
     bool has_loop;        /* a kernel of the loop has one */
 } tuner;
 
@@ -81,9 +82,14 @@ static bool run_disturbed(tuner *u, digest *out, error *err) {
 
 static bool time_plain(tuner *u, error *err) {
     tuning *t = u->tuning;
-    uint64_t step_ps = 0;
+    const engine *e = &u->engine;
+    uint64_t step_ps = 0, step = e->step, commands = device_command_count(e->device);
     if (!trial_time(u->trial, &step_ps, err)) {
         return false;
+    }
+    if (e->step > step) {
+        u->commands_ps =
+            (device_command_count(e->device) - commands) * LAUNCH_PS / (e->step - step);
     }
     if (step_ps != UINT64_MAX && (t->plain_step_ps == 0 || step_ps < t->plain_step_ps)) {
         t->plain_step_ps = step_ps;
@@ -161,6 +167,10 @@ static form_choice *rival_of(tuning *t, const form_shape *candidate) {
     return form_fuses(candidate->kind) ? &t->fused : &t->staged;
 }
 
+static uint64_t saved_ps(const tuner *u, const form_shape *fusing) {
+    return fusing->is_steered ? u->commands_ps : u->launches_ps;
+}
+
 static bool is_worth_trying(const tuner *u, const form_shape *candidate) {
     tuning *t = u->tuning;
     const form_choice *rival = rival_of(t, candidate);
@@ -171,7 +181,7 @@ static bool is_worth_trying(const tuner *u, const form_shape *candidate) {
         return candidate->kind == t->forced && position_in(rival, candidate) == rival->count;
     }
     if (form_of(candidate->kind)->is_one_group
-        && t->plain_step_ps > TUNING_GROUP_MOST_LAUNCHES * u->launches_ps) {
+        && t->plain_step_ps > TUNING_GROUP_MOST_LAUNCHES * saved_ps(u, candidate)) {
         tuning_note_verdict(t, candidate->kind, TRIAL_POINTLESS);
         return false;
     }
@@ -179,7 +189,9 @@ static bool is_worth_trying(const tuner *u, const form_shape *candidate) {
         return true;
     }
     /* Nothing that launches every step can beat these. */
-    return form_of(t->fused.forms[0].kind)->is_one_group && t->fused.step_ps > u->launches_ps;
+    const form_shape *best = &t->fused.forms[0];
+    return (form_of(best->kind)->is_one_group || best->is_steered)
+           && t->fused.step_ps > saved_ps(u, best);
 }
 
 /* A false promise shows only once work-items may be whole steps apart. */

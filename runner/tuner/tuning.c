@@ -6,6 +6,7 @@
 #include "fusion/candidates.h"
 
 #define TUNING_SHARE 20
+#define REPEATING_SHARE 4
 /* The steps that the first trial and its references take, and the time they may always have. */
 #define FIRST_TRIAL_STEPS 32
 #define FIRST_TRIAL_NS (500 * MILLISECOND_NS)
@@ -26,6 +27,17 @@ static const form_choice *best_choice(const tuning *t) {
     return t->staged.count > 0 ? &t->staged : NULL;
 }
 
+/* A step with a `repeat` is long, and a form may save nearly all of it. */
+static uint64_t first_trial_share(const job *j) {
+    const stage_list *loop = &j->sections[SECTION_LOOP];
+    for (uint32_t i = 0; i < loop->count; i++) {
+        if (loop->stages[i].kind == STAGE_REPEAT) {
+            return REPEATING_SHARE;
+        }
+    }
+    return TUNING_SHARE;
+}
+
 bool tuning_may_try(const tuning *t, const job *j) {
     uint64_t steps = tuning_expected_steps(j);
     uint64_t plain_ns = total_ns(t->plain_step_ps, steps);
@@ -35,7 +47,7 @@ bool tuning_may_try(const tuning *t, const job *j) {
     if (t->trial_count == 0) {
         return plain_ns >= TUNING_LEAST_JOB_NS
                && total_ns(t->plain_step_ps, FIRST_TRIAL_STEPS)
-                      <= max_u64(plain_ns / TUNING_SHARE, FIRST_TRIAL_NS);
+                      <= max_u64(plain_ns / first_trial_share(j), FIRST_TRIAL_NS);
     }
     const form_choice *best = best_choice(t);
     uint64_t best_ns = best != NULL ? total_ns(best->step_ps, steps) : plain_ns;

@@ -5,6 +5,7 @@
 #include "bind/range.h"
 
 #define GUESSED_COMMAND_NS 5000
+#define GUESSED_WAIT_NS 20000
 #define GUESSED_ITEM_NS 2
 #define GUESSED_BYTES_PER_NS 8
 #define GUESSED_LOOP_TURNS 20
@@ -49,9 +50,11 @@ uint64_t tuning_guess_ns(const engine_job *what) {
     uint64_t total_ns = 0, steps = tuning_expected_steps(j);
     for (uint32_t id = 0; id < j->stage_count; id++) {
         const job_stage *stage = j->stages[id];
-        if (stage->section == SECTION_LOOP && what->binding->loop[id].launches) {
-            total_ns = capped_add(
-                total_ns, capped_mul(guess_runs(stage, steps), guess_launch_ns(what, stage)));
+        const loop_stage *described = &what->binding->loop[id];
+        if (stage->section == SECTION_LOOP) {
+            uint64_t each_ns = capped_add(described->launches ? guess_launch_ns(what, stage) : 0,
+                                          described->uses & EXPR_USES_BUFFER ? GUESSED_WAIT_NS : 0);
+            total_ns = capped_add(total_ns, capped_mul(guess_runs(stage, steps), each_ns));
         }
     }
     return total_ns;

@@ -1,6 +1,8 @@
 /* What `plan` says of a job's tuning. */
 #include "tuner/tuning.h"
 
+#include "fusion/steering/course.h"
+
 #include <stdio.h>
 
 #define SPELT(number) #number
@@ -45,6 +47,17 @@ static void describe_opaque(const form_survey *s, const loop_stage *stage, text 
     }
 }
 
+static void describe_course(const form_survey *s, text *out) {
+    text_add(out, "the device computes the loop's conditions, and the host looks once a batch\n");
+    for (uint32_t id = 0; id < s->job->stage_count; id++) {
+        const job_stage *parent = s->job->stages[id]->parent;
+        const char *why = s->course->stages[id].host_reason;
+        if (why != NULL && (parent == NULL || s->course->stages[parent->id].host_reason == NULL)) {
+            text_printf(out, "the device halts for the host where %s\n", why);
+        }
+    }
+}
+
 static void describe_choice(const tuning *t, const form_choice *choice, const form_survey *s,
                             text *out) {
     const job *j = s->job;
@@ -60,6 +73,9 @@ static void describe_choice(const tuning *t, const form_choice *choice, const fo
             text_printf(out, "%s%u", axis == 0 ? ", with `local` " : "×", f->local[axis]);
         }
         text_add(out, "\n");
+        if (f->is_steered) {
+            describe_course(s, out);
+        }
         for (uint32_t k = 0; form->generate && k < (form->fuses ? s->fused_count : 1); k++) {
             describe_opaque(s, form->fuses ? s->fused[k] : &s->binding->loop[f->stage], out);
         }
@@ -94,6 +110,8 @@ void tuning_describe(const tuning *t, const engine_job *what, text *out) {
         }
     }
     if (what->forms != NULL) {
+        const form_shape *first = &what->forms->forms[0];
+        survey = first->is_steered ? course_survey(&survey, first->kind) : survey;
         describe_choice(t, what->forms, &survey, out);
     } else {
         tuning_halt halt =

@@ -42,6 +42,7 @@ class Row:
     ours_s: float
     theirs_s: float
     target: float | None = None
+    unit: str = "s"  # for a row that counts something else
 
     @property
     def ratio(self):

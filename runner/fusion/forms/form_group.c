@@ -2,17 +2,17 @@
  * stage, but on a CPU one takes them all. Where there are teams, it is their work-group. */
 #include "base/checked.h"
 #include "base/units.h"
-#include "bind/range.h"
 #include "fusion/candidates.h"
 #include "fusion/generator.h"
 #include "fusion/obstacles.h"
+#include "fusion/steering/control.h"
+#include "fusion/steering/course.h"
 #include "fusion/teams.h"
 
 #define MOST_ITEMS (8 * SMALL_GRID_ITEMS)
 
-static const char *obstacle(const form_survey *s, const loop_stage *unused) {
-    (void)unused;
-    const char *why = obstacle_to_fusing(s, FORM_GROUP);
+static const char *obstacle_of(const form_survey *s) {
+    const char *why = s->course ? s->course->obstacle : obstacle_to_fusing(s, FORM_GROUP);
     if (why || form_stage_items(s->largest) <= MOST_ITEMS) {
         return why;
     }
@@ -21,12 +21,24 @@ static const char *obstacle(const form_survey *s, const loop_stage *unused) {
                         format_count(MOST_ITEMS).text);
 }
 
-static void offer(const form_survey *s, const loop_stage *unused, form_offers *offers) {
+static const char *obstacle(const form_survey *s, const loop_stage *unused) {
     (void)unused;
+    const char *why = obstacle_of(s);
+    if (why == NULL || !course_may_help(s->job, s->binding->loop)) {
+        return why;
+    }
+    form_survey steered = course_survey(s, FORM_GROUP);
+    return obstacle_of(&steered);
+}
+
+static void offer_shapes(const form_survey *s, form_offers *offers) {
+    if (obstacle_of(s)) {
+        return;
+    }
     uint64_t items = form_stage_items(s->largest);
     form_rank rank = items <= SMALL_GRID_ITEMS ? RANK_GOOD : RANK_FAIR;
     const loop_stage *team = first_team(s);
-    form_shape own = {0};
+    form_shape own = {.is_steered = s->course != NULL};
     for (int axis = 0; axis < 3; axis++) {
         own.local[axis] = team ? (uint32_t)team->range.local[axis] : 1;
     }
@@ -43,16 +55,21 @@ static void offer(const form_survey *s, const loop_stage *unused, form_offers *o
         form_offer(offers, rank, own);
         return;
     }
-    /* A generated kernel needs at least the registers of each kernel that it calls. */
-    uint64_t most = min_u64(items, s->device->max_group_extent[0]);
-    for (uint32_t i = 0; i < s->fused_count; i++) {
-        if (s->fused[i]->launches) {
-            most = min_u64(
-                most, range_group_limit(&s->binding->kernels[s->fused[i]->stage->id], s->device));
-        }
+    uint64_t most = form_most_lanes(s);
+    form_offer(offers, rank,
+               (form_shape){.is_steered = s->course != NULL,
+                            .local = {(uint32_t)min_u64(most, USUAL_LANES), 1, 1}});
+    form_offer(offers, rank,
+               (form_shape){.is_steered = s->course != NULL, .local = {(uint32_t)most, 1, 1}});
+}
+
+static void offer(const form_survey *s, const loop_stage *unused, form_offers *offers) {
+    (void)unused;
+    offer_shapes(s, offers);
+    if (course_may_help(s->job, s->binding->loop)) {
+        form_survey steered = course_survey(s, FORM_GROUP);
+        offer_shapes(&steered, offers);
     }
-    form_offer(offers, rank, (form_shape){.local = {(uint32_t)min_u64(most, USUAL_LANES), 1, 1}});
-    form_offer(offers, rank, (form_shape){.local = {(uint32_t)most, 1, 1}});
 }
 
 static uint32_t group_items(const generator *g) {
@@ -134,6 +151,9 @@ static void write_frame(generator *g, uint32_t index) {
 }
 
 static launch_range generate(generator *g) {
+    if (g->shape->is_steered) {
+        return generate_steered(g, UINT64_MAX);
+    }
     const uint32_t *local = g->shape->local;
     for (uint32_t i = 0; i < g->stage_count; i++) {
         if (g->stages[i]->launches && !stage_is_team(g->survey, g->stages[i])) {

@@ -61,24 +61,10 @@ void meet(void) {
 #endif
 }
 
-/* A `wide` is a real number of 64 bits: a double, or else the unrounded sum of two floats. */
+/* A `wide` is a real number of 64 bits: a double, as in wide_double.cl, or else the unrounded sum of
+ * two floats. */
 
-#if HAS_DOUBLE
-
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-
-typedef double wide;
-
-#define wide_from_real(x) ((double)(x))
-#define wide_from_long(x) ((double)(x))
-#define wide_from_ulong(x) ((double)(x))
-#define wide_add(a, b) ((a) + (b))
-#define wide_multiply(a, b) ((a) * (b))
-#define wide_divide(a, b) ((a) / (b))
-#define wide_root(x) sqrt(x)
-#define wide_rounded(x) (x)
-
-#else
+#if !HAS_DOUBLE
 
 typedef float2 wide;
 

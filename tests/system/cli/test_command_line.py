@@ -63,7 +63,7 @@ def test_version_is_the_projects(clrunner):
         ("jobs.yaml --parallel 257", "from 1 to 256"),
         ("jobs.yaml --parallel -1", "whole number"),
         ("jobs.yaml --parallel 99999999999999999999", "whole number"),
-        ("jobs.yaml --form fast", "forms: local wrapper group item halo"),
+        ("jobs.yaml --form fast", "forms: local wrapper group item halo ahead"),
         ("jobs.yaml n=3", "did you mean --set n=3?"),
         ("jobs.yaml status", "the command goes before the file"),
         ("devices jobs.yaml", "one argument too many"),

@@ -8,6 +8,7 @@ import pytest
 
 from harness import discrete_gpu, ptxas
 from harness.preloads import Programs, as_gpu
+from random_conditions import ConditionalLoop
 from random_loops import Loop
 
 INTEGERS = ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong"]
@@ -154,6 +155,15 @@ def test_generated_kernels(build, opencl, slow, form):
     for seed in range(100, 105 if slow else 101):
         job = Loop(form, seed).job()
         assert "did not build" not in build(job, "clr_wrapper", "--form", form).output
+
+
+@pytest.mark.compiles
+@pytest.mark.parametrize("form", ["group", "ahead"])
+def test_generated_kernels_with_conditions(build, opencl, form):
+    if opencl.executes:
+        pytest.skip("test_conditions.py runs them")
+    job = ConditionalLoop(form, 100, doubles="doubles" not in opencl.skips).job()
+    assert "did not build" not in build(job, "clr_number", "--form", form).output
 
 
 @pytest.mark.large

@@ -139,7 +139,7 @@ def test_ising_has_onsager_and_yangs_magnetisation(clrunner):
 
 @pytest.mark.doubles
 def test_poisson_is_of_second_order(clrunner):
-    run_example(clrunner, "poisson")
+    run_example(clrunner, "poisson", steps=2)
     sides, reported, iterations = summary(clrunner, "poisson", "n", "error", "iterations")
     errors = []
     for n in sides.astype(int):
@@ -168,7 +168,7 @@ def sod_density(speed, gamma=1.4):
 
 
 def test_shock_tube_follows_sods_exact_solution(clrunner):
-    run_example(clrunner, "shock")
+    run_example(clrunner, "shock", n=2000, t_end=0.2, frames=20)
     times = list(series(clrunner, "shock/t.csv").values())
     assert times == pytest.approx(np.arange(1, 21) / 100, abs=1e-15)
     x = (np.arange(2000) + 0.5) / 2000 - 0.5

@@ -1,8 +1,8 @@
 """Seeded jobs with true declarations. Whatever form they run in, and however they are swept,
 extended, stopped and killed, they end with the bytes of one unbroken run with plain launches.
 
-Compiling takes far longer than a job, so the loops come from a pool of fifty, and all else varies.
-With --slow there are 1,250 jobs."""
+Compiling takes far longer than a job, so the loops come from a pool of sixty, and all else varies.
+With --slow there are 1,500 jobs."""
 
 import random
 import re
@@ -16,11 +16,12 @@ import pytest
 from harness import Preload
 from harness.disk import Disk
 from harness.trials import check_same, resumed_step
+from random_conditions import ConditionalLoop
 from random_loops import Loop
 
 pytestmark = [pytest.mark.large, pytest.mark.unsanitized]
 
-FORMS = ["local", "wrapper", "group", "item", "halo"]
+FORMS = ["local", "wrapper", "group", "item", "halo", "ahead"]
 BATCHES = 10  # of one loop for each form
 JOBS_A_LOOP, QUICK_JOBS_A_LOOP = 25, 5
 # The tuner takes up a job of the first length, and one of the second gains from its cached choice.
@@ -35,9 +36,11 @@ class Family:
     """Jobs that share a loop, so that only the first of them compiles."""
 
     def __init__(self, clrunner, form, seed):
-        self.form, self.seed = form, seed
+        self.has_conditions = form == "ahead"  # which take turns with those in `group`
+        self.form, self.seed = "group" if self.has_conditions and seed % 2 else form, seed
         self.is_tuned = form == "group"
         self.has_teams = form == "group" and seed % 2 == 0
+        self.doubles = "doubles" not in clrunner.implementation.skips
         self.reads = seed % 3 == 1
         self.sweeps_integer = seed % 4 == 2
         if self.is_tuned:
@@ -49,6 +52,8 @@ class Family:
 
     def loop(self):
         loop = Loop(self.form, self.seed, small=self.is_tuned, teams=self.has_teams)
+        if self.has_conditions:
+            loop = ConditionalLoop(self.form, self.seed, doubles=self.doubles)
         loop.steps = 150  # places its late branches and its `stop`, whatever a job's length
         return loop.job()
 
@@ -173,7 +178,8 @@ def run_job(clrunner, family, rng, *, is_tuned, cache):
 def test_random_jobs_end_with_the_bytes_of_an_unbroken_plain_run(clrunner, batch, slow):
     each = JOBS_A_LOOP if slow else QUICK_JOBS_A_LOOP
     seen = Counter()
-    for position, form in enumerate(FORMS):
+    forms = FORMS if slow else FORMS[:-1]  # conditions take long to compile
+    for position, form in enumerate(forms):
         family = Family(clrunner, form, batch)
         caches = {1: "only the driver's", 13: "only the driver's"}
         caches |= {2: "cold"} if position == batch % len(FORMS) else {}
@@ -182,7 +188,7 @@ def test_random_jobs_end_with_the_bytes_of_an_unbroken_plain_run(clrunner, batch
             rng = random.Random(f"{form} {batch} {number}")
             is_tuned = family.is_tuned and number % 3 == 0
             seen.update(run_job(clrunner, family, rng, is_tuned=is_tuned, cache=caches.get(number)))
-    jobs = each * len(FORMS)
+    jobs = each * len(forms)
     print(f"of {jobs} jobs: {dict(seen)}")
     assert sum(seen[form] for form in FORMS) >= jobs * 0.6, seen
     assert seen["killed"] >= jobs * 0.25, seen

@@ -19,7 +19,7 @@ _clrunner_examples() {
 }
 
 _clrunner() {
-    local commands="run plan status verify check devices selftest init slurm"
+    local commands="run plan status verify show export check devices selftest init slurm"
     local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
     local word command='' options="--quiet --verbose --help --version"
     local jobs="--out --budget --device --set --only --config"
@@ -36,13 +36,13 @@ _clrunner() {
     done
 
     case $previous in
-    --out) _clrunner_paths -d ;;
+    --out | --to) _clrunner_paths -d ;;
     --config | --metrics) _clrunner_paths -f ;;
     --device) _clrunner_offer -W "auto gpu cpu" ;;
     --parallel) _clrunner_offer -W "auto" ;;
     --form) _clrunner_offer -W "local wrapper group item halo ahead" ;;
     --budget | --set | --only | --max-time | --partition | --time | --grace | --sbatch) ;;
-    --max-array | --driver-memory) ;;
+    --max-array | --driver-memory | --step) ;;
     init) [[ $current != -* ]] && _clrunner_offer -W "$(_clrunner_examples)" ;;
     *) false ;;
     esac && return
@@ -54,7 +54,8 @@ _clrunner() {
         ;;
     plan) options+=" $jobs --no-tune --form --json" ;;
     status) options+=" $jobs --metrics --json" ;;
-    verify) options+=" $jobs --json" ;;
+    verify | show) options+=" $jobs --json" ;;
+    export) options+=" $jobs --to --step --failed" ;;
     check) options+=" $jobs" ;;
     devices) options+=" --config --json" ;;
     selftest) options+=" --device --config --json" ;;

@@ -1,5 +1,5 @@
 /* `clrunner status`. */
-#include "cli/commands.h"
+#include "cli/stored_jobs.h"
 
 #include "base/checked.h"
 #include "base/units.h"
@@ -24,14 +24,10 @@ static const char *kept(const char *string, arena *a) {
     return string == NULL ? NULL : arena_string(a, string);
 }
 
-static void gather(void *context, const service_job *one) {
-    gathering *g = context;
+static void gather(gathering *g, const stored_job *one) {
     arena scratch = {0};
     folder_state stored;
-    output_list outputs = job_output_specs(one->job, &scratch);
-    job_status status =
-        status_read(one->results, one->job->name, one->job->steps, &outputs, &scratch, &stored);
-    status.name = arena_string(g->arena, one->name);
+    job_status status = stored_job_status(one, &scratch, &stored);
     const char **strings[] = {&status.activity, &status.device, &status.reason, &status.host};
     for (size_t i = 0; i < COUNT_OF(strings); i++) {
         *strings[i] = kept(*strings[i], g->arena);
@@ -52,7 +48,8 @@ static void add_row(table *rows, const job_status *status, const char *own_host)
     arena *a = rows->arena;
     bool elsewhere = status->host != NULL && strcmp(status->host, own_host) != 0;
     table_pair(rows, status->name, "%s", job_state_name(status->state));
-    table_cell(rows, "%s/%s", format_count(status->step).text, format_count(status->steps).text);
+    table_cell(rows, "%s/%s", format_count(status->step).text,
+               status->steps != STEPS_UNKNOWN ? format_count(status->steps).text : "?");
     table_cell(rows, "%s", status->activity ? status->activity : progress_rate(status, a));
     table_cell(rows, "%s", progress_left(status, a));
     table_cell(rows, "%s", progress_memory(status, a));
@@ -115,7 +112,11 @@ static void describe(const gathering *g, bool all, text *out) {
 
 exit_status command_status(const invocation *call) {
     gathering g = {.arena = call->arena};
-    exit_status status = service_list(&call->service, &(service_visitor){gather, &g});
+    stored_jobs jobs;
+    exit_status status = stored_jobs_find(call, &jobs);
+    for (uint32_t i = 0; i < jobs.count; i++) {
+        gather(&g, &jobs.items[i]);
+    }
     if (call->line->json) {
         for (uint64_t i = 0; i < g.count; i++) {
             console_print_item(call->console, status_to_json(&g.jobs[i]));

@@ -1,5 +1,5 @@
 /* `clrunner verify`. */
-#include "cli/commands.h"
+#include "cli/stored_jobs.h"
 
 #include "base/json.h"
 #include "base/units.h"
@@ -40,13 +40,11 @@ static json_t *report_to_json(const char *name, bool checked, const verify_repor
     /* clang-format on */
 }
 
-static void verify(void *context, const service_job *one) {
-    verifier *v = context;
+static void verify(verifier *v, const stored_job *one) {
     verify_report report = {0};
     error err;
     arena scratch = {0};
-    output_list outputs = job_output_specs(one->job, &scratch);
-    bool checked = folder_verify(one->folder, &outputs, v->call->service.log, &report, &err);
+    bool checked = folder_verify(one->folder, one->outputs, v->call->service.log, &report, &err);
     if (!checked) {
         error_add_context(&err, "job \"%s\"", one->name);
         v->status = exit_status_combine(v->status, command_failure(v->call, &err));
@@ -65,6 +63,10 @@ static void verify(void *context, const service_job *one) {
 
 exit_status command_verify(const invocation *call) {
     verifier v = {.call = call};
-    exit_status status = service_list(&call->service, &(service_visitor){verify, &v});
+    stored_jobs jobs;
+    exit_status status = stored_jobs_find(call, &jobs);
+    for (uint32_t i = 0; i < jobs.count; i++) {
+        verify(&v, &jobs.items[i]);
+    }
     return exit_status_combine(status, v.status);
 }

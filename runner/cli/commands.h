@@ -18,6 +18,8 @@ exit_status command_run(const invocation *call);
 exit_status command_plan(const invocation *call);
 exit_status command_status(const invocation *call);
 exit_status command_verify(const invocation *call);
+exit_status command_show(const invocation *call);
+exit_status command_export(const invocation *call);
 exit_status command_check(const invocation *call);
 exit_status command_devices(const invocation *call);
 exit_status command_selftest(const invocation *call);

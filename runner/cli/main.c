@@ -1,6 +1,4 @@
-#include "cli/commands.h"
-
-#include "base/file.h"
+#include "cli/stored_jobs.h"
 
 #include <locale.h>
 
@@ -12,14 +10,16 @@ static const struct {
     [COMMAND_STATUS] = {command_status, "jobs"},   [COMMAND_VERIFY] = {command_verify, "jobs"},
     [COMMAND_CHECK] = {command_check, NULL},       [COMMAND_DEVICES] = {command_devices, "devices"},
     [COMMAND_INIT] = {command_init, NULL},         [COMMAND_SLURM] = {command_slurm, NULL},
-    [COMMAND_SELFTEST] = {command_selftest, NULL},
+    [COMMAND_SELFTEST] = {command_selftest, NULL}, [COMMAND_SHOW] = {command_show, "jobs"},
+    [COMMAND_EXPORT] = {command_export, NULL},
 };
 
-/* A folder stands for the jobs.yaml in it, unless it is to be watched. */
+/* A folder stands for the jobs.yaml in it, unless it is to be watched or is a job's results. */
 static const char *job_file_path(const command_line *line, arena *a) {
     const char *given = line->operands.items[0];
     const char *inside = path_join(a, given, "jobs.yaml");
-    return !line->service.watch && file_exists(inside) ? inside : given;
+    bool is_results = COMMANDS[line->command].takes_results && stored_jobs_is_job_folder(given);
+    return !line->service.watch && !is_results && file_exists(inside) ? inside : given;
 }
 
 static exit_status dispatch(invocation *call) {

@@ -58,6 +58,23 @@ static bool take_count(const option_value *v) {
     return take_up_to(v, LIMIT_SWEEP_POINTS, "");
 }
 
+/* Also as the log writes it, "1,000", and as a job file may, "1_000" or "1e6". */
+static bool take_step(const option_value *v) {
+    char *plain = arena_alloc(v->arena, strlen(v->written) + 1, 1);
+    char *end = plain;
+    for (const char *at = v->written; *at != '\0'; at++) {
+        if (*at != '_' && (*at != ',' || strspn(at + 1, DIGITS) != 3)) {
+            *end++ = *at;
+        }
+    }
+    (void)strtod(plain, &end);
+    int64_t step = 0;
+    bool is_step = strspn(plain, DIGITS) > 0 && *end == '\0'
+                   && number_as_integer(number_from_format(plain), &step);
+    *(uint64_t *)v->member = (uint64_t)step + 1;
+    return is_step || fail(v->err, ERROR_INPUT, "\"%s\" is not a whole number from 0", v->written);
+}
+
 static bool take_parallel(const option_value *v) {
     *(uint32_t *)v->member = PARALLEL_AUTO;
     return strcmp(v->written, "auto") == 0 || take_up_to(v, LIMIT_PARALLEL, ", or \"auto\"");
@@ -145,10 +162,13 @@ const command_spec COMMANDS[COMMAND_COUNT] = {
                      "Run the jobs that fit; resume stopped ones, skip finished ones"},
     [COMMAND_PLAN] = {"plan", "JOBS.yaml", 1, 1,
                       "Check the file, build the kernels, itemise each job's memory"},
-    [COMMAND_STATUS] = {"status", "JOBS.yaml", 1, 1,
-                        "Show each job's state, step, rate, time left and memory"},
-    [COMMAND_VERIFY] = {"verify", "JOBS.yaml", 1, 1,
-                        "Check every stored byte against its checksum"},
+    [COMMAND_STATUS] = {"status", "PATH", 1, 1,
+                        "Show each job's state, step, rate, time left and memory", true},
+    [COMMAND_VERIFY] = {"verify", "PATH", 1, 1, "Check every stored byte against its checksum",
+                        true},
+    [COMMAND_SHOW] = {"show", "PATH", 1, 1, "Say what made some results, and what they hold", true},
+    [COMMAND_EXPORT] = {"export", "PATH --to DIR", 1, 1,
+                        "Write a checkpoint's buffers as .npy files, and its vars", true},
     [COMMAND_CHECK] = {"check", "JOBS.yaml", 1, 1,
                        "Find bad accesses, races and wrong values, under Oclgrind"},
     [COMMAND_DEVICES] = {"devices", "", 0, 0, "List the OpenCL devices and their limits"},
@@ -164,13 +184,15 @@ enum {
     PLAN = 1U << COMMAND_PLAN,
     STATUS = 1U << COMMAND_STATUS,
     VERIFY = 1U << COMMAND_VERIFY,
+    SHOW = 1U << COMMAND_SHOW,
+    EXPORT = 1U << COMMAND_EXPORT,
     CHECK = 1U << COMMAND_CHECK,
     DEVICES = 1U << COMMAND_DEVICES,
     SELFTEST = 1U << COMMAND_SELFTEST,
     INIT = 1U << COMMAND_INIT,
     SLURM = 1U << COMMAND_SLURM,
     /* These take all that says which jobs are meant, so one set of options serves them all. */
-    JOBS = RUN | PLAN | STATUS | VERIFY | CHECK | SLURM,
+    JOBS = RUN | PLAN | STATUS | VERIFY | SHOW | EXPORT | CHECK | SLURM,
     ALL = JOBS | DEVICES | SELFTEST | INIT,
 };
 
@@ -205,6 +227,12 @@ const option_spec OPTIONS[] = {
      INTO(take_switch, service.profile), .commands = RUN | SLURM, .for_tasks = true},
     {"--metrics", "FILE", "Keep the jobs' status in FILE, in Prometheus's text format",
      INTO(take_path, service.metrics_path), .commands = RUN | STATUS},
+    {"--to", "DIR", "Write NAME.npy and state.json in this folder", INTO(take_path, export.to),
+     .commands = EXPORT},
+    {"--step", "N", "Take the checkpoint at this step, not the newest",
+     INTO(take_step, export.step_after), .commands = EXPORT},
+    {"--failed", NULL, "Take the state at which a `require` failed",
+     INTO(take_switch, export.failed), .commands = EXPORT},
     {"--partition", "NAME", "Submit to this partition", INTO(take_partition, slurm.partition),
      .commands = SLURM},
     {"--time", "TIME", "Ask for this long at a time, as in 12h or 12:00:00",
@@ -222,7 +250,7 @@ const option_spec OPTIONS[] = {
     {"--config", "FILE", "Read this in place of " CONFIG_DEFAULT_PATH, INTO(take_path, config_path),
      .commands = JOBS | DEVICES | SELFTEST, .for_tasks = true},
     {"--json", NULL, "Print the result as JSON", INTO(take_switch, json),
-     .commands = RUN | PLAN | STATUS | VERIFY | DEVICES | SELFTEST},
+     .commands = RUN | PLAN | STATUS | VERIFY | SHOW | DEVICES | SELFTEST},
     {"--quiet", NULL, "Log only warnings and errors", INTO(take_switch, quiet), .commands = ALL,
      .letter = 'q'},
     {"--verbose", NULL, "Log details too, and show all points of a sweep",

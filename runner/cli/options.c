@@ -126,12 +126,14 @@ static bool read_words(parser *p, error *err) {
     return true;
 }
 
-/* A job may be called "selftest". The empty file that `> selftest` makes is none. */
-static void prefer_job_to_selftest(command_line *line, arena *a) {
-    const char *word = COMMANDS[COMMAND_SELFTEST].name;
+/* A job may be called "selftest", "show" or "export". The empty file that `> selftest` makes is
+ * none. */
+static void prefer_job_to_command(command_line *line, arena *a) {
+    const char *word = COMMANDS[line->command].name;
+    bool may_be_a_job = line->command == COMMAND_SELFTEST || line->command == COMMAND_SHOW
+                        || (line->command == COMMAND_EXPORT && line->export.to == NULL);
     struct stat facts;
-    if (line->command != COMMAND_SELFTEST || line->operands.count > 0 || line->help
-        || stat(word, &facts) != 0) {
+    if (!may_be_a_job || line->operands.count > 0 || line->help || stat(word, &facts) != 0) {
         return;
     }
     if (S_ISDIR(facts.st_mode) ? line->service.watch || file_exists(path_join(a, word, "jobs.yaml"))
@@ -161,7 +163,8 @@ static bool check_command(const command_line *line, error *err) {
 static bool check_operands(const command_line *line, error *err) {
     const command_spec *command = &COMMANDS[line->command];
     if (line->operands.count < command->least_operands) {
-        error_set(err, ERROR_INPUT, "no job file is given");
+        error_set(err, ERROR_INPUT, "no job file is given%s",
+                  command->takes_results ? ", nor a folder of results" : "");
     } else if (line->operands.count > command->most_operands) {
         const char *extra = line->operands.items[command->most_operands];
         error_set(err, ERROR_INPUT, "\"%s\" is one argument too many", extra);
@@ -196,6 +199,12 @@ static bool check_options(const parser *p, error *err) {
         }
         return false;
     }
+    if (line->command == COMMAND_EXPORT && line->export.to == NULL) {
+        return fail(err, ERROR_INPUT, "`export` needs a folder to write to: --to DIR");
+    }
+    if (line->export.failed && line->export.step_after > 0) {
+        return fail(err, ERROR_INPUT, "--failed and --step contradict each other; give one");
+    }
     if (line->quiet && line->verbose) {
         return fail(err, ERROR_INPUT, "--quiet and --verbose contradict each other; give one");
     }
@@ -217,7 +226,7 @@ bool command_line_parse(const char *const *words, uint32_t count, arena *a, comm
     if (!read_words(&p, err)) {
         return false;
     }
-    prefer_job_to_selftest(out, a);
+    prefer_job_to_command(out, a);
     job_overrides *overrides = &out->service.overrides;
     overrides->sets = out->sets.items;
     overrides->set_count = out->sets.count;

@@ -9,6 +9,8 @@ typedef enum {
     COMMAND_PLAN,
     COMMAND_STATUS,
     COMMAND_VERIFY,
+    COMMAND_SHOW,
+    COMMAND_EXPORT,
     COMMAND_CHECK,
     COMMAND_DEVICES,
     COMMAND_SELFTEST,
@@ -22,6 +24,7 @@ typedef struct {
     const char *operands; /* as the usage line shows them */
     uint32_t least_operands, most_operands;
     const char *help;
+    bool takes_results; /* in place of a job file */
 } command_spec;
 
 typedef struct {
@@ -40,6 +43,12 @@ typedef struct {
 } slurm_options;
 
 typedef struct {
+    const char *to;
+    uint64_t step_after; /* 1 + the step, or 0 for the newest */
+    bool failed;
+} export_options;
+
+typedef struct {
     command_id command;
     bool names_command; /* otherwise it is `run` by default */
     string_list operands;
@@ -48,6 +57,7 @@ typedef struct {
     const char *config_path;
     bool json, quiet, verbose, help, version;
     slurm_options slurm;
+    export_options export;
     string_list for_tasks; /* the words that a Slurm task must be given too */
 } command_line;
 

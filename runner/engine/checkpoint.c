@@ -75,8 +75,16 @@ void checkpoint_prepare(engine *e) {
     schedule(e, checkpoint_state_bytes(j));
 }
 
+checkpoint_keeping checkpoint_keeping_of(const job *j) {
+    bool by_steps = j->checkpoint == CHECKPOINT_BY_STEPS;
+    uint64_t every_ns =
+        j->checkpoint == CHECKPOINT_BY_TIME ? j->checkpoint_interval : AUTO_INTERVAL_NS;
+    return (checkpoint_keeping){j->checkpoints_kept, by_steps ? j->checkpoint_interval : 0,
+                                every_ns};
+}
+
 checkpoint_mark checkpoint_mark_of(const engine *e) {
-    return (checkpoint_mark){e->step, e->ended, checkpoint_state_bytes(e->job)};
+    return (checkpoint_mark){e->step, e->ended, checkpoint_state_bytes(e->job), false};
 }
 
 uint64_t checkpoint_next_step(const engine *e) {
@@ -129,8 +137,7 @@ bool checkpoint_walk_state(engine *e, buffer_stream *stream, stream_end *end, vo
     return ok && walk_buffers(e, stream, end, context, err);
 }
 
-static bool write_checkpoint(engine *e, error *err) {
-    checkpoint_mark mark = checkpoint_mark_of(e);
+static bool write_checkpoint(engine *e, checkpoint_mark mark, error *err) {
     batch_pause_watch(&e->batch);
     if (!results_checkpoint_begin(e->store, &mark, err)) {
         return false;
@@ -153,7 +160,7 @@ bool checkpoint_save(engine *e, error *err) {
         return false;
     }
     uint64_t start_ns = clock_now_ns();
-    if (!ring_flush(e->ring, err) || !write_checkpoint(e, err)) {
+    if (!ring_flush(e->ring, err) || !write_checkpoint(e, checkpoint_mark_of(e), err)) {
         return false;
     }
     uint64_t now_ns = clock_now_ns();
@@ -165,6 +172,12 @@ bool checkpoint_save(engine *e, error *err) {
     pace_skip_time(&e->pace, now_ns);
     batch_resume_watch(&e->batch);
     return true;
+}
+
+bool checkpoint_save_failed(engine *e, error *err) {
+    checkpoint_mark mark = checkpoint_mark_of(e);
+    mark.failed = true;
+    return write_checkpoint(e, mark, err) && batch_drain(&e->batch, err);
 }
 
 /* An output that the checkpoint lacks may still take a frame of its step. */

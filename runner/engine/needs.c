@@ -27,7 +27,6 @@ void engine_plan(plan_request *request, arena *a, plan *out) {
         .reader_bytes = DATA_READER_BYTES,
         .checkpoint_disk_bytes =
             results_checkpoint_disk_bytes(checkpoint_state_bytes(j), j->output_count),
-        .checkpoints_on_disk = RESULTS_CHECKPOINTS_ON_DISK,
         .output_disk_bytes = disk_bytes,
     };
     plan_make(request, a, out);

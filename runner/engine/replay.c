@@ -49,7 +49,8 @@ bool replay_first_contents(engine *e, error *err) {
 }
 
 bool replay_newest_checkpoint(engine *e, error *err) {
-    checkpoint_mark mark = {e->checkpoint_step, false, checkpoint_state_bytes(e->job)};
+    checkpoint_mark mark = {.step = e->checkpoint_step,
+                            .state_bytes = checkpoint_state_bytes(e->job)};
     uint64_t first_step = e->link->first_step;
     e->breaking = false;
     batch_pause_watch(&e->batch);

@@ -40,6 +40,7 @@ static bool open_store(engine *e, bool *resumed, checkpoint_mark *mark, error *e
         .steps = e->order->steps,
         .made_on = arena_printf(&e->arena, "%s (%s)", facts->name, facts->driver),
         .log = e->what->log,
+        .keeping = checkpoint_keeping_of(e->job),
     };
     batch_pause_watch(&e->batch);
     if (!results_open(&request, &e->arena, &e->store, resumed, mark, err)) {
@@ -188,12 +189,28 @@ static bool run(engine *e, engine_report *report, error *err) {
     return ok;
 }
 
-/* After a failure that is not the device's: lets it come to rest, and keeps the frames that led to
- * a failed `require`, which are what its user will want to see. */
-static bool settle(engine *e, const error *cause) {
+/* Says whether the device is still sound. */
+static bool keep_failed_state(engine *e, error *cause) {
+    error err;
+    if (e->store == NULL || !e->order->plan->keeps_failed_state) {
+        return true;
+    }
+    if (!checkpoint_save_failed(e, &err)) {
+        log_warning(e->what->log, "the state at which `require` failed is not kept: %s",
+                    err.message);
+        return err.kind != ERROR_DEVICE && batch_drain(&e->batch, &err);
+    }
+    error_append(cause, "\n  `clrunner export` with --failed gives the state at that moment.");
+    return true;
+}
+
+/* After a failure that is not the device's: lets it come to rest, and keeps the frames and the
+ * state of a failed `require`, which are what its user will want to see. */
+static bool settle(engine *e, error *cause) {
     error ignored;
     return cause->kind != ERROR_DEVICE && (e->device == NULL || batch_drain(&e->batch, &ignored))
-           && (cause->kind != ERROR_JOB || ring_flush(e->ring, &ignored));
+           && (cause->kind != ERROR_JOB
+               || (ring_flush(e->ring, &ignored) && keep_failed_state(e, cause)));
 }
 
 bool engine_run(const engine_job *what, const engine_order *order, engine_report *report,

@@ -152,6 +152,7 @@ void profile_report(const engine *e, const engine_report *report);
 /* checkpoint.c */
 uint64_t checkpoint_state_bytes(const job *j);
 void checkpoint_prepare(engine *e);
+checkpoint_keeping checkpoint_keeping_of(const job *j);
 checkpoint_mark checkpoint_mark_of(const engine *e);
 uint64_t checkpoint_next_step(const engine *e); /* UINT64_MAX unless they go by steps */
 /* Passes the whole state by `end`. One walk saves, restores and digests, so they cannot disagree.
@@ -159,4 +160,5 @@ uint64_t checkpoint_next_step(const engine *e); /* UINT64_MAX unless they go by 
 MUST_USE bool checkpoint_walk_state(engine *e, buffer_stream *stream, stream_end *end,
                                     void *context, error *err);
 MUST_USE bool checkpoint_save(engine *e, error *err); /* nothing, if off or this step has one */
+MUST_USE bool checkpoint_save_failed(engine *e, error *err); /* once device and ring are at rest */
 MUST_USE bool checkpoint_restore(engine *e, const checkpoint_mark *mark, error *err);

@@ -115,6 +115,8 @@ typedef enum {
     CHECKPOINT_OFF,
 } checkpoint_mode;
 
+#define CHECKPOINTS_ALL UINT64_MAX
+
 typedef struct job_names job_names;
 
 typedef struct {
@@ -150,6 +152,7 @@ typedef struct {
 
     checkpoint_mode checkpoint;
     uint64_t checkpoint_interval; /* nanoseconds or steps */
+    uint64_t checkpoints_kept;    /* from 2; CHECKPOINTS_ALL */
     uint64_t stall_timeout_ns;    /* the default where not given */
     bool fuse;
 } job;

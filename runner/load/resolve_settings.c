@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #define DEFAULT_STALL_TIMEOUT_NS (3600 * SECOND_NS)
+#define MOST_CHECKPOINTS_COUNTED 10000
 
 static bool read_device_and_budget(resolver *r) {
     const node *device = r->written.at[KEY_JOB_DEVICE];
@@ -76,7 +77,7 @@ static uint32_t length_of_count(const resolver *r, const node *n) {
     return job_name_meaning(r->job, NULL, n->text).kind == NAME_PARAM ? n->count : length - unit;
 }
 
-static bool read_checkpoint(resolver *r, const node *n) {
+static bool read_interval(resolver *r, const node *n) {
     job *j = r->job;
     bool is_on = true;
     bool is_bare_number = n != NULL && n->count == strspn(n->text, "0123456789_");
@@ -94,6 +95,32 @@ static bool read_checkpoint(resolver *r, const node *n) {
     return (!is_bare_number && read_duration(r, n, &j->checkpoint_interval))
            || node_expect(
                n, 0, "auto, off, a duration such as 10min, or a count such as 5000 steps", r->err);
+}
+
+static bool read_keep(resolver *r, const node *n) {
+    job *j = r->job;
+    j->checkpoints_kept = 2;
+    if (n == NULL) {
+        return true;
+    }
+    if (j->checkpoint == CHECKPOINT_OFF) {
+        return fail_at(r->err, n->place, "they are off, so there are none to keep");
+    }
+    if (strcasecmp(n->text, "all") == 0) {
+        j->checkpoints_kept = CHECKPOINTS_ALL;
+        return true;
+    }
+    return (read_count(r, n, 2, &j->checkpoints_kept)
+            && (j->checkpoints_kept <= MOST_CHECKPOINTS_COUNTED
+                || fail_at(r->err, n->place, "the count is above the limit of %s; write all",
+                           format_count(MOST_CHECKPOINTS_COUNTED).text)))
+           || fail_within(r->err, "keep");
+}
+
+static bool read_checkpoint(resolver *r, const node *n) {
+    fields f = {.at[KEY_CHECKPOINT_EVERY] = n};
+    return (n == NULL || n->kind != NODE_MAP || fields_read(n, GROUP_CHECKPOINT, &f, r->err))
+           && read_interval(r, f.at[KEY_CHECKPOINT_EVERY]) && read_keep(r, f.at[KEY_KEEP]);
 }
 
 bool resolve_settings(resolver *r) {

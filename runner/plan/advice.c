@@ -162,7 +162,9 @@ static const char *ways_out(const plan_request *request, const plan *p, arena *a
                             other_limits_passed(request, p, a));
     }
     if (limit->scope == SCOPE_DISK) {
-        second = "write less: a larger `every`, a `slice` or a `reduce`";
+        second = p->job->checkpoints_kept > 2
+                     ? "give `keep` a smaller count, or write less"
+                     : "write less: a larger `every`, a `slice` or a `reduce`";
     } else if (shrinking_helps(request, p)) {
         second = shrink_advice(p, sufficient_bytes(request, p) - limit->bytes, a);
     }

@@ -50,7 +50,6 @@ typedef struct {
     uint64_t writer_bytes;
     uint64_t reader_bytes; /* for each file that is open */
     uint64_t checkpoint_disk_bytes;
-    uint32_t checkpoints_on_disk;
     const uint64_t *output_disk_bytes; /* by output */
 } plan_needs;
 
@@ -115,6 +114,7 @@ typedef struct {
     uint64_t ram_bytes; /* the part of the total that is in the machine's RAM */
     uint64_t disk_bytes;
     uint64_t sure_disk_bytes; /* without frames that `when` or `stop` may spare */
+    bool keeps_failed_state;  /* there is room for the state at which a `require` fails */
     uint64_t supervisor_bytes;
     uint64_t context_bytes; /* the driver's own on a GPU; 0 before the build */
     uint64_t build_bytes;

@@ -200,18 +200,59 @@ static void add_output(lister *l, uint32_t index, bool may_stop) {
     l->plan->sure_disk_bytes = capped_add(l->plan->sure_disk_bytes, unsure ? 0 : bytes);
 }
 
+static bool has_require(const job *j) {
+    for (uint32_t id = 0; id < j->stage_count; id++) {
+        if (j->stages[id]->kind == STAGE_REQUIRE) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Beside those of the schedule, there is that of the last step or a stop, and perhaps the first. A
+ * clock may ask for one at any step. No draft is written while a failed state takes its room. */
+static void add_checkpoints(lister *l, bool may_stop) {
+    const job *j = l->job;
+    bool by_steps = j->checkpoint == CHECKPOINT_BY_STEPS;
+    uint64_t most = j->steps / (by_steps ? j->checkpoint_interval : 1) + 2;
+    uint64_t kept = clamp_u64(j->checkpoints_kept, 2, most);
+    bool unsure = kept > 2 && (may_stop || (!by_steps && j->checkpoints_kept == CHECKPOINTS_ALL));
+    uint64_t each_bytes = l->request->needs.checkpoint_disk_bytes;
+    l->plan->keeps_failed_state = has_require(j);
+    add(l, WHERE_DISK, "checkpoints", capped_mul(kept + 1, each_bytes),
+        arena_printf(l->arena, "%s%s generations of %s, and the one being written%s",
+                     unsure ? "at most " : "", kept == 2 ? "two" : format_count(kept).text,
+                     format_bytes(each_bytes).text,
+                     l->plan->keeps_failed_state ? " or a failed state" : ""));
+    l->plan->sure_disk_bytes =
+        capped_add(l->plan->sure_disk_bytes, capped_mul((unsure ? 2 : kept) + 1, each_bytes));
+}
+
+/* A job that wants no checkpoints is not refused for the sake of this one. */
+static void add_failed_state(lister *l) {
+    uint64_t bytes = l->request->needs.checkpoint_disk_bytes;
+    bool fits = has_require(l->job);
+    for (uint32_t i = 0; i < l->request->limit_count; i++) {
+        const plan_limit *limit = &l->request->limits[i];
+        fits = fits
+               && (limit->scope != SCOPE_DISK || limit->passing
+                   || capped_add(l->sums[WHERE_DISK], bytes) <= limit->bytes);
+    }
+    l->plan->keeps_failed_state = fits;
+    if (fits) {
+        add(l, WHERE_DISK, "failed state", bytes, "only if a `require` fails");
+    }
+}
+
 static void add_disk(lister *l) {
     bool may_stop = job_may_stop_early(l->job);
     for (uint32_t i = 0; i < l->job->output_count; i++) {
         add_output(l, i, may_stop);
     }
     if (l->job->checkpoint != CHECKPOINT_OFF) {
-        uint64_t each_bytes = l->request->needs.checkpoint_disk_bytes;
-        uint64_t bytes = capped_mul(l->request->needs.checkpoints_on_disk, each_bytes);
-        add(l, WHERE_DISK, "checkpoints", bytes,
-            arena_printf(l->arena, "two generations of %s, and the one being written",
-                         format_bytes(each_bytes).text));
-        l->plan->sure_disk_bytes = capped_add(l->plan->sure_disk_bytes, bytes);
+        add_checkpoints(l, may_stop);
+    } else {
+        add_failed_state(l);
     }
 }
 

@@ -28,7 +28,8 @@ static samples samples_of(const job_status *s) {
     bool has_rate = s->steps_per_second > 0;
     return (samples){{
         {"step", "gauge", "Steps completed.", (double)s->step},
-        {"steps", "gauge", "Steps of the whole job.", (double)s->steps},
+        {"steps", "gauge", "Steps of the whole job.",
+         s->steps != UINT64_MAX ? (double)s->steps : UNKNOWN},
         {"steps_per_second", "gauge", "The recent rate.", has_rate ? s->steps_per_second : UNKNOWN},
         {"left_seconds", "gauge", "Time left at the recent rate.",
          has_rate ? (double)s->left_ns / (double)SECOND_NS : UNKNOWN},

@@ -56,7 +56,7 @@ static json_t *member_to_json(member_kind kind, const void *member) {
         return json_safe_string(*(const char *const *)member);
     }
     uint64_t count = *(const uint64_t *)member;
-    return kind == AS_COUNT || (count != 0 && count != UINT64_MAX) ? json_size(count) : json_null();
+    return (kind == AS_COUNT || count != 0) && count != UINT64_MAX ? json_size(count) : json_null();
 }
 
 json_t *status_to_json(const job_status *status) {

@@ -1,6 +1,7 @@
 #include "service/queue.h"
 
 #include "admit/admission.h"
+#include "admit/kept_source.h"
 #include "base/clock.h"
 #include "base/units.h"
 
@@ -51,6 +52,7 @@ static job_status status_at_rest(const prepared *p) {
 }
 
 void queue_settle_done(queue *q, const prepared *p) {
+    kept_source_mend(p);
     bool tallied = is_tallied(q, p->entry);
     q->done_count += tallied;
     log_say(q->workload->supervisor->log, tallied ? LOG_LEVEL_DETAIL : LOG_LEVEL_INFO,

@@ -1,5 +1,6 @@
 #include "service/running_job.h"
 
+#include "admit/kept_source.h"
 #include "admit/met_variants.h"
 #include "base/checked.h"
 #include "base/clock.h"
@@ -35,6 +36,11 @@ static void write_status(running_job *s) {
 
 static void write_report(running_job *s, uint64_t run_ns) {
     error err;
+    bool lacks_source = !s->has_source;
+    s->has_source = true;
+    if (lacks_source && !kept_source_write(s->job, &s->lock, &err)) {
+        log_warning(supervisor_of(s)->log, "%s: %s", s->job->subject, err.message);
+    }
     if (!report_write(s->job, &s->lock, &s->status, run_ns, &err)) {
         log_warning(supervisor_of(s)->log, "%s: %s", s->job->subject, err.message);
     }
@@ -101,7 +107,9 @@ bool running_job_open(queue *q, prepared *p, uint64_t growth_bytes, running_job 
     if (opened && !finished) {
         begin_status(s);
         s->has_recorded = p->stored.stage == STORED_NOTHING;
-        opened = !s->has_recorded || report_write(p, &s->lock, &s->status, 0, err);
+        s->has_source = p->stored.stage == STORED_NOTHING;
+        opened = (!s->has_source || kept_source_write(p, &s->lock, err))
+                 && (!s->has_recorded || report_write(p, &s->lock, &s->status, 0, err));
     }
     *out = opened && !finished ? s : NULL;
     if (*out == NULL) {

@@ -42,6 +42,7 @@ typedef struct {
     /* Stored results may prove damaged once the worker reads them, and then stay as they are. So
      * over them job.json waits until the worker has started, and the status at most a second. */
     bool has_recorded;
+    bool has_source; /* the copy of the job, which waits likewise */
     job_status status;
     status_meter meter;
     uint64_t status_due_ns;

@@ -24,6 +24,7 @@ typedef struct {
     /* An #include has one of these. */
     source_file *target;
     const char *problem;
+    const char *name; /* by which `target` was found */
 } source_directive;
 
 struct source_file {

@@ -19,8 +19,6 @@ typedef struct {
     const job *job;
     arena *arena;
     program_source_files *out;
-    const char **folders; /* the job's `include`, then its -I options */
-    uint32_t folder_count;
     known_file *known;
     uint32_t known_count;
     name_table known_by_inode;
@@ -51,7 +49,7 @@ static const char *unquoted(const char *word, arena *a) {
 static void take_folders(loader *l) {
     arena *a = l->arena;
     for (uint32_t i = 0; i < l->job->include_folder_count; i++) {
-        *ARENA_PUSH(a, l->folders, l->folder_count) = l->job->include_folders[i];
+        *ARENA_PUSH(a, l->out->folders, l->out->folder_count) = l->job->include_folders[i];
     }
     text options = {.arena = a};
     const char *at = l->job->options;
@@ -61,7 +59,8 @@ static void take_folders(loader *l) {
             continue;
         }
         const char *folder = unquoted(word[2] != '\0' ? word + 2 : take_word(&at, a), a);
-        *ARENA_PUSH(a, l->folders, l->folder_count) = path_join(a, l->job->folder, folder);
+        *ARENA_PUSH(a, l->out->folders, l->out->folder_count) =
+            path_join(a, l->job->folder, folder);
     }
     l->out->options = text_string(&options);
 }
@@ -174,8 +173,8 @@ static bool included_name(const char *written, arena *a, const char **name, erro
 static bool fail_not_found(const loader *l, const source_file *from, const char *written,
                            const char *name, error *err) {
     error_set(err, ERROR_INPUT, "cannot find \"%s\" beside %s", name, from->path);
-    for (uint32_t i = 0; i < l->folder_count; i++) {
-        error_append(err, "%s%s", i == 0 ? " or in " : ", ", l->folders[i]);
+    for (uint32_t i = 0; i < l->out->folder_count; i++) {
+        error_append(err, "%s%s", i == 0 ? " or in " : ", ", l->out->folders[i]);
     }
     if (written[0] == '<') {
         error_append(err, "; OpenCL C has no standard headers, and its functions need none");
@@ -199,9 +198,10 @@ static bool open_included(loader *l, const source_file *from, source_directive *
     if (!included_name(written, l->arena, &name, err)) {
         return false;
     }
-    for (uint32_t i = 0; i <= l->folder_count; i++) {
-        const char *folder = i == 0 ? from->folder : l->folders[i - 1];
+    for (uint32_t i = 0; i <= l->out->folder_count; i++) {
+        const char *folder = i == 0 ? from->folder : l->out->folders[i - 1];
         if (is_file_at(folder, name)) {
+            d->name = name;
             return open_file(l, path_join(l->arena, folder, name), &d->target, err);
         }
     }

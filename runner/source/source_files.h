@@ -25,8 +25,10 @@ typedef struct program_source_files {
     name_table params, defines; /* the job's, to explain an error by */
     source_file **files;        /* each once, the job's own first */
     uint32_t count;
-    source_file **roots; /* by the job's sources */
-    const char *options; /* the job's, less its -I folders */
+    source_file **roots;  /* by the job's sources */
+    const char *options;  /* the job's, less its -I folders */
+    const char **folders; /* the job's `include`, then those */
+    uint32_t folder_count;
     source_fault *faults;
     uint32_t fault_count;
     arena *arena;            /* which holds all this */

@@ -2,8 +2,8 @@
  * checksum.
  *
  * 1. A generation appears by rename, once it is durable, and is never changed.
- * 2. Two are kept, of different steps where there are such. A third goes only when both are
- *    durable.
+ * 2. At least two are kept, of different steps where there are such. Another goes only when both
+ *    are durable.
  * 3. The file "newest" is written after the generation that it names is durable. It tells a
  *    checkpoint that was lost from one that never was. */
 #pragma once
@@ -12,7 +12,7 @@
 #include "store/growing_file.h"
 #include "store/progress_record.h"
 
-/* More are left only by damage, or by hand. */
+/* A resume goes back no further. */
 #define CHECKPOINT_MOST_LISTED 8
 
 typedef struct {
@@ -36,6 +36,7 @@ typedef struct {
     uint64_t step;
     uint64_t head_bytes;
     uint64_t state_bytes;
+    int64_t recorded_at;
 } checkpoint_facts;
 
 checkpoint_facts checkpoint_facts_of(const stored_progress *head);
@@ -46,14 +47,20 @@ MUST_USE bool checkpoint_check_state(const file *folder, checkpoint_facts facts,
 /* Writes generations one after another, and allocates nothing. */
 typedef struct {
     const file *folder;
+    checkpoint_keeping keeping;
+    uint64_t *earlier; /* the generations before `older`, the oldest first; NULL if all are kept */
+    uint64_t earlier_count;
     checkpoint_facts older;
     checkpoint_facts newest;
     checkpoint_facts next; /* the one being written */
     stream draft;
 } checkpoint_writer;
 
-/* Deletes "done", the draft and every generation but the writer's two, durably. */
-MUST_USE bool checkpoint_forget_others(const checkpoint_writer *w, bool went_back, error *err);
+checkpoint_writer checkpoint_writer_new(const file *folder, checkpoint_keeping keeping, arena *a);
+
+/* Takes in the generations before the writer's two that are to be kept. Durably deletes the others,
+ * the draft, "done", and a failed state, whose room the next draft needs. */
+MUST_USE bool checkpoint_forget_others(checkpoint_writer *w, bool went_back, error *err);
 
 /* `head` is the encoded record of `mark`. */
 MUST_USE bool checkpoint_begin(checkpoint_writer *w, const checkpoint_mark *mark, const void *head,

@@ -20,4 +20,12 @@ typedef struct {
     uint64_t step;
     bool ended;           /* a `stop` made this step the last */
     uint64_t state_bytes; /* the engine's stream, which the store does not look into */
+    bool failed;          /* a `require` failed within this step: it is stored apart */
 } checkpoint_mark;
+
+/* Which checkpoints stay. Zeros keep the newest two. Where more are kept, one that is off the job's
+ * schedule, as that of a stop is, stays only until the next. */
+typedef struct {
+    uint64_t count; /* UINT64_MAX for all */
+    uint64_t every_steps, every_ns;
+} checkpoint_keeping;

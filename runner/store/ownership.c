@@ -10,6 +10,7 @@
 #include "store/history/amendment.h"
 #include "store/history/changed_outputs.h"
 #include "store/series.h"
+#include "store/source_folder.h"
 
 #include <errno.h>
 #include <string.h>
@@ -321,7 +322,7 @@ static bool remove_outputs(const ownership *o, error *err) {
 }
 
 static bool remove_hidden(const file *folder, error *err) {
-    bool ok = true;
+    bool ok = source_folder_remove(folder, err);
     for (file_listing l = {folder, .path = LAYOUT_HIDDEN}; file_listing_next(&l, &ok, err);) {
         file_name name = layout_name(LAYOUT_HIDDEN "/%s", l.name);
         ok = strcmp(name.text, LAYOUT_LOCK) == 0 || strcmp(name.text, LAYOUT_DISCARDING) == 0

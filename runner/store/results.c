@@ -15,7 +15,7 @@
 #include <string.h>
 #include <time.h>
 
-/* Stack and scratch memory while opening, and the libraries' code. */
+/* Stack and scratch memory while opening, the list of kept checkpoints, and the libraries' code. */
 #define OPENING_BYTES (384 * KIB)
 #define RESTORE_CACHED_BYTES (16 * MIB)
 
@@ -71,7 +71,7 @@ static results *new_results(const results_request *request, arena *a) {
     const char *made_on = request->made_on != NULL ? request->made_on : "";
     r->lock = request->lock;
     r->folder = &request->lock->folder;
-    r->checkpoints.folder = r->folder;
+    r->checkpoints = checkpoint_writer_new(r->folder, request->keeping, a);
     r->progress = (stored_progress){
         .identity = request->identity,
         .made_on = arena_copy(a, made_on, strnlen(made_on, PROGRESS_MADE_ON_BYTES)),
@@ -145,7 +145,7 @@ static bool resume(results *r, const results_request *request, const checkpoint_
 }
 
 static bool start_afresh(results *r, error *err) {
-    return !file_exists_in(r->folder, LAYOUT_DONE)
+    return (!file_exists_in(r->folder, LAYOUT_DONE) && !file_exists_in(r->folder, LAYOUT_FAILED))
            || checkpoint_forget_others(&r->checkpoints, false, err);
 }
 
@@ -220,10 +220,10 @@ bool results_wait(results *r, uint64_t ticket, error *err) {
 }
 
 /* Makes the outputs durable, and encodes the record that says how far they reach. Gives its size,
- * or 0 on failure. */
+ * or 0 on failure. No run goes on from a failed state, so that leaves the outputs alone. */
 static uint64_t secure_outputs(results *r, const checkpoint_mark *mark, const record_kind *kind,
                                error *err) {
-    if (!writer_secure(r->writer, mark->step, kind == &DONE_RECORD, err)) {
+    if (!mark->failed && !writer_secure(r->writer, mark->step, kind == &DONE_RECORD, err)) {
         return 0;
     }
     r->progress.mark = *mark;
@@ -233,7 +233,8 @@ static uint64_t secure_outputs(results *r, const checkpoint_mark *mark, const re
 }
 
 bool results_checkpoint_begin(results *r, const checkpoint_mark *mark, error *err) {
-    uint64_t record_bytes = secure_outputs(r, mark, &CHECKPOINT_RECORD, err);
+    uint64_t record_bytes =
+        secure_outputs(r, mark, mark->failed ? &FAILURE_RECORD : &CHECKPOINT_RECORD, err);
     return (record_bytes > 0
             && checkpoint_begin(&r->checkpoints, mark, r->record, record_bytes, err))
            || writer_fail(r->writer, err);

@@ -23,10 +23,8 @@ typedef struct {
      * another, or with another version of clrunner, gives a warning. */
     const char *made_on;
     const logger *log;
+    checkpoint_keeping keeping;
 } results_request;
-
-/* Two generations are kept while a third is written. */
-#define RESULTS_CHECKPOINTS_ON_DISK 3
 
 /* For the plan: the host memory of an open `results`, its thread and libraries included; the
  * most that an output of `frames` frames takes on disk; and one checkpoint's size. */

@@ -6,6 +6,7 @@
 #include "store/claim.h"
 #include "store/history/changed_outputs.h"
 #include "store/series.h"
+#include "store/source_folder.h"
 #include "store/stored_file.h"
 
 #include <string.h>
@@ -129,6 +130,28 @@ static bool was_given_up(const verifier *v, const output_list *wanted, const out
            && !file_exists_in(v->folder, layout_track(output, TRACK_DATA).visible.text);
 }
 
+/* A run may remove it at any moment. */
+static bool verify_failed_state(verifier *v, arena *a, error *err) {
+    stored_progress head;
+    bool is_sound = progress_read(v->folder, GENERATION_FAILED, a, &head, err)
+                    && checkpoint_check_state(v->folder, checkpoint_facts_of(&head), err);
+    return !file_exists_in(v->folder, LAYOUT_FAILED)
+           || count(v, is_sound, head.source.is_newer,
+                    head.source.size_bytes + head.mark.state_bytes + sizeof(uint64_t), err);
+}
+
+/* It is no result, so it counts only if it is damaged. Until the job is done, a runner may be
+ * writing it. */
+static bool verify_source(verifier *v, error *err) {
+    source_copy kept;
+    if (!v->is_done || !source_folder_exists(v->folder)
+        || source_folder_check(v->folder, &kept, err) || lock_test(v->folder->path).is_held) {
+        return true;
+    }
+    error_append(err, "; the next run of the job writes it again");
+    return count(v, false, false, 0, err);
+}
+
 bool folder_verify(const char *folder, const output_list *wanted, const logger *log,
                    verify_report *report, error *err) {
     *report = (verify_report){0};
@@ -148,6 +171,7 @@ bool folder_verify(const char *folder, const output_list *wanted, const logger *
         ok = progress_find(&newest, stored.outputs[i].name) != NULL
              || verify_removed(v, &stored.outputs[i], &a, err);
     }
+    ok = ok && verify_failed_state(&v, &a, err) && verify_source(&v, err);
     arena_free(&a);
     return ok;
 }

@@ -1,14 +1,17 @@
-"""What `checkpoint: auto` costs, and whether a resume slows down as the outputs grow."""
+"""What `checkpoint: auto` and `export` cost, and whether a resume slows down as outputs grow."""
 
+import json
 import math
 import re
+import shlex
 import statistics
 import time
 
-from harness import BenchError, Row
+from harness import BenchError, Contender, Row
 from models import Work
 
 CHECKPOINTS = 3
+EXPORT_BYTES = 64 << 20
 
 
 def auto(bench):
@@ -50,4 +53,25 @@ def resume(bench):
     yield Row(f"Resuming behind {40 * few:,} MiB of frames", "a tenth of them", *medians, 0.9)
 
 
-CASES = {"checkpoints": auto, "resume": resume}
+def export(bench):
+    """Both sides read the checkpoint from the disk, and sync what they write. The export cannot
+    take more memory than it may: its address space is held to that."""
+    rows = bench.scaled(4096 // 8)  # eight buffers, with rows of 1 MiB
+    buffers = {f"u{i}": {"type": "uint", "shape": [rows, 2**18], "fill": i + 1} for i in range(8)}
+    job = {"name": "job", "buffers": buffers, "steps": 0}
+    job_file = bench.write("jobs.yaml", json.dumps({"jobs": [job]}))
+    bench.call([bench.binary, job_file, "--out", bench.folder / "stored"])
+    stored, to = bench.folder / "stored" / "job", bench.folder / "exported"
+    checkpoint = stored / ".clrunner" / "checkpoint.1"
+
+    def cold(command):
+        forget = f"dd if={shlex.quote(str(checkpoint))} iflag=nocache count=0 status=none"
+        return Contender(["sh", "-c", f'{forget} && exec "$@"', "-", *command], to)
+
+    ours = cold(["prlimit", f"--as={EXPORT_BYTES}", bench.binary, "export", stored, "--to", to])
+    theirs = cold(["dd", f"if={checkpoint}", f"of={to}/copy", "bs=4M", "conv=fsync"])
+    work = f"Exporting {8 * rows:,} MiB in {EXPORT_BYTES >> 20} MiB of memory"
+    yield Row(work, "`dd`", *bench.race(ours, theirs, warm=False), 0.8)
+
+
+CASES = {"checkpoints": auto, "resume": resume, "export": export}

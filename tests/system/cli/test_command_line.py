@@ -12,7 +12,19 @@ import pytest
 import congruential as lcg
 from harness.runner import ROOT
 
-COMMANDS = ["run", "plan", "status", "verify", "check", "devices", "selftest", "init", "slurm"]
+COMMANDS = [
+    "run",
+    "plan",
+    "status",
+    "verify",
+    "show",
+    "export",
+    "check",
+    "devices",
+    "selftest",
+    "init",
+    "slurm",
+]
 EXAMPLES = sorted(path.parent.name for path in ROOT.glob("jobs/*/jobs.yaml"))
 
 
@@ -68,6 +80,12 @@ def test_version_is_the_projects(clrunner):
         ("jobs.yaml status", "the command goes before the file"),
         ("devices jobs.yaml", "one argument too many"),
         ("plan jobs.yaml --restart", "`plan` does not take --restart, which is for `run`"),
+        ("export jobs.yaml", "--to DIR"),
+        ("export jobs.yaml --to x --step -1", "whole number"),
+        ("export jobs.yaml --to x --step 1.5", "whole number"),
+        ("export jobs.yaml --to x --step 1,5", "whole number"),
+        ("export jobs.yaml --to x --step 99999999999999999999", "whole number"),
+        ("export jobs.yaml --to x --step 0 --failed", "contradict"),
         ("jobs.yaml -q -v", "contradict"),
         ("jobs.yaml --watch --restart", "never deletes results"),
         ("missing.yaml", "missing.yaml"),
@@ -218,7 +236,13 @@ def test_the_manual_gives_each_option_its_commands(options):
 def test_the_manual_names_every_json_key_and_metric(clrunner):
     clrunner.jobs(lcg.job())
     manual = (ROOT / "docs" / "commands.md").read_text()
-    for command in ("plan jobs.yaml", "status jobs.yaml", "verify jobs.yaml", "devices"):
+    for command in (
+        "plan jobs.yaml",
+        "status jobs.yaml",
+        "verify jobs.yaml",
+        "show jobs.yaml",
+        "devices",
+    ):
         printed = json.dumps(clrunner.run(*command.split(), "--json").json)
         assert {
             key for key in re.findall(r'"(\w+)":', printed) if f"`{key}`" not in manual

@@ -68,10 +68,14 @@ class Trial:
         """An extension that has not begun yet leaves the shorter job's files."""
         check_loadable(self.folder, self.unbroken(()), self.unbroken(LONGER))
 
+    def copy_in(self, folder):
+        return snapshot(folder / ".clrunner", "source")
+
     def recover(self, options, what):
         try:
             result = self.run(*options)
             check_same(self.folder, self.unbroken(options))
+            assert self.copy_in(self.folder) == self.copy_in(self.unbroken(options))
             if "already" not in result.stderr:
                 assert not [*self.folder.rglob("*.tmp"), *self.folder.rglob("*.part")]
         except AssertionError as error:
@@ -132,6 +136,12 @@ def test_the_nth_call_fails_or_is_the_last(trial, slow, fault, name, count):
         trial.recover(afterwards, what)
 
 
+def is_copying(calls):
+    """Whether the last call is for the copy of the job, which a resumed run goes on without."""
+    paths = [call.path for call in calls if not call.path.endswith("/.clrunner")]
+    return "/source" in calls[-1].path or any("/source" in path for path in paths[-20:])
+
+
 def check_failure(result, calls, what):
     failed = [index for index, call in enumerate(calls) if call.error == errno.EIO]
     if not failed:
@@ -143,6 +153,7 @@ def check_failure(result, calls, what):
     else:
         is_tidying = call.name in ("mkdir", "remove")
         is_remark = any(word in call.path for word in REMARKS)
+        is_remark |= "warning" in result.stderr and is_copying(calls[: failed[0] + 1])
         is_report = call.path == "results/j" and "job.json" in calls[failed[0] - 1].path
         assert is_tidying or is_remark or is_report, what
     if call.name == "sync" and call.path.endswith((".npy", ".part", ".csv", ".png")):

@@ -1,0 +1,32 @@
+/* The jobs that a command's PATH stands for, as far as their results go: those of a job file, or
+ * those whose folders lie in a folder that has no job file. */
+#pragma once
+
+#include "cli/commands.h"
+
+#define STEPS_UNKNOWN UINT64_MAX
+
+typedef struct {
+    const char *name;               /* as it is shown */
+    const char *folder;             /* the job's */
+    const char *part;               /* its place among PATH's jobs, as a relative path */
+    const char *results, *own_name; /* as `status_read` takes them */
+    uint64_t steps;                 /* STEPS_UNKNOWN if neither a job file nor the folder tells */
+    const output_list *outputs;     /* those of the job file, for their names; or NULL */
+} stored_job;
+
+typedef struct {
+    stored_job *items;
+    uint32_t count;
+} stored_jobs;
+
+/* Whether the path is a job's own folder, which comes before any other meaning. */
+bool stored_jobs_is_job_folder(const char *path);
+
+/* Logs its failures, and gives their exit status. The list is in the invocation's arena. */
+exit_status stored_jobs_find(const invocation *call, stored_jobs *out);
+
+/* The same, and to find none is bad input. */
+exit_status stored_jobs_require(const invocation *call, stored_jobs *out);
+
+job_status stored_job_status(const stored_job *one, arena *a, folder_state *stored);

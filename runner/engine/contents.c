@@ -8,6 +8,8 @@
 #include <math.h>
 #include <string.h>
 
+_Static_assert(COLUMN_LENGTH <= PHILOX_LONGEST_RUN, "a run fills a column");
+
 #define SHARE_ELEMENTS 16384
 /* A column ends with its row, so that the outer indices are the same all through it, unless rows
  * are shorter than this. */

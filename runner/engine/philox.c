@@ -4,19 +4,28 @@
 
 #include <math.h>
 #include <string.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+#define ROUNDS 10
+#define MULTIPLIER_0 0xD2511F53
+#define MULTIPLIER_1 0xCD9E8D57
+#define KEY_STEP_0 0x9E3779B9
+#define KEY_STEP_1 0xBB67AE85
 
 philox_block philox(philox_block counter, uint64_t key) {
     uint32_t key0 = (uint32_t)key;
     uint32_t key1 = (uint32_t)(key >> 32);
     philox_block x = counter;
 #pragma GCC unroll 10
-    for (int round = 0; round < 10; round++) {
-        uint64_t product0 = UINT64_C(0xD2511F53) * x.word[0];
-        uint64_t product1 = UINT64_C(0xCD9E8D57) * x.word[2];
+    for (int round = 0; round < ROUNDS; round++) {
+        uint64_t product0 = (uint64_t)MULTIPLIER_0 * x.word[0];
+        uint64_t product1 = (uint64_t)MULTIPLIER_1 * x.word[2];
         x = (philox_block){{(uint32_t)(product1 >> 32) ^ x.word[1] ^ key0, (uint32_t)product1,
                             (uint32_t)(product0 >> 32) ^ x.word[3] ^ key1, (uint32_t)product0}};
-        key0 += 0x9E3779B9;
-        key1 += 0xBB67AE85;
+        key0 += KEY_STEP_0;
+        key1 += KEY_STEP_1;
     }
     return x;
 }
@@ -29,17 +38,14 @@ static uint64_t second_half(philox_block block) {
     return (uint64_t)block.word[2] << 32 | block.word[3];
 }
 
+/* The first 53 bits, in two parts that more processors can convert as vectors. */
 static double fraction_of(uint64_t bits) {
-    return (double)(int64_t)(bits >> 11) * 0x1p-53;
+    return (int32_t)(bits >> 33) * 0x1p-31 + (int32_t)(bits >> 11 & 0x3FFFFF) * 0x1p-53;
 }
 
-double philox_uniform(philox_block block) {
-    return fraction_of(first_half(block));
-}
-
-uint64_t philox_integer(philox_block block, uint64_t last) {
+static uint64_t integer_of(uint64_t first, uint64_t second, uint64_t last) {
     __uint128_t count = (__uint128_t)last + 1;
-    return (uint64_t)((first_half(block) * count + (second_half(block) * count >> 64)) >> 64);
+    return (uint64_t)((first * count + (second * count >> 64)) >> 64);
 }
 
 /* log(m 2^e) = e log 2 + 2 atanh((m - 1) / (m + 1)), by that function's series. For a normal x
@@ -75,32 +81,92 @@ static double series_sin(double angle) {
 }
 
 /* Box and Muller's transform. Half a turn gives the sine all of its values. */
+static double normal_of(uint64_t first, uint64_t second) {
+    double radius = sqrt(-2 * series_log(1 - fraction_of(first)));
+    return radius * series_sin(M_PI * (fraction_of(second) - 0.5));
+}
+
+double philox_uniform(philox_block block) {
+    return fraction_of(first_half(block));
+}
+
+uint64_t philox_integer(philox_block block, uint64_t last) {
+    return integer_of(first_half(block), second_half(block), last);
+}
+
 double philox_normal(philox_block block) {
-    double radius = sqrt(-2 * series_log(1 - fraction_of(first_half(block))));
-    return radius * series_sin(M_PI * (fraction_of(second_half(block)) - 0.5));
+    return normal_of(first_half(block), second_half(block));
 }
 
 /* Runs --------------------------------------------------------------------------------------- */
 
-static philox_block block_at(philox_run run, uint64_t i) {
-    uint64_t counter = run.first + i;
-    return philox((philox_block){{(uint32_t)counter, (uint32_t)(counter >> 32)}}, run.key);
-}
+typedef struct {
+    uint64_t first[PHILOX_LONGEST_RUN], second[PHILOX_LONGEST_RUN];
+} halves;
 
-VECTORISED void philox_uniforms(philox_run run, double *out) {
-    for (uint64_t i = 0; i < run.count; i++) {
-        out[i] = philox_uniform(block_at(run, i));
+#ifdef __x86_64__
+/* Compilers do not find the one instruction that multiplies 32 bits by 32 to 64. Each word lies in
+ * the low half of a lane, and what is above it never counts. */
+__attribute__((target("avx2"))) static void make_by_fours(philox_run run, halves *out) {
+    typedef uint64_t four __attribute__((vector_size(32)));
+    for (uint32_t i = 0; i < run.count; i += 4) {
+        four counters = run.first + i + (four){0, 1, 2, 3};
+        four x[4] = {counters, counters >> 32};
+        uint32_t key0 = (uint32_t)run.key, key1 = (uint32_t)(run.key >> 32);
+#pragma GCC unroll 10
+        for (int round = 0; round < ROUNDS; round++) {
+            four product0 = (four)_mm256_mul_epu32((__m256i)x[0], _mm256_set1_epi64x(MULTIPLIER_0));
+            four product1 = (four)_mm256_mul_epu32((__m256i)x[2], _mm256_set1_epi64x(MULTIPLIER_1));
+            x[0] = product1 >> 32 ^ x[1] ^ key0;
+            x[1] = product1;
+            x[2] = product0 >> 32 ^ x[3] ^ key1;
+            x[3] = product0;
+            key0 += KEY_STEP_0;
+            key1 += KEY_STEP_1;
+        }
+        four first = x[0] << 32 | (x[1] & UINT32_MAX), second = x[2] << 32 | (x[3] & UINT32_MAX);
+        memcpy(out->first + i, &first, sizeof first);
+        memcpy(out->second + i, &second, sizeof second);
+    }
+}
+#endif
+
+static void make_halves(philox_run run, halves *out) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2")) {
+        make_by_fours(run, out);
+        return;
+    }
+#endif
+    for (uint32_t i = 0; i < run.count; i++) {
+        uint64_t counter = run.first + i;
+        philox_block block =
+            philox((philox_block){{(uint32_t)counter, (uint32_t)(counter >> 32)}}, run.key);
+        out->first[i] = first_half(block);
+        out->second[i] = second_half(block);
     }
 }
 
-VECTORISED void philox_integers(philox_run run, uint64_t last, uint64_t *out) {
+VECTORISED void philox_uniforms(philox_run run, double *out) {
+    halves made;
+    make_halves(run, &made);
     for (uint64_t i = 0; i < run.count; i++) {
-        out[i] = philox_integer(block_at(run, i), last);
+        out[i] = fraction_of(made.first[i]);
+    }
+}
+
+void philox_integers(philox_run run, uint64_t last, uint64_t *out) {
+    halves made;
+    make_halves(run, &made);
+    for (uint64_t i = 0; i < run.count; i++) {
+        out[i] = integer_of(made.first[i], made.second[i], last);
     }
 }
 
 VECTORISED void philox_normals(philox_run run, double *out) {
+    halves made;
+    make_halves(run, &made);
     for (uint64_t i = 0; i < run.count; i++) {
-        out[i] = philox_normal(block_at(run, i));
+        out[i] = normal_of(made.first[i], made.second[i]);
     }
 }

@@ -21,6 +21,8 @@ uint64_t philox_integer(philox_block block, uint64_t last);
 /* Mean 0 and standard deviation 1. */
 double philox_normal(philox_block block);
 
+#define PHILOX_LONGEST_RUN 256
+
 /* The same, from the blocks of `count` consecutive counters, which fill a block's first two words.
  */
 typedef struct {

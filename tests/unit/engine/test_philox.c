@@ -46,8 +46,25 @@ static void the_series_agree_with_the_maths_library(void **state) {
     }
 }
 
+static void runs_equal_single_blocks(void **state) {
+    (void)state;
+    philox_run run = {.key = UINT64_MAX - 5, .first = UINT32_MAX - 101, .count = 255};
+    double uniforms[255], normals[255];
+    uint64_t integers[255];
+    philox_uniforms(run, uniforms);
+    philox_normals(run, normals);
+    philox_integers(run, 999, integers);
+    for (uint32_t i = 0; i < run.count; i++) {
+        uint64_t at = run.first + i;
+        philox_block block = philox((philox_block){{(uint32_t)at, (uint32_t)(at >> 32)}}, run.key);
+        assert_true(uniforms[i] == philox_uniform(block) && normals[i] == philox_normal(block));
+        assert_int_equal(integers[i], philox_integer(block, 999));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(runs_equal_single_blocks),
         cmocka_unit_test(known_answers),
         cmocka_unit_test(extreme_blocks_stay_in_range),
         cmocka_unit_test(the_series_agree_with_the_maths_library),

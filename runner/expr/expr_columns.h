@@ -1,5 +1,5 @@
 /* Evaluates an `init` formula at many consecutive elements at once. What is the same for all of
- * them, as `sin(i0)` is along a row, is computed once. Takes under 80 KiB of stack. */
+ * them, as `sin(i0)` is along a row, is computed once. Takes under 128 KiB of stack. */
 #pragma once
 
 #include "expr/column.h"

@@ -113,7 +113,7 @@ const char *obstacle_to_team(const form_survey *s, const loop_stage *stage) {
                             "equals its `global`",
                             label, found.words[TRAIT_GROUP], format_count(groups).text);
     }
-    if (memcmp(r->local, first->range.local, sizeof r->local) != 0) {
+    if (first && memcmp(r->local, first->range.local, sizeof r->local) != 0) {
         return arena_printf(s->arena, "%s uses `%s` in a work-group of another shape than %s",
                             label, found.words[TRAIT_GROUP], first->stage->label);
     }

@@ -138,7 +138,7 @@ static void commit_heap(uint64_t bytes) {
 void engine_seal(engine *e) {
     commit_heap(e->layout->queue_bytes);
     arena_seal(&e->arena);
-    pace_begin(&e->pace, e->layout->batch_commands,
+    pace_begin(&e->pace, PACE_MOST_WORK,
                capped_add(e->layout->headroom_bytes, e->order->growth_bytes),
                holdings_bytes(&e->holdings), clock_now_ns());
     e->first_gpu_bytes = e->link->gpu_bytes;

@@ -5,12 +5,15 @@
 
 #include "base/common.h"
 
+/* Work is commands, and also steps that take none of their own, and so no room in the queue. */
+#define PACE_MOST_WORK 2048
+
 typedef struct {
     uint64_t most_work;
     uint64_t room_bytes; /* how far memory may grow; half of it is the alarm */
     uint64_t first_bytes;
 
-    uint64_t work; /* the length of the next batch, in commands */
+    uint64_t work; /* the length of the next batch */
     bool cautious; /* batches are slow or unknown, so none should be queued behind another */
     bool outgrown;
 

@@ -40,7 +40,9 @@ static bool take_pace(engine *e, error *err) {
 }
 
 bool steps_keep_pace(engine *e, error *err) {
-    return unpaced_work(e) < e->pace.work || take_pace(e, err);
+    uint64_t commands = device_command_count(e->device) - e->batch.marked_commands;
+    return (unpaced_work(e) < e->pace.work && commands < e->layout->batch_commands)
+           || take_pace(e, err);
 }
 
 static bool run_section(engine *e, job_section section, error *err) {

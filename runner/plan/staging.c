@@ -16,7 +16,8 @@
 /* A block lists one step, or one var's frame, for each of this many of its bytes. */
 #define BLOCK_BYTES_PER_STEP 128
 
-#define USUAL_BATCH_COMMANDS 2048
+/* A longer queue falls out of the cache; with a much shorter one, the waits begin to count. */
+#define USUAL_BATCH_COMMANDS 1024
 #define SMALLEST_BATCH_COMMANDS 512
 /* Two batches are queued at once, and a waiting command takes about 1 KiB of the driver's heap. */
 #define QUEUE_BYTES_PER_COMMAND 2560

@@ -35,7 +35,7 @@ bool trial_rewind(trial *t, error *err) {
     bool ok = ring_flush(e->ring, err) && replay_first_contents(e, err);
     e->checkpoint_due = false;
     e->checkpoint_due_ns = UINT64_MAX;
-    pace_begin(&e->pace, e->layout->batch_commands, UINT64_MAX, 0, clock_now_ns());
+    pace_begin(&e->pace, PACE_MOST_WORK, UINT64_MAX, 0, clock_now_ns());
     e->paced_work = device_command_count(e->device) + e->idle_work;
     return ok && steps_set_up(e, err) && ring_flush(e->ring, err) && batch_drain(&e->batch, err);
 }

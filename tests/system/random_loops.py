@@ -174,7 +174,7 @@ class Loop:
             mix = f"0.4f * TILE(1) - 0.3f * TILE(5) + 1e-3f * ({whole})"
         self.code += f"""
 #undef TILE
-#define TILE(k) tile[(i + k) % {self.items}]
+#define TILE(k) tile[(i + k) % ({self.items})]
 {required} kernel void {name}(global const {self.type} *from, global {self.type} *to,
         int now{parameter}) {{
     int i = place();

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define MOST_RIM_ROWS 2
+#define WIDEST_VECTOR_BYTES 64
 /* A turn of a loop around a row of one item takes three. The rest is left for built-in functions.
  */
 #define TURNS_PER_ROW 6
@@ -244,6 +245,18 @@ static void write_inside_facts(generator *g, uint32_t length, uint32_t edge) {
     }
 }
 
+void generate_wide_pragma(generator *g) {
+    uint32_t bytes = sizeof(float);
+    for (uint32_t i = 0; i < g->input_count; i++) {
+        if (g->inputs[i].kind == INPUT_BUFFER) {
+            scalar_type type = g->survey->job->buffers[g->inputs[i].index].type.scalar;
+            bytes = (uint32_t)max_u64(bytes, scalar_bytes(type));
+        }
+    }
+    text_printf(&g->out, "#ifdef __AVX512F__\n#pragma clang loop vectorize_width(%u)\n#endif\n",
+                WIDEST_VECTOR_BYTES / bytes);
+}
+
 /* With the grid's edges apart, the compiler
  * can drop the kernel's tests for them from the inside, and vectorise what is left. */
 void generate_row(generator *g, uint32_t n, const launch_range *items, uint32_t width) {
@@ -268,6 +281,9 @@ void generate_row(generator *g, uint32_t n, const launch_range *items, uint32_t 
         write_calls(g, n, 0, edge);
         text_add(&g->out, "    }\n");
     }
+    if (g->has_wide_rows) {
+        generate_wide_pragma(g);
+    }
     open_row_loop(g);
     write_inside_facts(g, length, edge);
     close_row_loop(g, n);
@@ -281,6 +297,7 @@ void generate_row(generator *g, uint32_t n, const launch_range *items, uint32_t 
 
 void generate_kernel_head(generator *g) {
     bool restricts = !form_fuses(g->shape->kind) && !g->opaque[0];
+    text_add(&g->out, g->has_wide_rows ? "__attribute__((min_vector_width(512))) " : "");
     text_printf(&g->out, "kernel void " GENERATED_KERNEL "(%s) {\n",
                 restricts ? "clr_restricted" : "clr_declared");
 }
@@ -345,6 +362,7 @@ generated_program generate_program(form_subject subject, const form_shape *chose
     launch_range range = form->generate(&g);
     text whole = {.arena = &passing};
     text_printf(&whole, "#define clr_variable_bytes %" PRIu64 "\n", team_variable_bytes(&s));
+    text_add(&whole, "#define clr_unknown_zero get_global_offset(0)\n");
     write_kernels(&g, &whole);
     define_inputs(&g, &whole);
     text_add(&whole, text_string(&g.out));

@@ -71,6 +71,7 @@ struct generator {
     const char *source; /* what a form puts in place of the job's own; or NULL */
     uint32_t large_tasks;
     launch_range partner_range;
+    bool has_wide_rows; /* their insides get `generate_wide_pragma` */
     text out;
 };
 
@@ -80,6 +81,9 @@ uint32_t generate_computed_input(generator *g, const bound_argument *argument);
 
 /* clr_row_N, which calls clr_call_N for `width` items. The last piece takes what is left over. */
 void generate_row(generator *g, uint32_t n, const launch_range *items, uint32_t width);
+
+/* Before a loop over items. Left alone, the compiler would use half of an AVX-512 vector. */
+void generate_wide_pragma(generator *g);
 
 /* The kernel's head; a closing brace is due. */
 void generate_kernel_head(generator *g);

@@ -13,8 +13,12 @@
 #include "base/checked.h"
 #include "base/units.h"
 #include "fusion/candidates.h"
+#include "fusion/folding.h"
 #include "fusion/generator.h"
 #include "fusion/obstacles.h"
+#include "fusion/subscripts.h"
+
+#include <stdlib.h>
 
 /* The least items in a slab, so that moving the front costs little. A flat slab is one loop. */
 #define SLAB_ITEMS 128
@@ -22,6 +26,7 @@
 #define LEAST_SLABS_PER_CORE 32
 /* What a core has to itself on most processors. */
 #define OWN_CACHE_BYTES (512 * KIB)
+#define MOST_EDGE_ITEMS 4
 #define LEAST_DEPTH 2
 #define USUAL_DEPTH 8
 #define MOST_DEPTH 16
@@ -104,15 +109,46 @@ static const char *obstacle(const form_survey *s, const loop_stage *unused) {
     return why || !unmarked ? why : request_for_halo(s, unmarked);
 }
 
+/* The items in a row of the grid that a flat range walks through; 0 if that is not known. */
+static uint64_t flat_row_items(const form_survey *s) {
+    const job_stage *stage = s->largest->stage;
+    const bound_kernel *kernel = &s->binding->kernels[stage->id];
+    const char *divisor = s->largest->range.rank == 1 && !form_is_opaque(s, s->largest)
+                              ? subscripts_first_divisor(s->source, stage->kernel.name, s->arena)
+                              : NULL;
+    int64_t items = divisor ? strtoll(divisor, NULL, 0) : 0;
+    for (uint32_t i = 0; divisor && i < kernel->signature->facts.argument_count; i++) {
+        int64_t value = 0;
+        if (strcmp(kernel->arguments[i].declared->name, divisor) == 0
+            && form_bakes(&kernel->arguments[i], &value)) {
+            items = value;
+        }
+    }
+    return items >= 2 * VECTOR_ITEMS && extent_of(s->largest) % (uint64_t)items == 0
+               ? (uint64_t)items
+               : 0;
+}
+
+static bool has_room(const form_survey *s, uint64_t width) {
+    return extent_of(s->largest) / width >= LEAST_DEPTH * step_span(s, (uint32_t)width);
+}
+
 static uint32_t slab_width(const form_survey *s) {
-    uint64_t extent = extent_of(s->largest);
-    bool is_flat = s->largest->range.rank == 1;
-    uint64_t width =
-        is_flat ? FLAT_SLAB_ITEMS : divide_up(SLAB_ITEMS, form_stage_items(s->largest) / extent);
-    width = min_u64(width, extent / cores_of(s) / LEAST_SLABS_PER_CORE);
-    width = is_flat && width > VECTOR_ITEMS ? round_down(width, VECTOR_ITEMS) : width;
-    bool fits = width > 0 && extent / width >= LEAST_DEPTH * step_span(s, (uint32_t)width);
-    return fits ? (uint32_t)width : 1;
+    uint64_t extent = extent_of(s->largest), row = flat_row_items(s);
+    uint64_t most = max_u64(1, extent / cores_of(s) / LEAST_SLABS_PER_CORE);
+    uint64_t width = min_u64(most, divide_up(SLAB_ITEMS, form_stage_items(s->largest) / extent));
+    if (row > 0 && has_room(s, round_up(width, row))) {
+        width = round_up(width, row);
+    } else if (s->largest->range.rank == 1) {
+        width = max_u64(1, round_down(min_u64(most, FLAT_SLAB_ITEMS), VECTOR_ITEMS));
+    }
+    return has_room(s, width) ? (uint32_t)width : 1;
+}
+
+/* A stencil mostly reaches as far along a row as across the rows. */
+static uint32_t edge_items(const form_survey *s) {
+    uint64_t halo = s->largest->range.rank > 1 ? s->largest->stage->kernel.halo : 1;
+    return form_is_opaque(s, s->largest) ? 0 : (uint32_t)clamp_u64(halo, 1, MOST_EDGE_ITEMS);
 }
 
 static uint64_t bytes_of_a_step(const form_survey *s) {
@@ -135,12 +171,10 @@ static void offer(const form_survey *s, const loop_stage *unused, form_offers *o
     uint64_t cached_slabs = OWN_CACHE_BYTES / max_u64(1, bytes_of_a_step(s) / slabs);
     uint64_t depth = clamp_u64(2 * cached_slabs / span, USUAL_DEPTH, MOST_DEPTH);
     depth = clamp_u64(slabs / cores_of(s) / span, LEAST_DEPTH, depth);
-    bool has_edges = s->largest->range.rank > 1 && !form_is_opaque(s, s->largest);
-    form_rank rank = form_stage_items(s->largest) > SMALL_GRID_ITEMS ? RANK_BEST : RANK_OTHER;
-    form_offer(
-        offers, rank,
-        (form_shape){
-            .width = width, .edge = has_edges, .depth = (uint32_t)depth, .local = {1, 1, 1}});
+    form_shape blocked = {
+        .width = width, .edge = edge_items(s), .depth = (uint32_t)depth, .local = {1, 1, 1}};
+    form_offer(offers, form_stage_items(s->largest) > SMALL_GRID_ITEMS ? RANK_BEST : RANK_OTHER,
+               blocked);
 }
 
 /* The kernel --------------------------------------------------------------------------------- */
@@ -151,24 +185,47 @@ static uint64_t band_count(const form_survey *s, const form_shape *chosen) {
     return min_u64(most, cores * clamp_u64(most / cores / BAND_TRIANGLES, 1, MOST_BANDS_PER_CORE));
 }
 
-/* The Nth stage's items in clr_slab. The last slab takes the positions that are left over. */
-static void write_slab(generator *g, uint32_t n) {
-    const launch_range *items = &g->stages[n]->range;
-    uint32_t width = g->shape->width, extent = (uint32_t)extent_of(g->stages[n]);
-    if (items->rank == 1) {
-        text_printf(&g->out, "            clr_row_%u(clr_slab, 0, 0, clr_passed);\n", n);
-        return;
-    }
+/* Has the Nth stage, which is flat, called by row and column. LLVM works these out by itself for a
+ * power of two, and to be told would then only keep it from vectorising. */
+static void write_unflattening(generator *g, uint32_t n, uint64_t row) {
     text_printf(&g->out,
-                "            int clr_end = clr_slab == %1$u ? %2$u : (clr_slab + 1) * %3$u;\n"
-                "            for (int clr_p = clr_slab * %3$u; clr_p < clr_end; clr_p++)\n",
-                extent / width - 1, extent, width);
-    if (items->rank == 3) {
-        text_printf(&g->out, "            for (int clr_y = 0; clr_y < %" PRIu64 "; clr_y++)\n",
-                    items->global[1]);
+                "static clr_inline void clr_flat_%1$u(int clr_x, int clr_y, int clr_z, "
+                "clr_declared) {\n"
+                "    int clr_i = clr_y * %2$u + clr_x;\n"
+                "    clr_assume(clr_i >= 0);\n"
+                "#if %2$u & (%2$u - 1)\n"
+                "    clr_assume(clr_x == clr_i %% %2$u);\n"
+                "    clr_assume(clr_y == clr_i / %2$u);\n"
+                "#endif\n"
+                "    clr_call_%1$u(clr_i, 0, 0, clr_passed);\n}\n"
+                "#define clr_call_%1$u clr_flat_%1$u\n",
+                n, (uint32_t)row);
+}
+
+/* clr_slab_N, for the Nth stage's items in a slab. The last takes the positions left over. */
+static void write_slab(generator *g, uint32_t n, uint64_t flat_row) {
+    launch_range items = g->stages[n]->range;
+    uint32_t width = g->shape->width;
+    if (items.rank == 1 && flat_row > 0 && width % flat_row == 0 && !g->opaque[n]) {
+        write_unflattening(g, n, flat_row);
+        items = (launch_range){.rank = 2, .global = {flat_row, items.global[0] / flat_row, 1}};
+        width /= (uint32_t)flat_row;
     }
-    text_printf(&g->out, "                clr_row_%u(0, %s, clr_passed);\n", n,
-                items->rank == 3 ? "clr_y, clr_p" : "clr_p, 0");
+    generate_row(g, n, &items, items.rank == 1 ? width : (uint32_t)items.global[0]);
+    text_printf(&g->out, "static clr_inline void clr_slab_%u(int clr_slab, clr_declared) {\n", n);
+    uint32_t extent = (uint32_t)items.global[items.rank - 1];
+    if (items.rank > 1) {
+        text_printf(&g->out,
+                    "    int clr_end = clr_slab == %1$u ? %2$u : (clr_slab + 1) * %3$u;\n"
+                    "    for (int clr_p = clr_slab * %3$u; clr_p < clr_end; clr_p++)\n",
+                    extent / width - 1, extent, width);
+    }
+    if (items.rank == 3) {
+        text_printf(&g->out, "    for (int clr_y = 0; clr_y < %" PRIu64 "; clr_y++)\n",
+                    items.global[1]);
+    }
+    static const char *const places[] = {"clr_slab, 0, 0", "0, clr_p, 0", "0, clr_y, clr_p"};
+    text_printf(&g->out, "        clr_row_%u(%s, clr_passed);\n}\n", n, places[items.rank - 1]);
 }
 
 static void write_kernel_stage(generator *g, uint32_t n, uint32_t slabs) {
@@ -179,7 +236,7 @@ static void write_kernel_stage(generator *g, uint32_t n, uint32_t slabs) {
                 "            clr_assume(clr_slab >= 0);\n"
                 "            clr_assume(clr_slab < %3$u);\n",
                 generate_input(g, INPUT_PASS, 0), g->passes.for_one_step++, slabs);
-    write_slab(g, n);
+    text_printf(&g->out, "            clr_slab_%u(clr_slab, clr_passed);\n", n);
     text_printf(&g->out,
                 "        }\n        clr_lag += clr_alone ? 0 : %" PRIu64 ";\n"
                 "        clr_fence(CLK_GLOBAL_MEM_FENCE);\n",
@@ -207,12 +264,26 @@ static void write_front(generator *g, uint32_t slabs) {
     text_add(&g->out, "    }\n}\n");
 }
 
-static launch_range generate(generator *g) {
-    uint32_t width = g->shape->width, slabs = (uint32_t)extent_of(g->survey->largest) / width;
+/* Data in the cache can keep the widest vectors busy, which the compiler would not choose. */
+static void ask_for_vectors(generator *g) {
+    const form_survey *s = g->survey;
+    bool is_specialised = folding_goes_by_expression(s->source, s->device);
     for (uint32_t n = 0; n < g->stage_count; n++) {
-        const launch_range *items = &g->stages[n]->range;
+        is_specialised &= !g->opaque[n];
+    }
+    if (is_specialised) {
+        g->source = subscripts_ease(s->source, g->out.arena);
+        g->has_wide_rows = true;
+    }
+}
+
+static launch_range generate(generator *g) {
+    uint32_t slabs = (uint32_t)extent_of(g->survey->largest) / g->shape->width;
+    uint64_t flat_row = flat_row_items(g->survey);
+    ask_for_vectors(g);
+    for (uint32_t n = 0; n < g->stage_count; n++) {
         if (g->stages[n]->launches) {
-            generate_row(g, n, items, items->rank == 1 ? width : (uint32_t)items->global[0]);
+            write_slab(g, n, flat_row);
         }
     }
     write_front(g, slabs);

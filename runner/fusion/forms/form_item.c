@@ -11,7 +11,6 @@
 #define MOST_CARRIED_OPERATIONS 160
 /* In a turn of the loop that carries: enough vectors that none waits for its own last result. */
 #define TURN_ITEMS 64
-#define WIDEST_VECTOR_BYTES 64
 
 /* An item's elements would be other bytes in each type. */
 static const char *retyping_obstacle(const form_survey *s, const bound_kernel *kernel,
@@ -121,19 +120,8 @@ static void write_carried_steps(generator *g, bool calls) {
     }
 }
 
-static uint32_t widest_scalar_bytes(const generator *g) {
-    uint32_t bytes = sizeof(float);
-    for (uint32_t i = 0; i < g->input_count; i++) {
-        if (g->inputs[i].kind == INPUT_BUFFER) {
-            scalar_type type = g->survey->job->buffers[g->inputs[i].index].type.scalar;
-            bytes = (uint32_t)max_u64(bytes, scalar_bytes(type));
-        }
-    }
-    return bytes;
-}
-
 /* An item's values are loaded once and stored once, so their layout hardly matters. Left alone,
- * the compiler would use half of an AVX-512 vector, and one vector at a time. */
+ * the compiler would use one vector at a time. */
 static void write_carrying_row(generator *g) {
     uint32_t length = (uint32_t)g->survey->largest->range.global[0], width = g->shape->width;
     text_add(&g->out, "static clr_inline void clr_carry(int clr_x, int clr_y, int clr_z, "
@@ -143,14 +131,13 @@ static void write_carrying_row(generator *g) {
                 "}\nstatic clr_inline void clr_carry_row(int clr_piece, int clr_y, int clr_z, "
                 "clr_restricted) {\n"
                 "    int clr_from = clr_piece * %1$u;\n"
-                "    int clr_to = clr_from + %1$u + (clr_piece == %2$u ? %3$u : 0);\n"
-                "#ifdef __AVX512F__\n#pragma clang loop vectorize_width(%4$u)\n#endif\n"
-                "#pragma clang loop vectorize(assume_safety) interleave_count(4)\n"
-                "    for (int clr_x = clr_from; clr_x < clr_to; clr_x++) {\n"
-                "        clr_assume(clr_x >= 0);\n"
-                "        clr_carry(clr_x, clr_y, clr_z, clr_passed);\n    }\n}\n",
-                width, length / width - 1, length % width,
-                WIDEST_VECTOR_BYTES / widest_scalar_bytes(g));
+                "    int clr_to = clr_from + %1$u + (clr_piece == %2$u ? %3$u : 0);\n",
+                width, length / width - 1, length % width);
+    generate_wide_pragma(g);
+    text_add(&g->out, "#pragma clang loop vectorize(assume_safety) interleave_count(4)\n"
+                      "    for (int clr_x = clr_from; clr_x < clr_to; clr_x++) {\n"
+                      "        clr_assume(clr_x >= 0);\n"
+                      "        clr_carry(clr_x, clr_y, clr_z, clr_passed);\n    }\n}\n");
 }
 
 /* It leaves a lone step to the other loop, which does not rely on `independent`. */

@@ -81,6 +81,38 @@ def test_kernels_with_other_halos_and_ranks_around_a_ring_of_rows(clrunner):
     assert np.array_equal(clrunner.load("j/u.npy"), states(job)[-1])
 
 
+SUBSCRIPTS = """
+constant int DX[3] = {-2, 0, 1};
+kernel void flat(global const uint *u, global uint *v, int n, int rows) {
+    int i = get_global_id(0), x = i % n, y = i / n;
+    size_t wide = x;
+    uint sum = (x - 5) % 3 + (x + 1) % -4 + (wide + 3 * n) % 7 + min((uchar)(x * 20), (uchar)99);
+    for (int k = 0; k < 3; k++)
+        sum = 3 * sum + u[(y + k - 1 + rows) % rows * n + (x + DX[k] + n) % n];
+    v[i] = sum + u[clamp(y - 1, 0, rows - 1) * n + min(clamp(x + 2, 3, n), n - 1)] / 2;
+}"""
+
+
+@pytest.mark.parametrize("n", [24, pytest.param(32, marks=pytest.mark.slow)])
+def test_subscripts_that_wrap_and_clamp_over_a_flat_range(clrunner, n):
+    """These are rewritten for the compiler's sake, and so are the rows."""
+    grid = {"type": "uint", "shape": [ROWS, n], "init": "i0 * i0 + 7 * i1"}
+    stage = {"kernel": "flat", "global": "rows * n", "halo": "2 * n"}
+    keys = {"params": {"n": n, "rows": ROWS}, "buffers": {"u": grid, "v": grid}}
+    clrunner.jobs(grid_job(stage, {"swap": ["u", "v"]}, code=SUBSCRIPTS, **keys))
+    said = clrunner.run(*HALO).output
+    assert "not specialised" not in str(clrunner.plan(*HALO[:3]))
+    assert "form halo agreed" in said
+    y, x = np.indices((ROWS, n))
+    u = y * y + 7 * x
+    for _ in range(53):
+        total = np.fmod(x - 5, 3) + (x + 1) % 4 + (x + 3 * n) % 7 + np.minimum(x * 20 % 256, 99)
+        for dy, dx in (-1, -2), (0, 0), (1, 1):
+            total = 3 * total + u[(y + dy) % ROWS, (x + dx) % n]
+        u = (total + u[np.maximum(y - 1, 0), np.clip(x + 2, 3, n - 1)] // 2) % 2**32
+    assert np.array_equal(clrunner.load("j/u.npy"), u)
+
+
 def test_a_false_halo_is_reported_and_ignored(clrunner):
     """It is false even within one step."""
     job = grid_job(pull("u", "v", 9, halo=1), pull("v", "u", 9, halo=1))

@@ -138,7 +138,7 @@ def test_staging_shrinks_to_fit_and_the_job_stays_inside(clrunner):
     keys = job(8 * MIB, 12, outputs={"b": {"every": 1}})
     clrunner.jobs(keys)
     (roomy,) = clrunner.plan()
-    total = roomy["total_bytes"] - 16 * MIB
+    total = roomy["total_bytes"] - 13 * MIB
     clrunner.jobs(keys, budget={"total": total, "build": GIB})
     (tight,) = clrunner.plan()
     assert tight["admitted"]

@@ -2,6 +2,7 @@
 
 #include "admit/builder.h"
 #include "admit/tune.h"
+#include "base/units.h"
 
 static bool blame_results(prepared *p, error *err) {
     p->blames_results = true;
@@ -15,11 +16,19 @@ static bool check_folder(prepared *p, error *err) {
     if (!prepare_identity(p, err)) {
         return false;
     }
-    if (!p->identified || prepare_starts_afresh(p) || !file_exists(p->folder)) {
+    if (!p->identified || workload_starts_afresh(p->workload, p->entry)
+        || !file_exists(p->folder)) {
         return true;
     }
     folder_request request = prepare_folder_request(p);
-    return folder_check(&request, err) || blame_results(p, err);
+    if (folder_check(&request, err)) {
+        return true;
+    }
+    if (p->job->start.is_given) {
+        branch b = prepare_branch(p);
+        parent_advise(&b, &p->starting_state, err);
+    }
+    return blame_results(p, err);
 }
 
 static bool check_failure_mark(prepared *p, error *err) {
@@ -35,18 +44,23 @@ static bool check_failure_mark(prepared *p, error *err) {
 }
 
 static bool review_folder(prepared *p, bool *finished, error *err) {
-    if (prepare_starts_afresh(p) || !file_exists(p->folder)) {
+    if (workload_starts_afresh(p->workload, p->entry) || !file_exists(p->folder)) {
         return true;
     }
     if (!prepare_stored(p, FOLDER_AT(p->folder), err)) {
         return blame_results(p, err);
     }
-    if (p->stored.stage != STORED_NOTHING) {
+    p->record->has_state = p->stored.stage != STORED_NOTHING;
+    if (p->record->has_state) {
         if (!check_folder(p, err)) {
             return false;
         }
         if (p->identified
             && !folder_is_finished(p->folder, &p->stored, p->job->steps, finished, err)) {
+            if (p->job->start.is_given) {
+                error_append(err, "\n  Both figures count the %s steps before its `start`.",
+                             format_count(p->job->start.step).text);
+            }
             return blame_results(p, err);
         }
     }

@@ -93,6 +93,11 @@ static bool add_job(composer *c, uint32_t entry, const job *j, const program_sou
     if (node_find(*out, "steps") != node_find(written_map_of(written, entry), "steps")) {
         *out = settle_step_params(*out, j, source, a);
     }
+    if (j->start.results != NULL && node_find(node_find(*out, "start"), "step") == NULL) {
+        /* Those results may be taken further. */
+        const node *step = node_of_text(arena_printf(a, "%" PRIu64, j->start.step), a);
+        *out = node_with(*out, "start", node_with(node_find(*out, "start"), "step", step, a), a);
+    }
     copied_source copy = program_source_copy(j, source, entry == c->job->entry, &c->files);
     *out = copy.code != NULL
                ? node_with(*out, "code", node_of_text(copy.code, a), a)

@@ -1,6 +1,7 @@
 #include "admit/needed_files.h"
 
 #include "source/source_files.h"
+#include "store/file_names.h"
 
 static void add(needed_files *needed, const prepared *p, const char *path) {
     arena *a = &p->workload->arena;
@@ -18,6 +19,8 @@ static void add_job(needed_files *needed, prepared *p) {
         return;
     }
     const job *j = p->job;
+    add(needed, p,
+        j->start.results != NULL ? path_join(&p->arena, j->start.results, LAYOUT_CLAIM) : NULL);
     for (uint32_t i = 0; i < j->buffer_count; i++) {
         add(needed, p, j->buffers[i].start == START_FILE ? j->buffers[i].input.path : NULL);
     }

@@ -121,7 +121,7 @@ static uint64_t certain_reads(const job *j, const job_stage *stage) {
         || stage->parent != NULL) {
         return 0;
     }
-    return job_may_stop_early(j) ? 0 : j->steps / stage->every;
+    return job_may_stop_early(j) ? 0 : job_own_steps(j) / stage->every;
 }
 
 /* UINT64_MAX where only the run can tell. */
@@ -175,23 +175,28 @@ static bool check_input(prepared *p, const input_use *use, error *err) {
     return suits || blame_input(p, use, err);
 }
 
+branch prepare_branch(prepared *p) {
+    return (branch){p->workload, p->entry, p->job, p->folder, &p->arena};
+}
+
+static bool check_parent(prepared *p, error *err) {
+    branch b = prepare_branch(p);
+    return !p->job->start.is_given || parent_check(&b, &p->what.first_state, err)
+           || fail_within(err, "%s", p->subject);
+}
+
 bool prepare_inputs(prepared *p, error *err) {
     if (!p->inputs_checked) {
         p->what.buffer_paths = p->buffer_paths =
             ARENA_ARRAY(&p->arena, const char *, p->job->buffer_count);
         p->what.stage_paths = p->stage_paths =
             ARENA_ARRAY(&p->arena, const char *, p->job->stage_count);
-        p->inputs_checked = for_each_input(p, check_input, err);
+        p->inputs_checked = for_each_input(p, check_input, err) && check_parent(p, err);
     }
     return p->inputs_checked;
 }
 
 /* Results ------------------------------------------------------------------------------------ */
-
-bool prepare_starts_afresh(const prepared *p) {
-    return p->supervisor->options->restart && !p->record->restarted
-           && p->workload->file->entries[p->entry].selected;
-}
 
 bool prepare_stored(prepared *p, const file *folder, error *err) {
     output_list outputs = job_output_specs(p->job, &p->arena);
@@ -216,13 +221,15 @@ static void heed_late_outputs(prepared *p, const late_output *late) {
 
 static void take_standing(prepared *p) {
     folder_request request = prepare_folder_request(p);
-    folder_standing standing = folder_standing_of(&request, prepare_starts_afresh(p), &p->arena);
+    folder_standing standing =
+        folder_standing_of(&request, workload_starts_afresh(p->workload, p->entry), &p->arena);
     if (standing.outputs != NULL) {
         heed_late_outputs(p, standing.outputs);
     }
     entry_record *record = p->record;
     p->kept_identity = standing.identity;
     record->product = digest_add_u64(standing.identity, p->job->steps);
+    record->origin = standing.origin;
     record->has_product = true;
     record->added = NULL;
     if (record->is_needed && standing.added.count > 0) {
@@ -304,8 +311,9 @@ static bool source_mentions(const void *context, const char *name) {
 }
 
 static bool producers_are_known(const prepared *p) {
-    index_list needs = p->workload->file->entries[p->entry].needs;
-    for (uint32_t i = 0; i < needs.count; i++) {
+    const job_entry *entry = &p->workload->file->entries[p->entry];
+    index_list needs = entry->needs;
+    for (uint32_t i = 0; i < needs.count - entry->last_need_is_parent; i++) {
         if (!p->workload->records[needs.items[i]].has_product) {
             return false;
         }
@@ -317,13 +325,20 @@ bool prepare_identity(prepared *p, error *err) {
     if (!prepare_inputs(p, err)) {
         return false;
     }
-    if (p->identified || !producers_are_known(p)) {
+    branch b = prepare_branch(p);
+    bool has_parent = p->job->start.is_given;
+    if (p->identified || !producers_are_known(p)
+        || (has_parent && !parent_identify(&b, &p->starting_state))) {
         return true;
     }
     const program_source *source = &p->source->source;
     p->identity = (identity){0};
     job_identity_add(p->job, &(source_names){source_mentions, p}, &p->arena, &p->identity);
     add_part(p, "kernel source", source->meaning);
+    if (has_parent) {
+        *ARENA_PUSH(&p->arena, p->identity.parts, p->identity.count) =
+            starting_state_part(&p->starting_state, &p->arena);
+    }
     p->buffer_proofs = ARENA_ARRAY(&p->arena, data_proof, p->job->buffer_count);
     p->stage_proofs = ARENA_ARRAY(&p->arena, data_proof, p->job->stage_count);
     if (!for_each_input(p, add_input_part, err)) {
@@ -387,6 +402,12 @@ static bool prove_earlier_output(prepared *p, const input_use *use, error *err) 
 }
 
 bool prepare_proofs(prepared *p, error *err) {
+    branch b = prepare_branch(p);
+    if (p->job->start.is_given
+        && !parent_prove(&b, p->identified ? &p->starting_state : NULL, &p->what.first_state,
+                         err)) {
+        return fail_within(err, "%s", p->subject);
+    }
     p->what.buffer_proofs = p->buffer_proofs;
     p->what.stage_proofs = p->stage_proofs;
     return for_each_input(p, prove_earlier_output, err);

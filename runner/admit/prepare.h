@@ -2,6 +2,7 @@
  * on disk but the cache. They come in the order in which they stand here. */
 #pragma once
 
+#include "admit/parent.h"
 #include "store/folder.h"
 #include "supervisor/workload.h"
 #include "tuner/tuning.h"
@@ -28,6 +29,7 @@ typedef struct {
     data_proof *buffer_proofs, *stage_proofs;
     bool identified;
     identity identity;
+    starting_state starting_state; /* the part of it that `start` gives */
     digest kept_identity; /* that of its results, which may have begun with other outputs */
     folder_state stored;
     bool blames_results; /* the failure is not the job file's */
@@ -60,11 +62,11 @@ exit_status prepare_each(workload *w, bool producers, prepared_taker *take, void
 MUST_USE bool prepare_resolve(prepared *p, error *err);
 MUST_USE bool prepare_source(prepared *p, error *err);
 
-/* Finds the inputs' paths and checks the files, once. */
-MUST_USE bool prepare_inputs(prepared *p, error *err);
+/* For a job that has `start`. */
+branch prepare_branch(prepared *p);
 
-/* Whether --restart is yet to discard its results. */
-bool prepare_starts_afresh(const prepared *p);
+/* Finds the inputs' paths and checks the files and the parent, once. */
+MUST_USE bool prepare_inputs(prepared *p, error *err);
 
 /* Fills `stored` from the job's folder. */
 MUST_USE bool prepare_stored(prepared *p, const file *folder, error *err);
@@ -75,7 +77,7 @@ MUST_USE bool prepare_identity(prepared *p, error *err);
 folder_request prepare_folder_request(prepared *p);
 
 /* For a job that is identified and about to start: verifies the outputs of earlier jobs that it
- * will read, and holds its worker to the bytes of all its inputs. */
+ * will read, finds its parent's state, and holds its worker to the bytes of all its inputs. */
 MUST_USE bool prepare_proofs(prepared *p, error *err);
 
 /* Takes the limits as they are now, and makes the plan that needs no builder: a lower bound. */

@@ -29,7 +29,7 @@ static bool has_differed(const prepared *p) {
 }
 
 static bool is_nearly_done(const prepared *p) {
-    double left = (double)capped_sub(p->job->steps, p->stored.step) / (double)p->job->steps;
+    double left = (double)capped_sub(p->job->steps, p->stored.step) / (double)job_own_steps(p->job);
     return p->stored.step > 0 && p->tuning.forced == FORM_PLAIN
            && left * (double)tuning_guess_ns(&p->what) < TUNING_LEAST_JOB_NS;
 }
@@ -64,6 +64,7 @@ static tuning_halt obstacle(prepared *p) {
     }
     return are_present(p->what.buffer_paths, p->job->buffer_count)
                    && are_present(p->what.stage_paths, p->job->stage_count)
+                   && (!p->job->start.is_given || p->what.first_state.folder != NULL)
                ? HALT_NONE
                : HALT_NO_INPUT;
 }
@@ -144,7 +145,7 @@ static void adopt_forms(prepared *p) {
     const plan plain = p->plan;
     const driver_share plain_driver = p->driver;
     error err = {0};
-    p->what.forms = tuning_choice(&p->tuning, p->job->steps);
+    p->what.forms = tuning_choice(&p->tuning, job_own_steps(p->job));
     if (p->what.forms != NULL
         && !(builder_measure(p, &err) && p->plan.verdict == VERDICT_ADMITTED)) {
         log_detail(p->supervisor->log, "%s: plain launches run instead. %s", p->subject,
@@ -156,7 +157,7 @@ static void adopt_forms(prepared *p) {
     }
     if (p->what.forms != NULL && p->tuning.forced == FORM_PLAIN) {
         uint64_t saved_ps = capped_sub(p->tuning.plain_step_ps, p->what.forms->step_ps);
-        p->what.forms_cost_limit_ns = capped_mul(saved_ps, p->job->steps) / 1000;
+        p->what.forms_cost_limit_ns = capped_mul(saved_ps, job_own_steps(p->job)) / 1000;
     }
     /* Under a lower cap there would have been no tuning, so its peak refuses nothing. */
     uint64_t build_bytes = max_u64(plain_driver.build_bytes, p->driver.build_bytes);

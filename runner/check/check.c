@@ -45,6 +45,12 @@ static bool check_inputs_exist(const prepared *p, error *err) {
     const job_file *f = p->workload->file;
     index_list needs = f->entries[p->entry].needs;
     const job *j = p->job;
+    if (j->start.is_given && p->what.first_state.folder == NULL) {
+        return fail(err, ERROR_SYSTEM,
+                    "%s cannot be checked yet: the state that it starts from is not there; run "
+                    "the job that makes it first",
+                    p->subject);
+    }
     for (uint32_t i = 0; needs.count > 0 && i < j->buffer_count + j->stage_count; i++) {
         const char *path =
             i < j->buffer_count ? p->buffer_paths[i] : p->stage_paths[i - j->buffer_count];

@@ -27,11 +27,13 @@ bool short_run_prepare(const short_run_order *order, const child_scope *scope, s
     out->what.log = scope->log;
     out->what.link = scope->link;
     out->what.binding = &out->binding;
-    out->order =
-        (engine_order){.plan = &out->plan,
-                       .steps = order->is_whole ? j->steps : min_u64(j->steps, SHORT_RUN_STEPS),
-                       .growth_bytes = order->room_bytes,
-                       .careful_until = UINT64_MAX};
+    out->order = (engine_order){
+        .plan = &out->plan,
+        .steps = order->is_whole
+                     ? j->steps
+                     : min_u64(j->steps, order->what.first_state.step + SHORT_RUN_STEPS),
+        .growth_bytes = order->room_bytes,
+        .careful_until = UINT64_MAX};
     if (!bind(out, scope->arena, err)) {
         return false;
     }

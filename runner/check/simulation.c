@@ -122,7 +122,7 @@ static void *run_job(void *context) {
     pthread_mutex_lock(&s->mutex);
     s->has_ended = true;
     s->has_succeeded = ran;
-    s->steps_done = report.step;
+    s->steps_done = capped_sub(report.step, s->run.what.first_state.step);
     s->failure = err;
     pthread_mutex_unlock(&s->mutex);
     return NULL;
@@ -198,7 +198,8 @@ static void conclude(const simulation *s) {
         text_add(&words, "  Races were not looked for: that takes too much memory at this size.\n");
     }
     for (uint32_t id = 0; id < j->stage_count; id++) {
-        if (j->stages[id]->kind == STAGE_KERNEL && !s->has_run[id]) {
+        bool is_skipped = j->start.is_given && j->stages[id]->section == SECTION_SETUP;
+        if (j->stages[id]->kind == STAGE_KERNEL && !s->has_run[id] && !is_skipped) {
             text_printf(&words, "  Not reached: %s; --set steps=N runs N steps.\n",
                         j->stages[id]->label);
         }

@@ -66,8 +66,15 @@ static void describe_totals(const service_job *one, text *out) {
 
 static void describe(const service_job *one, text *out) {
     const plan *p = one->plan;
-    text_printf(out, "%s: %s, %s step%s on %s\n", one->name, verdict_name(one),
-                format_count(one->job->steps).text, plural(one->job->steps), one->device->name);
+    const job_start *start = &one->job->start;
+    uint64_t steps = job_own_steps(one->job);
+    text_printf(out, "%s: %s, %s step%s", one->name, verdict_name(one), format_count(steps).text,
+                plural(steps));
+    if (start->is_given) {
+        text_printf(out, " from step %s%s", format_count(start->step).text,
+                    start->is_known ? "" : " at most");
+    }
+    text_printf(out, " on %s\n", one->device->name);
     plan_list_items(p, out);
     text_add(out, "\n");
     describe_totals(one, out);

@@ -3,6 +3,9 @@
 
 #include "base/units.h"
 #include "cli/table.h"
+#include "store/history/amendment.h"
+#include "store/history/changed_outputs.h"
+#include "store/history/starting_state.h"
 #include "store/source_folder.h"
 #include "store/state_export.h"
 
@@ -25,8 +28,7 @@ static bool is_input(const identity_part *part, arena *a) {
 static void add_identity(json_t *shown, const claim *c, arena *a) {
     json_t *params = json_object_get(shown, "params");
     json_t *inputs = json_object_get(shown, "inputs");
-    json_object_set_new(shown, "identity",
-                        json_string(digest_hex(identity_digest(&c->identity)).text));
+    json_object_set_new(shown, "identity", json_string(digest_hex(claim_identity(c)).text));
     for (uint32_t i = 0; i < c->identity.count; i++) {
         const identity_part *part = &c->identity.parts[i];
         const char *param = identity_part_subject(part, "param", a);
@@ -41,10 +43,16 @@ static void add_identity(json_t *shown, const claim *c, arena *a) {
     }
 }
 
-static void add_outputs(json_t *outputs, const claim *c, const folder_state *stored) {
+static void add_outputs(json_t *outputs, const file *folder, const claim *c,
+                        const folder_state *stored, arena *a) {
     for (const output_spec *spec = c->outputs; spec < c->outputs + c->output_count; spec++) {
         const output_progress *so_far =
             stored->progress != NULL ? progress_find(stored->progress, spec->name) : NULL;
+        stored_progress removed;
+        error ignored;
+        if (so_far == NULL && removed_output_read(folder, spec, a, &removed, &ignored)) {
+            so_far = progress_find(&removed, spec->name);
+        }
         /* clang-format off */
         json_object_set_new(outputs, spec->name, json_pack("{so ss so so}",
             "file", json_safe_string(layout_track(spec, TRACK_DATA).visible.text),
@@ -91,6 +99,17 @@ static void add_source(json_t *shown, const file *folder, const logger *log) {
                         file_exists(path.text) ? json_safe_string(path.text) : json_null());
 }
 
+static void add_start(json_t *shown, const file *folder, const json_t *written) {
+    starting_state start;
+    if (starting_state_read(folder, &start)) {
+        json_t *from =
+            json_object_get(written, json_object_get(written, "job") ? "job" : "results");
+        json_object_set_new(shown, "start",
+                            json_pack("{so so}", "step", json_size(start.step), "from",
+                                      or_null(json_is_string(from) ? from : NULL)));
+    }
+}
+
 /* job.json is for people, and may hold anything. The records' word counts first. */
 static void add_report(json_t *shown, const file *folder, const folder_state *stored) {
     static const char *const keys[] = {"version", "device",  "driver",
@@ -102,6 +121,7 @@ static void add_report(json_t *shown, const file *folder, const folder_state *st
     }
     json_object_update(json_object_get(shown, "params"),
                        json_object_get(json_object_get(report, "job"), "params"));
+    add_start(shown, folder, json_object_get(json_object_get(report, "job"), "start"));
     json_decref(report);
     if (stored->progress != NULL) {
         json_object_set_new(shown, "version", json_safe_string(stored->progress->source.version));
@@ -117,14 +137,14 @@ static bool gather(const stored_job *one, const logger *log, json_t **out, error
     folder_state stored;
     job_status status = stored_job_status(one, &a, &stored);
     /* clang-format off */
-    json_t *shown = *out = json_pack("{so so ss so so sn sn sn s{} s{} s{} s{} s{} s[] sn}",
+    json_t *shown = *out = json_pack("{so so ss so so sn sn sn sn s{} s{} s{} s{} s{} s[] sn}",
         "name", json_safe_string(one->name),
         "folder", json_safe_string(one->folder),
         "state", job_state_name(status.state),
         "step", json_size(status.step),
         "steps", status.steps != STEPS_UNKNOWN ? json_size(status.steps) : json_null(),
-        "source", "source_hash", "identity", "params", "inputs", "buffers", "vars", "outputs",
-        "checkpoints", "failed_step");
+        "source", "start", "source_hash", "identity", "params", "inputs", "buffers", "vars",
+        "outputs", "checkpoints", "failed_step");
     /* clang-format on */
     claim c;
     bool ok = folder_inspect_in(folder, &a, &stored, err);
@@ -134,7 +154,7 @@ static bool gather(const stored_job *one, const logger *log, json_t **out, error
         bool is_read = claim_read(folder, LAYOUT_CLAIM, &a, &c, err);
         if (is_read) {
             add_identity(shown, &c, &a);
-            add_outputs(json_object_get(shown, "outputs"), &c, &stored);
+            add_outputs(json_object_get(shown, "outputs"), folder, &c, &stored, &a);
         }
         ok = is_read && ok && add_states(shown, folder, &c, &a, err);
     }
@@ -217,6 +237,12 @@ static const char *describe(const json_t *shown, arena *a) {
     add_row(&rows, "folder", words_at(shown, "folder", a));
     add_row(&rows, "source",
             source[0] != '\0' ? source : "not kept; job.json has the job's settings");
+    const json_t *start = json_object_get(shown, "start");
+    if (json_is_object(start)) {
+        const char *from = words_at(start, "from", a);
+        table_pair(&rows, "start", "step %s%s%s", words_at(start, "step", a),
+                   from[0] != '\0' ? " of " : "", from);
+    }
     add_row(&rows, "kernels' hash", words_at(shown, "source_hash", a));
     add_row(&rows, "clrunner", words_at(shown, "version", a));
     for (size_t i = 0; i < COUNT_OF(facts); i++) {

@@ -2,6 +2,7 @@
 #include "engine/state.h"
 
 #include "engine/contents.h"
+#include "engine/first_state.h"
 
 static bool allocate_zeros(engine *e, uint64_t bytes, device_memory **out, error *err) {
     return device_allocate(e->device, bytes, false, out, err)
@@ -86,7 +87,69 @@ static bool load(engine *e, uint32_t index, error *err) {
     return buffer_stream_in(e, index, give_contents, &from, err);
 }
 
+/* From a stored state ------------------------------------------------------------------------ */
+
+typedef struct {
+    stored_state *state;
+    const state_buffer *buffer;
+} stored_contents;
+
+static bool give_stored(void *context, uint64_t offset_bytes, void *bytes, uint64_t size_bytes,
+                        error *err) {
+    const stored_contents *from = context;
+    return stored_state_read(from->state, from->buffer, offset_bytes, bytes, size_bytes, err);
+}
+
+static void take_values(engine *e, const stored_state *state) {
+    const job *j = e->job;
+    for (uint32_t i = 0; i < j->var_count; i++) {
+        const state_var *its = state_find_var(&state->contents, j->vars[i].name);
+        e->vars[i] = its != NULL ? its->value : j->vars[i].value;
+    }
+    for (uint32_t id = 0; id < j->stage_count; id++) {
+        if (j->stages[id]->kind == STAGE_READ) {
+            *stage_kept_word(e, id) = first_state_position(j, &state->contents, j->stages[id]);
+        }
+    }
+    steps_begin_at(e, state->head.mark.step);
+}
+
+static bool take_buffers(engine *e, stored_state *state, error *err) {
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < e->job->buffer_count; i++) {
+        uint32_t index = e->stored.buffers[i];
+        stored_contents from = {state,
+                                first_state_buffer(&state->contents, &e->job->buffers[index])};
+        ok = from.buffer != NULL ? buffer_stream_in(e, index, give_stored, &from, err)
+                                 : load(e, index, err);
+    }
+    if (!ok || !batch_drain(&e->batch, err)) {
+        return false;
+    }
+    batch_pause_watch(&e->batch);
+    ok = e->link->stop || stored_state_check(state, err) || fail_within(err, "start");
+    batch_resume_watch(&e->batch);
+    return ok;
+}
+
+static bool load_stored(engine *e, error *err) {
+    arena reading = {0};
+    stored_state *state = ARENA_NEW(&reading, stored_state);
+    batch_pause_watch(&e->batch);
+    bool ok = first_state_open(e->job, &e->what->first_state, &reading, state, err);
+    if (ok) {
+        take_values(e, state);
+        ok = take_buffers(e, state, err);
+    }
+    stored_state_close(state);
+    arena_free(&reading);
+    return ok;
+}
+
 bool buffers_load(engine *e, error *err) {
+    if (e->job->start.is_given) {
+        return load_stored(e, err);
+    }
     for (uint32_t i = 0; i < e->job->buffer_count; i++) {
         if (!load(e, i, err)) {
             return false;

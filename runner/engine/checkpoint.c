@@ -209,10 +209,8 @@ bool checkpoint_restore(engine *e, const checkpoint_mark *mark, error *err) {
                     "the checkpoint in %s holds another job's state; use --restart to discard it",
                     e->order->folder);
     }
-    steps_stand_at(e, mark->step);
+    steps_begin_at(e, mark->step);
     e->ended = mark->ended;
-    e->link->first_step = e->link->step = e->link->enqueued_step = e->batch.marked_step =
-        mark->step;
     e->link->checkpoint_step = e->checkpoint_step = mark->step;
     return walk_values(e, from_store, e->store, err) && restore_frames(e, state, err)
            && walk_buffers(e, buffer_stream_in, from_store, e->store, err)

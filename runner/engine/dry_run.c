@@ -89,7 +89,8 @@ void dry_run(const job *j, launch_visitor *visit, void *context, arena *a) {
     walker w = {.scope = dry_run_scope(j, a), .visit = visit, .context = context};
     w.vars = (number *)w.scope.vars;
     w.counters = (int64_t *)w.scope.counters;
-    walk(&w, j->sections[SECTION_SETUP]);
+    w.scope.step = (int64_t)j->start.step;
+    walk(&w, j->start.is_given ? (stage_list){0} : j->sections[SECTION_SETUP]);
     w.work = 0;
     while ((uint64_t)w.scope.step < j->steps && walk(&w, j->sections[SECTION_LOOP])) {
         w.scope.step++;

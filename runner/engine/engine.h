@@ -15,6 +15,13 @@ typedef struct {
     launch_range range;
 } stage_launch;
 
+/* Where the state lies with which a job that has `start` begins. */
+typedef struct {
+    const char *folder; /* NULL while there is none */
+    uint64_t step;
+    digest_text origin; /* that those results must have; "" for any */
+} first_state;
+
 /* A job that has been built and bound for a device. */
 typedef struct {
     const job *job;
@@ -31,6 +38,7 @@ typedef struct {
     const char *const *stage_paths;
     /* What those files must hold, likewise; NULL for a run that stores nothing. */
     data_proof *buffer_proofs, *stage_proofs;
+    first_state first_state;
     const logger *log;
     engine_link *link;
 } engine_job;
@@ -99,7 +107,7 @@ typedef struct {
 typedef struct {
     engine_device *on; /* NULL opens one for this job alone */
     const plan *plan;
-    const char *folder;      /* the job's own; NULL runs from step 0 and stores nothing */
+    const char *folder;      /* the job's own; NULL runs from the start and stores nothing */
     const folder_lock *lock; /* on that folder */
     digest identity;
     uint64_t steps;        /* the job's, or fewer for a trial */

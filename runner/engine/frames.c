@@ -61,6 +61,14 @@ void frames_schedule(engine *e, uint64_t first_step) {
     }
 }
 
+void frames_schedule_first(engine *e) {
+    frames_schedule(e, e->step);
+    for (uint32_t i = 0; e->job->start.is_given && i < e->job->output_count; i++) {
+        const job_output *output = &e->job->outputs[i];
+        e->frames[i].next = output_next_frame(output, output_first_step(output, e->step));
+    }
+}
+
 static bool take_if_wanted(engine *e, uint32_t index, error *err) {
     const job_output *output = &e->job->outputs[index];
     number wanted = integer_number(1);

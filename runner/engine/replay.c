@@ -37,8 +37,7 @@ bool replay_first_contents(engine *e, error *err) {
     }
     memset(e->frames, 0, j->output_count * sizeof *e->frames);
     e->ended = e->breaking = false;
-    steps_stand_at(e, 0);
-    e->link->step = e->link->enqueued_step = e->batch.marked_step = 0;
+    steps_begin_at(e, 0);
     bool ok = true;
     for (uint32_t i = 0; ok && i < j->buffer_count; i++) {
         const job_buffer *buffer = &j->buffers[i];

@@ -56,6 +56,10 @@ static bool load_state(engine *e, bool *resumed, error *err) {
     if (e->order->folder != NULL && !open_store(e, resumed, &mark, err)) {
         return false;
     }
+    if (!*resumed && e->job->start.is_given && e->order->folder != NULL) {
+        log_info(e->what->log, "starting from step %s of %s",
+                 format_count(e->what->first_state.step).text, e->what->first_state.folder);
+    }
     if (!*resumed) {
         return buffers_load(e, err);
     }

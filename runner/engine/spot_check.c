@@ -54,7 +54,8 @@ static void plan_checks(spot_check *c) {
     while (c->interval_steps < interval_ps / step_ps) {
         c->interval_steps = capped_mul(c->interval_steps, 2);
     }
-    uint64_t span_ps = capped_mul(min_u64(c->interval_steps, j->steps), step_ps) / COMPARED_SHARE;
+    uint64_t span_ps =
+        capped_mul(min_u64(c->interval_steps, job_own_steps(j)), step_ps) / COMPARED_SHARE;
     uint64_t plain_step_ps = step_ps + LAUNCH_PS * j->sections[SECTION_LOOP].count;
     uint64_t least_steps = max_u64(LEAST_COMPARED_STEPS, c->engine->what->forms->forms[0].carried);
     c->compared_steps = clamp_u64(span_ps / plain_step_ps, least_steps, MOST_COMPARED_STEPS) | 1;
@@ -110,7 +111,7 @@ bool spot_check_holds_frames(const spot_check *c) {
 /* The first state is made again if that is quicker than a checkpoint of it, or there can be none.
  * The frames of step 0 then wait for the second `setup`, whose result the job goes on from. */
 bool spot_check_set_up(engine *e, spot_check *c, error *err) {
-    if (c == NULL || e->order->steps == 0) {
+    if (c == NULL || e->order->steps == e->step) {
         return steps_set_up(e, err);
     }
     uint64_t start_ns = clock_now_ns();
@@ -207,7 +208,7 @@ static const char *name_of_form(const engine *e) {
 static bool note_difference(spot_check *c, uint64_t from, error *err) {
     engine *e = c->engine;
     char unproven[200] = "No result came from the form";
-    if (from > 0) {
+    if (from > e->job->start.step) {
         snprintf(unproven, sizeof unproven,
                  "Steps 1 to %s are unproven, wherever a form ran them; to be sure of them, run "
                  "again with --restart --no-tune",

@@ -95,7 +95,8 @@ void engine_close(engine *e, bool device_is_sound);
 
 /* buffers.c */
 MUST_USE bool buffers_allocate(engine *e, error *err);
-MUST_USE bool buffers_load(engine *e, error *err); /* first contents; ends early on a stop */
+/* First contents; with `start`, the rest of the first state too. Ends early on a stop. */
+MUST_USE bool buffers_load(engine *e, error *err);
 
 /* stream.c. The ring must be flushed. A stream in ends early on a stop. */
 typedef bool stream_end(void *context, uint64_t offset_bytes, void *bytes, uint64_t size_bytes,
@@ -118,12 +119,14 @@ MUST_USE bool stages_run(engine *e, job_section section, error *err);
 
 /* frames.c. Outputs see `step` as the steps completed. */
 void frames_schedule(engine *e, uint64_t first_step);
+void frames_schedule_first(engine *e); /* from the job's first state */
 MUST_USE bool frames_take_due(engine *e, error *err);
 MUST_USE bool frames_take_last(engine *e, error *err);
 MUST_USE bool frames_take_arrays(engine *e, error *err);
 
 /* steps.c */
 void steps_stand_at(engine *e, uint64_t step);
+void steps_begin_at(engine *e, uint64_t step); /* with a state that has just been loaded */
 MUST_USE bool steps_run_setup(engine *e, error *err);
 MUST_USE bool steps_set_up(engine *e, error *err);    /* `setup`, and the frames of step 0 */
 MUST_USE bool steps_keep_pace(engine *e, error *err); /* ends the batch, if it is long enough */

@@ -10,6 +10,11 @@ void steps_stand_at(engine *e, uint64_t step) {
     e->batch.enqueued_step = step;
 }
 
+void steps_begin_at(engine *e, uint64_t step) {
+    steps_stand_at(e, step);
+    e->link->first_step = e->link->step = e->link->enqueued_step = e->batch.marked_step = step;
+}
+
 static uint64_t unpaced_work(const engine *e) {
     return device_command_count(e->device) + e->idle_work - e->paced_work;
 }
@@ -52,8 +57,8 @@ static bool run_section(engine *e, job_section section, error *err) {
 
 bool steps_run_setup(engine *e, error *err) {
     e->link->phase = PHASE_SETUP;
-    frames_schedule(e, 0);
-    return run_section(e, SECTION_SETUP, err);
+    frames_schedule_first(e);
+    return e->job->start.is_given || run_section(e, SECTION_SETUP, err);
 }
 
 bool steps_set_up(engine *e, error *err) {

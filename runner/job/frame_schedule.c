@@ -30,6 +30,15 @@ uint64_t output_next_frame(const job_output *output, uint64_t step) {
                    low < output->at_count ? output->at[low] : UINT64_MAX);
 }
 
+uint64_t output_first_step(const job_output *output, uint64_t step) {
+    for (uint32_t i = 0; i < output->at_count; i++) {
+        if (output->at[i] == step) {
+            return step;
+        }
+    }
+    return step + 1;
+}
+
 static uint64_t frames_up_to(const job_output *output, uint64_t step) {
     const output_spec *spec = &output->spec;
     uint64_t frames = has_when_alone(output) ? step : 0;
@@ -50,8 +59,8 @@ uint64_t output_frame_bound(const job_output *output, uint64_t steps) {
     if (!output->spec.framed) {
         return 1;
     }
-    return capped_sub(frames_up_to(output, steps), output->missed_frames)
-           + (output->last && output_next_frame(output, steps) != steps);
+    uint64_t held = capped_sub(frames_up_to(output, steps), output->missed_frames);
+    return held + (output->last && (held == 0 || output_next_frame(output, steps) != steps));
 }
 
 output_list job_output_specs(const job *j, arena *a) {

@@ -89,7 +89,11 @@ typedef struct {
  * aside; UINT64_MAX if there is none. With `when` alone, every step above 0 is asked for. */
 uint64_t output_next_frame(const job_output *output, uint64_t step);
 
-/* How many of those steps come before `step`. */
+/* The first step that may have a frame in a job that starts from a stored state of `step`. That
+ * step's own frames are the parent's, unless `at` names it. */
+uint64_t output_first_step(const job_output *output, uint64_t step);
+
+/* How many steps before `step` are asked for a frame. */
 uint64_t output_frames_before(const job_output *output, uint64_t step);
 
 /* How many frames the results hold at most after `steps` steps; 1 for a single array. */
@@ -116,6 +120,18 @@ typedef enum {
 } checkpoint_mode;
 
 #define CHECKPOINTS_ALL UINT64_MAX
+
+/* The stored state with which a job begins, in place of first contents and `setup`. */
+typedef struct {
+    bool is_given;
+    const char *results; /* a job's folder, usable from the working folder; or NULL, and then */
+    const char *job;     /* an earlier job's full name */
+    uint32_t entry;      /* and its index among the file's entries */
+    uint64_t step;       /* 0 without `start` */
+    bool is_known;       /* otherwise that step is a guess: the parent has not run */
+    bool is_fixed;       /* no run of an earlier job can change it */
+    source_place place;
+} job_start;
 
 typedef struct job_names job_names;
 
@@ -145,7 +161,8 @@ typedef struct {
     stage_list sections[SECTION_COUNT];
     const job_stage *const *stages; /* every stage, by id */
     uint32_t stage_count;
-    uint64_t steps; /* at most INT64_MAX; may be 0 */
+    job_start start;
+    uint64_t steps; /* the last step, so those of `start` count; at most INT64_MAX; may be 0 */
 
     const job_output *outputs;
     uint32_t output_count;
@@ -156,6 +173,11 @@ typedef struct {
     uint64_t stall_timeout_ns;    /* the default where not given */
     bool fuse;
 } job;
+
+/* Those that it runs itself. */
+static inline uint64_t job_own_steps(const job *j) {
+    return j->steps - j->start.step;
+}
 
 /* As the store takes them. */
 output_list job_output_specs(const job *j, arena *a);

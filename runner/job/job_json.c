@@ -282,7 +282,14 @@ json_t *job_to_json(const job *j) {
         put(buffers, j->buffers[i].name, buffer_json(&j->buffers[i]));
     }
     put(object, "buffers", buffers);
-    put(object, "steps", count_json(j->steps));
+    if (j->start.is_given) {
+        bool is_folder = j->start.results != NULL;
+        put(object, "start",
+            json_pack("{so,so}", is_folder ? "results" : "job",
+                      json_safe_string(is_folder ? j->start.results : j->start.job), "step",
+                      count_json(j->start.step)));
+    }
+    put(object, "steps", count_json(job_own_steps(j)));
     for (job_section section = 0; section < SECTION_COUNT; section++) {
         put(object, section_word(section), stages_json(j, j->sections[section]));
     }

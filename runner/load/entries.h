@@ -17,10 +17,10 @@ typedef struct {
     const logger *log;   /* for warnings; it is not copied, and must outlive the file */
 } job_overrides;
 
-/* An input that is another job's output. */
+/* An input that is another job's output, or a `start` from its state. */
 typedef struct {
     const node *job;
-    const node *output;
+    const node *output; /* NULL for a `start` */
 } written_link;
 
 /* An item of `jobs`. */
@@ -30,7 +30,7 @@ typedef struct {
     job_sweep *sweep; /* NULL for a plain job */
     uint32_t first_entry;
     uint32_t entry_count;
-    written_link *links;
+    written_link *links; /* a `start` is the last */
     uint32_t link_count;
     digest digest;
 } written_job;
@@ -57,7 +57,9 @@ typedef struct {
 
 typedef struct {
     const known_output *items; /* NULL until the entry has been resolved for them */
-    uint32_t listed_in;        /* the last search through the entries that came by */
+    uint64_t last_step;
+    bool ends_there;    /* for certain */
+    uint32_t listed_in; /* the last search through the entries that came by */
 } known_outputs;
 
 typedef struct {

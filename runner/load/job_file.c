@@ -121,6 +121,11 @@ static bool read_jobs(job_file *jobs, const node *list, error *err) {
             || !count_entries(jobs, written, err)) {
             return false;
         }
+        const node *parent = node_find(node_find(written->map, "start"), "job");
+        if (parent != NULL) {
+            *ARENA_PUSH(&jobs->arena, written->links, written->link_count) =
+                (written_link){parent, NULL};
+        }
     }
     return true;
 }

@@ -35,6 +35,10 @@ typedef struct {
 typedef struct {
     bool (*probe)(void *context, const char *path, probed_data *out, error *err);
     void *context;
+    /* Asked about a `start` whose step the file does not tell. It sets `step` only if it finds it,
+     * and may be NULL. */
+    bool (*find_step)(void *results, uint32_t entry, const job_start *start, uint64_t *step);
+    void *results;
 } data_prober;
 
 /* Checks and resolves one entry, selected or not, into `a`. The file remembers the outputs of the

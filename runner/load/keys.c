@@ -63,6 +63,8 @@ static const key_spec KEYS[KEY_COUNT] = {
     [KEY_VARS] = {GROUP_JOB, "vars", VALUES},
     [KEY_BUFFERS] = {GROUP_JOB, "buffers", TAKES(MAP | EMPTY, "a map of names to buffers"),
                      .flags = NAMES, .inner = GROUP_BUFFER, .most = LIMIT_BUFFERS},
+    [KEY_START] = {GROUP_JOB, "start", TAKES(MAP, "{job: NAME} or {results: FOLDER}"),
+                   .inner = GROUP_START},
     [KEY_SETUP] = {GROUP_JOB, "setup", STAGES},
     [KEY_LOOP] = {GROUP_JOB, "loop", STAGES},
     [KEY_FINISH] = {GROUP_JOB, "finish", STAGES},
@@ -84,6 +86,11 @@ static const key_spec KEYS[KEY_COUNT] = {
     [KEY_CHECKPOINT_EVERY] = {GROUP_CHECKPOINT, "every",
                               TAKES(TEXT, "auto, off, a duration, or N steps")},
     [KEY_KEEP] = {GROUP_CHECKPOINT, "keep", TAKES(TEXT, "all, or a count from 2")},
+
+    [KEY_START_JOB] = {GROUP_START, "job", TAKES(TEXT, "a job's name"), .flags = ALTERNATIVE},
+    [KEY_START_RESULTS] = {GROUP_START, "results", TAKES(TEXT, "a job's folder"),
+                           .flags = ALTERNATIVE},
+    [KEY_START_STEP] = {GROUP_START, "step", EXPRESSION},
 
     [KEY_RANGE_FROM] = {GROUP_RANGE, "from", EXPRESSION, .flags = REQUIRED},
     [KEY_RANGE_TO] = {GROUP_RANGE, "to", EXPRESSION, .flags = REQUIRED},
@@ -171,6 +178,7 @@ static const group_spec GROUPS[GROUP_COUNT] = {
     [GROUP_BUDGET] = {"budget", "a budget", KEY_TOTAL, KEY_BUILD, false},
     [GROUP_JOB] = {"job", "a job", KEY_NAME, KEY_JOB_BUDGET, false},
     [GROUP_CHECKPOINT] = {"checkpoint", "a checkpoint", KEY_CHECKPOINT_EVERY, KEY_KEEP, false},
+    [GROUP_START] = {"start", "a start", KEY_START_JOB, KEY_START_STEP, true},
     [GROUP_RANGE] = {"range", "a sweep's range", KEY_RANGE_FROM, KEY_RANGE_STEP, false},
     [GROUP_DEFINE] = {"define", "a define", KEY_TEXT, KEY_TEXT, false},
     [GROUP_BUFFER] = {"buffer", "a buffer", KEY_TYPE, KEY_SCRATCH, false},

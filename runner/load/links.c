@@ -1,5 +1,5 @@
-/* Which entry reads which one's output. A link always points up the file, so written order is an
- * order in which the jobs can run. */
+/* Which entry reads which one's output, or starts from its state. A link always points up the file,
+ * so written order is an order in which the jobs can run. */
 #include "load/entries.h"
 
 #include "base/units.h"
@@ -73,12 +73,15 @@ static bool leads_to(const job_file *jobs, uint32_t from, uint32_t to) {
     return leads;
 }
 
-static bool refuse_order(const job_file *jobs, uint32_t reader, uint32_t writer, const node *name,
-                         error *err) {
+static bool refuse_order(const job_file *jobs, uint32_t reader, uint32_t writer,
+                         const written_link *link, error *err) {
+    const node *name = link->job;
+    bool starts = link->output == NULL;
     const char *own = jobs->written[reader].name;
     const char *other = jobs->written[writer].name;
     if (reader == writer) {
-        return fail_at(err, name->place, "job \"%s\" reads its own output, which is a cycle", own);
+        return fail_at(err, name->place, "job \"%s\" %s, which is a cycle", own,
+                       starts ? "starts from itself" : "reads its own output");
     }
     if (leads_to(jobs, writer, reader)) {
         return fail_at(err, name->place,
@@ -86,9 +89,9 @@ static bool refuse_order(const job_file *jobs, uint32_t reader, uint32_t writer,
                        other);
     }
     return fail_at(err, name->place,
-                   "job \"%s\" reads from \"%s\", which comes later; jobs run in written order, so "
+                   "job \"%s\" %s from \"%s\", which comes later; jobs run in written order, so "
                    "move \"%s\" up",
-                   own, other, other);
+                   own, starts ? "starts" : "reads", other, other);
 }
 
 static bool check_link(const job_file *jobs, uint32_t reader, const written_link *link,
@@ -98,10 +101,10 @@ static bool check_link(const job_file *jobs, uint32_t reader, const written_link
         return refuse_job(&jobs->job_names, link->job, err);
     }
     if (writer >= reader) {
-        return refuse_order(jobs, reader, writer, link->job, err);
+        return refuse_order(jobs, reader, writer, link, err);
     }
     const node *outputs = node_find(jobs->written[writer].map, "outputs");
-    if (node_find(outputs, link->output->text) != NULL) {
+    if (link->output == NULL || node_find(outputs, link->output->text) != NULL) {
         return true;
     }
     suggestion s = {.word = link->output->text};
@@ -123,6 +126,7 @@ static bool connect_entry(job_file *jobs, const written_job *written, uint32_t e
         if (jobs->outputs[target].listed_in != jobs->search_count) {
             jobs->outputs[target].listed_in = jobs->search_count;
             needs[count++] = target;
+            jobs->entries[entry].last_need_is_parent = written->links[i].output == NULL;
         }
     }
     jobs->entries[entry].needs = (index_list){needs, count};

@@ -31,7 +31,7 @@ static bool resolve_alone(const job_file *jobs, uint32_t entry, const data_probe
                    .names = r.names};
     bool ok = fields_read(map, GROUP_JOB, &r.written, err) && resolve_values(&r)
               && resolve_buffers(&r) && resolve_source(&r) && resolve_stages(&r)
-              && resolve_outputs(&r) && resolve_settings(&r);
+              && resolve_start(&r) && resolve_outputs(&r) && resolve_settings(&r);
     arena_free(&code);
     arena_free(&r.passing);
     *out = ok ? r.job : NULL;
@@ -54,15 +54,18 @@ static element_type element_of(const job *j, const job_output *output) {
 
 static void remember_outputs(job_file *jobs, uint32_t entry, const job *j) {
     known_output *items = ARENA_ARRAY(&jobs->arena, known_output, j->output_count);
-    bool stops = job_may_stop_early(j);
+    bool is_unsure =
+        job_may_stop_early(j) || (j->start.is_given && !(j->start.is_fixed && j->start.is_known));
     for (uint32_t i = 0; i < j->output_count; i++) {
         const job_output *output = &j->outputs[i];
         bool is_scheduled = output->spec.every > 0 || output->at_count > 0;
-        bool is_open = output->when != NULL || (stops && is_scheduled);
+        bool is_open = output->when != NULL || (is_unsure && is_scheduled);
         items[i] = (known_output){output->spec, element_of(j, output),
                                   is_open ? UINT64_MAX : output_frame_bound(output, j->steps)};
     }
     jobs->outputs[entry].items = items;
+    jobs->outputs[entry].last_step = j->steps;
+    jobs->outputs[entry].ends_there = !is_unsure;
 }
 
 /* The entry itself, and all that it needs, however indirectly, and whose outputs are not known; in

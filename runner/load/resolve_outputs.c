@@ -164,6 +164,10 @@ static bool read_schedule(resolver *r, const fields *f, job_output *out) {
     }
     spec->lists_steps = out->at_count > 0 || out->when != NULL || out->last;
     spec->framed = spec->lists_steps || spec->every > 0;
+    if (spec->framed && r->job->start.is_given) {
+        spec->lists_steps = true;
+        out->missed_frames = output_frames_before(out, output_first_step(out, r->job->start.step));
+    }
     return true;
 }
 

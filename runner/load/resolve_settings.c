@@ -46,8 +46,13 @@ static bool read_steps(resolver *r) {
     /* What is written is read in any case, so that --set leaves the same params to `steps`. */
     bool ok = read_count(r, written, 0, &r->job->steps);
     r->reader = READER_NONE;
-    return (ok && (set == NULL || read_count(r, &set->value, 0, &r->job->steps)))
-           || fail_within(r->err, "steps");
+    if (!ok || (set != NULL && !read_count(r, &set->value, 0, &r->job->steps))) {
+        return fail_within(r->err, "steps");
+    }
+    r->job->steps += r->job->start.step;
+    return r->job->steps <= INT64_MAX
+           || fail_at(r->err, r->job->start.place,
+                      "with these steps, the last would not fit a long");
 }
 
 static bool read_duration(resolver *r, const node *n, uint64_t *duration_ns) {

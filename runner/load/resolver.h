@@ -85,6 +85,7 @@ MUST_USE bool read_two_numbers(resolver *r, const node *list, const char *expect
 /* Declares the params, vars and buffers, and gives the first two their values. */
 MUST_USE bool resolve_values(resolver *r);
 MUST_USE bool resolve_source(resolver *r);
+MUST_USE bool resolve_start(resolver *r);
 
 /* A buffer's type and shape, which an expression may ask for before their turn. */
 MUST_USE bool resolve_layout(resolver *r, uint32_t buffer);

@@ -25,8 +25,9 @@ typedef struct {
     const char *name;          /* "heat" or "heat/alpha=0.1,n=64" */
     const job_sweep *sweep;    /* NULL for a plain job */
     const char *const *values; /* by the sweep's params; NULL where a listed point leaves one out */
-    index_list needs;          /* the entries whose outputs it reads: distinct, and all earlier */
+    index_list needs;          /* the entries that it reads or starts from: distinct, all earlier */
     uint32_t written;          /* its job's position under `jobs` */
+    bool last_need_is_parent;  /* and nothing is read from that one */
     bool selected;             /* by --only and --set */
 } job_entry;
 

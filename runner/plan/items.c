@@ -214,7 +214,8 @@ static bool has_require(const job *j) {
 static void add_checkpoints(lister *l, bool may_stop) {
     const job *j = l->job;
     bool by_steps = j->checkpoint == CHECKPOINT_BY_STEPS;
-    uint64_t most = j->steps / (by_steps ? j->checkpoint_interval : 1) + 2;
+    uint64_t every = by_steps ? j->checkpoint_interval : 1;
+    uint64_t most = j->steps / every - j->start.step / every + 2;
     uint64_t kept = clamp_u64(j->checkpoints_kept, 2, most);
     bool unsure = kept > 2 && (may_stop || (!by_steps && j->checkpoints_kept == CHECKPOINTS_ALL));
     uint64_t each_bytes = l->request->needs.checkpoint_disk_bytes;

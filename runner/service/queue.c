@@ -102,9 +102,11 @@ static void settle_starved(queue *q, uint32_t entry, uint32_t producer) {
     workload *w = q->workload;
     prepared *p = prepare_open(w, entry);
     bool is_aside = w->records[producer].state == ENTRY_ASIDE;
+    const job_entry *own = &w->file->entries[entry];
+    bool starts = own->last_need_is_parent && own->needs.items[own->needs.count - 1] == producer;
     error err;
-    error_set(&err, ERROR_SYSTEM, "%s stays pending: it reads from job \"%s\", which is not done%s",
-              p->subject, w->file->entries[producer].name,
+    error_set(&err, ERROR_SYSTEM, "%s stays pending: it %s from job \"%s\", which is not done%s",
+              p->subject, starts ? "starts" : "reads", w->file->entries[producer].name,
               is_aside ? "; run that first, or select it too" : "");
     log_trouble(q, entry, &err);
     job_status status = status_at_rest(p);
@@ -224,6 +226,7 @@ bool queue_glance(supervisor *s, const listed_file *listed) {
 static bool has_its_inputs(queue *q, uint32_t entry) {
     const workload *w = q->workload;
     index_list needs = w->file->entries[entry].needs;
+    needs.count -= w->file->entries[entry].last_need_is_parent && w->records[entry].has_state;
     bool has_all = true;
     for (uint32_t i = 0; i < needs.count; i++) {
         entry_state state = w->records[needs.items[i]].state;

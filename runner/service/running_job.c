@@ -84,8 +84,9 @@ static void begin_status(running_job *s) {
 static void announce(const running_job *s) {
     const prepared *p = s->job;
     log_info(p->supervisor->log, "%s: running %s step%s on device %" PRIu32 ", in %s of %s",
-             p->subject, format_count(p->job->steps).text, plural(p->job->steps), p->device.index,
-             format_bytes(p->plan.total_bytes).text, format_bytes(p->limits.total_bytes).text);
+             p->subject, format_count(job_own_steps(p->job)).text, plural(job_own_steps(p->job)),
+             p->device.index, format_bytes(p->plan.total_bytes).text,
+             format_bytes(p->limits.total_bytes).text);
 }
 
 bool running_job_open(queue *q, prepared *p, uint64_t growth_bytes, running_job **out, error *err) {

@@ -152,6 +152,7 @@ static bool describe(const file *folder, arena *a, stored_state *s, error *err) 
         || !state_contents_of(&owner, a, &s->contents, err)) {
         return false;
     }
+    s->origin = claim_origin(&owner);
     const state_contents *c = &s->contents;
     s->word_bytes = ((uint64_t)c->var_count + c->read_count + s->head.output_count) * 8;
     return (digest_equal(s->head.identity, claim_identity(&owner))

@@ -28,6 +28,7 @@ MUST_USE bool stored_state_list(const file *folder, arena *a, kept_states *out, 
 typedef struct {
     stored_progress head;    /* with the step, and the outputs that the job had then */
     state_contents contents; /* with the vars' values and the `read` positions of this state */
+    digest origin;           /* of the results: see `claim_origin` */
     uint64_t checksum;       /* of the whole state, as it is stored */
     /* The reader's own. */
     file_name name;

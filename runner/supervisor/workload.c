@@ -78,6 +78,9 @@ bool workload_open(supervisor *s, const listed_file *listed, workload **out, err
         w->label = arena_string(&w->arena, listed->label);
         w->results = path_join(&w->arena, w->results, w->label);
     }
+    w->start_steps = (start_steps){.file = loaded, .results = w->results, .arena = &w->arena};
+    w->prober.find_step = start_step_find;
+    w->prober.results = &w->start_steps;
     w->kernel_paths.arena = &w->arena;
     mark_entries(w);
     w->kept_bytes =
@@ -100,6 +103,11 @@ void workload_close(workload *w) {
 const char *workload_shown_name(const workload *w, uint32_t entry, arena *a) {
     const char *name = w->file->entries[entry].name;
     return w->label != NULL ? arena_printf(a, "%s/%s", w->label, name) : name;
+}
+
+bool workload_starts_afresh(const workload *w, uint32_t entry) {
+    return w->supervisor->options->restart && !w->records[entry].restarted
+           && w->file->entries[entry].selected;
 }
 
 bool workload_same_sweep(const workload *w, uint32_t a, uint32_t b) {

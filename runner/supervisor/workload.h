@@ -6,6 +6,7 @@
 #include "model/identity.h"
 #include "source/source.h"
 #include "supervisor/listing.h"
+#include "supervisor/start_step.h"
 #include "supervisor/supervisor.h"
 
 typedef enum {
@@ -20,12 +21,14 @@ typedef struct {
     entry_state state;
     bool is_needed;   /* a selected job reads its output, directly or through others */
     bool has_product; /* its identity is known */
+    bool has_state;   /* a checkpoint of its own, so it needs no parent */
     bool restarted;
     bool remeasure;         /* the cached findings proved wrong */
     bool remeasured;        /* and no step has been made since */
     bool told_dependent;    /* that its `independent` or `halo` is false */
     uint64_t checkpoint_at; /* the step in which a worker last met a new variant */
     digest product;         /* what its outputs are: its identity and its steps */
+    digest origin;          /* what its states are: its identity without outputs */
     identity *added;        /* its outputs that this leaves out, if it is needed and has any */
 } entry_record;
 
@@ -51,6 +54,7 @@ typedef struct {
     const char *label;
     const char *results;
     data_prober prober;
+    start_steps start_steps;
     entry_record *records;
     uint64_t kept_bytes;
     shared_source *last_source;
@@ -70,6 +74,9 @@ void workload_close(workload *w);
 
 /* The entry's name, behind the file's label if it has one. */
 const char *workload_shown_name(const workload *w, uint32_t entry, arena *a);
+
+/* Whether --restart is yet to discard the entry's results. */
+bool workload_starts_afresh(const workload *w, uint32_t entry);
 
 /* Whether both entries are points of one sweep. */
 bool workload_same_sweep(const workload *w, uint32_t a, uint32_t b);

@@ -137,7 +137,7 @@ static bool probe(tuner *u, const engine_job *what, const engine_order *order, e
 
 static bool take_references(tuner *u, error *err) {
     tuning *t = u->tuning;
-    uint64_t job_ns = capped_mul(t->plain_step_ps, u->engine.job->steps) / 1000;
+    uint64_t job_ns = capped_mul(t->plain_step_ps, job_own_steps(u->engine.job)) / 1000;
     uint64_t span_ns =
         clamp_u64(min_u64(job_ns / COMPARED_SHARE, window_left_ns(u) / COMPARED_SHARE_OF_WINDOW),
                   SHORTEST_COMPARED_NS, LONGEST_COMPARED_NS);
@@ -233,7 +233,8 @@ static bool judge(tuner *u, const form_shape *candidate, form_choice *choice,
     if (!digest_equal(real, u->from_real) || !digest_equal(disturbed, u->from_disturbed)) {
         return explain_difference(u, candidate, verdict, err);
     }
-    bool has_steps_left = e->step < e->job->steps / 2 && !trial_has_ended(u->trial);
+    bool has_steps_left =
+        e->step < e->job->start.step + job_own_steps(e->job) / 2 && !trial_has_ended(u->trial);
     bool ok = (has_steps_left || trial_rewind(u->trial, err))
               && trial_time(u->trial, &choice->step_ps, err);
     /* Plain launches made a step from there. */

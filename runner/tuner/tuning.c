@@ -83,10 +83,10 @@ bool tuning_is_due(const tuning *t, const engine_job *what) {
     if (t->plain_step_ps != 0) {
         return tuning_may_try(t, what->job);
     }
-    bool is_long =
-        t->forced != FORM_PLAIN
-        || (what->job->steps >= FIRST_TRIAL_STEPS && tuning_guess_ns(what) >= TUNING_LEAST_JOB_NS);
-    return t->halt == HALT_NONE && what->job->steps > 0 && is_long
+    bool is_long = t->forced != FORM_PLAIN
+                   || (job_own_steps(what->job) >= FIRST_TRIAL_STEPS
+                       && tuning_guess_ns(what) >= TUNING_LEAST_JOB_NS);
+    return t->halt == HALT_NONE && job_own_steps(what->job) > 0 && is_long
            && has_candidates(what, t->forced);
 }
 

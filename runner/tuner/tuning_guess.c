@@ -14,7 +14,7 @@
 #define STOPPING_SHARE 10
 
 uint64_t tuning_expected_steps(const job *j) {
-    return job_may_stop_early(j) ? j->steps / STOPPING_SHARE : j->steps;
+    return job_may_stop_early(j) ? job_own_steps(j) / STOPPING_SHARE : job_own_steps(j);
 }
 
 static uint64_t guess_runs(const job_stage *stage, uint64_t steps) {

@@ -95,7 +95,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         arena a = {0};
         const job *j = NULL;
         demand(job_file_find(jobs, jobs->entries[i].name) == i);
-        if (job_resolve(jobs, i, &(data_prober){probe, NULL}, &a, &j, &err)) {
+        if (job_resolve(jobs, i, &(data_prober){.probe = probe, .context = NULL}, &a, &j, &err)) {
             check_job(j, &a);
         } else {
             check_error(&err);

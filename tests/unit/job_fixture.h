@@ -50,7 +50,8 @@ static inline void load_file(loaded_file *f, const char *yaml, const job_overrid
 static inline const job *resolve_entry(loaded_file *f, uint32_t entry) {
     const job *j = NULL;
     error err;
-    if (!job_resolve(f->jobs, entry, &(data_prober){probe_made_up, f}, &f->arena, &j, &err)) {
+    if (!job_resolve(f->jobs, entry, &(data_prober){.probe = probe_made_up, .context = f},
+                     &f->arena, &j, &err)) {
         assert_string_equal(err.message, "");
     }
     return j;

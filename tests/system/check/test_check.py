@@ -67,6 +67,24 @@ def test_a_sound_job_has_no_faults(clrunner):
     )  # it has no GPU
 
 
+def test_a_branch_is_checked_from_its_parents_state(clrunner):
+    clrunner.write("k.cl", KERNELS)
+    clrunner.write("helper.h", HELPER)
+    buffers = {name: {"type": "float", "shape": 8} for name in ("u", "v")}
+    parent = {"name": "p", "vars": {"shift": 0}, "steps": 50, "loop": [{"set": {"shift": 1}}]}
+    branch = {"name": "j", "source": "k.cl", "buffers": buffers, "vars": {"shift": 0}}
+    branch |= {"start": {"job": "p"}, "steps": 1000}
+    past = {"kernel": "past", "global": 8}
+    clrunner.jobs(parent, branch | {"setup": [past], "loop": [past]})
+    command = "check", "jobs.yaml", "--only", "j"
+    assert "cannot be checked yet" in clrunner.run(*command, status=1).stderr
+    clrunner.run("jobs.yaml", "--only", "p")
+    said = clrunner.run(*command, status=4).stdout
+    assert "loop stage 1 (kernel past), step 50: work-item (7,0,0)" in said
+    assert "j: 1 fault in 3 steps" in said
+    assert "setup" not in said
+
+
 def test_a_write_past_the_end_names_the_buffer_as_it_is_called_after_a_swap(clrunner):
     stage = {"kernel": "past", "args": {"shift": "min(step, 1)"}}
     said = check(clrunner, {"kernel": "sound"}, stage, SWAP).stdout

@@ -237,6 +237,16 @@ def test_chained_jobs_wait_for_what_they_read(clrunner, cluster):
     assert cluster.requeued == []
 
 
+def test_branches_wait_for_their_parent(clrunner, cluster):
+    clrunner.jobs(lcg.job("a"), lcg.job("b", start={"job": "a"}, sweep={"c": [1, 2]}))
+    arrays = cluster.submit(cluster.script("--set", "a.steps=20", "--set", "b.steps=7"))
+    assert [options[1:] for _, options in arrays] == [[], ["--dependency=afterany:100"]]
+    cluster.run_array(arrays[1][0], status=1)
+    for script, _ in arrays:
+        cluster.run_array(script)
+    assert (clrunner.load("b/c=1/x.npy") == lcg.expected(27, c=1)).all()
+
+
 def test_names_and_paths_stay_text(clrunner, cluster):
     nasty = 'it\'s $(touch x) `touch x` "é" %j \\'
     folder = f"{nasty}\n#SBATCH --hold\r\nEND_OF_ARRAY\n"

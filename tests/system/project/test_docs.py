@@ -39,7 +39,7 @@ def follow(clrunner, page):
     assert commands > 0
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "gallery.md", "job-file.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "studies.md", "gallery.md", "job-file.md"])
 def test_a_page_can_be_followed(clrunner, page):
     follow(clrunner, f"docs/{page}")
 

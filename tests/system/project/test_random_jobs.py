@@ -1,5 +1,5 @@
 """Seeded jobs with true declarations. Whatever form they run in, and however they are swept,
-extended, stopped and killed, they end with the bytes of one unbroken run with plain launches.
+extended, branched, stopped and killed, they end with the bytes of one unbroken plain run.
 
 Compiling takes far longer than a job, so the loops come from a pool of sixty, and all else varies.
 With --slow there are 1,500 jobs."""
@@ -133,11 +133,37 @@ class Story:
             self.seen.add("stopped" if status == 75 else "killed")
 
 
+def check_other_way(story, job, points):
+    """Branches the job from its own first steps, or adds its outputs only after them."""
+    clrunner, first = story.clrunner, story.rng.randint(20, 60)
+    early = job | {"steps": first, "outputs": {}}
+    clrunner.jobs(early)
+    story.run("--out", "other")
+    if any(point["step"] < first for point in clrunner.status("jobs.yaml", "--out", "other")):
+        return
+    way, name = story.rng.choice([("branched", "k"), ("given outputs", "j")])
+    branch = job | {"name": "k", "start": {"job": "j"}, "steps": job["steps"] - first}
+    clrunner.jobs(*([early, branch] if way == "branched" else [job]))
+    story.run("--out", "other")
+    for point in points:
+        folder = (
+            clrunner.folder / "other" / name / point.relative_to(clrunner.folder / "unbroken/j")
+        )
+        for path in point.glob("*.npy"):
+            found, whole = np.load(folder / path.name), np.load(path)
+            steps = folder / f"{path.name.split('.')[0]}.steps.npy"
+            if steps.exists():
+                assert len(found) == len(np.load(steps))
+                whole = whole[len(whole) - len(found) :]
+            assert found.tobytes() == whole.tobytes(), path
+    story.seen.add(way)
+
+
 def run_job(clrunner, family, rng, *, is_tuned, cache):
     steps = TUNED_LAUNCHES // family.kernels if is_tuned else 0
     job = family.job(rng, steps + rng.randint(64, 400))
     clrunner.jobs(job)
-    for folder in ("results", "unbroken"):
+    for folder in ("results", "unbroken", "other"):
         shutil.rmtree(clrunner.folder / folder, ignore_errors=True)
     warm = dict(clrunner.env)
     plain = clrunner.count()
@@ -163,6 +189,8 @@ def run_job(clrunner, family, rng, *, is_tuned, cache):
     said = story.run().output
     if forms_in(said) - {"local"} and len(points) == 1:
         assert story.count.workers[-1]["builds"] > plain.workers[-1]["builds"]
+    if job["checkpoint"] != "off" and rng.random() < 0.3:
+        check_other_way(story, job, points)
     clrunner.env = warm
 
     for point in points:
@@ -194,3 +222,4 @@ def test_random_jobs_end_with_the_bytes_of_an_unbroken_plain_run(clrunner, batch
     assert seen["killed"] >= jobs * 0.25, seen
     assert seen["resumed"] >= jobs * 0.15, seen
     assert all(seen[fact] > 0 for fact in ("tuned", "swept", "extended")), seen
+    assert seen["branched"] + seen["given outputs"] > 0, seen

@@ -69,6 +69,7 @@ def test_added_outputs_begin_at_the_checkpoint(clrunner, options):
     assert np.array_equal(clrunner.load("j/u.npy").reshape(-1, ITEMS), states[3::3])
     assert not (folder / "u.steps.npy").exists()
     assert identity(folder) == before
+    assert clrunner.run("show", "--json", folder).json["jobs"][0]["identity"] == before
 
     run(clrunner, 53, FIRST | added, *options, **keys)
     check_frames(clrunner, "a", range(20, 53, 4))
@@ -118,6 +119,7 @@ def test_a_removed_output_stays_and_goes_on_when_it_is_put_back(clrunner):
     assert "already done" in run(clrunner, 10, FINAL).stderr
     assert resumed_step(run(clrunner, 30, FINAL).output) == 10
     assert left.items() < outputs_of(folder).items()
+    assert "u.npy: 3 frames" in clrunner.run("show", folder).stdout
 
     (folder / "u.npy").write_bytes(left["u.npy"][:-1] + b"?")
     assert "u.npy" in clrunner.run("verify", "jobs.yaml", status=2).stderr

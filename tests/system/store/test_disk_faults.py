@@ -298,3 +298,13 @@ def test_outputs_are_changed_and_put_back_under_any_fault(trial, another_job, sl
     check_any_fault(trial, slow, history, ("--set", "steps=16"), 3)
     assert trial.runner.load("j/table.steps.npy").tolist() == [3, 6, 9, 15]
     assert trial.runner.load("j/late.steps.npy").tolist() == [10, 12, 14, 16]
+
+
+def test_a_branch_starts_under_any_fault(trial, another_job, slow):
+    trial.reset()
+    first = Disk(trial.runner)
+    trial.run(preload=first)
+    another_job(JOB, JOB | {"name": "k", "start": {"job": "j", "step": 5}, "steps": 8})
+    check_any_fault(trial, slow, first.calls, (), 2)
+    unbroken = np.load(trial.unbroken(LONGER) / "final.npy")
+    assert np.array_equal(trial.runner.load("k/final.npy"), unbroken)

@@ -6,6 +6,7 @@
 #include "bind/signature_query.h"
 #include "library/builtin.h"
 #include "supervisor/cache_folder.h"
+#include "tuner/tuning.h"
 
 #include <signal.h>
 #include <string.h>
@@ -112,7 +113,9 @@ bool builder_pass(prepared *p, subtask pass, subtask_result *result, error *err)
     s->building = (job_status){0};
     events_wait(&s->loop, 0);
     if (result->outgrew) {
-        cache_keep_in_memory(&s->cache, doomed, &result->outgrew, sizeof result->outgrew);
+        if (result->reply_bytes == 0) {
+            cache_keep_in_memory(&s->cache, doomed, &result->outgrew, sizeof result->outgrew);
+        }
         return refuse_outgrown(p, err);
     }
     return succeeded || fail_within(err, "%s", p->subject);
@@ -120,8 +123,27 @@ bool builder_pass(prepared *p, subtask pass, subtask_result *result, error *err)
 
 /* Signatures --------------------------------------------------------------------------------- */
 
+typedef struct {
+    engine_job what;
+    bool tunes_ahead;
+    form_kind forced;
+} learning;
+
+static void tune_ahead(const learning *l, const program_signatures *signatures, device *d,
+                       arena *a) {
+    engine_job what = l->what;
+    program_binding binding;
+    error found_again_later;
+    what.binding = &binding;
+    if (program_bind(what.job, what.source, signatures, what.device, a, &binding,
+                     &found_again_later)) {
+        engine_tune_ahead(&what, l->forced, d, a);
+    }
+}
+
 static bool learn_in_child(const void *order, const child_scope *scope, error *err) {
-    const engine_job *what = order;
+    const learning *l = order;
+    const engine_job *what = &l->what;
     device *d = NULL;
     program_signatures signatures;
     if (!device_open(what->device, scope->arena, &d, err)) {
@@ -134,7 +156,29 @@ static bool learn_in_child(const void *order, const child_scope *scope, error *e
     text encoded = {.arena = scope->arena};
     program_signatures_encode(&signatures, &encoded);
     child_reply(scope, encoded.bytes, encoded.length);
+    if (l->tunes_ahead) {
+        tune_ahead(l, &signatures, d, scope->arena);
+    }
     return true;
+}
+
+/* Starting PoCL's compiler takes ten times as long as a build, so this pass also builds what the
+ * tuner will try first. If it is lost in that, behind its reply, it runs again without. */
+static bool run_learning(prepared *p, subtask_result *result, error *err) {
+    const supervisor *s = p->supervisor;
+    learning l = {.what = p->what};
+    subtask pass = {.doing = "building the kernels", .work = learn_in_child, .order = &l};
+    l.tunes_ahead = device_is_pocl(&p->device) && p->job->fuse && !s->options->no_tune
+                    && s->loop.deadline_ns == NEVER_NS
+                    && (!s->options->form || form_from_name(s->options->form, &l.forced));
+    const plan estimate = p->plan;
+    bool succeeded = builder_pass(p, pass, result, err);
+    if (succeeded || !l.tunes_ahead || result->reply_bytes == 0 || s->loop.stopping) {
+        return succeeded;
+    }
+    p->plan = estimate;
+    l.tunes_ahead = false;
+    return builder_pass(p, pass, result, err);
 }
 
 /* An entry is the build's figure, then the encoded signatures. */
@@ -160,9 +204,8 @@ static bool learn_signatures(prepared *p, program_signatures *out, error *err) {
         return false;
     }
     log_info(p->supervisor->log, "%s: building its kernels", p->subject);
-    subtask pass = {.doing = "building the kernels", .work = learn_in_child, .order = &p->what};
     subtask_result result;
-    if (!builder_pass(p, pass, &result, err)) {
+    if (!run_learning(p, &result, err)) {
         bool lacks_type = err->kind == ERROR_REFUSED && !result.outgrew;
         if ((err->kind == ERROR_INPUT || lacks_type) && !p->supervisor->options->watch) {
             cache_keep_in_memory(c, faulty, err, sizeof *err);
@@ -255,6 +298,12 @@ static findings settle_findings(prepared *p, const warm_up *r) {
     return p->plan.verdict == VERDICT_ADMITTED ? tight : usual;
 }
 
+/* Trials have mostly compiled their forms, and the driver then holds what it does without them. */
+static bool may_have_compiled(const prepared *p, const warm_up *r) {
+    return p->what.forms == NULL || !device_is_pocl(&p->device)
+           || r->driver.resident_bytes > p->driver.driver_bytes + DRIVER_UNIT_BYTES;
+}
+
 bool builder_measure(prepared *p, error *err) {
     cache *c = &p->supervisor->cache;
     digest variants = engine_variants_key(&p->what);
@@ -262,10 +311,9 @@ bool builder_measure(prepared *p, error *err) {
     findings found = {0};
     if (!cache_find_exact(c, key, &found, sizeof found) || p->record->remeasure) {
         warm_up r = {.what = &p->what};
-        for (int pass = 0; pass < 2; pass++) { /* the first fills the driver's cache */
-            if (!run_warm_up(p, &r, err)) {
-                return false;
-            }
+        /* The first pass fills the driver's cache. */
+        if (!run_warm_up(p, &r, err) || (may_have_compiled(p, &r) && !run_warm_up(p, &r, err))) {
+            return false;
         }
         found = settle_findings(p, &r);
         cache_keep(c, key, &found, sizeof found);

@@ -21,6 +21,9 @@
 #define QUICK_SETUP_NS SECOND_NS
 #define QUICK_SETUP_SHARE 200
 #define COMPILE_DEADLINE_NS (60 * SECOND_NS)
+/* PoCL loads its library of built-ins at the first build that its cache lacks. That takes about
+ * this long, and no other build takes a quarter of it. */
+#define COMPILER_START_NS (1500 * MILLISECOND_NS)
 #define RUN_DEADLINE_NS (10 * SECOND_NS)
 #define RUN_DEADLINE_FACTOR 20
 
@@ -43,6 +46,8 @@ typedef struct {
     uint64_t references_ns;
     uint64_t launches_ps; /* what the launches of a step cost */
     uint64_t commands_ps; /* and all its commands, those of every turn of a `repeat` too */
+    uint64_t build_ns;    /* of the last candidate */
+    bool has_compiler;    /* it has started in this process */
     bool has_loop;        /* a kernel of the loop has one */
 } tuner;
 
@@ -214,7 +219,10 @@ static bool explain_difference(tuner *u, const form_shape *candidate, trial_verd
 static bool judge(tuner *u, const form_shape *candidate, form_choice *choice,
                   trial_verdict *verdict, error *err) {
     engine *e = &u->engine;
-    if (!forms_apply(e, choice, err)) {
+    uint64_t start_ns = clock_now_ns();
+    bool is_built = forms_apply(e, choice, err);
+    u->build_ns = clock_now_ns() - start_ns;
+    if (!is_built) {
         log_detail(e->what->log, "the %s form does not build: %s", form_name(candidate->kind),
                    err->message);
         *verdict = TRIAL_UNBUILT;
@@ -255,6 +263,16 @@ static void keep_if_faster(tuner *u, form_choice *rival, form_choice *choice) {
     }
 }
 
+/* The trial that starts the compiler takes about twice as long as those after it. */
+static uint64_t next_cost_ns(tuner *u, uint64_t took_ns) {
+    if (u->has_compiler) {
+        return took_ns;
+    }
+    u->has_compiler =
+        u->build_ns > COMPILER_START_NS / 4 || !device_is_pocl(u->engine.what->device);
+    return u->has_compiler ? took_ns / 2 : took_ns + COMPILER_START_NS;
+}
+
 static bool try_candidate(tuner *u, const form_shape *candidate, error *err) {
     tuning *t = u->tuning;
     form_choice *rival = rival_of(t, candidate), choice = *rival;
@@ -287,8 +305,7 @@ static bool try_candidate(tuner *u, const form_shape *candidate, error *err) {
     }
     tuning_note_verdict(t, candidate->kind, verdict);
     t->trial_count++;
-    /* The first trial also pays for starting the compiler. */
-    t->next_cost_ns = book_time(t) / (t->trial_count == 1 ? 2 : 1);
+    t->next_cost_ns = next_cost_ns(u, book_time(t));
     return true;
 }
 
@@ -333,12 +350,35 @@ static bool try_candidates(tuner *u, error *err) {
     return true;
 }
 
+static bool make_deadline(tuner *u, error *err) {
+    struct sigevent end = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+    return timer_create(CLOCK_MONOTONIC, &end, &u->deadline) == 0
+           || fail_errno(err, ERROR_SYSTEM, "cannot make a timer");
+}
+
+void engine_tune_ahead(const engine_job *what, form_kind forced, device *d, arena *a) {
+    tuner u = {0};
+    error ignored;
+    if (!tuning_is_due(&(tuning){.forced = forced}, what) || !make_deadline(&u, &ignored)) {
+        return;
+    }
+    allow(&u, RUN_DEADLINE_NS);
+    form_subject subject = forms_subject(what);
+    form_survey survey = form_survey_of(subject, a);
+    const form_candidate *first = form_candidates(&survey).items;
+    while (forced != FORM_PLAIN && first->shape.kind != forced) {
+        first++;
+    }
+    wrapped *list = NULL, *built = NULL;
+    (void)!wrapped_open(&list, &subject, &first->shape, d, a, &built, &ignored);
+    timer_delete(u.deadline);
+}
+
 bool engine_tune(const engine_job *what, const plan *layout, uint64_t until_ns, tuning *t,
                  error *err) {
     tuner u = {.tuning = t, .until_ns = until_ns};
-    struct sigevent end = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
-    if (timer_create(CLOCK_MONOTONIC, &end, &u.deadline) != 0) {
-        return fail_errno(err, ERROR_SYSTEM, "cannot make a timer");
+    if (!make_deadline(&u, err)) {
+        return false;
     }
     engine_order order = {.plan = layout, .steps = what->job->steps};
     job tried = *what->job;

@@ -92,6 +92,10 @@ uint64_t tuning_window_ns(const tuning *t, uint64_t run_left_ns);
 MUST_USE bool engine_tune(const engine_job *what, const plan *layout, uint64_t until_ns, tuning *t,
                           error *err);
 
+/* Builds the program of the first trial, if one is due, for the driver's cache alone. Nothing comes
+ * of a failure, but a compiler that hangs ends the process with SIGKILL. */
+void engine_tune_ahead(const engine_job *what, form_kind forced, device *d, arena *a);
+
 /* Keeps the higher of this and the form's verdict so far. */
 void tuning_note_verdict(tuning *t, form_kind kind, trial_verdict verdict);
 

@@ -16,10 +16,10 @@ def time_cold(bench, contender):
 
 
 def cold_start(bench):
-    for n, steps in (16, 1), (16, 2_000_000), (1024, 10_000):
+    for n, steps, target in (16, 1, None), (16, 2_000_000, None), (1024, 10_000, 1.5):
         work = Work("heat", n, steps).scaled(bench.scale)
         times = [time_cold(bench, each) for each in (work.clrunner(bench), work.c_loop(bench))]
-        yield Row(f"{work}, empty caches", "C loop, empty caches", *times)
+        yield Row(f"{work}, empty caches", "C loop, empty caches", *times, target)
 
 
 def measure(bench, work):

@@ -2,7 +2,7 @@ budget: 2GiB
 jobs:
   - name: heat
     source: heat.cl
-    params: {n: 512, alpha: 0.2}
+    params: {n: 512, alpha: 0.2, interval: 2000}
     buffers:
       plate:  {type: float, file: plate.npy}
       u:      {type: float, shape: [n, n]}
@@ -11,11 +11,11 @@ jobs:
       - kernel: stretch
         global: u
         args: {rows: "dim(plate, 0)", columns: "dim(plate, 1)"}
-    steps: 5000
+    steps: 20000
     loop:
       - kernel: diffuse
         global: u
       - swap: [u, u_next]
     outputs:
-      u: {every: 500, from: 0}
-      picture: {buffer: u, every: 500, from: 0, format: png, range: [0, 100]}
+      u: {every: interval, from: 0}
+      picture: {buffer: u, every: interval, from: 0, format: png, range: [0, 100]}

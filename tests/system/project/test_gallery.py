@@ -79,7 +79,7 @@ def test_is_admitted_as_shipped(clrunner, name):
 
 
 def test_heat_equals_numpy(clrunner):
-    run_example(clrunner, "heat", n=100, steps=1000)
+    run_example(clrunner, "heat", n=100, steps=1000, interval=500)
     nearest = np.arange(100) * 64 // 100
     u = np.load(clrunner.folder / "plate.npy")[np.ix_(nearest, nearest)].astype(float)
     frames = clrunner.load("heat/u.npy")
@@ -96,7 +96,7 @@ def test_lorenz_equals_numpy(clrunner):
         x, y, z = p
         return np.array([10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z])
 
-    run_example(clrunner, "lorenz", n=256, steps=600)
+    run_example(clrunner, "lorenz", n=256, steps=600, interval=200)
     p, dt = np.array([1 + np.arange(256) / 256, np.ones(256), np.ones(256)]), 0.01
     frames = np.stack([clrunner.load(f"lorenz/{name}.npy") for name in "xyz"], axis=1)
     assert len(frames) == 3

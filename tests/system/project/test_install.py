@@ -67,7 +67,7 @@ def tarball_prefix(public):
 @pytest.fixture(scope="module")
 def heat(module_clrunner):
     """What the checkout's own example gives; the examples' tests hold that to NumPy."""
-    module_clrunner.run(module_clrunner.example("heat"))
+    module_clrunner.run(module_clrunner.example("heat"), "--set", "steps=4000")
     return module_clrunner.load("heat/u.npy")
 
 
@@ -82,7 +82,7 @@ def first_run(public, heat):
         if NOBODY:
             os.chown(home, NOBODY["user"], NOBODY["group"])
         env = {"HOME": str(home), "PATH": f"{prefix}/bin:/usr/bin:/bin", **opencl.env}
-        commands = "clrunner init heat && clrunner heat/jobs.yaml"
+        commands = "clrunner init heat && clrunner heat/jobs.yaml --set steps=4000"
         run("sh", "-c", commands, cwd=home, env=env, **NOBODY)
         np.testing.assert_allclose(np.load(home / "heat/results/heat/u.npy"), heat, atol=1e-3)
 

@@ -70,18 +70,21 @@ def untuned(bench):
         yield Row(f"{work}, `--no-tune`", "C loop", *times, 0.95)
 
 
+# Steps that take the C loop some seconds.
+HEAT_SPELLINGS = {"one-array": 8000, "vectors": 6000, "structs": 3000, "flat": 3000, "macros": 3000}
+
 CASES = {
     "heat-small": partial(against_loops, Work("heat", 16, 2_000_000), 8),
     "heat-small-frames": partial(against_loops, Work("heat", 16, 500_000, 1), 4),
     "lorenz-small": partial(against_loops, Work("lorenz", 256, 2_000_000), 15),
     "lorenz-large": partial(against_loops, Work("lorenz", 4_000_000, 4000), 5),
     "lorenz-one-array": partial(spelling, Work("lorenz-one-array", 4_000_000, 4000), 5),
-    "lorenz-vectors": partial(spelling, Work("lorenz-vectors", 4_000_000, 4000), 3),
-    "lorenz-structs": partial(spelling, Work("lorenz-structs", 4_000_000, 4000), 3),
+    "lorenz-vectors": partial(spelling, Work("lorenz-vectors", 4_000_000, 2000), 3),
+    "lorenz-structs": partial(spelling, Work("lorenz-structs", 4_000_000, 2000), 3),
     "heat-large": partial(against_loops, Work("heat", 1024, 10_000), 1.2),
     **{
-        f"heat-{how}": partial(spelling, Work(f"heat-{how}", 1024, 10_000), 1.2)
-        for how in ("one-array", "vectors", "structs", "flat", "macros")
+        f"heat-{how}": partial(spelling, Work(f"heat-{how}", 1024, steps), 1.2)
+        for how, steps in HEAT_SPELLINGS.items()
     },
     "heat-large-frames": large_frames,
     "one-step": one_step,

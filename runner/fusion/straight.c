@@ -1,6 +1,5 @@
 #include "fusion/straight.h"
 
-#include "base/checked.h"
 #include "base/text.h"
 #include "fusion/syntax/syntax.h"
 
@@ -231,7 +230,8 @@ static bool keeps_vector(const syntax_node *n) {
 static const char *write_value(writer *w, const syntax_node *n) {
     /* PoCL's code for these has branches that no loop around it can be vectorised with. */
     bool is_periodic = n->kind == NODE_INEXACT_CALL && word_is_among(n->word, " sin cos tan ");
-    w->has_failed |= n->kind == NODE_LOOP || is_periodic || keeps_vector(n);
+    w->has_failed |= n->kind == NODE_LOOP || is_periodic || keeps_vector(n)
+                     || w->operations > STRAIGHT_MOST_OPERATIONS;
     if (w->has_failed) {
         return "";
     }
@@ -269,7 +269,7 @@ static uint64_t write_function(writer *w, const syntax_function *f) {
         w->call_depth++;
         own->body = write_value(w, f->body);
         w->call_depth--;
-        own->operations = min_u64(w->operations, UINT32_MAX);
+        own->operations = w->operations;
         w->operations = callers;
     }
     return own->operations;
@@ -312,6 +312,7 @@ bool straighten(const program_source *source, kernel_list kernels, arena *a, str
     for (uint32_t i = 0; i < kernels.count; i++) {
         out->operations += write_function(&w, syntax_find(&program, kernels.names[i]));
     }
+    w.has_failed |= out->operations > STRAIGHT_MOST_OPERATIONS;
     out->source = w.has_failed ? NULL : write_program(&w);
     return !w.has_failed;
 }

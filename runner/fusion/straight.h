@@ -4,6 +4,9 @@
 
 #include "fusion/folding.h"
 
+/* More would take long to compile. */
+#define STRAIGHT_MOST_OPERATIONS 320
+
 typedef struct {
     const char *source;  /* a whole program, with the same operations on the same values */
     uint64_t operations; /* of all the kernels for one item, roughly */
@@ -11,6 +14,7 @@ typedef struct {
 
 /* Vector arithmetic, loads and stores are written out lane by lane, with the same operators in one
  * expression, so that the same products are fused. The kernels must be harmless by expression: a
- * lane may be known where its vector is not. False where the result could not be vectorised.
+ * lane may be known where its vector is not. False where the result could not be vectorised, or is
+ * too long.
  */
 bool straighten(const program_source *source, kernel_list kernels, arena *a, straight_code *out);

@@ -1,7 +1,8 @@
-/* Kernel source: the lexer, include expansion and the scanner. Form feeds cut
+/* Kernel source: the lexer, include expansion, the scanner and the parser. Form feeds cut
  * the input into the files m.cl, a.h, b.h and c.h. */
 #include "base/file.h"
 #include "fusion/rewrite.h"
+#include "fusion/straight.h"
 #include "source/lexer.h"
 #include "source/source.h"
 
@@ -58,6 +59,13 @@ static void scan(const char *source, arena *a) {
         (void)scan_observes_group(found, functions[i].name);
     }
     rewrite_source(found, source, &(text){.arena = a});
+    program_source whole = {.text = source, .options = "-DOPTION=k"};
+    kernel_list last = {count > 0 ? &functions[count - 1].name : NULL, count > 0};
+    straight_code code;
+    if (folding_is_harmless(&whole, last, FOLDING_ACROSS_KERNELS)
+        && straighten(&whole, last, a, &code)) {
+        require(code.operations <= STRAIGHT_MOST_OPERATIONS);
+    }
 }
 
 static void expand(const char *bytes, size_t size, arena *a) {

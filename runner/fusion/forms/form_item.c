@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-/* Carried steps are written out, and this many operations of them compile in little time. */
+/* Carried steps are written out. With this many operations, loads and stores no longer count. */
 #define MOST_CARRIED_OPERATIONS 160
 /* In a turn of the loop that carries: enough vectors that none waits for its own last result. */
 #define TURN_ITEMS 64
@@ -83,7 +83,7 @@ static uint32_t steps_to_carry(const form_survey *s) {
     while (steps * code.operations > MOST_CARRIED_OPERATIONS && steps > 1) {
         steps /= 2;
     }
-    return code.operations <= 2 * MOST_CARRIED_OPERATIONS ? steps : 0;
+    return steps;
 }
 
 static void offer(const form_survey *s, const loop_stage *unused, form_offers *offers) {

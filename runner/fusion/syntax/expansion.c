@@ -115,10 +115,9 @@ static void expand(expander *x, word_list from, word_list *to) {
 }
 
 /* `line` starts with the name. */
-static void define(expander *x, word_list line, bool takes_arguments) {
-    macro m = {.is_defined = true, .takes_arguments = takes_arguments};
+static void set_macro(expander *x, word_list line, macro m) {
     uint32_t at = 1;
-    for (bool is_open = takes_arguments; is_open && at < line.count; at++) {
+    for (bool is_open = m.takes_arguments; is_open && at < line.count; at++) {
         is_open = !word_is(line.items[at], ")");
         if (!word_is_among(line.items[at], " ( , ) ")) {
             add(x, &m.parameters, line.items[at]);
@@ -192,8 +191,8 @@ static void read_directive(expander *x, lexer *l, token hash) {
         x->has_failed |= word_is_among(directive, " elifdef elifndef ");
     } else if (rest.count > 0 && word_is_among(directive, " define undef pragma ")) {
         if (!word_is(directive, "pragma")) {
-            define(x, rest, takes_arguments);
-            find_macro(x, rest.items[0])->is_defined = word_is(directive, "define");
+            set_macro(x, rest,
+                      (macro){word_is(directive, "define"), .takes_arguments = takes_arguments});
         }
         x->has_failed |= word_is_among(rest.items[0], " push_macro pop_macro ");
         const char *whole =

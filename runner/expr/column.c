@@ -281,6 +281,16 @@ static bool reals_to_reals(const operation *op, const double *a, const double *b
 
 /* `min` and `max` give one of their operands, of whichever kind that is. */
 static void choose(bool takes_least, column *x, const double *a, const double *b, size_t count) {
+    size_t changes = 0;
+    EACH(i) {
+        changes += takes_least ? a[i] > b[i] : a[i] < b[i];
+    }
+    if (changes == count) {
+        x[0] = x[1];
+    }
+    if (changes == 0 || changes == count) {
+        return;
+    }
     column_part taken = {0};
     EACH(i) {
         taken.at[taken.count] = (uint16_t)i;

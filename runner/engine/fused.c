@@ -9,9 +9,6 @@
 
 #include <string.h>
 
-/* A form with a depth gains only by launches of that many steps, which may outlast a batch. */
-#define LONGEST_DEEP_LAUNCH_PS (UINT64_C(300) * 1000 * MILLISECOND_NS)
-
 struct fusion {
     wrapped *kernel;
     uint32_t steps_per_work; /* how many steps weigh as much in a batch as one launch */
@@ -46,8 +43,8 @@ fusion *fused_open(engine *e, wrapped *kernel, const form_choice *choice) {
         .kernel = kernel,
         .steps_per_work = (uint32_t)round_up(max_u64(1, choice->steps_per_work),
                                              max_u64(1, kernel->form.carried)),
-        .deep_steps = min_u64(kernel->form.depth,
-                              max_u64(1, LONGEST_DEEP_LAUNCH_PS / max_u64(1, choice->step_ps))),
+        .deep_steps = min_u64(kernel->form.depth, max_u64(1, 1000 * LONGEST_DEEP_LAUNCH_NS
+                                                                 / max_u64(1, choice->step_ps))),
         .takes_from = step_permutation(j, e->what->binding->loop, &e->arena),
         .before = ARENA_ARRAY(&e->arena, device_memory *, j->buffer_count),
         .gatherer = gatherer_open(e),

@@ -3,6 +3,9 @@
 
 #include "fusion/generator.h"
 
+/* A form with a depth gains only by launches of that many steps, which may outlast a batch. */
+#define LONGEST_DEEP_LAUNCH_NS (300 * MILLISECOND_NS)
+
 typedef struct wrapped {
     form_shape form;
     generated_program program;

@@ -146,7 +146,9 @@ bool trial_time(trial *t, uint64_t *step_ps, error *err) {
         }
         *step_ps = clamp_u64(took_ns * 1000 / (e->step - from), 1, *step_ps);
         bool is_shallow = e->fusion != NULL && steps < LEAST_FUSED_STEPS;
-        uint64_t wanted_ns = is_shallow ? LONGEST_ROUND_NS : ROUND_NS;
+        uint64_t wanted_ns = !is_shallow                  ? ROUND_NS
+                             : e->wrapped->form.depth > 0 ? LONGEST_DEEP_LAUNCH_NS
+                                                          : LONGEST_ROUND_NS;
         round += took_ns >= wanted_ns / 2;
         all_ns += took_ns;
         round += all_ns > LONG_TIMING_NS;

@@ -6,7 +6,7 @@
 #include "fusion/candidates.h"
 
 #define TUNING_SHARE 20
-#define REPEATING_SHARE 4
+#define PROMISING_SHARE 4
 /* The steps that the first trial and its references take, and the time they may always have. */
 #define FIRST_TRIAL_STEPS 32
 #define FIRST_TRIAL_NS (500 * MILLISECOND_NS)
@@ -27,12 +27,14 @@ static const form_choice *best_choice(const tuning *t) {
     return t->staged.count > 0 ? &t->staged : NULL;
 }
 
-/* A step with a `repeat` is long, and a form may save nearly all of it. */
+/* A step with a `repeat` or a `halo` is long, and a form may save most of it. */
 static uint64_t first_trial_share(const job *j) {
     const stage_list *loop = &j->sections[SECTION_LOOP];
     for (uint32_t i = 0; i < loop->count; i++) {
-        if (loop->stages[i].kind == STAGE_REPEAT) {
-            return REPEATING_SHARE;
+        const job_stage *stage = &loop->stages[i];
+        if (stage->kind == STAGE_REPEAT
+            || (stage->kind == STAGE_KERNEL && stage->kernel.has_halo)) {
+            return PROMISING_SHARE;
         }
     }
     return TUNING_SHARE;

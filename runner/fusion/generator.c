@@ -200,13 +200,37 @@ void generate_step_end(generator *g) {
 
 /* Rows --------------------------------------------------------------------------------------- */
 
+void generate_wide_pragma(generator *g) {
+    uint32_t bytes = sizeof(float);
+    for (uint32_t i = 0; i < g->input_count; i++) {
+        if (g->inputs[i].kind == INPUT_BUFFER) {
+            scalar_type type = g->survey->job->buffers[g->inputs[i].index].type.scalar;
+            bytes = (uint32_t)max_u64(bytes, scalar_bytes(type));
+        }
+    }
+    text_printf(&g->out, "#ifdef __AVX512F__\n#pragma clang loop vectorize_width(%u)\n#endif\n",
+                WIDEST_VECTOR_BYTES / bytes);
+}
+
 static void write_calls(generator *g, uint32_t n, uint32_t from, uint32_t count) {
+    if (g->has_wide_rows && count > MOST_RIM_ROWS) {
+        generate_wide_pragma(g);
+        text_printf(&g->out,
+                    "#pragma clang loop unroll(disable)\n"
+                    "        for (int clr_x = %u; clr_x < %u; clr_x++)\n"
+                    "            clr_call_%u(clr_x, clr_y, clr_z, clr_passed);\n",
+                    from, from + count, n);
+        return;
+    }
     for (uint32_t x = from; x < from + count; x++) {
         text_printf(&g->out, "        clr_call_%u(%u, clr_y, clr_z, clr_passed);\n", n, x);
     }
 }
 
 static void open_row_loop(generator *g) {
+    if (g->has_wide_rows) {
+        generate_wide_pragma(g);
+    }
     text_add(&g->out, "    for (int clr_x = clr_from; clr_x < clr_to; clr_x++) {\n");
 }
 
@@ -245,18 +269,6 @@ static void write_inside_facts(generator *g, uint32_t length, uint32_t edge) {
     }
 }
 
-void generate_wide_pragma(generator *g) {
-    uint32_t bytes = sizeof(float);
-    for (uint32_t i = 0; i < g->input_count; i++) {
-        if (g->inputs[i].kind == INPUT_BUFFER) {
-            scalar_type type = g->survey->job->buffers[g->inputs[i].index].type.scalar;
-            bytes = (uint32_t)max_u64(bytes, scalar_bytes(type));
-        }
-    }
-    text_printf(&g->out, "#ifdef __AVX512F__\n#pragma clang loop vectorize_width(%u)\n#endif\n",
-                WIDEST_VECTOR_BYTES / bytes);
-}
-
 /* With the grid's edges apart, the compiler
  * can drop the kernel's tests for them from the inside, and vectorise what is left. */
 void generate_row(generator *g, uint32_t n, const launch_range *items, uint32_t width) {
@@ -280,9 +292,6 @@ void generate_row(generator *g, uint32_t n, const launch_range *items, uint32_t 
         text_printf(&g->out, "    if (clr_from == 0) {\n        clr_from = %u;\n", edge);
         write_calls(g, n, 0, edge);
         text_add(&g->out, "    }\n");
-    }
-    if (g->has_wide_rows) {
-        generate_wide_pragma(g);
     }
     open_row_loop(g);
     write_inside_facts(g, length, edge);

@@ -26,7 +26,7 @@
 #define LEAST_SLABS_PER_CORE 32
 /* What a core has to itself on most processors. */
 #define OWN_CACHE_BYTES (512 * KIB)
-#define MOST_EDGE_ITEMS 4
+#define WIDE_EDGE_ITEMS 16
 #define LEAST_DEPTH 2
 #define USUAL_DEPTH 8
 #define MOST_DEPTH 16
@@ -145,10 +145,20 @@ static uint32_t slab_width(const form_survey *s) {
     return has_room(s, width) ? (uint32_t)width : 1;
 }
 
-/* A stencil mostly reaches as far along a row as across the rows. */
+/* Whether rows can be eased and widened; see subscripts.h. */
+static bool takes_wide_rows(const form_survey *s) {
+    bool takes = folding_goes_by_expression(s->source, s->device);
+    for (uint32_t n = 0; takes && n < s->fused_count; n++) {
+        takes = !s->fused[n]->launches || !form_is_opaque(s, s->fused[n]);
+    }
+    return takes;
+}
+
+/* With a whole vector for each edge, the inside of a row is aligned and has nothing left over. */
 static uint32_t edge_items(const form_survey *s) {
-    uint64_t halo = s->largest->range.rank > 1 ? s->largest->stage->kernel.halo : 1;
-    return form_is_opaque(s, s->largest) ? 0 : (uint32_t)clamp_u64(halo, 1, MOST_EDGE_ITEMS);
+    uint64_t row = flat_row_items(s);
+    row = row > 0 ? row : s->largest->range.global[0];
+    return row >= SLAB_ITEMS && takes_wide_rows(s) ? WIDE_EDGE_ITEMS : 1;
 }
 
 static uint64_t bytes_of_a_step(const form_survey *s) {
@@ -264,23 +274,11 @@ static void write_front(generator *g, uint32_t slabs) {
     text_add(&g->out, "    }\n}\n");
 }
 
-/* Data in the cache can keep the widest vectors busy, which the compiler would not choose. */
-static void ask_for_vectors(generator *g) {
-    const form_survey *s = g->survey;
-    bool is_specialised = folding_goes_by_expression(s->source, s->device);
-    for (uint32_t n = 0; n < g->stage_count; n++) {
-        is_specialised &= !g->opaque[n];
-    }
-    if (is_specialised) {
-        g->source = subscripts_ease(s->source, g->out.arena);
-        g->has_wide_rows = true;
-    }
-}
-
 static launch_range generate(generator *g) {
     uint32_t slabs = (uint32_t)extent_of(g->survey->largest) / g->shape->width;
     uint64_t flat_row = flat_row_items(g->survey);
-    ask_for_vectors(g);
+    g->has_wide_rows = takes_wide_rows(g->survey);
+    g->source = g->has_wide_rows ? subscripts_ease(g->survey->source, g->out.arena) : NULL;
     for (uint32_t n = 0; n < g->stage_count; n++) {
         if (g->stages[n]->launches) {
             write_slab(g, n, flat_row);

@@ -28,7 +28,9 @@ static const char *obstacle(const form_survey *s, const loop_stage *unused) {
         return why;
     }
     form_survey steered = course_survey(s, FORM_GROUP);
-    return obstacle_of(&steered);
+    const char *steered_why = obstacle_of(&steered);
+    /* A course takes no team, so its reason would hide the one that can be mended. */
+    return steered_why && first_team(s) ? why : steered_why;
 }
 
 static void offer_shapes(const form_survey *s, form_offers *offers) {

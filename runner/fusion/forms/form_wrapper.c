@@ -1,7 +1,9 @@
 /* One stage's kernel, called from a generated one that knows its integers and its buffers. */
 #include "fusion/candidates.h"
+#include "fusion/folding.h"
 #include "fusion/generator.h"
 #include "fusion/obstacles.h"
+#include "fusion/subscripts.h"
 
 #define PIECES_PER_CORE 8
 
@@ -21,6 +23,9 @@ static void offer(const form_survey *s, const loop_stage *stage, form_offers *of
 
 static launch_range generate(generator *g) {
     const launch_range *items = &g->stages[0]->range;
+    if (g->shape->edge > 0 && folding_goes_by_expression(g->survey->source, g->survey->device)) {
+        g->source = subscripts_ease(g->survey->source, g->out.arena);
+    }
     generate_row(g, 0, items, g->shape->width);
     generate_kernel_head(g);
     text_printf(&g->out, "    if (clr_%u > 0)\n", generate_input(g, INPUT_STEP_COUNT, 0));

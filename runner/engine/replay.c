@@ -1,6 +1,7 @@
 #include "engine/replay.h"
 
 #include "base/checked.h"
+#include "fusion/padding.h"
 
 #include <string.h>
 
@@ -72,6 +73,30 @@ static bool digest_bytes(void *stream, uint64_t offset_bytes, void *bytes, uint6
     return true;
 }
 
+typedef struct {
+    XXH3_state_t *stream;
+    uint64_t lane_bytes;
+} three_vectors;
+
+/* A piece is of whole elements. */
+static bool digest_three_lanes(void *context, uint64_t offset_bytes, void *bytes,
+                               uint64_t size_bytes, error *err) {
+    const three_vectors *of = context;
+    bool ok = true;
+    for (uint64_t at = 0; ok && at < size_bytes; at += 4 * of->lane_bytes) {
+        ok = digest_bytes(of->stream, offset_bytes, (char *)bytes + at, 3 * of->lane_bytes, err);
+    }
+    return ok;
+}
+
+static bool stream_without_padding(engine *e, uint32_t buffer, stream_end *end, void *stream,
+                                   error *err) {
+    element_type type = e->job->buffers[buffer].type;
+    three_vectors of = {stream, scalar_bytes(type.scalar)};
+    return type.lanes == 3 ? buffer_stream_out(e, buffer, digest_three_lanes, &of, err)
+                           : buffer_stream_out(e, buffer, end, stream, err);
+}
+
 bool replay_digest_begin(replay *r, error *err) {
     bool ok = ring_flush(r->engine->ring, err);
     for (uint32_t i = 0; i < r->stream_count; i++) {
@@ -83,9 +108,11 @@ bool replay_digest_begin(replay *r, error *err) {
 
 bool replay_digest_end(replay *r, digest *out, error *err) {
     engine *e = r->engine;
-    bool ok = batch_drain(&e->batch, err) && ring_flush(e->ring, err)
-              && checkpoint_walk_state(e, buffer_stream_out, digest_bytes,
-                                       &r->streams[r->stream_count - 1], err);
+    buffer_stream *walk =
+        padding_is_unseen(e->job, e->what->binding) ? stream_without_padding : buffer_stream_out;
+    bool ok =
+        batch_drain(&e->batch, err) && ring_flush(e->ring, err)
+        && checkpoint_walk_state(e, walk, digest_bytes, &r->streams[r->stream_count - 1], err);
     ring_divert(e->ring, NULL, NULL);
     *out = digest_add_u64(digest_add_u64((digest){0}, e->step), e->ended);
     for (uint32_t i = 0; i < r->stream_count; i++) {

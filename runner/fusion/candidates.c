@@ -50,6 +50,17 @@ uint64_t form_most_lanes(const form_survey *s) {
     return most;
 }
 
+kernel_list form_fused_kernels(const form_survey *s) {
+    const char **names = ARENA_ARRAY(s->arena, const char *, s->fused_count);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < s->fused_count; i++) {
+        if (s->fused[i]->launches) {
+            names[count++] = s->fused[i]->stage->kernel.name;
+        }
+    }
+    return (kernel_list){names, count};
+}
+
 static uint64_t items_per_step(const loop_stage *stage) {
     return form_stage_items(stage) / stage->stage->every;
 }

@@ -2,6 +2,7 @@
  * a plain loop, which compilers vectorise well; on other devices it stands for one item. */
 #pragma once
 
+#include "fusion/folding.h"
 #include "fusion/form.h"
 
 /* Up to this many items, launching a step costs about as much as computing it. */
@@ -37,3 +38,5 @@ uint32_t form_piece_width(const form_survey *s, const loop_stage *stage, uint64_
 
 /* The most work-items that a group can have if it calls all the fused kernels. */
 uint64_t form_most_lanes(const form_survey *s);
+
+kernel_list form_fused_kernels(const form_survey *s);

@@ -17,6 +17,7 @@ typedef struct {
     written_function *functions; /* by index */
     uint64_t operations;         /* of the function that is being written */
     uint32_t call_depth, name_count;
+    bool may_pad; /* a store of three lanes may put zero in the fourth */
     bool has_failed;
 } writer;
 
@@ -123,6 +124,9 @@ static const char *write_store(writer *w, const syntax_node *target, const char 
     for (uint32_t k = 0; k < target->type->lanes; k++) {
         text_printf(&out, "%s[%u] = %s.s%x; ", address, stored_lane(w, target, k), value, k);
     }
+    if (target->type->lanes == 3 && inside_parentheses(target) == stored_vector(target)) {
+        text_printf(&out, "%s[3] = 0; ", address); /* a gap would keep the stores apart */
+    }
     text_printf(&out, "%s; })", value);
     return text_string(&out);
 }
@@ -202,7 +206,8 @@ static bool is_changed_in_branch(const syntax_node *target) {
 static const char *write_assignment(writer *w, const syntax_node *n) {
     const syntax_node *target = n->parts, *vector = stored_vector(target);
     /* A store of three lanes also writes the padding. */
-    w->has_failed |= is_changed_in_branch(target) || (vector && vector->type->lanes == 3)
+    w->has_failed |= is_changed_in_branch(target)
+                     || (vector && vector->type->lanes == 3 && !w->may_pad)
                      || (!vector && target->space && n->type->has_vectors);
     if (!syntax_is_vector(n)) {
         return write_around(w, n, vector ? write_load(w, target) : write_place(w, target));
@@ -301,13 +306,15 @@ static const char *write_program(const writer *w) {
     return text_string(&out);
 }
 
-bool straighten(const program_source *source, kernel_list kernels, arena *a, straight_code *out) {
+bool straighten_padded(const program_source *source, kernel_list kernels, bool may_pad, arena *a,
+                       straight_code *out) {
     expansion expanded;
     if (!expand_source(source, 0, a, &expanded) || expanded.open_count > 0) {
         return false;
     }
     syntax_program program = syntax_read(expanded.words, a);
-    writer w = {a, &program, .functions = ARENA_ARRAY(a, written_function, program.function_count)};
+    writer w = {a, &program, .functions = ARENA_ARRAY(a, written_function, program.function_count),
+                .may_pad = may_pad};
     *out = (straight_code){0};
     for (uint32_t i = 0; i < kernels.count; i++) {
         out->operations += write_function(&w, syntax_find(&program, kernels.names[i]));
@@ -315,4 +322,8 @@ bool straighten(const program_source *source, kernel_list kernels, arena *a, str
     w.has_failed |= out->operations > STRAIGHT_MOST_OPERATIONS;
     out->source = w.has_failed ? NULL : write_program(&w);
     return !w.has_failed;
+}
+
+bool straighten(const program_source *source, kernel_list kernels, arena *a, straight_code *out) {
+    return straighten_padded(source, kernels, false, a, out);
 }

@@ -18,3 +18,7 @@ typedef struct {
  * too long.
  */
 bool straighten(const program_source *source, kernel_list kernels, arena *a, straight_code *out);
+
+/* With `may_pad` it also takes stores of three-vectors, and zeroes their padding. */
+bool straighten_padded(const program_source *source, kernel_list kernels, bool may_pad, arena *a,
+                       straight_code *out);

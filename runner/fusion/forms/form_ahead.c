@@ -38,6 +38,7 @@ static void offer(const form_survey *s, const loop_stage *unused, form_offers *o
     form_shape offered = {.is_steered = true, .local = {1, 1, 1}};
     if (device_takes_long_loops(s->device)) {
         offered.edge = !form_is_opaque(s, steered.largest);
+        offered.carried = steered_straight_source(&steered) != NULL;
     } else {
         offered.local[0] = (uint32_t)min_u64(form_most_lanes(&steered), USUAL_LANES);
     }

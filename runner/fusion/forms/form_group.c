@@ -47,10 +47,13 @@ static void offer_shapes(const form_survey *s, form_offers *offers) {
     if (device_takes_long_loops(s->device)) {
         static const uint32_t edges[] = {1, VECTOR_ITEMS, 0};
         uint64_t room = form_is_opaque(s, s->largest) ? 0 : s->largest->range.global[0];
+        own.carried = steered_straight_source(s) != NULL;
         for (size_t i = 0; i < COUNT_OF(edges); i++) {
             own.edge = 2 * edges[i] <= room ? edges[i] : 0;
             form_offer(offers, rank, own);
         }
+        own.carried = 0;
+        form_offer(offers, rank, own);
         return;
     }
     if (team) {

@@ -58,25 +58,14 @@ static const char *obstacle(const form_survey *s, const loop_stage *unused) {
                               unmarked);
 }
 
-static kernel_list fused_kernels(const form_survey *s) {
-    const char **names = ARENA_ARRAY(s->arena, const char *, s->fused_count);
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < s->fused_count; i++) {
-        if (s->fused[i]->launches) {
-            names[count++] = s->fused[i]->stage->kernel.name;
-        }
-    }
-    return (kernel_list){names, count};
-}
-
 /* The compiler then sees what one kernel stores for the next. 0 where that could change a byte, or
  * where it could not vectorise the loop. */
 static uint32_t steps_to_carry(const form_survey *s) {
     straight_code code;
     if (s->largest->range.global[0] < TURN_ITEMS
         || !folding_goes_by_expression(s->source, s->device)
-        || !folding_is_harmless(s->source, fused_kernels(s), FOLDING_ACROSS_KERNELS)
-        || !straighten(s->source, fused_kernels(s), s->arena, &code)) {
+        || !folding_is_harmless(s->source, form_fused_kernels(s), FOLDING_ACROSS_KERNELS)
+        || !straighten(s->source, form_fused_kernels(s), s->arena, &code)) {
         return 0;
     }
     uint32_t steps = FORM_MOST_CARRIED;
@@ -161,8 +150,9 @@ static launch_range generate(generator *g) {
         }
     }
     straight_code code;
-    bool carries = g->shape->carried > 0
-                   && straighten(g->survey->source, fused_kernels(g->survey), g->out.arena, &code);
+    bool carries =
+        g->shape->carried > 0
+        && straighten(g->survey->source, form_fused_kernels(g->survey), g->out.arena, &code);
     if (carries) {
         g->source = code.source;
         write_carrying_row(g);

@@ -2,7 +2,9 @@
 
 #include "base/checked.h"
 #include "fusion/candidates.h"
+#include "fusion/padding.h"
 #include "fusion/steering/steering_writer.h"
+#include "fusion/straight.h"
 #include "library/builtin_order.h"
 #include "library/builtin_text.h"
 
@@ -274,6 +276,18 @@ static launch_range range_of(const steering_writer *w, uint64_t groups) {
                           .local = {w->lanes, 1, 1}};
 }
 
+const char *steered_straight_source(const form_survey *s) {
+    straight_code code;
+    kernel_list kernels = form_fused_kernels(s);
+    return s->course && device_takes_long_loops(s->device)
+                   && folding_goes_by_expression(s->source, s->device)
+                   && folding_is_harmless(s->source, kernels, FOLDING_BY_EXPRESSION)
+                   && straighten_padded(s->source, kernels, padding_is_unseen(s->job, s->binding),
+                                        s->arena, &code)
+               ? code.source
+               : NULL;
+}
+
 launch_range generate_steered(generator *g, uint64_t large_items) {
     const form_survey *s = g->survey;
     text empty = {.arena = g->out.arena};
@@ -292,6 +306,7 @@ launch_range generate_steered(generator *g, uint64_t large_items) {
                    ? GROUPS_PER_CORE * max_u64(1, s->device->compute_units)
                    : max_u64(min_u64(divide_up(form_stage_items(s->largest), w.lanes), MOST_GROUPS),
                              s->course->most_chunks);
+    g->source = g->shape->carried > 0 ? steered_straight_source(s) : NULL;
     write_step(&w);
     text_printf(&g->out, "#define clr_has_double %d\n%s#undef from\n#undef other\n#undef to\n",
                 s->device->has_double, numbers_text);

@@ -6,5 +6,9 @@
 
 #include "fusion/generator.h"
 
+/* The kernels as straight code, which a shape with `carried` of 1 asks for; NULL if that is not to
+ * be had. */
+const char *steered_straight_source(const form_survey *s);
+
 /* For a form's `generate`. A task with `large_items` or more is large. */
 launch_range generate_steered(generator *g, uint64_t large_items);

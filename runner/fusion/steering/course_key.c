@@ -1,4 +1,5 @@
 /* All that a steered loop's code depends on, beyond what every form's does. */
+#include "fusion/padding.h"
 #include "fusion/steering/course.h"
 #include "fusion/steering/exact.h"
 
@@ -50,7 +51,8 @@ static digest add_stage(digest key, const job_stage *stage, const bound_kernel *
 
 digest course_add_key(digest key, form_subject subject) {
     const job *j = subject.job;
-    key = digest_add_u64(key, j->stage_count);
+    key =
+        digest_add_u64(digest_add_u64(key, j->stage_count), padding_is_unseen(j, subject.binding));
     for (uint32_t id = 0; id < j->stage_count; id++) {
         if (j->stages[id]->section == SECTION_LOOP) {
             key = add_stage(key, j->stages[id], &subject.binding->kernels[id]);

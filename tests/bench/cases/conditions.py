@@ -86,7 +86,7 @@ TUBE = """
       gas_next: {LAYOUT}
       signal:   {type: float, shape: n, scratch: true}
       fastest:  {type: float, shape: 1}
-    outputs: {gas: {format: raw}}
+    outputs: {gas: {format: raw, slice: "..."}} # without padding
     loop:
       - {copy: first, to: gas}
       - set: {t: 0}

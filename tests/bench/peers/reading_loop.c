@@ -107,14 +107,17 @@ static void fetch(const device *d, cl_mem memory, size_t size_bytes, void *out) 
     CHECK(clEnqueueReadBuffer(d->queue, memory, CL_TRUE, 0, size_bytes, out, 0, NULL, NULL));
 }
 
-static void save(const device *d, cl_mem memory, size_t size_bytes, const char *path) {
+/* Of each `stride` bytes, it keeps the first `kept`. */
+static void save(const device *d, cl_mem memory, size_t size_bytes, size_t stride, size_t kept,
+                 const char *path) {
     static char bytes[MOST_FILE_BYTES];
     require(size_bytes <= sizeof bytes, "holding the result");
     fetch(d, memory, size_bytes, bytes);
     FILE *file = fopen(path, "wb");
-    require(file != NULL && fwrite(bytes, 1, size_bytes, file) == size_bytes && fflush(file) == 0
-                && fdatasync(fileno(file)) == 0 && fclose(file) == 0,
-            path);
+    for (size_t at = 0; at < size_bytes; at += stride) {
+        require(file != NULL && fwrite(bytes + at, 1, kept, file) == kept, path);
+    }
+    require(fflush(file) == 0 && fdatasync(fileno(file)) == 0 && fclose(file) == 0, path);
 }
 
 static void run_poisson(const char *source_path, size_t n, size_t solves, const char *output) {
@@ -151,7 +154,7 @@ static void run_poisson(const char *source_path, size_t n, size_t solves, const 
             fetch(d, rr[1 - k], sizeof residual, &residual);
         }
     }
-    save(d, u, bytes, output);
+    save(d, u, bytes, bytes, bytes, output);
 }
 
 static void run_shock(const char *source_path, size_t n, size_t runs, const char *output,
@@ -184,7 +187,7 @@ static void run_shock(const char *source_path, size_t n, size_t runs, const char
             t += dt;
         }
     }
-    save(d, gas[k], bytes, output);
+    save(d, gas[k], bytes, bytes / n, 3 * sizeof(float), output);
 }
 
 int main(int argc, char **argv) {

@@ -249,6 +249,23 @@ def test_kills(clrunner, form):
     check_steered(clrunner, form)
 
 
+@pytest.mark.doubles
+@pytest.mark.large
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "setting"), [("shock", "t_end=2"), ("poisson", "steps=40")])
+def test_the_examples_run_whole_on_the_device(clrunner, name, setting):
+    """The tube's cells are three-vectors, whose padding a form may leave otherwise."""
+    clrunner.example(name)
+    options = ["jobs.yaml", "--set", setting, "--set", f"n={31 if name == 'poisson' else 100}"]
+    clrunner.run(*options, "--no-tune", "--out", "plain")
+    assert "form group agreed" in clrunner.run(*options, "--form", "group", "--verbose").output
+    (plain,) = (clrunner.folder / "plain").rglob("job.json")
+    check_same(
+        clrunner.folder / "results" / plain.parent.relative_to(clrunner.folder / "plain"),
+        plain.parent,
+    )
+
+
 def test_what_stays_on_the_host_is_named(clrunner):
     reasons = {
         "takes `sin`, which a device may round otherwise": {"set": {"t": "sin(t)"}},

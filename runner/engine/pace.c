@@ -32,6 +32,14 @@ void pace_skip_time(pace *p, uint64_t now_ns) {
     p->last_ns = now_ns;
 }
 
+static uint64_t work_by_growth(const pace *p) {
+    return p->room_bytes / ROOM_SHARE_OF_BATCH / max_u64(p->bytes_per_work, 1);
+}
+
+uint64_t pace_round_work(const pace *p, uint64_t batches) {
+    return min_u64(batches * p->work, 2 * clamp_u64(work_by_growth(p), 1, p->most_work));
+}
+
 void pace_observe(pace *p, uint64_t work, uint64_t now_ns, uint64_t resident_bytes) {
     uint64_t took_ns = max_u64(1, now_ns - p->last_ns);
     /* Unless this batch was waited for, the time may be the earlier one's. */
@@ -42,12 +50,11 @@ void pace_observe(pace *p, uint64_t work, uint64_t now_ns, uint64_t resident_byt
     /* Heaps grow in jumps, so a rate fades slowly. */
     uint64_t grown_each = capped_sub(resident_bytes, p->last_bytes) / max_u64(work, 1);
     p->bytes_per_work = max_u64(grown_each, p->bytes_per_work / 2);
-    uint64_t by_growth = p->room_bytes / ROOM_SHARE_OF_BATCH / max_u64(p->bytes_per_work, 1);
 
     if (took_ns > SLOW_BATCH_NS) {
         p->slow_until_ns = now_ns + SLOW_MEMORY * took_ns;
     }
-    p->work = clamp_u64(min_u64(by_time, by_growth), 1, min_u64(2 * p->work, p->most_work));
+    p->work = clamp_u64(min_u64(by_time, work_by_growth(p)), 1, min_u64(2 * p->work, p->most_work));
     p->cautious = now_ns < p->slow_until_ns;
     p->outgrown = capped_sub(resident_bytes, p->first_bytes) > p->room_bytes / 2;
     p->earlier_work = work;

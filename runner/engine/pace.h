@@ -36,6 +36,10 @@ void pace_skip_time(pace *p, uint64_t now_ns);
 /* A batch of `work` commands has been ended, and it or the one before it waited for. */
 void pace_observe(pace *p, uint64_t work, uint64_t now_ns, uint64_t resident_bytes);
 
+/* The commands of a round that the host waits out with nothing queued behind it. It takes the
+ * memory of two batches, and the time of so many. */
+uint64_t pace_round_work(const pace *p, uint64_t batches);
+
 /* How many bytes of frames go into a staging block, so that the writer's queue is short in time. */
 typedef struct {
     uint64_t block_bytes; /* a block takes no further frame once it holds so many */

@@ -8,6 +8,10 @@
 
 #include <string.h>
 
+/* One launch may last as long as a batch. A round of many, after which the whole device idles, may
+ * last as long as this many. */
+#define AHEAD_BATCHES 4
+
 struct steered {
     engine *engine;
     wrapped *kernel;
@@ -169,7 +173,7 @@ static bool are_words_sound(const steered *s, uint64_t end) {
 
 /* Enough launches to burn the fuel and reach the next end of a turn. Once the device has halted,
  * the rest return at once. */
-static bool launch(steered *s, uint64_t fuel, error *err) {
+static bool launch(steered *s, uint64_t end, uint64_t fuel, error *err) {
     engine *e = s->engine;
     wrapped *steering = s->kernel, *partner = steering->partner;
     wrapped_order order = {.memory = e->memory,
@@ -178,7 +182,9 @@ static bool launch(steered *s, uint64_t fuel, error *err) {
                            .block = s->gatherer.block,
                            .words = e->words,
                            .workspace = e->workspace};
-    uint64_t pairs = partner != NULL ? fuel / COURSE_LARGE_FUEL + steering->program.large_tasks : 0;
+    uint64_t tasks = steering->program.large_tasks;
+    uint64_t passes = s->course->has_repeat ? fuel : end - e->step;
+    uint64_t pairs = min_u64(fuel / COURSE_LARGE_FUEL + tasks, passes * tasks);
     bool ok = wrapped_launch(steering, e->device, &order, err);
     for (uint64_t i = 0; ok && i < pairs; i++) {
         ok = (i == 0 ? wrapped_launch(partner, e->device, &order, err)
@@ -194,7 +200,7 @@ static bool exchange(steered *s, uint64_t end, uint64_t fuel, error *err) {
     atomic_store_explicit(&e->link->enqueued_step, end, memory_order_relaxed);
     return device_write_later(e->device, e->words, s->course->word_count * sizeof *s->words,
                               s->words, err)
-           && launch(s, fuel, err)
+           && launch(s, end, fuel, err)
            && device_read_later(e->device, e->words, 0, s->returned_words * sizeof *s->words,
                                 s->words, err)
            && batch_drain(&e->batch, err)
@@ -204,12 +210,12 @@ static bool exchange(steered *s, uint64_t end, uint64_t fuel, error *err) {
                        "with `clrunner check`"));
 }
 
-/* Nothing is queued behind a round, so it is as long as the two batches that otherwise are. After
- * one that halted early, the next queues no more launches than are likely to be used. */
+/* After a round that halted early, the next queues no more launches than are likely to be used. */
 static bool run_round(steered *s, uint64_t until, error *err) {
     engine *e = s->engine;
-    uint64_t fuel = min_u64(min_u64(2 * e->pace.work * COURSE_COMMAND_FUEL, s->wanted_fuel),
-                            s->kernel->program.most_steps);
+    uint64_t work = pace_round_work(&e->pace, s->kernel->partner != NULL ? AHEAD_BATCHES : 1);
+    uint64_t fuel =
+        min_u64(min_u64(work * COURSE_COMMAND_FUEL, s->wanted_fuel), s->kernel->program.most_steps);
     uint64_t end = journal_reach(s, min_u64(until, e->step + fuel));
     uint64_t first_step = e->step, commands = device_command_count(e->device);
     if (!gatherer_find_rooms(e, &s->gatherer, &end, err)

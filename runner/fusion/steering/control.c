@@ -9,7 +9,10 @@
 #include "library/builtin_text.h"
 
 #define GROUPS_PER_CORE 4
-#define MOST_GROUPS 16384
+/* As many as a GPU's unit holds at once. Most tasks are smaller than the largest, and each group
+ * beyond those would cost time there. */
+#define GROUPS_PER_UNIT 8
+#define MOST_ITEMS_PER_LANE 1024
 
 static const char numbers_text[] = {
 #include "numbers.cl.inc"
@@ -204,33 +207,32 @@ static void write_step(steering_writer *w) {
 }
 
 /* The kernels -------------------------------------------------------------------------------- */
-/* Every barrier lies outside the switches, since drivers handle others badly. */
+/* Every barrier lies outside the branches, since drivers handle others badly. */
 
 static const char *barrier_of(const steering_writer *w) {
     return w->lanes > 1 ? "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n"
                         : "clr_fence(CLK_GLOBAL_MEM_FENCE);\n";
 }
 
+/* A warm-up has no memory, and skips the words in place of returning. */
 static void write_head(steering_writer *w, const char *name) {
     generator *g = w->g;
     text_printf(&g->out, "kernel void %s(clr_declared) {\n", name);
     if (w->lanes > 1) {
         text_printf(&g->out, "local long clr_totals[%d];\n", BUILTIN_MAX_LANES);
     }
-    text_printf(&g->out, "global long *clr_words = clr_%u;\nif (clr_%u == 0) return;\n",
+    text_printf(&g->out, "global long *clr_words = clr_%u;\n#define clr_has_words (clr_%u != 0)\n",
                 generate_input(g, INPUT_WORDS, 0), generate_input(g, INPUT_STEP_COUNT, 0));
 }
 
 static void write_switch(steering_writer *w, const text *cases) {
-    text_printf(&w->g->out, "switch ((int)clr_w[%d]) {\n%sdefault: break;\n}\n", WORD_TASK,
-                text_string(cases));
+    text_printf(&w->g->out, "switch (clr_has_words ? (int)clr_w[%d] : 0) {\n%sdefault: break;\n}\n",
+                WORD_TASK, text_string(cases));
 }
 
-static void write_words_copy(steering_writer *w, const char *to, const char *from) {
-    text_printf(
-        &w->g->out,
-        "for (int clr_i = get_local_id(0); clr_i < %u; clr_i += %u) %s[clr_i] = %s[clr_i];\n",
-        w->course->word_count, w->lanes, to, from);
+static void write_for_each_word(steering_writer *w, const char *statement) {
+    text_printf(&w->g->out, "for (int clr_i = get_local_id(0); clr_i < %u; clr_i += %u) %s;\n",
+                w->course->word_count, w->lanes, statement);
     w->g->rows += divide_up(w->course->word_count, w->lanes);
 }
 
@@ -238,7 +240,9 @@ static void write_steering_kernel(steering_writer *w) {
     text *out = &w->g->out;
     write_head(w, GENERATED_KERNEL);
     text_printf(out, "local long clr_w[%u];\n", w->course->word_count);
-    write_words_copy(w, "clr_w", "clr_words");
+    write_for_each_word(w, arena_printf(out->arena,
+                                        "clr_w[clr_i] = clr_has_words ? clr_words[clr_i] : %d",
+                                        HALT_PAUSED));
     text_printf(out, "%sfor (;;) {\nif (get_local_id(0) == 0) {\n", barrier_of(w));
     write_switch(w, &w->small.fold);
     text_printf(out,
@@ -253,7 +257,7 @@ static void write_steering_kernel(steering_writer *w) {
                 text_string(&w->control), HALT_FOR_STAGE, PLACE_SPAN, WORD_TASK, barrier_of(w));
     write_switch(w, &w->small.work);
     text_printf(out, "%s}\n", barrier_of(w));
-    write_words_copy(w, "clr_words", "clr_w");
+    write_for_each_word(w, "if (clr_has_words) clr_words[clr_i] = clr_w[clr_i]");
     text_add(out, "}\n");
 }
 
@@ -274,6 +278,16 @@ static launch_range range_of(const steering_writer *w, uint64_t groups) {
                           .has_local = true,
                           .global = {groups * w->lanes, 1, 1},
                           .local = {w->lanes, 1, 1}};
+}
+
+static uint64_t groups_for(const form_survey *s, uint32_t lanes) {
+    uint64_t units = max_u64(1, s->device->compute_units);
+    if (device_takes_long_loops(s->device)) {
+        return GROUPS_PER_CORE * units;
+    }
+    uint64_t filled = divide_up(form_stage_items(s->largest), lanes);
+    uint64_t wanted = max_u64(GROUPS_PER_UNIT * units, filled / MOST_ITEMS_PER_LANE);
+    return max_u64(min_u64(filled, wanted), s->course->most_chunks);
 }
 
 const char *steered_straight_source(const form_survey *s) {
@@ -302,10 +316,7 @@ launch_range generate_steered(generator *g, uint64_t large_items) {
                          {empty, empty},
                          0,
                          0};
-    w.groups = w.lanes == 1 && device_takes_long_loops(s->device)
-                   ? GROUPS_PER_CORE * max_u64(1, s->device->compute_units)
-                   : max_u64(min_u64(divide_up(form_stage_items(s->largest), w.lanes), MOST_GROUPS),
-                             s->course->most_chunks);
+    w.groups = groups_for(s, w.lanes);
     g->source = g->shape->carried > 0 ? steered_straight_source(s) : NULL;
     write_step(&w);
     text_printf(&g->out, "#define clr_has_double %d\n%s#undef from\n#undef other\n#undef to\n",

@@ -237,6 +237,7 @@ static void list_device_stages(charter *h, stage_list list) {
             *word = *word ? *word : take_words(c, 1);
         }
         if (stage->kind == STAGE_REPEAT) {
+            c->has_repeat = true;
             list_device_stages(h, stage->repeat.body);
         }
     }

@@ -72,6 +72,7 @@ struct course {
     uint32_t expression_count;
     uint32_t word_count;
     uint64_t most_chunks; /* of a reduction on the device */
+    bool has_repeat;      /* likewise */
 };
 
 /* Whether the loop has anything at its every step that only steering could fuse, or a rarer stage

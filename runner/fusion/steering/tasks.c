@@ -34,24 +34,19 @@ static void close_task(task t) {
     text_add(&t.cases->work, "} break;\n");
 }
 
-/* The head of a loop in which clr_i takes this work-item's share of so many. */
+/* The head of a loop in which clr_i takes this work-item's share of so many. Each group has one
+ * stretch of them. */
 static void write_shared_loop(steering_writer *w, task t, uint64_t count) {
-    text *out = &t.cases->work;
-    uint64_t sharing = w->lanes * (t.is_large ? w->groups : 1);
-    const char *type = count + sharing > INT32_MAX ? "long" : "int";
-    w->g->rows += divide_up(count, sharing) + 1;
-    if (t.is_large && w->lanes == 1) {
-        text_printf(out,
-                    "for (%1$s clr_i = get_global_id(0) * %2$" PRIu64 "L / %3$" PRIu64
-                    ", clr_end = (get_global_id(0) + 1) * %2$" PRIu64 "L / %3$" PRIu64
-                    "; clr_i < clr_end; clr_i++)\n",
-                    type, count, sharing);
-    } else if (count <= sharing) {
-        text_printf(out, "%s clr_i = get_global_id(0);\nif (clr_i < %" PRIu64 ")\n", type, count);
-    } else {
-        text_printf(out, "for (%s clr_i = %s; clr_i < %" PRIu64 "; clr_i += %" PRIu64 ")\n", type,
-                    sharing > 1 ? "get_global_id(0)" : "0", count, sharing);
-    }
+    uint64_t turns = divide_up(count, w->lanes * (t.is_large ? w->groups : 1));
+    uint64_t stretch = turns * w->lanes;
+    const char *type = count > INT32_MAX / 4 ? "long" : "int";
+    w->g->rows += turns + 1;
+    text_printf(&t.cases->work,
+                "%1$s clr_first = %2$s * %3$" PRIu64 ", clr_end = %4$" PRIu64 ";\n"
+                "if (clr_end > clr_first + %3$" PRIu64 ") clr_end = clr_first + %3$" PRIu64 ";\n"
+                "for (%1$s clr_i = clr_first + %5$s; clr_i < clr_end; clr_i += %6$u)\n",
+                type, t.is_large ? "get_group_id(0)" : "0", stretch, count,
+                w->lanes > 1 ? "get_local_id(0)" : "0", w->lanes);
 }
 
 static const char *bits_type(scalar_type type) {

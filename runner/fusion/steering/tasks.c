@@ -92,6 +92,34 @@ static void write_inputs(steering_writer *w, const bound_kernel *kernel, text *o
                 WORD_STEP, text_string(&hiding));
 }
 
+/* Where there are enough long rows, a group takes whole ones, and no item divides to find its
+ * place. */
+static bool takes_whole_rows(const steering_writer *w, task t, const uint64_t *extent) {
+    uint64_t rows = extent[1] * extent[2];
+    return t.is_large && w->lanes > 1 && extent[0] >= 2 * w->lanes && 2 * rows >= w->groups
+           && rows < INT32_MAX / 4;
+}
+
+static void write_whole_rows(steering_writer *w, uint32_t n, const uint64_t *extent, text *out) {
+    uint64_t rows = extent[1] * extent[2], each = divide_up(rows, w->groups);
+    w->g->rows += each * (divide_up(extent[0], w->lanes) + 1);
+    text_printf(out,
+                "for (uint clr_k = 0, clr_i = get_group_id(0) * %1$" PRIu64 "; clr_k < %1$" PRIu64
+                " && clr_i < %2$" PRIu64 "; clr_k++, clr_i++)\n"
+                "for (int clr_x = get_local_id(0); clr_x < %3$" PRIu64 "; clr_x += %4$u)\n"
+                "clr_row_%5$u(clr_x, clr_i %% %6$" PRIu64 ", clr_i / %6$" PRIu64 ", clr_passed);\n",
+                each, rows, extent[0], w->lanes, n, extent[1]);
+}
+
+static void write_pieces(steering_writer *w, task t, uint32_t n, const uint64_t *extent,
+                         uint64_t pieces) {
+    write_shared_loop(w, t, pieces * extent[1] * extent[2]);
+    text_printf(&t.cases->work,
+                "clr_row_%1$u(clr_i %% %2$" PRIu64 ", clr_i / %2$" PRIu64 " %% %3$" PRIu64
+                ", clr_i / %2$" PRIu64 " / %3$" PRIu64 ", clr_passed);\n",
+                n, pieces, extent[1]);
+}
+
 void write_kernel_task(steering_writer *w, uint32_t n) {
     generator *g = w->g;
     const loop_stage *stage = g->stages[n];
@@ -111,14 +139,14 @@ void write_kernel_task(steering_writer *w, uint32_t n) {
                      : t.is_large
                          ? form_piece_width(g->survey, stage, SMALL_GRID_ITEMS, PIECES_PER_CORE)
                          : (uint32_t)extent[0];
-    uint64_t pieces = extent[0] / width;
     generate_row(g, n, &stage->range, width);
     write_inputs(w, kernel, &t.cases->work);
-    write_shared_loop(w, t, pieces * extent[1] * extent[2]);
-    text_printf(&t.cases->work,
-                "clr_row_%1$u(clr_i %% %2$" PRIu64 ", clr_i / %2$" PRIu64 " %% %3$" PRIu64
-                ", clr_i / %2$" PRIu64 " / %3$" PRIu64 ", clr_passed);\n}\n",
-                n, pieces, extent[1]);
+    if (takes_whole_rows(w, t, extent)) {
+        write_whole_rows(w, n, extent, &t.cases->work);
+    } else {
+        write_pieces(w, t, n, extent, extent[0] / width);
+    }
+    text_add(&t.cases->work, "}\n");
     close_task(t);
 }
 

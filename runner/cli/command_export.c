@@ -4,8 +4,6 @@
 #include "base/units.h"
 #include "store/state_export.h"
 
-#include <string.h>
-
 static bool has_failed_state(const stored_job *one) {
     return file_exists_in(FOLDER_AT(one->folder), LAYOUT_FAILED);
 }
@@ -23,18 +21,16 @@ static void explain_absence(const stored_job *one, uint64_t step, error *err) {
     arena_free(&a);
 }
 
-static void announce(const invocation *call, const stored_job *one, const stored_state *s,
-                     const char *to) {
-    uint32_t count = s->contents.buffer_count;
-    log_info(call->service.log,
-             "job \"%s\": wrote %s buffer%s and state.json to %s, as %s step %s%s", one->name,
-             format_count(count).text, plural(count), to,
-             s->head.generation == GENERATION_FAILED ? "they were when `require` failed at" : "of",
-             format_count(s->head.mark.step).text,
-             s->head.generation != GENERATION_FAILED
-                     && (s->head.mark.ended || s->head.mark.step == one->steps)
-                 ? ", before `finish`"
-                 : "");
+static const char *remark_on(const stored_job *one, const stored_state *s, arena *a) {
+    if (s->head.generation == GENERATION_FAILED) {
+        return ", where `require` failed";
+    }
+    stored_progress done;
+    error ignored;
+    bool is_last = progress_read(FOLDER_AT(one->folder), GENERATION_DONE, a, &done, &ignored)
+                       ? s->head.mark.step == done.mark.step
+                       : s->head.mark.step == one->steps || s->head.mark.ended;
+    return is_last ? ", before `finish`" : "";
 }
 
 static exit_status export_job(const invocation *call, const stored_job *one, uint64_t step,
@@ -49,7 +45,11 @@ static exit_status export_job(const invocation *call, const stored_job *one, uin
     }
     ok = ok && state_export(&s, one->name, to, &err);
     if (ok) {
-        announce(call, one, &s, to);
+        uint32_t count = s.contents.buffer_count;
+        log_info(call->service.log,
+                 "job \"%s\": wrote %s buffer%s and state.json to %s, as of step %s%s", one->name,
+                 format_count(count).text, plural(count), to, format_count(s.head.mark.step).text,
+                 remark_on(one, &s, &a));
     } else {
         error_add_context(&err, "job \"%s\"", one->name);
     }

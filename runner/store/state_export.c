@@ -1,12 +1,13 @@
 #include "store/state_export.h"
 
-#include "base/checked.h"
+#include "base/absolute_path.h"
 #include "base/units.h"
 #include "store/growing_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -60,6 +61,7 @@ typedef struct {
     json_t *earlier; /* the list of the export that is there, or NULL */
     json_t *files;   /* of this one: each name's size and checksum */
     unsigned char *piece;
+    sigset_t held; /* signals that end the process, once the drafts are gone */
 } exporter;
 
 static file_name name_of(const state_buffer *b) {
@@ -126,9 +128,10 @@ static bool check_places(exporter *x, error *err) {
 }
 
 /* A job's outputs may need those names later, and its hidden folder is the runner's alone. */
-static bool check_not_results(const char *to, error *err) {
+static bool check_not_results(const char *to, arena *a, error *err) {
+    const char *whole = arena_printf(a, "%s/", path_absolute(a, to));
     return (!file_exists_in(FOLDER_AT(to), LAYOUT_CLAIM)
-            && strcmp(path_name(to), LAYOUT_HIDDEN) != 0)
+            && strstr(whole, "/" LAYOUT_HIDDEN "/") == NULL)
            || fail(err, ERROR_INPUT,
                    "%s holds a job's results, whose files an export could be taken for; choose "
                    "another folder with --to",
@@ -165,6 +168,26 @@ static bool remove_drafts(const file *folder, error *err) {
     return ok;
 }
 
+static sigset_t ending_signals(void) {
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ};
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction action;
+        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
+            sigaddset(&signals, numbers[i]);
+        }
+    }
+    return signals;
+}
+
+static bool check_not_interrupted(const exporter *x, error *err) {
+    sigset_t pending;
+    sigpending(&pending);
+    sigandset(&pending, &pending, &x->held);
+    return sigisemptyset(&pending) || fail(err, ERROR_SYSTEM, "the export was interrupted");
+}
+
 static format_header header_of(const state_buffer *b) {
     output_spec array = {.scalar = b->type.scalar, .shape = b->shape};
     if (b->type.lanes > 1) {
@@ -190,7 +213,8 @@ static bool draft_buffer(exporter *x, uint32_t index, error *err) {
     bool ok = stream_append(&out, header.bytes, header.size_bytes, err);
     for (uint64_t at = 0; ok && at < b->bytes; at += PIECE_BYTES) {
         uint64_t size_bytes = min_u64(b->bytes - at, PIECE_BYTES);
-        ok = stored_state_read(x->state, b, at, x->piece, size_bytes, err)
+        ok = check_not_interrupted(x, err)
+             && stored_state_read(x->state, b, at, x->piece, size_bytes, err)
              && stream_append(&out, x->piece, pack(b->type, x->piece, size_bytes), err);
     }
     ok = ok && stream_sync(&out, err);
@@ -294,11 +318,16 @@ bool state_export(stored_state *s, const char *job_name, const char *to, error *
     arena a = {0};
     exporter x = {.state = s, .files = json_object(), .piece = arena_alloc(&a, PIECE_BYTES, 1)};
     uint32_t missing = count_missing(to);
-    bool ok = check_not_results(to, err) && take_folder(&x, to, err) && check_places(&x, err)
+    sigset_t before;
+    x.held = ending_signals();
+    sigprocmask(SIG_BLOCK, &x.held, &before);
+    bool ok = check_not_results(to, &a, err) && take_folder(&x, to, err) && check_places(&x, err)
               && write_all(&x, job_name, err);
     file_close(&x.folder);
     json_decref(x.earlier);
     json_decref(x.files);
     arena_free(&a);
-    return settle_folders(to, missing, ok, err);
+    ok = settle_folders(to, missing, ok, err);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return ok;
 }

@@ -8,7 +8,8 @@
 #include "base/json.h"
 #include "store/stored_state.h"
 
-/* Reads the state to its end, in fixed memory. Makes the folder where it is missing. */
+/* Reads the state to its end, in fixed memory. Makes the folder where it is missing. Ctrl-C and its
+ * like take effect once the drafts have been removed. */
 MUST_USE bool state_export(stored_state *s, const char *job_name, const char *to, error *err);
 
 /* New references: {"t": 0.5}, and {"u": {"type": "float4", "shape": [64, 64]}}. */

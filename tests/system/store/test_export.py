@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import signal
 
 import numpy as np
 import pytest
@@ -121,6 +122,7 @@ def test_what_cannot_be_exported_changes_nothing(stored):
     assert "theirs/state.json is in the way" in refused("results/j", "--to", "theirs")
     assert "mine/u.npy" in refused("results/j", "--to", "mine/u.npy")
     assert "holds a job's results" in refused("results/j", "--to", "results/kinds")
+    assert "holds a job's results" in refused("results/j", "--to", "results/j/.clrunner/")
     flip_a_byte(hidden / "checkpoint.2", -20)
     assert "do not match their checksum" in refused("results/j", "--to", "a/b")
     (hidden / "checkpoint.2").unlink()
@@ -270,3 +272,14 @@ def test_a_job_may_be_called_as_a_command_is(clrunner, word):
     clrunner.write(f"{word}/jobs.yaml", {"jobs": [KINDS]})
     clrunner.run(word)
     assert clrunner.status(word)[0]["state"] == "done"
+
+
+@pytest.mark.unsanitized
+def test_ctrl_c_leaves_no_draft(stored):
+    disk = Disk(stored, "stall", match="sync */.export.part.0")
+    export = stored.start("export", "results/j", "--to", "out", preload=disk)
+    disk.wait_for_stall(export)
+    export.send(signal.SIGINT)
+    disk.release()
+    export.finish(-signal.SIGINT)
+    assert not (stored.folder / "out").exists()

@@ -68,9 +68,7 @@ def test_keep_may_change_and_may_go_by_the_clock(clrunner):
 
 
 def test_spot_checks_leave_no_checkpoint(clrunner):
-    job = keeping("all", "20 steps") | {
-        "buffers": {n: {"type": "uint", "shape": "n"} for n in "uv"}
-    }
+    job = keeping("all", "20 steps")
     clrunner.jobs(job)
     clrunner.run("jobs.yaml", "--form", "group", "--set", "steps=7")
     assert "agreed with plain" in clrunner.run("jobs.yaml", "--form", "group", "-v").stderr
@@ -112,7 +110,8 @@ def test_a_bad_checkpoint_is_named(clrunner, checkpoint, message):
 
 def failing(checkpoint):
     """Fails in step 34, once `v` has its new values and before the swap."""
-    loop = [STIR, {"set": {"t": "t + 1"}}, {"require": "step < 33"}, {"swap": ["u", "v"]}]
+    holds = f"v[0] != {STATES[34][0]}"
+    loop = [STIR, {"set": {"t": "t + 1"}}, {"require": holds}, {"swap": ["u", "v"]}]
     return stirring(60, checkpoint, loop=loop, vars={"t": 0})
 
 
@@ -126,7 +125,9 @@ def check_failed_state(runner):
 @pytest.mark.parametrize("form", [["--no-tune"], ["--form", "group"]])
 def test_the_state_that_failed_is_kept_apart(clrunner, form):
     clrunner.jobs(failing("10 steps"))
-    assert "--failed" in clrunner.run("jobs.yaml", *form, status=4).stderr
+    said = clrunner.run("jobs.yaml", "-v", *form, status=4).stderr
+    assert "--failed" in said
+    assert ("form group agreed" in said) == ("group" in form)
     check_failed_state(clrunner)
     assert np.array_equal(exported(clrunner), STATES[30])
     assert (shown(clrunner)["checkpoints"], shown(clrunner)["failed_step"]) == ([20, 30], 33)

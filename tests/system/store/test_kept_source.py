@@ -2,13 +2,13 @@
 
 import shutil
 
-import numpy as np
 import pytest
 
 from harness.disk import Disk, snapshot
-from harness.trials import KERNELS, check_same, everything, stirring
+from harness.trials import check_same, everything
 
 COPY = ".clrunner/source"
+KERNEL = "kernel void mark(global int *u) { u[0] = BESIDE + OPTION + INCLUDED; }"
 
 
 def files_of(folder):
@@ -48,12 +48,22 @@ def test_a_job_with_everything_and_its_settings(clrunner):
 
 
 def test_a_point_keeps_the_jobs_that_it_reads_from(clrunner):
-    clrunner.write("first.cl", KERNELS)
-    clrunner.write("other/first.cl", KERNELS + "// the same names, in another folder\n")
-    first = stirring("length", "length steps", name="first", sweep={"salt": [1, 2]})
-    first["params"]["length"] = 4
-    second = stirring(3, "off", name="second", sweep=[{"salt": 2, "n": 48}, {"salt": 1}])
-    second["buffers"]["u"] = {"file": {"job": "first", "output": "final"}}
+    clrunner.write("first.cl", "#define SECOND\n")
+    clrunner.write("other/first.cl", "#define FIRST\n")
+    first = {
+        "name": "first",
+        "source": "other/first.cl",
+        "params": {"length": 4},
+        "sweep": {"salt": [1, 2]},
+        "steps": "length",
+        "checkpoint": "length steps",
+        "buffers": {"u": {"type": "int", "shape": 3}},
+        "loop": [{"fill": "u", "value": "u[0] * 3 + salt"}],
+        "outputs": {"final": {"buffer": "u"}},
+    }
+    second = first | {"name": "second", "source": "first.cl"}
+    second["sweep"] = [{"salt": 2, "length": 3}, {"salt": 1}]
+    second["buffers"] = {"u": {"file": {"job": "first", "output": "final"}}}
     both = {
         "name": "both",
         "buffers": {
@@ -62,29 +72,33 @@ def test_a_point_keeps_the_jobs_that_it_reads_from(clrunner):
         },
         "outputs": {"a": None, "b": None},
     }
-    for job, path in (first, "other/first.cl"), (second, "first.cl"):
-        del job["code"]
-        job["source"] = path
     clrunner.jobs(first, second, both)
     clrunner.run("jobs.yaml", "--set", "first/salt=2.steps=6")
     for name in "jobs.yaml", "first.cl", "other/first.cl":
         (clrunner.folder / name).unlink()
-    check_made_again(clrunner, "second/salt=2,n=48")
+    check_made_again(clrunner, "second/salt=2,length=3")
     check_made_again(clrunner, "both", is_same_job=False)
-    assert not np.array_equal(clrunner.load("both/a.npy"), clrunner.load("both/b.npy"))
+    assert (clrunner.load("both/a.npy")[0], clrunner.load("both/b.npy")[0]) == (40, 728)
 
 
 @pytest.mark.parametrize("reach", ["relative", "absolute"])
 def test_headers_are_found_wherever_they_lay(clrunner, reach):
     far = "../far/kernels.h" if reach == "relative" else clrunner.folder / "far/kernels.h"
-    clrunner.write("job/main.cl", f'#include "{far}"\n#include HEADER\n')
-    clrunner.write("far/kernels.h", f'#include "same.h"\n#include <option.h>\n{KERNELS}')
-    clrunner.write("far/same.h", "#define BESIDE\n")
-    clrunner.write("job/include/same.h", "#ifndef BESIDE\n#error the wrong one\n#endif\n")
-    clrunner.write("job/by option/option.h", "#pragma once\n")
-    job = stirring(3, "off", source="main.cl", include="include", options='-I "by option"')
-    del job["code"]
-    job["defines"] = {"HEADER": {"text": '"same.h"'}}
+    clrunner.write("job/main.cl", f'#include "{far}"\n#include HEADER\n{KERNEL}')
+    clrunner.write("far/kernels.h", '#include "same.h"\n#include <option.h>\n')
+    clrunner.write("far/same.h", "#define BESIDE 1\n")
+    clrunner.write("job/include/same.h", "#define INCLUDED 20\n")
+    clrunner.write("job/by option/option.h", "#define OPTION 300\n")
+    job = {
+        "name": "j",
+        "source": "main.cl",
+        "include": "include",
+        "options": '-I "by option"',
+        "defines": {"HEADER": {"text": '"same.h"'}},
+        "buffers": {"u": {"type": "int", "shape": 1}},
+        "loop": [{"kernel": "mark", "global": 1}],
+        "outputs": {"u": None},
+    }
     clrunner.write("job/jobs.yaml", {"jobs": [job]})
     clrunner.run("job", "--out", "results")
     names = [

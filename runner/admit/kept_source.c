@@ -7,6 +7,7 @@
 #include "store/claim.h"
 #include "store/file_names.h"
 #include "store/source_folder.h"
+#include "supervisor/input_checks.h"
 #include "yaml/document_writer.h"
 
 #include <string.h>
@@ -20,7 +21,9 @@ typedef struct {
     arena *arena;
     index_list lineage;
     copied_files files;
-    const node *inputs; /* their hashes, by path */
+    name_table input_paths;
+    const node **inputs; /* path, hash, path, hash */
+    uint32_t input_items;
 } composer;
 
 /* A job file would take a leading "~" for the home folder. */
@@ -33,13 +36,30 @@ static const node *paths_of(const char *const *paths, uint32_t count, arena *a) 
     return count > 1 ? node_of_list(items, count, a) : count > 0 ? items[0] : NULL;
 }
 
+/* For a job that is itself such a copy. */
+static void warn_if_changed(const prepared *p, const char *path, const char *hash) {
+    const node *noted = node_find(p->workload->file->input_hashes, path);
+    if (noted != NULL && noted->kind == NODE_TEXT && strcmp(noted->text, hash) != 0
+        && inputs_first_warning(p->supervisor, hash)) {
+        log_warning(p->supervisor->log,
+                    "%s is not the file that %s was first run with, so the results may differ",
+                    path, p->workload->file->path);
+    }
+}
+
 static void note_input(composer *c, const char *path) {
     const workload *w = c->job->workload;
+    arena *a = c->arena;
     for (uint32_t i = 0; path != NULL && i < w->input_count; i++) {
-        if (strcmp(w->inputs[i].path, path) == 0) {
-            const char *hash = arena_string(c->arena, digest_hex(w->inputs[i].contents).text);
-            c->inputs = node_with(c->inputs, path_as_run(path, c->arena),
-                                  node_of_text(hash, c->arena), c->arena);
+        if (strcmp(w->inputs[i].path, path) != 0) {
+            continue;
+        }
+        const char *whole = path_as_run(path, a);
+        const char *hash = arena_string(a, digest_hex(w->inputs[i].contents).text);
+        if (name_table_add(&c->input_paths, whole, i) == NO_INDEX) {
+            *ARENA_PUSH(a, c->inputs, c->input_items) = node_of_text(whole, a);
+            *ARENA_PUSH(a, c->inputs, c->input_items) = node_of_text(hash, a);
+            warn_if_changed(c->job, whole, hash);
         }
     }
 }
@@ -142,7 +162,8 @@ static bool add_earlier_job(composer *c, uint32_t entry, const node **out, error
 
 static bool compose(const prepared *p, arena *a, source_copy *out, error *err) {
     const job_file *written = p->workload->file;
-    composer c = {p, a, job_lineage(written, p->entry, a), .files = {.names = {.arena = a}}};
+    composer c = {p, a, job_lineage(written, p->entry, a), .files = {.names = {.arena = a}},
+                  .input_paths = {.arena = a}};
     copied_files_add(&c.files, SOURCE_JOB_FILE, "");
     uint32_t last = c.lineage.count - 1;
     const node **jobs = ARENA_ARRAY(a, const node *, c.lineage.count);
@@ -150,7 +171,8 @@ static bool compose(const prepared *p, arena *a, source_copy *out, error *err) {
     for (uint32_t i = 0; ok && i < last; i++) {
         ok = add_earlier_job(&c, c.lineage.items[i], &jobs[i], err);
     }
-    const node *top = node_with(job_file_as_run(written, a), "x-inputs", c.inputs, a);
+    const node *hashes = c.input_items > 0 ? node_of_map(c.inputs, c.input_items / 2, a) : NULL;
+    const node *top = node_with(job_file_as_run(written, a), INPUT_HASHES_KEY, hashes, a);
     const char *yaml = NULL;
     if (!ok
         || !document_write(node_with(top, "jobs", node_of_list(jobs, c.lineage.count, a), a), a,

@@ -20,6 +20,7 @@
 #define LIMIT_BUFFERS 4096
 #define LIMIT_STAGES 16384
 #define LIMIT_OUTPUTS 256
+#define LIMIT_KEPT_CHECKPOINTS 10000 /* as a count; `all` has none */
 #define LIMIT_REPEAT_DEPTH 16
 #define LIMIT_AXES 8
 #define LIMIT_SHAPE_CHAIN 8 /* shapes that each need the shape of a buffer further down */

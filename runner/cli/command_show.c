@@ -229,7 +229,8 @@ static const char *describe(const json_t *shown, arena *a) {
     static const char *const lists[] = {"params", "inputs", "buffers", "vars", "outputs"};
     const char *name = words_at(shown, "name", a);
     if (json_is_null(json_object_get(shown, "identity"))) {
-        return arena_printf(a, "%s: nothing is known of %s\n", name, words_at(shown, "folder", a));
+        return arena_printf(a, "%s: no results to show in %s\n", name,
+                            words_at(shown, "folder", a));
     }
     const char *source = words_at(shown, "source", a);
     const char *kept = listed(json_object_get(shown, "checkpoints"), a);

@@ -62,12 +62,15 @@ typedef struct {
     uint32_t listed_in; /* the last search through the entries that came by */
 } known_outputs;
 
+#define INPUT_HASHES_KEY "x-inputs"
+
 typedef struct {
-    const char *path;    /* as given */
-    const char *folder;  /* the file's; "." for a bare name */
-    const char *results; /* usable from the working folder */
-    const char *device;  /* --device, else the top level's, else NULL */
-    budget budget;       /* the top level's, under the overrides */
+    const char *path;         /* as given */
+    const char *folder;       /* the file's; "." for a bare name */
+    const char *results;      /* usable from the working folder */
+    const char *device;       /* --device, else the top level's, else NULL */
+    budget budget;            /* the top level's, under the overrides */
+    const node *input_hashes; /* by path, in the copy that results keep of their job; or NULL */
     job_entry *entries;
     uint32_t entry_count;
 

@@ -150,6 +150,24 @@ static const node *with_settings(const rewriter *r, const node *map) {
     return steps == NULL || is_a_param ? map : node_with(map, "steps", steps, a);
 }
 
+/* Swept params that `params` leaves out come first, so that the others can use them. */
+static const node *params_with(const node *params, const node *point, arena *a) {
+    const node **items = NULL;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < node_count(point); i++) {
+        if (node_find(params, node_key(point, i)->text) == NULL) {
+            *ARENA_PUSH(a, items, count) = node_key(point, i);
+            *ARENA_PUSH(a, items, count) = node_value(point, i);
+        }
+    }
+    for (uint32_t i = 0; i < node_count(params); i++) {
+        const node *swept = node_find(point, node_key(params, i)->text);
+        *ARENA_PUSH(a, items, count) = node_key(params, i);
+        *ARENA_PUSH(a, items, count) = swept != NULL ? swept : node_value(params, i);
+    }
+    return node_of_map(items, count / 2, a);
+}
+
 /* The point's name has its params in their written order. */
 static const node *as_point(const rewriter *r, const node *map) {
     arena *a = r->arena;
@@ -166,18 +184,7 @@ static const node *as_point(const rewriter *r, const node *map) {
         *points = point != NULL ? point : order;
         return node_with(map, "sweep", node_of_list(points, 1, a), a);
     }
-    const node *written = node_find(map, "params");
-    const node *params = NULL;
-    for (uint32_t i = 0; i < node_count(point); i++) {
-        const char *name = node_key(point, i)->text;
-        params =
-            node_find(written, name) ? params : node_with(params, name, node_value(point, i), a);
-    }
-    for (uint32_t i = 0; i < node_count(written); i++) {
-        const char *name = node_key(written, i)->text;
-        const node *swept = node_find(point, name);
-        params = node_with(params, name, swept != NULL ? swept : node_value(written, i), a);
-    }
+    const node *params = params_with(node_find(map, "params"), point, a);
     map = node_with(map, "name", node_of_text(name_of(r, r->entry), a), a);
     return node_with(node_with(map, "sweep", NULL, a), "params", params, a);
 }

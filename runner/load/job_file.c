@@ -179,6 +179,7 @@ static bool read_root(job_file *jobs, const node *root, const job_overrides *ove
         return fail_at(err, root->place, "the file is empty; a job file has a list under \"jobs\"");
     }
     fields top;
+    jobs->input_hashes = node_find(root, INPUT_HASHES_KEY);
     return check_version(root, err) && fields_read(root, GROUP_FILE, &top, err)
            && read_top_level(jobs, &top, overrides, err) && read_jobs(jobs, top.at[KEY_JOBS], err)
            && make_all_entries(jobs, err) && links_connect(jobs, err)

@@ -8,7 +8,6 @@
 #include <strings.h>
 
 #define DEFAULT_STALL_TIMEOUT_NS (3600 * SECOND_NS)
-#define MOST_CHECKPOINTS_COUNTED 10000
 
 static bool read_device_and_budget(resolver *r) {
     const node *device = r->written.at[KEY_JOB_DEVICE];
@@ -116,9 +115,9 @@ static bool read_keep(resolver *r, const node *n) {
         return true;
     }
     return (read_count(r, n, 2, &j->checkpoints_kept)
-            && (j->checkpoints_kept <= MOST_CHECKPOINTS_COUNTED
+            && (j->checkpoints_kept <= LIMIT_KEPT_CHECKPOINTS
                 || fail_at(r->err, n->place, "the count is above the limit of %s; write all",
-                           format_count(MOST_CHECKPOINTS_COUNTED).text)))
+                           format_count(LIMIT_KEPT_CHECKPOINTS).text)))
            || fail_within(r->err, "keep");
 }
 

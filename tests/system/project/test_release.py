@@ -142,6 +142,10 @@ def check_takes_over(old, new, *options):
     step, steps = found[middle]["step"], jobs[middle]["step"]
     assert steps / 5 < step < steps * 0.9
     new.run("verify", *command)
+    stopped = f"results/{jobs[middle]['name']}"
+    assert new.run("show", stopped, "--json").json["jobs"][0]["checkpoints"][-1] == step
+    new.run("export", stopped, "--to", "state")
+    assert json.loads((new.folder / "state" / "state.json").read_text())["step"] == step
     assert resumed_step(new.run(*command).output) == step
 
     for job in jobs:

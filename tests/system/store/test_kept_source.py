@@ -45,6 +45,9 @@ def test_a_job_with_everything_and_its_settings(clrunner):
     check_made_again(clrunner, "j")
     refusal = clrunner.run(copy, "--out", "results", "--restart", status=2)
     assert "--restart would delete" in refusal.stderr
+    assert "warning" not in clrunner.run(copy, "--out", "same").stderr
+    clrunner.write("pieces.npy", clrunner.load("pieces.npy", ".") + 1)
+    assert "pieces.npy is not the file that" in clrunner.run(copy, "--out", "other").stderr
 
 
 def test_a_point_keeps_the_jobs_that_it_reads_from(clrunner):

@@ -6,7 +6,7 @@
 #include "source/source_copy.h"
 #include "store/claim.h"
 #include "store/file_names.h"
-#include "store/source_folder.h"
+#include "store/history/source_folder.h"
 #include "supervisor/input_checks.h"
 #include "yaml/document_writer.h"
 

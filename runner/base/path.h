@@ -26,3 +26,6 @@ char *path_folder(arena *a, const char *path);
 
 /* "c" of "a/b/c". */
 const char *path_name(const char *path);
+
+/* From the root, by way of the working folder, with no "." or ".." in it and no last slash. */
+const char *path_absolute(arena *a, const char *path);

@@ -2,7 +2,7 @@
 #include "cli/stored_jobs.h"
 
 #include "base/units.h"
-#include "store/state_export.h"
+#include "store/states/state_export.h"
 
 static bool has_failed_state(const stored_job *one) {
     return file_exists_in(FOLDER_AT(one->folder), LAYOUT_FAILED);

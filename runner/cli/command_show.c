@@ -5,9 +5,9 @@
 #include "cli/table.h"
 #include "store/history/amendment.h"
 #include "store/history/changed_outputs.h"
+#include "store/history/source_folder.h"
 #include "store/history/starting_state.h"
-#include "store/source_folder.h"
-#include "store/state_export.h"
+#include "store/states/state_export.h"
 
 #include <string.h>
 

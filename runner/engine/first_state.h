@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "store/stored_state.h"
+#include "store/states/stored_state.h"
 
 /* NULL where the buffer gets its own contents. */
 const state_buffer *first_state_buffer(const state_contents *theirs, const job_buffer *own);

@@ -1,6 +1,5 @@
 #include "load/job_as_run.h"
 
-#include "base/absolute_path.h"
 #include "base/path.h"
 #include "base/units.h"
 #include "load/keys.h"

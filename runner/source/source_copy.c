@@ -1,6 +1,5 @@
 #include "source/source_copy.h"
 
-#include "base/absolute_path.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "source/source_files.h"

@@ -9,8 +9,8 @@
 #include "store/checkpoint_files.h"
 #include "store/history/amendment.h"
 #include "store/history/changed_outputs.h"
+#include "store/history/source_folder.h"
 #include "store/series.h"
-#include "store/source_folder.h"
 
 #include <errno.h>
 #include <string.h>

@@ -5,8 +5,8 @@
 #include "store/checkpoint_files.h"
 #include "store/claim.h"
 #include "store/history/changed_outputs.h"
+#include "store/history/source_folder.h"
 #include "store/series.h"
-#include "store/source_folder.h"
 #include "store/stored_file.h"
 
 #include <string.h>

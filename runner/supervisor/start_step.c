@@ -2,7 +2,7 @@
 
 #include "store/folder.h"
 #include "store/history/starting_state.h"
-#include "store/stored_state.h"
+#include "store/states/stored_state.h"
 
 #include <string.h>
 

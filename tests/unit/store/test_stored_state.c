@@ -1,5 +1,5 @@
 /* Reads the first release's checkpoints, whose job is tests/stopped/format-1/jobs.yaml. */
-#include "store/stored_state.h"
+#include "store/states/stored_state.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "store/stored_state.h"
+#include "store/states/stored_state.h"
 
 /* Reads the state to its end, in fixed memory. Makes the folder where it is missing. Ctrl-C and its
  * like take effect once the drafts have been removed. */

@@ -1,4 +1,4 @@
-#include "store/stored_state.h"
+#include "store/states/stored_state.h"
 
 #include "base/checked.h"
 #include "base/units.h"

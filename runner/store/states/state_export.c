@@ -1,6 +1,5 @@
-#include "store/state_export.h"
+#include "store/states/state_export.h"
 
-#include "base/absolute_path.h"
 #include "base/units.h"
 #include "store/growing_file.h"
 

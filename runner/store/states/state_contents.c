@@ -1,4 +1,4 @@
-#include "store/state_contents.h"
+#include "store/states/state_contents.h"
 
 #include "base/checked.h"
 

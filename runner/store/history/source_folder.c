@@ -1,4 +1,4 @@
-#include "store/source_folder.h"
+#include "store/history/source_folder.h"
 
 #include "base/name_table.h"
 #include "store/file_names.h"

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "store/progress_record.h"
-#include "store/state_contents.h"
+#include "store/states/state_contents.h"
 
 /* In place of a step. */
 #define STATE_NEWEST UINT64_MAX

@@ -32,26 +32,20 @@ lattice = partial(
 # By case: the model, its side, its steps, and the target.
 WORKS = {
     "halo-heat": (plate("Heat {n}²", "heat"), 4096, 800, 2.2),
-    "halo-heat-flat": (plate("Heat {n}², over one axis", "heat_flat", flat=True), 4096, 800, 2.2),
-    "halo-heat-macros": (plate("Heat {n}², with macros", "heat_macros"), 4096, 800, 2.2),
-    "halo-heat-helpers": (
-        plate("Heat {n}², periodic, with a helper", "heat_helpers"),
-        4096,
-        200,
-        2.2,
-    ),
-    "halo-cube": (cube("Seven points, {n}³", "cube"), 256, 400, 1.3),
-    "halo-cube-flat": (
-        cube("Seven points, {n}³, over one axis", "cube_flat", flat=True),
-        256,
-        200,
-        1.3,
-    ),
-    "halo-cube-helpers": (cube("Seven points, {n}³, with a helper", "cube_helpers"), 256, 200, 1.3),
-    "halo-d2q9": (lattice("D2Q9 {n}², written out", "planes"), 2048, 200, 1.3),
-    "halo-d2q9-tables": (lattice("D2Q9 {n}², with tables", "tables"), 2048, 100, 1.3),
-    "halo-d2q9-cells": (lattice("D2Q9 {n}², cell by cell", "side_by_side"), 2048, 100, 1.3),
+    "halo-cube": (cube("Seven points, {n}³", "cube"), 256, 300, 1.3),
+    "halo-d2q9": (lattice("D2Q9 {n}²", "planes"), 2048, 130, 1.3),
 }
+# The C loop is so slow on most of these that each runs once.
+SPELLINGS = {
+    "halo-heat-flat": (plate("Heat {n}², flat", "heat_flat", flat=True), 4096, 130, 2.2),
+    "halo-heat-macros": (plate("Heat {n}², macros", "heat_macros"), 4096, 800, 2.2),
+    "halo-heat-helpers": (plate("Heat {n}², periodic helper", "heat_helpers"), 4096, 130, 2.2),
+    "halo-cube-flat": (cube("Seven points, {n}³, flat", "cube_flat", flat=True), 256, 130, 1.3),
+    "halo-cube-helpers": (cube("Seven points, {n}³, helper", "cube_helpers"), 256, 130, 1.3),
+    "halo-d2q9-tables": (lattice("D2Q9 {n}², tables and loops", "tables"), 1024, 130, 1.3),
+    "halo-d2q9-cells": (lattice("D2Q9 {n}², cell by cell", "side_by_side"), 1024, 130, 1.3),
+}
+WORKS |= SPELLINGS
 MODELS.update({name: model for name, (model, *_) in WORKS.items()})
 
 
@@ -66,7 +60,8 @@ def against_loop(work, target, bench):
     work = work.scaled(bench.scale)
     bench.time(work.scaled(0).c_loop(bench))
     bench.call([bench.binary, "plan", work.job_file(bench)])
-    times = bench.race(work.clrunner(bench), work.c_loop(bench), warm=False)
+    repeats = 1 if work.model in SPELLINGS else None
+    times = bench.race(work.clrunner(bench), work.c_loop(bench), warm=False, repeats=repeats)
     yield Row(str(work), "C loop", *times, target)
 
 

@@ -98,15 +98,15 @@ static void ease(easer *e, const syntax_node *n, uint64_t copies) {
         respell(e, n->from, "clr_unrolled ", NULL, "");
         copies *= turns;
     }
-    for (const syntax_node *part = n->parts; part; part = part->next) {
-        ease(e, part, copies);
-    }
     if (is_wrapping(n)) {
         respell(e, n->from, "clr_wrapped(", NULL, "");
         respell(e, n->parts->to, "", ", (", "");
         respell(e, n->to - 1, "", NULL, "))");
     } else if (is_clamping(n)) {
         respell(e, n->from, "clr_eased_", NULL, "");
+    }
+    for (const syntax_node *part = n->parts; part; part = part->next) {
+        ease(e, part, copies);
     }
 }
 

@@ -234,8 +234,10 @@ static void write_slab(generator *g, uint32_t n, uint64_t flat_row) {
         text_printf(&g->out, "    for (int clr_y = 0; clr_y < %" PRIu64 "; clr_y++)\n",
                     items.global[1]);
     }
-    static const char *const places[] = {"clr_slab, 0, 0", "0, clr_p, 0", "0, clr_y, clr_p"};
-    text_printf(&g->out, "        clr_row_%u(%s, clr_passed);\n}\n", n, places[items.rank - 1]);
+    const char *place = items.rank == 1   ? "clr_slab, 0, 0"
+                        : items.rank == 2 ? "0, clr_p, 0"
+                                          : "0, clr_y, clr_p";
+    text_printf(&g->out, "        clr_row_%u(%s, clr_passed);\n}\n", n, place);
 }
 
 static void write_kernel_stage(generator *g, uint32_t n, uint32_t slabs) {

@@ -197,9 +197,11 @@ def test_wave_equals_its_exact_solution(clrunner):
     run_example(clrunner, "wave", "--form", "halo", n=n, steps=steps)
     y, x = np.indices((n, n)) / n
     start = sum(np.exp(-1e4 * ((x - a) ** 2 + (y - b) ** 2)) for a, b in ((0.3, 0.4), (0.6, 0.7)))
-    half_turn = np.arcsin(0.7 * np.hypot(np.sin(np.pi * x), np.sin(np.pi * y)))
+    sines = np.sin(np.pi * np.outer(range(n), range(n)) / (n - 1)) * np.sqrt(2 / (n - 1))
+    bend = np.sin(np.pi / 2 * np.arange(n) / (n - 1))
+    half_turn = np.arcsin(0.7 * np.hypot(bend, bend[:, None]))
     swing = np.cos(half_turn * (2 * steps + 1)) / np.cos(half_turn)
-    exact = np.fft.ifft2(np.fft.fft2(start) * swing).real
+    exact = sines @ (sines @ start @ sines * swing) @ sines
     assert np.abs(exact).max() > 0.02
     np.testing.assert_allclose(clrunner.load("wave/u.npy"), exact, atol=1e-4)
 

@@ -366,6 +366,21 @@ typedef struct {
     const job_input *input;
 } earlier_output;
 
+static bool takes_last_frame(const job_input *input) {
+    return input->has_frame && input->frame == -1;
+}
+
+/* Frames are counted by the schedule, which an output that was added on the way has not kept. */
+static uint64_t needed_frames(const prepared *maker, const job_input *input) {
+    const job_output *output = maker->job->outputs;
+    while (strcmp(output->spec.name, input->output) != 0) {
+        output++;
+    }
+    return takes_last_frame(input) || output->when != NULL || !output->spec.framed
+               ? 0
+               : output_frame_bound(output, maker->stored.step);
+}
+
 /* The reader's identity names the job that makes it, so it must be that job's, and undamaged. */
 static bool verify_earlier_output(const void *context, error *err) {
     const earlier_output *made = context;
@@ -380,7 +395,8 @@ static bool verify_earlier_output(const void *context, error *err) {
                                    maker->record->product))
                   || fail(err, ERROR_INPUT, "%s no longer holds the finished results of %s",
                           maker->folder, maker->subject))
-              && folder_verify_output(maker->folder, stored, input->output, err);
+              && folder_verify_output(maker->folder, stored, input->output,
+                                      needed_frames(maker, input), err);
     if (!ok && err->kind == ERROR_INPUT) {
         error_append(err, "\n  Restore it from a copy, or make it again with --only %s --restart.",
                      input->job);
@@ -395,8 +411,9 @@ static bool prove_earlier_output(prepared *p, const input_use *use, error *err) 
     if (input->path != NULL || is_in_checkpoint) {
         return true;
     }
-    input_warrant warrant = {verify_earlier_output, &(earlier_output){p->workload, input},
-                             p->workload->records[input->entry].product};
+    input_warrant warrant = {
+        verify_earlier_output, &(earlier_output){p->workload, input},
+        digest_add_u64(p->workload->records[input->entry].product, takes_last_frame(input))};
     return inputs_prove(p->supervisor, input_path(p, input), &warrant, proof_of(p, use), err)
            || blame_input(p, use, err);
 }

@@ -53,7 +53,7 @@ MUST_USE bool folder_is_finished(const char *folder, const folder_state *state, 
 MUST_USE bool folder_last_value(const folder_state *state, const char *output_name, number *value);
 
 /* What the job's files take now, so what a resumed run needs no more room for. */
-uint64_t folder_disk_bytes(const char *folder, output_list outputs, const folder_state *state);
+uint64_t folder_disk_bytes(const char *path, output_list outputs, const folder_state *state);
 
 /* Whose results they are --------------------------------------------------------------------- */
 
@@ -122,6 +122,7 @@ typedef struct {
 MUST_USE bool folder_verify(const char *folder, const output_list *wanted, const logger *log,
                             verify_report *report, error *err);
 
-/* Reads one output's file. Fails with ERROR_INPUT unless it is as the finished job left it. */
+/* Reads one output's file. Fails with ERROR_INPUT unless it is as the finished job left it, with
+ * `least_frames` or more. */
 MUST_USE bool folder_verify_output(const char *folder, const folder_state *done,
-                                   const char *output_name, error *err);
+                                   const char *output_name, uint64_t least_frames, error *err);

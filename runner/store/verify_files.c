@@ -177,10 +177,18 @@ bool folder_verify(const char *folder, const output_list *wanted, const logger *
 }
 
 bool folder_verify_output(const char *folder, const folder_state *done, const char *output_name,
-                          error *err) {
+                          uint64_t least_frames, error *err) {
     const output_progress *output = progress_find(done->progress, output_name);
     if (output == NULL) {
         return fail(err, ERROR_INPUT, "%s records no output \"%s\"", folder, output_name);
+    }
+    if (output->frames < least_frames) {
+        return fail(
+            err, ERROR_INPUT,
+            "output \"%s\" was added to the results in %s on the way, and has only %s of its "
+            "%s frames; \"frame: -1\" takes the last",
+            output_name, folder, format_count(output->frames).text,
+            format_count(least_frames).text);
     }
     verify_report report = {0};
     verifier v = {.folder = FOLDER_AT(folder), .report = &report, .is_done = true};

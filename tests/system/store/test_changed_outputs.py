@@ -197,6 +197,16 @@ def test_the_results_of_a_job_that_reads_from_it_stay_good(clrunner):
     assert 'input file of buffer "u" changed' in clrunner.run("jobs.yaml", status=2).stderr
 
 
+def test_another_job_cannot_count_on_frames_that_were_missed(clrunner):
+    run(clrunner, 10, FINAL)
+    for frame, status in (-1, 0), (1, 2):
+        buffers = {"u": {"file": {"job": "j", "output": "u", "frame": frame}}}
+        write(clrunner, 20, FIRST, {"name": f"at{frame}", "buffers": buffers, "outputs": {"u": {}}})
+        said = clrunner.run("jobs.yaml", status=status).stderr
+    assert "has only 3 of its 6 frames" in said
+    assert np.array_equal(clrunner.load("at-1/u.npy"), stirred(18)[0][18])
+
+
 def test_a_sweeps_summary_gains_the_column(clrunner):
     run(clrunner, 10, FINAL, sweep={"salt": [4, 5]})
     run(clrunner, 10, FINAL | {"top": {"buffer": "u", "reduce": "max"}}, sweep={"salt": [4, 5]})

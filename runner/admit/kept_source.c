@@ -69,9 +69,12 @@ static bool mentions(const void *names, const char *name) {
 }
 
 static bool holds_word(const node *n, const char *word) {
-    bool holds = n != NULL && n->kind == NODE_TEXT && strstr(n->text, word) != NULL;
-    for (uint32_t i = 0; i < node_count(n) * (n != NULL && n->kind == NODE_MAP ? 2 : 1); i++) {
-        holds = holds || holds_word(n->items[i], word);
+    if (n == NULL || n->kind < NODE_LIST) {
+        return n != NULL && strstr(n->text, word) != NULL;
+    }
+    bool holds = false;
+    for (uint32_t i = 0; !holds && i < n->count * (n->kind == NODE_MAP ? 2 : 1); i++) {
+        holds = holds_word(n->items[i], word);
     }
     return holds;
 }

@@ -165,10 +165,10 @@ static bool fits(const placing *p, bool is_first) {
             continue;
         }
         uint32_t there = name_table_find(&p->others->names, p->names[i]);
-        if (is_first
-                ? there != NO_INDEX
-                : there == NO_INDEX
-                      || strcmp(p->others->items[there].text, text_of(p, p->files->files[i]))) {
+        bool is_shared =
+            there != NO_INDEX
+            && strcmp(p->others->items[there].text, text_of(p, p->files->files[i])) == 0;
+        if (is_first ? there != NO_INDEX : !is_shared) {
             return false;
         }
     }

@@ -38,7 +38,12 @@ void device_clear(device *d, arena *a) {
         clReleaseKernel(d->kernels[--d->kernel_count]);
     }
     while (d->program_count > 0) {
-        clReleaseProgram(d->programs[--d->program_count]);
+        listed_program program = d->programs[--d->program_count];
+        if (d->spare_count < SPARE_PROGRAMS) {
+            d->spares[d->spare_count++] = program;
+        } else {
+            clReleaseProgram(program.handle);
+        }
     }
     device_release_memory(d);
     d->kernels = NULL;
@@ -46,6 +51,12 @@ void device_clear(device *d, arena *a) {
     d->command_count = d->launch_count = 0;
     d->complaint[0] = '\0';
     d->arena = a;
+}
+
+void device_release_spares(device *d) {
+    while (d->spare_count > 0) {
+        clReleaseProgram(d->spares[--d->spare_count].handle);
+    }
 }
 
 void device_close(device *d) {
@@ -56,6 +67,7 @@ void device_close(device *d) {
         clReleaseEvent(d->marker);
     }
     device_clear(d, NULL);
+    device_release_spares(d);
     if (d->transfers != NULL) {
         clReleaseCommandQueue(d->transfers);
     }

@@ -20,10 +20,11 @@ MUST_USE bool device_list(device_facts facts[LIMIT_DEVICES], uint32_t *count, er
 MUST_USE bool device_open(const device_facts *facts, arena *a, device **out, error *err);
 const device_facts *device_facts_of(const device *d);
 
-/* Releases every program, kernel and memory, and counts commands from 0 again. The queues must be
- * idle. What is made from now on is listed in `a`, which may replace the arena that listed those.
- */
+/* Releases every kernel and memory, and counts commands from 0 again. The queues must be idle.
+ * What is made from now on is listed in `a`, which may replace the arena that listed those.
+ * Programs become spares: to build the same source with the same options again takes one back. */
 void device_clear(device *d, arena *a);
+void device_release_spares(device *d);
 
 /* Releases all that, and the device. Takes NULL. */
 void device_close(device *d);

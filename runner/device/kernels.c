@@ -36,16 +36,33 @@ static bool rejects_source(cl_int code) {
            || code == CL_LINK_PROGRAM_FAILURE || code == CL_INVALID_BINARY;
 }
 
+static bool take_spare(device *d, digest made_from, device_program **out) {
+    for (uint32_t i = 0; i < d->spare_count; i++) {
+        if (digest_equal(d->spares[i].made_from, made_from)) {
+            *ARENA_PUSH(d->arena, d->programs, d->program_count) = d->spares[i];
+            *out = (device_program *)d->spares[i].handle;
+            d->spares[i] = d->spares[--d->spare_count];
+            return true;
+        }
+    }
+    return false;
+}
+
 bool device_build(device *d, const char *source, const char *options, device_program **out,
                   const char **log, error *err) {
     *log = "";
+    digest made_from = digest_add_string(digest_add_string((digest){0}, source), options);
+    if (take_spare(d, made_from, out)) {
+        return true;
+    }
     cl_int code = CL_SUCCESS;
     cl_program program = clCreateProgramWithSource(d->context, 1, &source, NULL, &code);
     if (!device_check(d, code, "clCreateProgramWithSource", err)) {
         return false;
     }
-    *ARENA_PUSH(d->arena, d->programs, d->program_count) = program;
     code = clBuildProgram(program, 1, &d->id, options, NULL, NULL);
+    *ARENA_PUSH(d->arena, d->programs, d->program_count) =
+        (listed_program){program, code == CL_SUCCESS ? made_from : (digest){0}};
     *log = build_log(d, program);
     if (code == CL_INVALID_BUILD_OPTIONS || code == CL_INVALID_COMPILER_OPTIONS /* AMD's */
         || code == CL_INVALID_LINKER_OPTIONS) {

@@ -1,10 +1,18 @@
 /* What the files of this layer share. No other layer includes it. */
 #pragma once
 
+#include "base/hash.h"
 #include "device/device.h"
 
 #include <CL/cl.h>
 #include <stdatomic.h>
+
+#define SPARE_PROGRAMS 16
+
+typedef struct {
+    cl_program handle;
+    digest made_from; /* its source and options; zeros unless it has been built */
+} listed_program;
 
 struct device {
     device_facts facts;
@@ -18,8 +26,10 @@ struct device {
     uint64_t launch_count;
     cl_mem *memories;
     uint32_t memory_count;
-    cl_program *programs;
+    listed_program *programs;
     uint32_t program_count;
+    listed_program spares[SPARE_PROGRAMS];
+    uint32_t spare_count;
     cl_kernel *kernels;
     uint32_t kernel_count;
     /* What the driver last said through its callback, from a thread of its own. */

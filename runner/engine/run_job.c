@@ -157,6 +157,7 @@ static bool begin(engine *e, spot_check *check, bool resumed, error *err) {
 }
 
 static bool run(engine *e, engine_report *report, error *err) {
+    device_release_spares(e->device); /* those that the last job had, and this one has not */
     if (is_stale(e)) {
         report->outcome = OUTCOME_STALE;
         return true;

@@ -1,6 +1,7 @@
 #include "admit/admission.h"
 
 #include "admit/builder.h"
+#include "admit/peers.h"
 #include "admit/tune.h"
 #include "base/units.h"
 
@@ -83,18 +84,23 @@ bool admission_refuses_results(prepared *p, error *err) {
 bool admission_decide(prepared *p, const device_facts *facts, admission_purpose purpose,
                       error *err) {
     const driver_share *allowance = p->supervisor->options->allowance;
+    bool identifies = purpose == ADMIT_TO_CHECK || purpose == ADMIT_TO_START;
+    bool tunes = purpose == ADMIT_TO_PLAN || purpose == ADMIT_TO_START;
     prepare_estimate(p, facts);
     if (!plan_admit(&p->plan, p->name, err) || !prepare_inputs(p, err)
-        || (purpose != ADMIT_TO_PLAN && !check_folder(p, err))) {
+        || (identifies && !check_folder(p, err))) {
         return false;
     }
     if (allowance != NULL) {
         p->driver = *allowance;
         prepare_plan(p);
-    } else if (!builder_build(p, err) || (purpose != ADMIT_TO_CHECK && !tune_job(p, err))) {
+    } else if (!builder_build(p, err) || (tunes && !tune_job(p, err))) {
         return false;
     }
     p->record->remeasure = false;
+    if (!tunes && allowance == NULL) {
+        peers_count(p);
+    }
     if (purpose == ADMIT_TO_PLAN) {
         tune_add_remarks(p);
     }

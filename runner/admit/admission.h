@@ -15,9 +15,10 @@ MUST_USE bool admission_review(prepared *p, bool *finished, error *err);
 bool admission_refuses_results(prepared *p, error *err);
 
 typedef enum {
-    ADMIT_TO_PLAN,  /* tunes the job */
-    ADMIT_TO_CHECK, /* takes its identity */
-    ADMIT_TO_START, /* does both */
+    ADMIT_TO_COUNT, /* counts the job among its peers */
+    ADMIT_TO_PLAN,  /* tunes it */
+    ADMIT_TO_CHECK, /* counts it, and takes its identity */
+    ADMIT_TO_START, /* takes its identity, and tunes it */
 } admission_purpose;
 
 /* Arithmetic first, then the inputs, the build and the real plan. */

@@ -1,6 +1,7 @@
 #include "admit/tune.h"
 
 #include "admit/builder.h"
+#include "admit/peers.h"
 #include "base/checked.h"
 #include "base/clock.h"
 #include "base/units.h"
@@ -186,18 +187,19 @@ static void warn_of_false_promises(prepared *p) {
 bool tune_job(prepared *p, error *err) {
     const char *asked = p->supervisor->options->form;
     tuning *t = &p->tuning;
-    *t = (tuning){0};
+    *t = (tuning){.shared_steps = peers_steps(p)};
     if (asked != NULL && !form_from_name(asked, &t->forced)) {
         return fail(err, ERROR_INPUT, "there is no form \"%s\"", asked);
     }
     if (is_off(p) || has_differed(p) || p->plan.verdict != VERDICT_ADMITTED
-        || (asked == NULL && tuning_guess_ns(&p->what) < LEAST_GUESS_NS)) {
+        || (asked == NULL && tuning_shared_guess_ns(t, &p->what) < LEAST_GUESS_NS)) {
         return true;
     }
     digest own = tuning_key(&p->what, t->forced);
     digest key = digest_add(builder_device_key(p), &own, sizeof own);
     tuning known;
     if (cache_find_exact(&p->supervisor->cache, key, &known, sizeof known)) {
+        known.shared_steps = t->shared_steps;
         *t = known;
     }
     if (tuning_is_due(t, &p->what) && !is_nearly_done(p)) {

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define HEAP_PIECE_BYTES (32 * KIB)
+#define SMALLEST_PAGE_BYTES (4 * KIB)
 #define OWN_MAPPING_BYTES (128 * KIB)
 
 static bool build_forms(engine *e, const form_choice *choice, error *err) {
@@ -124,7 +125,9 @@ static void commit_heap(uint64_t bytes) {
         if (piece == NULL) {
             break;
         }
-        explicit_bzero(piece, HEAP_PIECE_BYTES);
+        for (uint64_t at = SMALLEST_PAGE_BYTES; at <= HEAP_PIECE_BYTES; at += SMALLEST_PAGE_BYTES) {
+            ((volatile char *)piece)[at - 1] = 0;
+        }
         memcpy(piece, &newest, sizeof newest);
         newest = piece;
     }

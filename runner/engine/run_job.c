@@ -10,14 +10,24 @@
 
 #include <malloc.h>
 
-/* What earlier jobs have left behind may take only a small part of this one's headroom. */
-static bool is_worn(const engine *e) {
+static bool holds_more_than(const engine *e, uint64_t planned_bytes) {
     holdings left = e->holdings;
     left.link = &(engine_link){0}; /* the job's last figures stand */
-    malloc_trim(0);
-    return capped_sub(resident_memory_of(0).now_bytes, e->layout->driver_bytes)
+    return capped_sub(resident_memory_of(0).now_bytes, planned_bytes)
                + capped_sub(holdings_gpu_bytes(&left), e->order->plan->context_bytes)
            > e->layout->headroom_bytes / 4;
+}
+
+/* What earlier jobs have left behind may take only a small part of this one's headroom. Free heap
+ * that the queue will take again is kept if it can be, since to commit it anew takes as long as a
+ * small job runs. */
+static bool is_worn(const engine *e) {
+    uint64_t kept_bytes = min_u64(mallinfo2().fordblks, e->layout->queue_bytes);
+    if (!holds_more_than(e, e->layout->driver_bytes + kept_bytes)) {
+        return false;
+    }
+    malloc_trim(0);
+    return holds_more_than(e, e->layout->driver_bytes);
 }
 
 /* A driver whose own cache was emptied has compiled here, and keeps the compiler's memory. */

@@ -347,6 +347,20 @@ static bool is_spelt(token t, const char *pattern) {
            && fnmatch(pattern, spelling, FNM_EXTMATCH) == 0;
 }
 
+bool folding_is_harmless_once(const program_source *source, kernel_list kernels,
+                              folding_terms terms) {
+    digest question = digest_add_u64(digest_add_string(source->build_key, "folding"), terms);
+    for (uint32_t i = 0; i < kernels.count; i++) {
+        question = digest_add_string(question, kernels.names[i]);
+    }
+    bool is_harmless = false;
+    if (!program_source_recall(source, question, &is_harmless)) {
+        is_harmless = folding_is_harmless(source, kernels, terms);
+        program_source_remember(source, question, is_harmless);
+    }
+    return is_harmless;
+}
+
 folding_risk folding_risk_of(const program_source *source, const char *kernel) {
     arena a = {0};
     source_scan *scan = scan_source(source->text, source->options, &a);

@@ -26,6 +26,10 @@ bool folding_goes_by_expression(const program_source *source, const device_facts
 /* False wherever it cannot tell. */
 bool folding_is_harmless(const program_source *source, kernel_list kernels, folding_terms terms);
 
+/* The same, worked out once for a loaded source. */
+bool folding_is_harmless_once(const program_source *source, kernel_list kernels,
+                              folding_terms terms);
+
 /* For a kernel that is not harmless. A driver that knows the size of the work-groups knows the low
  * bits of an item's place, and that too can make a real known. */
 typedef struct {

@@ -49,8 +49,8 @@ uint64_t form_stage_items(const loop_stage *stage) {
 
 bool form_is_opaque(const form_survey *s, const loop_stage *stage) {
     bool by_expression = folding_goes_by_expression(s->source, s->device);
-    return !folding_is_harmless(s->source, (kernel_list){&stage->stage->kernel.name, 1},
-                                by_expression ? FOLDING_BY_EXPRESSION : FOLDING_ANY_COMPILER);
+    return !folding_is_harmless_once(s->source, (kernel_list){&stage->stage->kernel.name, 1},
+                                     by_expression ? FOLDING_BY_EXPRESSION : FOLDING_ANY_COMPILER);
 }
 
 form_survey form_survey_of(form_subject subject, arena *a) {
@@ -58,8 +58,9 @@ form_survey form_survey_of(form_subject subject, arena *a) {
                      subject.device,
                      subject.source,
                      subject.binding,
-                     scan_source(subject.source->text, subject.source->options, a),
+                     program_source_scan(subject.source),
                      .arena = a};
+    scan_clear_marks(s.scan);
     s.fused = ARENA_ARRAY(a, const loop_stage *, s.job->stage_count);
     for (uint32_t id = 0; id < s.job->stage_count; id++) {
         const loop_stage *stage = &s.binding->loop[id];

@@ -101,7 +101,7 @@ static void rewrite_name(rewriter *r, token t, const scanned_function *inside) {
         add_item(r, declares ? "clr_item clr_at" : "clr_at");
     } else if (token_is_among(t, " reqd_work_group_size work_group_size_hint ")) {
         replace(r, t, "clr_dropped"); /* no function may have these attributes */
-    } else if (reach_own_trait(name) == TRAIT_POSITION) {
+    } else if (reach_is_position(name)) {
         insert_at(r, t.start, "clr_");
     } else if (inside && !t.in_directive && (token_is(t, "kernel") || token_is(t, "__kernel"))) {
         replace(r, t, "static");

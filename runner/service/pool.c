@@ -1,6 +1,7 @@
 #include "service/pool.h"
 
 #include "admit/admission.h"
+#include "admit/peers.h"
 #include "base/checked.h"
 #include "base/clock.h"
 #include "host/resident.h"
@@ -18,8 +19,16 @@ static uint32_t job_limit(const pool *c) {
                                LIMIT_PARALLEL);
 }
 
+static uint32_t places_taken(const pool *c) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < c->count; i++) {
+        count += c->jobs[i]->leader == NULL;
+    }
+    return count;
+}
+
 bool pool_has_free_place(const pool *c) {
-    return c->count < job_limit(c);
+    return places_taken(c) < job_limit(c);
 }
 
 /* Idle workers ------------------------------------------------------------------------------- */
@@ -67,7 +76,8 @@ void pool_end_offers(pool *c) {
 /* Sharing ------------------------------------------------------------------------------------ */
 
 static footprint taken_by(const running_job *s) {
-    return footprint_add(s->is_over ? (footprint){0} : s->reserved, guard_excess(s));
+    return footprint_add(s->is_over || s->leader != NULL ? (footprint){0} : s->reserved,
+                         guard_excess(s));
 }
 
 static uint64_t excess_bytes(const running_job *s) {
@@ -134,7 +144,8 @@ static void guard_shared_budget(pool *c) {
 static uint32_t jobs_on(const pool *c, uint32_t index) {
     uint32_t count = 0;
     for (uint32_t i = 0; i < c->count; i++) {
-        count += devices_are_one_card(&c->jobs[i]->job->device, &c->supervisor->devices[index]);
+        count += c->jobs[i]->leader == NULL
+                 && devices_are_one_card(&c->jobs[i]->job->device, &c->supervisor->devices[index]);
     }
     return count;
 }
@@ -176,13 +187,16 @@ static bool place_on_device(const pool *c, prepared *p, bool *must_wait, error *
     return false;
 }
 
-static bool is_folder_in_use(const pool *c, const char *folder) {
+/* By the job as an earlier reading of its file had it. */
+static bool is_folder_in_use(const pool *c, const workload *w, uint32_t entry) {
+    arena scratch = {0};
+    const char *folder = path_join(&scratch, w->results, w->file->entries[entry].name);
+    bool is_in_use = false;
     for (uint32_t i = 0; i < c->count; i++) {
-        if (strcmp(c->jobs[i]->job->folder, folder) == 0) {
-            return true;
-        }
+        is_in_use |= strcmp(c->jobs[i]->job->folder, folder) == 0;
     }
-    return false;
+    arena_free(&scratch);
+    return is_in_use;
 }
 
 static void find_worker(pool *c, running_job *s) {
@@ -195,6 +209,17 @@ static void find_worker(pool *c, running_job *s) {
     if (s->worker != NULL && !worker_hand(s->worker, s->job, &s->order, &s->lock)) {
         worker_end(&s->worker);
     }
+}
+
+static void add_job(pool *c, running_job *s) {
+    c->jobs[c->count++] = s;
+    c->supervisor->kept_bytes += s->job->own_bytes;
+    queue_note_start(s->queue, s->job->entry);
+}
+
+static uint64_t growth_within(const prepared *p, uint64_t share_bytes) {
+    uint64_t bytes = min_u64(p->plan.spare_ram_bytes, share_bytes);
+    return p->driver.gpu_bytes > 0 ? min_u64(bytes, p->plan.spare_device_bytes) : bytes;
 }
 
 /* On success the pool has the job; otherwise `answer` says why not. */
@@ -216,33 +241,22 @@ static bool start(pool *c, queue *q, prepared *p, offer_answer *answer) {
         *answer = must_wait ? OFFER_PUT_OFF : OFFER_NO_ROOM;
         return false;
     }
-    uint32_t other_places = (uint32_t)capped_sub(job_limit(c), c->count + 1);
-    uint64_t growth_bytes =
-        min_u64(p->plan.spare_ram_bytes, share_growth_bytes(spare_bytes, own, other_places));
-    if (p->driver.gpu_bytes > 0) {
-        growth_bytes = min_u64(growth_bytes, p->plan.spare_device_bytes);
-    }
+    uint32_t other_places = (uint32_t)capped_sub(job_limit(c), places_taken(c) + 1);
+    uint64_t growth_bytes = growth_within(p, share_growth_bytes(spare_bytes, own, other_places));
     running_job *s = NULL;
-    if (!running_job_open(q, p, growth_bytes, &s, &err)) {
+    if (!running_job_open(q, p, growth_bytes, NULL, &s, &err)) {
         queue_settle_failure(q, p, &err);
     } else if (s == NULL) {
         queue_settle_done(q, p);
     } else {
         find_worker(c, s);
-        c->jobs[c->count++] = s;
-        c->supervisor->kept_bytes += p->own_bytes;
-        queue_note_start(q, p->entry);
+        add_job(c, s);
     }
     return s != NULL;
 }
 
 offer_answer pool_offer(pool *c, queue *q, uint32_t entry) {
-    const workload *w = q->workload;
-    arena scratch = {0};
-    bool is_in_use =
-        is_folder_in_use(c, path_join(&scratch, w->results, w->file->entries[entry].name));
-    arena_free(&scratch);
-    if (is_in_use) { /* by the job as an earlier reading of its file had it */
+    if (is_folder_in_use(c, q->workload, entry)) {
         return OFFER_PUT_OFF;
     }
     offer_answer answer = OFFER_TAKEN;
@@ -252,6 +266,57 @@ offer_answer pool_offer(pool *c, queue *q, uint32_t entry) {
     }
     events_wait(&c->supervisor->loop, 0);
     return answer;
+}
+
+/* Lining up ---------------------------------------------------------------------------------- */
+
+static bool may_lead(const pool *c, const running_job *s) {
+    return !s->is_over && s->follower == NULL && s->worker != NULL && s->worker->is_reused
+           && s->worker->last_job_ns < SHORT_POINT_NS
+           && clock_now_ns() - s->began_ns < SHORT_POINT_NS && !c->supervisor->loop.stopping;
+}
+
+/* It takes over what is reserved for the leader. Whatever stands in its way is met again, and
+ * reported, when its turn comes. */
+static running_job *open_behind(const pool *c, running_job *leader, prepared *p) {
+    error ignored;
+    if (p->stored.stage != STORED_NOTHING
+        || !admission_decide(p, &leader->job->device, ADMIT_TO_START, &ignored)
+        || !may_lead(c, leader)) {
+        return NULL;
+    }
+    footprint own = footprint_of(&p->plan, prepare_supervisor_bytes(p)), room = leader->reserved;
+    running_job *s = NULL;
+    bool is_open =
+        own.host_bytes <= room.host_bytes && own.device_bytes <= room.device_bytes
+        && own.disk_bytes <= room.disk_bytes
+        && running_job_open(leader->queue, p, growth_within(p, room.host_bytes - own.host_bytes),
+                            leader, &s, &ignored);
+    return is_open ? s : NULL;
+}
+
+static void find_follower(pool *c, running_job *leader) {
+    queue *q = leader->queue;
+    uint32_t entry = queue_next(q, 0);
+    if (entry == NO_INDEX || !peers_are(q->workload, leader->job->entry, entry)
+        || is_folder_in_use(c, q->workload, entry)) {
+        return;
+    }
+    prepared *p = queue_take_up(q, entry);
+    running_job *s = p != NULL ? open_behind(c, leader, p) : NULL;
+    if (s != NULL) {
+        add_job(c, s);
+    } else if (p != NULL) {
+        prepare_close(p);
+    }
+}
+
+void pool_line_up(pool *c) {
+    for (uint32_t i = 0; i < c->count && c->count < COUNT_OF(c->jobs); i++) {
+        if (may_lead(c, c->jobs[i])) {
+            find_follower(c, c->jobs[i]);
+        }
+    }
 }
 
 /* Running ------------------------------------------------------------------------------------ */
@@ -268,7 +333,7 @@ uint64_t pool_tend(void *context, uint64_t now_ns) {
         due_ns = min_u64(due_ns, running_job_tend(one, now_ns));
         s->reserved_bytes += footprint_ram_bytes(taken_by(one));
         s->workers_bytes += one->worker_bytes;
-        if (!one->is_over) {
+        if (!one->is_over && one->leader == NULL) {
             running[count++] = one->status;
         } else if (one->worker != NULL) {
             c->idle[c->idle_count++] = one->worker;

@@ -7,7 +7,7 @@
 typedef struct {
     supervisor *supervisor;
     progress *progress;
-    running_job *jobs[LIMIT_PARALLEL];
+    running_job *jobs[2 * LIMIT_PARALLEL]; /* each that runs may have a follower */
     uint32_t count;
     worker *idle[LIMIT_PARALLEL]; /* they have finished a point of a sweep, and wait for the next */
     uint32_t idle_count;
@@ -23,6 +23,10 @@ typedef enum {
 
 /* Prepares the entry and starts it, if it can start now. */
 offer_answer pool_offer(pool *c, queue *q, uint32_t entry);
+
+/* Opens the points that come after short ones, so that the records and syncs at either end of a
+ * point overlap with its neighbours' steps. */
+void pool_line_up(pool *c);
 
 /* Call it when every job that can start has started: no work will come for idle workers. */
 void pool_end_offers(pool *c);

@@ -89,7 +89,8 @@ static void announce(const running_job *s) {
              format_bytes(p->limits.total_bytes).text);
 }
 
-bool running_job_open(queue *q, prepared *p, uint64_t growth_bytes, running_job **out, error *err) {
+bool running_job_open(queue *q, prepared *p, uint64_t growth_bytes, running_job *leader,
+                      running_job **out, error *err) {
     running_job *s = ARENA_NEW(&p->arena, running_job);
     s->job = p;
     s->queue = q;
@@ -103,11 +104,11 @@ bool running_job_open(queue *q, prepared *p, uint64_t growth_bytes, running_job 
                               .checkpoint_at = p->record->checkpoint_at,
                               .profile = p->supervisor->options->profile};
     bool finished = false;
-    bool opened =
-        lock_take(p->folder, &s->lock, NULL, err) && claim_folder(p, &s->lock, &finished, err);
+    bool opened = lock_take(p->folder, &s->lock, leader != NULL ? &(lock_holder){0} : NULL, err)
+                  && claim_folder(p, &s->lock, &finished, err);
     if (opened && !finished) {
         begin_status(s);
-        s->has_recorded = p->stored.stage == STORED_NOTHING;
+        s->has_recorded = p->stored.stage == STORED_NOTHING && leader == NULL;
         s->has_source = p->stored.stage == STORED_NOTHING;
         opened = (!s->has_source || kept_source_write(p, &s->lock, err))
                  && (!s->has_recorded || report_write(p, &s->lock, &s->status, 0, err));
@@ -118,7 +119,12 @@ bool running_job_open(queue *q, prepared *p, uint64_t growth_bytes, running_job 
         return opened || fail_within(err, "%s", p->subject);
     }
     s->status_due_ns = s->has_recorded ? 0 : s->began_ns + STATUS_INTERVAL_NS;
-    announce(s);
+    s->leader = leader;
+    if (leader != NULL) {
+        leader->follower = s;
+    } else {
+        announce(s);
+    }
     return true;
 }
 
@@ -331,6 +337,38 @@ static bool hung_when_done(const running_job *s) {
            && finished;
 }
 
+static bool may_follow(const running_job *s) {
+    return !must_stop(s) && !s->queue->is_superseded;
+}
+
+/* The follower runs while this job is recorded. */
+static void pass_worker_on(running_job *s, engine_report report) {
+    running_job *next = s->follower;
+    next->worker = s->worker;
+    s->worker = NULL;
+    s->follower = next->leader = NULL;
+    s->worker_bytes = s->card_bytes = 0;
+    next->began_ns = clock_now_ns();
+    next->quiet_until_ns = next->began_ns + SAMPLE_NS;
+    if (!worker_hand(next->worker, next->job, &next->order, &next->lock)) {
+        worker_end(&next->worker);
+    }
+    take_report(s, &report);
+    announce(next);
+}
+
+static uint64_t wait_for_leader(running_job *s, uint64_t now_ns) {
+    uint64_t until_ns = s->began_ns + 2 * SHORT_POINT_NS;
+    if (!s->leader->is_over && may_follow(s) && now_ns < until_ns) {
+        return until_ns;
+    }
+    s->leader->follower = NULL;
+    s->leader = NULL;
+    s->goes_back = true;
+    end(s, STATE_PENDING, EXIT_DONE);
+    return NEVER_NS;
+}
+
 static void take_outcome(running_job *s) {
     child *process = &s->worker->process;
     guard_take_last_peak(s);
@@ -342,6 +380,11 @@ static void take_outcome(running_job *s) {
         s->job->record->remeasured = false;
     }
     const engine_report *report = worker_report(s->worker);
+    if (report != NULL && report->is_clean && s->killed == KILLED_NOT && s->follower != NULL
+        && may_follow(s->follower)) {
+        pass_worker_on(s, *report);
+        return;
+    }
     if (report != NULL) {
         take_report(s, report);
     } else if (process->state == CHILD_SUCCEEDED) {
@@ -402,6 +445,9 @@ static void watch_worker(running_job *s, uint64_t now_ns) {
 }
 
 uint64_t running_job_tend(running_job *s, uint64_t now_ns) {
+    if (s->leader != NULL) {
+        return wait_for_leader(s, now_ns);
+    }
     if (s->worker != NULL && worker_is_through(s->worker)) {
         take_outcome(s);
     }
@@ -414,6 +460,9 @@ uint64_t running_job_tend(running_job *s, uint64_t now_ns) {
     }
     if (s->is_over) {
         return NEVER_NS;
+    }
+    if (s->worker != NULL && now_ns < s->quiet_until_ns && !must_stop(s)) {
+        return s->quiet_until_ns;
     }
     if (s->worker != NULL) {
         watch_worker(s, now_ns);

@@ -18,7 +18,7 @@ typedef enum {
     KILLED_IN_HASTE
 } kill_reason;
 
-typedef struct {
+typedef struct running_job {
     prepared *job;
     queue *queue;
     footprint reserved; /* the plan's, and the growth that it was given */
@@ -27,7 +27,10 @@ typedef struct {
     engine_order order;
     worker *worker; /* NULL while the next one waits for `start_due_ns` */
     uint64_t start_due_ns;
-    uint32_t deaths; /* since the last progress */
+    /* A point of a sweep may be opened ahead, and wait for the worker of its leader. */
+    struct running_job *leader, *follower;
+    uint64_t quiet_until_ns; /* a job that ends sooner is neither sampled nor recorded before */
+    uint32_t deaths;         /* since the last progress */
 
     uint64_t worker_bytes; /* in RAM */
     uint64_t card_bytes;   /* on a discrete GPU; 0 where nothing tells */

@@ -100,6 +100,9 @@ static void start_jobs(scheduler *s) {
             }
         }
     }
+    if (!s->is_held_up) {
+        pool_line_up(&s->pool);
+    }
 }
 
 /* The watch goes on while a builder waits, so the file's entry may move, or go. */

@@ -94,13 +94,27 @@ static bool plan_one(void *context, prepared *p, error *err) {
     return true;
 }
 
+/* As in a run, a point's tuning goes by the length of its peers. Faults are left for its plan. */
+static bool count_peers(void *context, prepared *p, error *err) {
+    (void)context;
+    device_facts facts;
+    (void)(p->workload->file->entries[p->entry].sweep != NULL && prepare_resolve(p, err)
+           && prepare_source(p, err) && choose_device(p, &facts, err)
+           && admission_decide(p, &facts, ADMIT_TO_COUNT, err));
+    return true;
+}
+
 static exit_status survey_file(supervisor *s, const listed_file *listed, prepared_taker *take,
                                survey *all) {
     workload *w = NULL;
     error err;
-    exit_status status = workload_open(s, listed, &w, &err)
-                             ? prepare_each(w, s->has_children, take, all)
-                             : supervisor_report(s, &err);
+    if (!workload_open(s, listed, &w, &err)) {
+        return supervisor_report(s, &err);
+    }
+    if (s->has_children && !s->options->no_tune) {
+        prepare_each(w, false, count_peers, NULL);
+    }
+    exit_status status = prepare_each(w, s->has_children, take, all);
     workload_close(w);
     return status;
 }

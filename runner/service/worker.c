@@ -168,6 +168,7 @@ bool worker_hand(worker *w, const prepared *p, const engine_order *order, const 
         given.limits.limits[i].origin = NULL;
     }
     w->is_reused = true;
+    w->last_job_ns = worker_report(w)->loop_ns;
     w->process.request.subject = p->subject;
     w->process.reply.length = 0;
     memset(w->process.link, 0, sizeof *w->process.link);

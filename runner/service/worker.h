@@ -12,6 +12,7 @@ typedef struct {
     device_facts device;
     uint64_t context_bytes; /* what the driver keeps on a GPU between jobs */
     bool is_reused;
+    uint64_t last_job_ns; /* then, what the steps and records of the job before took */
 } worker;
 
 /* A fresh worker inherits the job, and its lock. NULL if none can be started. */

@@ -37,12 +37,9 @@ static bool has_trait(const char *spelling, trait t) {
            && fnmatch(trait_patterns[t], spelling, FNM_EXTMATCH) == 0;
 }
 
-trait reach_own_trait(const char *spelling) {
-    trait t = 0;
-    while (t < TRAIT_COUNT && !has_trait(spelling, t)) {
-        t++;
-    }
-    return t;
+bool reach_is_position(const char *spelling) {
+    /* Each name of a source is asked about, and the pattern is slow to say no. */
+    return strncmp(spelling, "get_", strlen("get_")) == 0 && has_trait(spelling, TRAIT_POSITION);
 }
 
 /* The names form a trie over their hashes, two bits a level. */
@@ -109,15 +106,15 @@ void reach_connect(reach_graph *graph, reach_node *user, reach_node *used) {
     }
 }
 
-void reach_mark(reach_node *node) {
-    node->marked = true;
+void reach_mark(const reach_graph *graph, reach_node *node) {
+    node->mark = graph->marking;
     node->next_pending = NULL;
     for (reach_node *pending = node; pending;) {
         const reach_link *link = pending->uses;
         pending = pending->next_pending;
         for (; link; link = link->next) {
-            if (!link->node->marked) {
-                link->node->marked = true;
+            if (link->node->mark != graph->marking) {
+                link->node->mark = graph->marking;
                 link->node->next_pending = pending;
                 pending = link->node;
             }

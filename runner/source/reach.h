@@ -27,7 +27,7 @@ typedef struct reach_link reach_link;
 typedef struct reach_node {
     reach_words reach;
     bool defined;
-    bool marked;
+    uint32_t mark; /* it is marked if this is its graph's `marking` */
     reach_link *uses, *users;
     struct reach_node *next_pending;
 } reach_node;
@@ -39,14 +39,15 @@ typedef struct reach_name {
     struct reach_name *children[4];
 } reach_name;
 
-/* Starts as `{.arena = a}`. */
+/* Starts as `{.arena = a, .marking = 1}`. */
 typedef struct {
     arena *arena;
     reach_name *names;
+    uint32_t marking; /* above 0; to raise it takes all marks off */
 } reach_graph;
 
-/* The first trait of a built-in word; TRAIT_COUNT for any other name. */
-trait reach_own_trait(const char *spelling);
+/* Whether it is a built-in word with TRAIT_POSITION. */
+bool reach_is_position(const char *spelling);
 
 /* A built-in word starts out with its traits, in `macro`. */
 reach_name *reach_name_add(reach_graph *graph, const char *spelling);
@@ -57,4 +58,4 @@ void reach_give(reach_node *node, trait given, const char *word);
 void reach_connect(reach_graph *graph, reach_node *user, reach_node *used);
 
 /* Marks the node and all that it uses. */
-void reach_mark(reach_node *node);
+void reach_mark(const reach_graph *graph, reach_node *node);

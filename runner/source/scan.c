@@ -304,7 +304,7 @@ static void read_declarations(source_scan *s, const char *source) {
 
 source_scan *scan_source(const char *source, const char *options, arena *a) {
     source_scan *s = ARENA_NEW(a, source_scan);
-    s->graph.arena = a;
+    s->graph = (reach_graph){.arena = a, .marking = 1};
     if (strstr(options, "-include") || strstr(options, "-imacros")) {
         reach_give(&s->shared, TRAIT_HIDDEN, "-include");
     }
@@ -357,11 +357,15 @@ const scanned_function *scan_functions(const source_scan *scan, uint32_t *count)
 
 void scan_mark_calls(source_scan *scan, const char *kernel) {
     reach_node *node = function_node(scan, kernel);
-    reach_mark(node ? node : &scan->everything);
-    reach_mark(&scan->shared);
+    reach_mark(&scan->graph, node ? node : &scan->everything);
+    reach_mark(&scan->graph, &scan->shared);
+}
+
+void scan_clear_marks(source_scan *scan) {
+    scan->graph.marking++;
 }
 
 bool scan_is_called(const source_scan *scan, const char *function) {
     const reach_name *name = reach_name_find(&scan->graph, function);
-    return name && name->function.marked;
+    return name && name->function.mark == scan->graph.marking;
 }

@@ -33,6 +33,7 @@ const scanned_function *scan_functions(const source_scan *scan, uint32_t *count)
 /* What a call of this name reaches by itself; NULL unless it is one of those functions. */
 const reach_words *scan_function(const source_scan *scan, const char *name);
 
-/* Marks all that the kernel may call, for `scan_is_called`. Marks add up. */
+/* Marks all that the kernel may call, for `scan_is_called`. Marks add up until they are cleared. */
 void scan_mark_calls(source_scan *scan, const char *kernel);
+void scan_clear_marks(source_scan *scan);
 bool scan_is_called(const source_scan *scan, const char *function);

@@ -22,19 +22,30 @@ bool program_source_load(const job *j, arena *a, program_source *out, error *err
         || !source_files_expand(j, files, a, &out->text, err)) {
         return false;
     }
-    files->arena = a;
+    files->arena = files->answers.arena = a;
     out->options = arena_printf(a, "-cl-kernel-arg-info%s", files->options);
     out->build_key = digest_add_string(digest_add_string((digest){0}, out->text), out->options);
     out->meaning = meaning_of(j, files);
     return true;
 }
 
-const source_scan *program_source_scan(const program_source *source) {
+source_scan *program_source_scan(const program_source *source) {
     program_source_files *files = source->files;
     if (files->scan == NULL) {
         files->scan = scan_source(source->text, source->options, files->arena);
     }
     return files->scan;
+}
+
+bool program_source_recall(const program_source *source, digest question, bool *answer) {
+    uint32_t kept = name_table_find(&source->files->answers, digest_hex(question).text);
+    *answer = kept == true;
+    return kept != NO_INDEX;
+}
+
+void program_source_remember(const program_source *source, digest question, bool answer) {
+    program_source_files *files = source->files;
+    name_table_add(&files->answers, arena_string(files->arena, digest_hex(question).text), answer);
 }
 
 name_table program_source_names(const program_source *source, arena *a) {

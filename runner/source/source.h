@@ -22,7 +22,11 @@ typedef struct {
 MUST_USE bool program_source_load(const job *j, arena *a, program_source *out, error *err);
 
 /* Made once, in the arena of the load, however many jobs share the source. */
-const source_scan *program_source_scan(const program_source *source);
+source_scan *program_source_scan(const program_source *source);
+
+/* Keep the answers to costly questions about the source, which each point of a sweep asks again. */
+bool program_source_recall(const program_source *source, digest question, bool *answer);
+void program_source_remember(const program_source *source, digest question, bool answer);
 
 /* The names that stand in the code, outside comments and strings. */
 name_table program_source_names(const program_source *source, arena *a);

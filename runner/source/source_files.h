@@ -31,8 +31,9 @@ typedef struct program_source_files {
     uint32_t folder_count;
     source_fault *faults;
     uint32_t fault_count;
-    arena *arena;            /* which holds all this */
-    const source_scan *scan; /* NULL until it is asked for */
+    arena *arena; /* which holds all this */
+    name_table answers;
+    source_scan *scan; /* NULL until it is asked for */
 } program_source_files;
 
 MUST_USE bool source_files_load(const job *j, arena *a, program_source_files *out, error *err);

@@ -81,7 +81,7 @@ bool workload_open(supervisor *s, const listed_file *listed, workload **out, err
     w->start_steps = (start_steps){.file = loaded, .results = w->results, .arena = &w->arena};
     w->prober.find_step = start_step_find;
     w->prober.results = &w->start_steps;
-    w->kernel_paths.arena = &w->arena;
+    w->kernel_paths.arena = w->peer_keys.arena = &w->arena;
     mark_entries(w);
     w->kept_bytes =
         capped_sub(heap_bytes(), heap_before_bytes) + (uint64_t)loaded->entry_count * ROW_BYTES;

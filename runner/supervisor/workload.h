@@ -26,6 +26,7 @@ typedef struct {
     bool remeasure;         /* the cached findings proved wrong */
     bool remeasured;        /* and no step has been made since */
     bool told_dependent;    /* that its `independent` or `halo` is false */
+    uint32_t peers;         /* 1 + the index of its set of them (admit/peers.h); 0 for none */
     uint64_t checkpoint_at; /* the step in which a worker last met a new variant */
     digest product;         /* what its outputs are: its identity and its steps */
     digest origin;          /* what its states are: its identity without outputs */
@@ -62,6 +63,9 @@ typedef struct {
     name_table kernel_paths; /* the same, so that each keeps its first stamp */
     checked_input *inputs;
     uint32_t input_count;
+    name_table peer_keys; /* each set of peers, with its index */
+    uint64_t *peer_steps;
+    uint32_t peer_set_count;
 } workload;
 
 /* What reading may take under this budget, beside `held_bytes` and what is kept. 0 for any. */

@@ -41,7 +41,7 @@ static uint64_t first_trial_share(const job *j) {
 }
 
 bool tuning_may_try(const tuning *t, const job *j) {
-    uint64_t steps = tuning_expected_steps(j);
+    uint64_t steps = max_u64(tuning_expected_steps(j), t->shared_steps);
     uint64_t plain_ns = total_ns(t->plain_step_ps, steps);
     if (t->halt != HALT_NONE || t->forced != FORM_PLAIN) {
         return t->halt == HALT_NONE;
@@ -87,7 +87,7 @@ bool tuning_is_due(const tuning *t, const engine_job *what) {
     }
     bool is_long = t->forced != FORM_PLAIN
                    || (job_own_steps(what->job) >= FIRST_TRIAL_STEPS
-                       && tuning_guess_ns(what) >= TUNING_LEAST_JOB_NS);
+                       && tuning_shared_guess_ns(t, what) >= TUNING_LEAST_JOB_NS);
     return t->halt == HALT_NONE && job_own_steps(what->job) > 0 && is_long
            && has_candidates(what, t->forced);
 }
@@ -126,6 +126,7 @@ const form_choice *tuning_choice(const tuning *t, uint64_t steps) {
     if (best == NULL || t->halt == HALT_UNFIT) {
         return NULL;
     }
-    uint64_t saved_ns = total_ns(capped_sub(t->plain_step_ps, best->step_ps), steps);
+    uint64_t saved_ns =
+        total_ns(capped_sub(t->plain_step_ps, best->step_ps), max_u64(steps, t->shared_steps));
     return t->forced != FORM_PLAIN || saved_ns > best->count * PROGRAM_LOAD_NS ? best : NULL;
 }

@@ -3,7 +3,7 @@
  * 1. A form is kept only if its bytes equal those of plain launches in two trials: from the real
  *    first state, and from a disturbed one at the job's last steps.
  * 2. A job that is expected to take less than TUNING_LEAST_JOB_NS is not tuned. A longer one tries
- *    its most promising form.
+ *    its most promising form. Points of a sweep that share a tuning count as one job.
  * 3. Further trials take their time from 5% of the job's, and from half of what the best form so
  *    far saves. A longer run of the same job goes on where a shorter one stopped.
  * 4. A run with a time limit gives trials a tenth of what is left of it, and no more. */
@@ -57,6 +57,7 @@ typedef struct {
     uint32_t verdicts_met;     /* a bit for each that any shape has met */
     form_choice fused, staged; /* the best of each sort */
     uint64_t plain_step_ps;    /* 0 until it is measured */
+    uint64_t shared_steps;     /* of all the points that share it in this run; 0 for a job alone */
     uint64_t spent_ns;
     uint64_t next_cost_ns;
     uint64_t overrun_window_ns; /* the last window that ended in the midst of a trial */
@@ -73,6 +74,9 @@ uint64_t tuning_expected_steps(const job *j);
 
 /* A rough guess of the job's time by arithmetic alone, on the high side. */
 uint64_t tuning_guess_ns(const engine_job *what);
+
+/* The same for all the points that share `t`. */
+uint64_t tuning_shared_guess_ns(const tuning *t, const engine_job *what);
 
 /* Equal for jobs of one source that can share a tuning. */
 digest tuning_key(const engine_job *what, form_kind forced);

@@ -45,9 +45,9 @@ static uint64_t guess_launch_ns(const engine_job *what, const job_stage *stage) 
                       capped_mul(items, GUESSED_ITEM_NS * turns));
 }
 
-uint64_t tuning_guess_ns(const engine_job *what) {
+static uint64_t guess_ns(const engine_job *what, uint64_t steps) {
     const job *j = what->job;
-    uint64_t total_ns = 0, steps = tuning_expected_steps(j);
+    uint64_t total_ns = 0;
     for (uint32_t id = 0; id < j->stage_count; id++) {
         const job_stage *stage = j->stages[id];
         const loop_stage *described = &what->binding->loop[id];
@@ -58,4 +58,12 @@ uint64_t tuning_guess_ns(const engine_job *what) {
         }
     }
     return total_ns;
+}
+
+uint64_t tuning_guess_ns(const engine_job *what) {
+    return guess_ns(what, tuning_expected_steps(what->job));
+}
+
+uint64_t tuning_shared_guess_ns(const tuning *t, const engine_job *what) {
+    return guess_ns(what, max_u64(tuning_expected_steps(what->job), t->shared_steps));
 }

@@ -64,7 +64,7 @@ static uint32_t steps_to_carry(const form_survey *s) {
     straight_code code;
     if (s->largest->range.global[0] < TURN_ITEMS
         || !folding_goes_by_expression(s->source, s->device)
-        || !folding_is_harmless(s->source, form_fused_kernels(s), FOLDING_ACROSS_KERNELS)
+        || !folding_is_harmless_once(s->source, form_fused_kernels(s), FOLDING_ACROSS_KERNELS)
         || !straighten(s->source, form_fused_kernels(s), s->arena, &code)) {
         return 0;
     }

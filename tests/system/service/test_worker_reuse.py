@@ -1,6 +1,10 @@
 """The points of a sweep share a worker, and nothing else."""
 
+import fcntl
+import os
+import random
 import re
+import shutil
 import signal
 
 import numpy as np
@@ -8,6 +12,7 @@ import pytest
 
 from congruential import CODE, ITEMS, expected, job
 from harness import KIB, MIB, Preload, fail_launch, leak
+from harness.disk import Disk, Volatile, lay_out
 
 WORKER = "clrunner-worker"
 STEPS = 10
@@ -140,3 +145,97 @@ def test_no_worker_waits_in_a_watcher_that_has_nothing_to_do(clrunner):
     process.wait_until(lambda: not process.pids(WORKER), "the worker's end")
     process.send(signal.SIGTERM)
     process.finish()
+
+
+@pytest.mark.memory
+def test_a_worker_builds_its_programs_for_the_first_point_alone(clrunner):
+    builds = []
+    for points in 1, 5:
+        clrunner.jobs(sweep(points, outputs=job()["outputs"]))
+        count = clrunner.count()
+        clrunner.run("jobs.yaml", "--restart", preload=count)
+        builds.append([worker["builds"] for worker in count.workers])
+    assert builds == [[2], [2]], "the kernels, and the sum"
+    assert_right(clrunner, 5)
+
+
+@pytest.mark.memory
+@pytest.mark.large
+def test_short_points_are_tuned_for_the_length_of_their_sweep(clrunner):
+    steps = 100_000
+    clrunner.jobs(sweep(40) | {"steps": steps})
+    clrunner.env["XDG_CACHE_HOME"] = clrunner.scratch()
+    assert "too short" in clrunner.run("plan", "jobs.yaml", "--only", "walk/c=1").stdout
+    count = clrunner.count()
+    result = clrunner.run("jobs.yaml", "--verbose", preload=count)
+    assert result.stderr.count("of faster forms took") == 1
+    assert sum(worker["launches"] for worker in count.workers) < steps
+    for c in range(1, 41):
+        assert np.array_equal(clrunner.load(f"walk/c={c}/x.npy"), expected(steps, c=c))
+
+
+# The point after a short one is opened ahead ---------------------------------------------------
+
+
+def open_third_point_ahead(clrunner):
+    """The second point is held up. Gives the run once the third has been opened."""
+    clrunner.jobs(sweep())
+    process, gate = pause_in_second_point(clrunner)
+    third = clrunner.folder / "results/walk/c=3"
+    process.wait_until((third / ".clrunner/claim").exists, "the third point's claim")
+    return process, gate, third
+
+
+@pytest.mark.memory
+def test_a_stop_leaves_the_point_that_was_opened_ahead_pending(clrunner):
+    process, gate, _ = open_third_point_ahead(clrunner)
+    process.send(signal.SIGTERM)
+    process.wait_for("stopping")
+    gate.write_text("go")
+    assert 'c=3"' not in process.finish(75).stderr
+    states = [one["state"] for one in clrunner.status()]
+    assert states[0] == "done" and states[2:] == ["pending", "pending"]
+    clrunner.run("jobs.yaml")
+    assert_right(clrunner)
+
+
+@pytest.mark.memory
+def test_a_point_that_waits_long_lets_go_of_its_folder(clrunner):
+    process, gate, third = open_third_point_ahead(clrunner)
+    with (third / ".clrunner/lock").open("r+") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+    clrunner.run("jobs.yaml", "--only", "walk/c=3")
+    gate.write_text("go")
+    assert "1 point is already done" in process.finish().stderr
+    assert_right(clrunner)
+
+
+@pytest.mark.memory
+def test_the_points_go_on_in_a_fresh_worker_after_a_crash(clrunner):
+    process, gate, _ = open_third_point_ahead(clrunner)
+    (pid,) = process.pids(WORKER)
+    os.kill(pid, signal.SIGKILL)
+    gate.write_text("go")
+    process.finish()
+    assert [one["replacements"] for one in clrunner.status()] == [0, 1, 0, 0]
+    assert_right(clrunner)
+
+
+@pytest.mark.memory
+def test_the_power_is_cut_while_points_overlap(clrunner, slow):
+    clrunner.jobs(sweep(5))
+    watched = Disk(clrunner)
+    clrunner.run("jobs.yaml", preload=watched)
+    rng, disk, cuts = random.Random(1), Volatile(), []
+    for call in watched.calls:
+        disk.apply(call)
+        if "c=3" in call.path or "c=4" in call.path:
+            cuts.append(disk.after_cut(lambda: rng.random() < 0.5, lambda: rng.random() < 0.5))
+    durable = disk.after_cut(lambda: False, lambda: False)
+    for files in [durable, *(cuts if slow else rng.sample(cuts, 3))]:
+        shutil.rmtree(clrunner.folder / "results")
+        lay_out(files, clrunner.folder)
+        said = clrunner.run("jobs.yaml").stderr
+        assert "warning" not in said
+        assert files is not durable or "5 points are already done" in said
+        assert_right(clrunner, 5)

@@ -42,7 +42,7 @@ _clrunner() {
     --parallel) _clrunner_offer -W "auto" ;;
     --form) _clrunner_offer -W "local wrapper group item halo ahead" ;;
     --budget | --set | --only | --max-time | --partition | --time | --grace | --sbatch) ;;
-    --max-array | --driver-memory | --step) ;;
+    --max-array | --points-per-task | --driver-memory | --step) ;;
     init) [[ $current != -* ]] && _clrunner_offer -W "$(_clrunner_examples)" ;;
     *) false ;;
     esac && return
@@ -61,7 +61,7 @@ _clrunner() {
     selftest) options+=" --device --config --json" ;;
     slurm)
         options+=" $jobs --retry --no-tune --form --profile --partition --time --grace --sbatch"
-        options+=" --max-array --driver-memory --shared-memory"
+        options+=" --max-array --points-per-task --driver-memory --shared-memory"
         ;;
     esac
 

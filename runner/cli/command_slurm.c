@@ -28,6 +28,7 @@ enum { DEFAULT_MAX_ARRAY = 1000 };
 typedef struct {
     const char *name;
     uint32_t entry;
+    uint32_t written; /* its job's position, which the points of a sweep share */
     index_list needs;
     /* Tasks that agree in these four may share an array. */
     uint32_t depth; /* of the longest chain of tasks that it reads from */
@@ -122,6 +123,7 @@ static void gather(void *context, const service_job *one) {
     task *t = ARENA_PUSH(g->call->arena, g->tasks, g->count);
     *t = (task){.name = arena_string(g->call->arena, j->name),
                 .entry = one->entry,
+                .written = one->file->entries[one->entry].written,
                 .needs_gpu = chosen != NULL && strcasecmp(chosen, "gpu") == 0,
                 .resumes = j->checkpoint != CHECKPOINT_OFF};
     t->memory_bytes = memory_for(g, one, t->needs_gpu);
@@ -162,16 +164,25 @@ static void wait_for(slurm_array *array, uint32_t earlier, arena *a) {
 }
 
 static void form_arrays(gathering *g, uint32_t most, slurm_request *request) {
+    uint32_t points = 0; /* in the newest task */
     arena *a = g->call->arena;
     slurm_array *arrays = NULL;
     uint32_t count = 0;
     qsort(g->tasks, g->count, sizeof *g->tasks, by_kind_then_entry);
     for (const task *t = g->tasks; t < g->tasks + g->count; t++) {
-        if (count == 0 || kind_of(t) != kind_of(t - 1) || arrays[count - 1].jobs.count == most) {
+        bool is_alike = count > 0 && kind_of(t) == kind_of(t - 1);
+        bool joins =
+            is_alike && t->written == t[-1].written && points < request->options->points_per_task;
+        if (!is_alike || (!joins && arrays[count - 1].task_count == most)) {
             *ARENA_PUSH(a, arrays, count) =
                 (slurm_array){.needs_gpu = t->needs_gpu, .resumes = t->resumes};
         }
         slurm_array *array = &arrays[count - 1];
+        if (!joins) {
+            *ARENA_PUSH(a, array->firsts, array->task_count) = array->jobs.count;
+            request->task_count++;
+        }
+        points = joins ? points + 1 : 1;
         *ARENA_PUSH(a, array->jobs.items, array->jobs.count) = t->name;
         array->memory_bytes = max_u64(array->memory_bytes, t->memory_bytes);
         g->array_of[t->entry] = count;
@@ -219,9 +230,9 @@ static void explain(const gathering *g, const slurm_request *request, size_t scr
     log_info(log,
              "%s task%s in %s array%s, with an allowance of %s for the driver and %s for the "
              "compiler; --driver-memory changes them",
-             format_count(g->count).text, plural(g->count), format_count(request->array_count).text,
-             plural(request->array_count), format_bytes(driver_bytes).text,
-             format_bytes(capped_mul(driver_bytes, 2)).text);
+             format_count(request->task_count).text, plural(request->task_count),
+             format_count(request->array_count).text, plural(request->array_count),
+             format_bytes(driver_bytes).text, format_bytes(capped_mul(driver_bytes, 2)).text);
     if (g->sbatch.sets_memory) {
         log_info(log, "--sbatch sets the memory; a task needs up to %s",
                  format_bytes(g->largest_memory_bytes).text);

@@ -75,6 +75,11 @@ static bool take_step(const option_value *v) {
     return is_step || fail(v->err, ERROR_INPUT, "\"%s\" is not a whole number from 0", v->written);
 }
 
+/* Their names must fit on one command line. */
+static bool take_points(const option_value *v) {
+    return take_up_to(v, 5000, "");
+}
+
 static bool take_parallel(const option_value *v) {
     *(uint32_t *)v->member = PARALLEL_AUTO;
     return strcmp(v->written, "auto") == 0 || take_up_to(v, LIMIT_PARALLEL, ", or \"auto\"");
@@ -243,6 +248,8 @@ const option_spec OPTIONS[] = {
      INTO(take_directive, slurm.directives), .commands = SLURM},
     {"--max-array", "N", "Put at most N tasks in one array (default 1000)",
      INTO(take_count, slurm.max_array), .commands = SLURM},
+    {"--points-per-task", "N", "Run N points of a sweep in each task (default 1)",
+     INTO(take_points, slurm.points_per_task), .commands = SLURM},
     {"--driver-memory", "SIZE", "Allow the driver this much (default 256MiB; GPU 512MiB)",
      INTO(take_size, slurm.driver_bytes), .commands = SLURM},
     {"--shared-memory", NULL, "The nodes' GPUs keep their buffers in the host's memory",

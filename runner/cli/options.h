@@ -38,6 +38,7 @@ typedef struct {
     uint64_t grace_ns;
     uint64_t driver_bytes;
     uint32_t max_array;
+    uint32_t points_per_task;
     bool shared_memory;
     string_list directives;
 } slurm_options;

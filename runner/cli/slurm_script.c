@@ -62,7 +62,7 @@ static void add_directives(const slurm_request *request, uint64_t memory_bytes, 
     }
 }
 
-static void add_command(const slurm_request *request, text *out) {
+static void add_command(const slurm_request *request, const char *selection, text *out) {
     arena *a = out->arena;
     text_printf(out, "cd %s || exit 1\nclrunner=%s\n", shell_quote(request->folder, a),
                 shell_quote(request->program, a));
@@ -71,17 +71,35 @@ static void add_command(const slurm_request *request, text *out) {
              "if [ -n \"${SLURM_CPUS_ON_NODE:-}\" ]; then\n"
              "    export POCL_MAX_PTHREAD_COUNT=${POCL_MAX_PTHREAD_COUNT:-$SLURM_CPUS_ON_NODE}\n"
              "fi\n\n"
-             "\"${CLRUNNER:-$clrunner}\" run \"--only=${jobs[${SLURM_ARRAY_TASK_ID:-0}]}\"");
+             "\"${CLRUNNER:-$clrunner}\" run ");
+    text_add(out, selection);
     for (uint32_t i = 0; i < request->words.count; i++) {
         text_printf(out, " %s", shell_quote(request->words.items[i], a));
     }
     text_printf(out, " -- %s &\n", shell_quote(request->job_file, a));
 }
 
+/* Gives the words that select a task's jobs. */
+static const char *add_selection(const slurm_array *array, text *out) {
+    if (array->task_count == array->jobs.count) {
+        return "\"--only=${jobs[${SLURM_ARRAY_TASK_ID:-0}]}\"";
+    }
+    text_add(out, "firsts=(");
+    for (uint32_t i = 0; i < array->task_count; i++) {
+        text_printf(out, "%" PRIu32 " ", array->firsts[i]);
+    }
+    text_printf(out,
+                "%" PRIu32 ")\n"
+                "task=${SLURM_ARRAY_TASK_ID:-0}\n"
+                "own=(\"${jobs[@]:firsts[task]:firsts[task + 1] - firsts[task]}\")\n",
+                array->jobs.count);
+    return "\"${own[@]/#/--only=}\"";
+}
+
 static void add_array(const slurm_request *request, const slurm_array *array, text *out) {
     text_add(out, "#!/bin/bash\n");
     add_title(request->title, out);
-    text_printf(out, "#SBATCH --array=0-%" PRIu32 "\n", array->jobs.count - 1);
+    text_printf(out, "#SBATCH --array=0-%" PRIu32 "\n", array->task_count - 1);
     if (array->resumes) {
         text_printf(out, "#SBATCH --signal=B:USR1@%" PRIu64 "\n#SBATCH --requeue\n",
                     divide_up(request->options->grace_ns, SECOND_NS));
@@ -102,7 +120,7 @@ static void add_array(const slurm_request *request, const slurm_array *array, te
         text_printf(out, "    %s\n", shell_quote(array->jobs.items[i], out->arena));
     }
     text_add(out, ")\n");
-    add_command(request, out);
+    add_command(request, add_selection(array, out), out);
     text_printf(out, "%s%sexit \"$status\"\n", RUN_AND_WAIT, array->resumes ? REQUEUE : "");
 }
 

@@ -5,7 +5,9 @@
 
 /* Tasks that ask for the same, and may run in any order. */
 typedef struct {
-    string_list jobs; /* a name for each task */
+    string_list jobs;
+    uint32_t *firsts; /* by task: where its jobs begin */
+    uint32_t task_count;
     uint64_t memory_bytes;
     bool needs_gpu;
     bool resumes;    /* its jobs keep checkpoints, so a requeue gets them further */
@@ -23,6 +25,7 @@ typedef struct {
     sbatch_options sbatch;
     const slurm_array *arrays;
     uint32_t array_count;
+    uint32_t task_count; /* of them all */
 } slurm_request;
 
 /* One array is a script of its own. Several are wrapped in one that submits them. */

@@ -94,6 +94,24 @@ def test_a_sweep_gives_equal_files_in_sequence_in_parallel_and_as_an_array(clrun
         )
 
 
+def test_a_task_takes_several_points_of_one_sweep(clrunner, cluster):
+    loop = [*lcg.job()["loop"], {"require": "c != 4"}]
+    name = "it's $(a) b"
+    first, second = lcg.job(name, sweep={"c": [1, 2, 3]}), lcg.job(sweep={"c": [4, 5]}, loop=loop)
+    clrunner.jobs(first, second, lcg.job("alone"))
+    script = cluster.script("--points-per-task=2")
+    assert "4 tasks in 1 array" in cluster.made.stderr
+    wanted = [[f"{name}/c=1", f"{name}/c=2"], [f"{name}/c=3"], ["walk/c=5"], ["alone"]]
+    assert task_count(script) == len(wanted)
+    for task, names in enumerate(wanted):
+        said = cluster.start(script, task).finish(4 if task == 2 else 0).stderr
+        assert re.findall(r'job "(.*)": done', said) == names
+    assert (clrunner.load("walk/c=5/x.npy") == lcg.expected(10, c=5)).all()
+    arrays = cluster.submit(cluster.script("--points-per-task=2", "--max-array=3"))
+    assert [task_count(path) for path, _ in arrays] == [3, 1]
+    cluster.script("--points-per-task=0", status=2)
+
+
 def test_options_become_directives(clrunner, cluster):
     clrunner.jobs(lcg.job())
     more = ["--sbatch", "--account=physics", "--sbatch=--comment='a b'", "--grace=10min"]

@@ -166,6 +166,7 @@ static bool check_input(prepared *p, const input_use *use, error *err) {
     request.in_pieces = use->stage != NULL;
     request.least_pieces = certain_reads(p->job, use->stage);
     (use->stage != NULL ? p->stage_paths : p->buffer_paths)[use->index] = request.path;
+    stamp_set_add(input->path != NULL ? p->workload->named : NULL, request.path);
     uint64_t elements = 0;
     bool suits = input->path != NULL ? inputs_check(p->supervisor, &request, &elements, err)
                                      : data_check_planned(&request, err);

@@ -1,5 +1,7 @@
 #include "base/file_stamp.h"
 
+#include "base/checked.h"
+
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -37,25 +39,32 @@ file_stamp stamp_of_descriptor(int descriptor) {
     return fstat(descriptor, &facts) == 0 ? stamp_from(facts) : (file_stamp){0};
 }
 
-void stamp_list_add(stamp_list *list, const char *path, arena *a) {
-    *ARENA_PUSH(a, list->files, list->count) =
-        (stamped_file){arena_string(a, path), stamp_of(path).stamp};
-}
-
-stamp_list stamp_list_copy(const stamp_list *list, arena *a) {
-    stamp_list copy = {ARENA_ARRAY(a, stamped_file, list->count), list->count};
-    for (uint32_t i = 0; i < list->count; i++) {
-        copy.files[i] = (stamped_file){arena_string(a, list->files[i].path), list->files[i].stamp};
+stamp_list stamp_list_join(stamp_list first, stamp_list second, arena *a) {
+    uint32_t count = first.count + second.count;
+    stamp_list both = {ARENA_ARRAY(a, stamped_file, count), count};
+    for (uint32_t i = 0; i < count; i++) {
+        stamped_file f = i < first.count ? first.files[i] : second.files[i - first.count];
+        both.files[i] = (stamped_file){arena_string(a, f.path), f.stamp};
     }
-    return copy;
+    return both;
 }
 
-bool stamp_list_has_changed(const stamp_list *list) {
+uint64_t stamp_list_change_age_ns(const stamp_list *list) {
+    uint64_t age_ns = UINT64_MAX;
     for (uint32_t i = 0; i < list->count; i++) {
         file_stamp now = stamp_of(list->files[i].path);
         if (now.exists && !digest_equal(now.stamp, list->files[i].stamp)) {
-            return true;
+            age_ns = min_u64(age_ns, now.age_ns);
         }
     }
-    return false;
+    return age_ns;
+}
+
+void stamp_set_add(stamp_set *set, const char *path) {
+    if (set != NULL && name_table_find(&set->paths, path) == NO_INDEX) {
+        const char *kept = arena_string(set->paths.arena, path);
+        name_table_add(&set->paths, kept, 0);
+        *ARENA_PUSH(set->paths.arena, set->list.files, set->list.count) =
+            (stamped_file){kept, stamp_of(path).stamp};
+    }
 }

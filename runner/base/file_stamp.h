@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "base/name_table.h"
 
 /* Changes whenever the file may have. */
 typedef struct {
@@ -27,11 +28,17 @@ typedef struct {
     uint32_t count;
 } stamp_list;
 
-/* Call it before the file is read. */
-void stamp_list_add(stamp_list *list, const char *path, arena *a);
+/* A copy of both, to which nothing may be added. */
+stamp_list stamp_list_join(stamp_list first, stamp_list second, arena *a);
 
-/* Nothing may be added to the copy. */
-stamp_list stamp_list_copy(const stamp_list *list, arena *a);
+/* The age of the newest change, or UINT64_MAX without one. A file that is away does not count. */
+uint64_t stamp_list_change_age_ns(const stamp_list *list);
 
-/* A file that is away does not count. */
-bool stamp_list_has_changed(const stamp_list *list);
+/* Starts as `{.paths = {.arena = a}}`. */
+typedef struct {
+    stamp_list list;
+    name_table paths;
+} stamp_set;
+
+/* Call it before the file is read, or looked for. A path keeps its first stamp. Takes NULL. */
+void stamp_set_add(stamp_set *set, const char *path);

@@ -78,7 +78,6 @@ static void close_files(scheduler *s) {
         }
         *link = q->next;
         path_text path = path_format("%s", q->workload->file->path);
-        watch_keep_kernels(&s->watcher, path.text, &q->workload->kernels);
         conclude_file(s, path.text, queue_close(q));
     }
 }
@@ -131,6 +130,7 @@ static bool take_due_file(scheduler *s) {
         f->was_glanced = true;
         f->is_due = !has_turn && queue_glance(&s->supervisor, &f->listed);
         if (has_turn) {
+            f->named = (stamp_list){0}; /* the glance's */
             open_watched_file(s, f);
         } else if (f->is_due) {
             supersede(s, f->listed.path, false);
@@ -140,6 +140,10 @@ static bool take_due_file(scheduler *s) {
         return true;
     }
     return false;
+}
+
+static void watch_named(void *context, const char *path, const stamp_list *named) {
+    watch_add_named(context, path, named);
 }
 
 static uint64_t keep_watch(void *context) {
@@ -203,6 +207,7 @@ static bool begin(scheduler *s, const service_options *options, error *err) {
         return false;
     }
     s->supervisor.keep_watch = keep_watch;
+    s->supervisor.watch_named = watch_named;
     s->supervisor.watch_context = &s->watcher;
     notify_ready();
     return true;

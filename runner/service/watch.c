@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <stdalign.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
 #include <unistd.h>
@@ -31,12 +32,18 @@ static void make_due(watched_file *f) {
     f->is_due = true;
     f->was_glanced = false;
     f->may_be_mended = f->has_new_neighbours = false;
-    f->kernels = (stamp_list){0};
+    f->named = (stamp_list){0};
     f->retry_ns = NEVER_NS;
 }
 
-static bool is_worth_reading_again(const watched_file *f) {
-    return (f->may_be_mended && f->has_new_neighbours) || stamp_list_has_changed(&f->kernels);
+/* A named file that is being written is waited for. */
+static bool is_worth_reading_again(watcher *w, const watched_file *f, uint64_t now_ns) {
+    uint64_t age_ns = stamp_list_change_age_ns(&f->named);
+    if (age_ns < SETTLE_NS) {
+        scan_by(w, now_ns + SETTLE_NS - age_ns);
+        return false;
+    }
+    return age_ns != UINT64_MAX || (f->may_be_mended && f->has_new_neighbours);
 }
 
 static watched_file *find_file(const watcher *w, const char *path) {
@@ -65,6 +72,34 @@ static int listen_to(watcher *w, const char *folder) {
     return handle;
 }
 
+/* In the place of a folder that is missing, the one in which it would appear. */
+static void listen_near(watcher *w, const char *path) {
+    path_text folder = path_parent(path);
+    while (access(folder.text, F_OK) != 0
+           && strcmp(folder.text, path_parent(folder.text).text) != 0) {
+        folder = path_parent(folder.text);
+    }
+    listen_to(w, folder.text);
+}
+
+static void listen_for_named(watcher *w, const stamp_list *named) {
+    for (uint32_t i = 0; i < named->count; i++) {
+        char target[LIMIT_PATH_BYTES];
+        listen_near(w, named->files[i].path);
+        if (realpath(named->files[i].path, target) != NULL) {
+            listen_near(w, target);
+        }
+    }
+}
+
+static bool is_among_job_files(const watcher *w, const struct inotify_event *event) {
+    bool is_among = event->wd == w->top_watch || (event->mask & IN_Q_OVERFLOW);
+    for (uint32_t i = 0; i < w->subfolder_count; i++) {
+        is_among |= event->wd == w->subfolder_watches[i];
+    }
+    return is_among;
+}
+
 static bool is_own_doing(const watcher *w, const struct inotify_event *event) {
     const char *metrics = w->supervisor->options->metrics_path;
     bool is_deep_folder = (event->mask & IN_ISDIR) && (event->wd != w->top_watch || !w->is_folder);
@@ -74,10 +109,10 @@ static bool is_own_doing(const watcher *w, const struct inotify_event *event) {
 }
 
 static void take_event(watcher *w, const struct inotify_event *event, uint64_t now_ns) {
-    if (is_own_doing(w, event)) {
+    scan_by(w, now_ns + SETTLE_NS);
+    if (is_own_doing(w, event) || !is_among_job_files(w, event)) {
         return;
     }
-    scan_by(w, now_ns + SETTLE_NS);
     bool is_yaml = event->len > 0 && listing_is_yaml(event->name);
     if (!is_yaml && !(event->mask & (IN_ISDIR | IN_DELETE | IN_MOVED_FROM))) {
         w->neighbours_changed = true;
@@ -107,7 +142,7 @@ typedef struct {
 
 static watched_file *carry_over(new_list *s, watched_file f, const listed_file *listed) {
     f.listed = listed_file_copy(listed, &s->arena);
-    f.kernels = stamp_list_copy(&f.kernels, &s->arena);
+    f.named = stamp_list_join(f.named, (stamp_list){0}, &s->arena);
     s->files[s->count] = f;
     return &s->files[s->count++];
 }
@@ -141,7 +176,8 @@ static void take_listed(watcher *w, new_list *s, const listed_file *listed,
     f->has_new_neighbours |= w->neighbours_changed;
     digest stamp = digest_add_u64(now.stamp, listed->rival != NULL);
     if (digest_equal(stamp, f->stamp)) {
-        if (is_worth_reading_again(f)) {
+        listen_for_named(w, &f->named);
+        if (is_worth_reading_again(w, f, s->now_ns)) {
             make_due(f);
         }
     } else if (now.age_ns < SETTLE_NS) {
@@ -189,14 +225,18 @@ static void scan(watcher *w, uint64_t now_ns) {
         supervisor_report(w->supervisor, &err);
         scan_by(w, now_ns + POLL_NS);
     } else {
+        int *watches = ARENA_ARRAY(&scratch, int, found.subfolder_count);
         for (uint32_t i = 0; i < found.subfolder_count; i++) {
-            listen_to(w, found.subfolders[i]);
+            watches[i] = listen_to(w, found.subfolders[i]);
             /* A job file may have come after the listing, and before the listening. */
             if (stamp_of(found.subfolders[i]).age_ns < SETTLE_NS) {
                 scan_by(w, now_ns + SETTLE_NS);
             }
         }
         merge(w, &found, now_ns);
+        w->subfolder_count = found.subfolder_count;
+        w->subfolder_watches =
+            (int *)arena_copy(&w->arena, watches, w->subfolder_count * sizeof(int));
     }
     arena_free(&scratch);
 }
@@ -261,10 +301,11 @@ bool watch_knows(const watcher *w, const char *path) {
     return find_file(w, path) != NULL;
 }
 
-void watch_keep_kernels(watcher *w, const char *path, const stamp_list *kernels) {
+void watch_add_named(watcher *w, const char *path, const stamp_list *named) {
     watched_file *f = find_file(w, path);
-    if (f != NULL && !f->is_due) {
-        f->kernels = stamp_list_copy(kernels, &w->arena);
+    if (f != NULL) {
+        f->named = stamp_list_join(f->named, *named, &w->arena);
+        listen_for_named(w, named);
     }
 }
 
@@ -275,7 +316,7 @@ void watch_conclude(watcher *w, const char *path, exit_status outcome) {
     }
     f->may_be_mended |=
         outcome == EXIT_BAD_INPUT || outcome == EXIT_REFUSED || outcome == EXIT_JOB_FAILED;
-    if (is_worth_reading_again(f)) { /* the change came while its jobs ran */
+    if (is_worth_reading_again(w, f, clock_now_ns())) { /* the change came while its jobs ran */
         scan_by(w, clock_now_ns());
     }
     if (outcome == EXIT_TRY_AGAIN && !f->is_due && !w->supervisor->loop.stopping) {

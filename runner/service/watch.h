@@ -13,7 +13,7 @@ typedef struct {
     digest stamp;
     bool may_be_mended;      /* by a change to a kernel or a data file beside it */
     bool has_new_neighbours; /* there has been such a change since it became due */
-    stamp_list kernels;      /* of its last reading, once that is over */
+    stamp_list named;        /* by the readings that have ended since it became due */
     uint32_t tries;
     uint64_t retry_ns;
     uint64_t missing_since_ns;
@@ -32,6 +32,8 @@ typedef struct {
     bool is_folder;
     int descriptor;
     int top_watch;
+    int *subfolder_watches; /* any other is for a named file */
+    uint32_t subfolder_count;
     uint64_t scan_due_ns;
     bool neighbours_changed; /* a kernel or a data file may have come or been mended */
     bool is_polling;
@@ -46,8 +48,8 @@ uint64_t watch_update(watcher *w, uint64_t now_ns);
 /* Whether the file is there, or has not been away for long. */
 bool watch_knows(const watcher *w, const char *path);
 
-/* For a reading that is about to be concluded: a change to one of these makes the file due. */
-void watch_keep_kernels(watcher *w, const char *path, const stamp_list *kernels);
+/* For a reading that has ended: a change to one of these, wherever it lies, makes the file due. */
+void watch_add_named(watcher *w, const char *path, const stamp_list *named);
 
 /* A reading of the file has come to its end. One that another try may mend gets it, later. */
 void watch_conclude(watcher *w, const char *path, exit_status outcome);

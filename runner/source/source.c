@@ -15,10 +15,11 @@ static digest meaning_of(const job *j, const program_source_files *files) {
     return meaning;
 }
 
-bool program_source_load(const job *j, arena *a, program_source *out, error *err) {
+bool program_source_seek(const job *j, stamp_set *sought, arena *a, program_source *out,
+                         error *err) {
     program_source_files *files = ARENA_NEW(a, program_source_files);
     *out = (program_source){.files = files};
-    if (!source_files_load(j, a, files, err)
+    if (!source_files_load(j, sought, a, files, err)
         || !source_files_expand(j, files, a, &out->text, err)) {
         return false;
     }

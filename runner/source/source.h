@@ -2,7 +2,7 @@
  * under #line marks so that the compiler speaks of the user's own files. Calls no OpenCL. */
 #pragma once
 
-#include "base/hash.h"
+#include "base/file_stamp.h"
 #include "base/log.h"
 #include "base/name_table.h"
 #include "device/device.h"
@@ -19,7 +19,10 @@ typedef struct {
     program_source_files *files;
 } program_source;
 
-MUST_USE bool program_source_load(const job *j, arena *a, program_source *out, error *err);
+/* `sought` gets each path at which a file was looked for, also after a failure. It may be NULL. */
+MUST_USE bool program_source_seek(const job *j, stamp_set *sought, arena *a, program_source *out,
+                                  error *err);
+#define program_source_load(j, ...) program_source_seek(j, NULL, __VA_ARGS__)
 
 /* Made once, in the arena of the load, however many jobs share the source. */
 source_scan *program_source_scan(const program_source *source);

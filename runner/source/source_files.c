@@ -17,6 +17,7 @@ typedef struct {
 
 typedef struct {
     const job *job;
+    stamp_set *sought;
     arena *arena;
     program_source_files *out;
     known_file *known;
@@ -127,6 +128,7 @@ static bool open_file(loader *l, const char *path, source_file **out, error *err
 
 static bool open_root(loader *l, const job_source *given, source_file **out, error *err) {
     if (given->path != NULL) {
+        stamp_set_add(l->sought, given->path);
         return open_file(l, given->path, out, err) || fail_near(err, given->place);
     }
     source_file start = {
@@ -186,9 +188,10 @@ static bool fail_not_found(const loader *l, const source_file *from, const char 
     return false;
 }
 
-static bool is_file_at(const char *folder, const char *name) {
+static bool is_file_at(const loader *l, const char *folder, const char *name) {
     struct stat facts;
     path_text path = name[0] == '/' ? path_format("%s", name) : path_format("%s/%s", folder, name);
+    stamp_set_add(l->sought, path.text);
     return stat(path.text, &facts) == 0 && !S_ISDIR(facts.st_mode);
 }
 
@@ -200,7 +203,7 @@ static bool open_included(loader *l, const source_file *from, source_directive *
     }
     for (uint32_t i = 0; i <= l->out->folder_count; i++) {
         const char *folder = i == 0 ? from->folder : l->out->folders[i - 1];
-        if (is_file_at(folder, name)) {
+        if (is_file_at(l, folder, name)) {
             d->name = name;
             return open_file(l, path_join(l->arena, folder, name), &d->target, err);
         }
@@ -268,10 +271,11 @@ static void copy_names(const job *j, arena *a, program_source_files *out) {
     }
 }
 
-bool source_files_load(const job *j, arena *a, program_source_files *out, error *err) {
+bool source_files_load(const job *j, stamp_set *sought, arena *a, program_source_files *out,
+                       error *err) {
     *out = (program_source_files){.job_place = j->place,
                                   .roots = ARENA_ARRAY(a, source_file *, j->source_count)};
-    loader l = {.job = j, .arena = a, .out = out, .known_by_inode = {.arena = a}};
+    loader l = {.job = j, .sought = sought, .arena = a, .out = out, .known_by_inode = {.arena = a}};
     copy_names(j, a, out);
     take_folders(&l);
     for (uint32_t i = 0; i < j->source_count; i++) {

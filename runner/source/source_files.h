@@ -2,7 +2,7 @@
  * one text. Only the program_source_* calls use it. */
 #pragma once
 
-#include "base/name_table.h"
+#include "base/file_stamp.h"
 #include "job/job.h"
 #include "source/scan.h"
 #include "source/source_file.h"
@@ -36,7 +36,8 @@ typedef struct program_source_files {
     source_scan *scan; /* NULL until it is asked for */
 } program_source_files;
 
-MUST_USE bool source_files_load(const job *j, arena *a, program_source_files *out, error *err);
+MUST_USE bool source_files_load(const job *j, stamp_set *sought, arena *a,
+                                program_source_files *out, error *err);
 
 /* Adds the faults to `files`. */
 MUST_USE bool source_files_expand(const job *j, program_source_files *files, arena *a,

@@ -96,11 +96,11 @@ static void warn(supervisor *s, const char *path, const data_warning *warning) {
     }
 }
 
-static bool probe(void *context, const char *path, probed_data *out, error *err) {
+bool inputs_probe(supervisor *s, const char *path, probed_data *out, error *err) {
     question q = {ask_description, &(data_request){.path = path},
                   digest_add_string((digest){0}, "description"), NULL};
     answer found;
-    if (!ask(context, &q, &found, err)) {
+    if (!ask(s, &q, &found, err)) {
         return false;
     }
     const data_description *d = &found.description;
@@ -110,13 +110,9 @@ static bool probe(void *context, const char *path, probed_data *out, error *err)
                     "and a `shape`",
                     path);
     }
-    warn(context, path, &d->warning);
+    warn(s, path, &d->warning);
     *out = (probed_data){.scalar = d->scalar, .shape = d->shape, .is_complex = d->is_complex};
     return true;
-}
-
-data_prober inputs_prober(supervisor *s) {
-    return (data_prober){.probe = probe, .context = s};
 }
 
 bool inputs_check(supervisor *s, const data_request *request, uint64_t *elements, error *err) {

@@ -5,7 +5,7 @@
 #include "input/input.h"
 #include "supervisor/supervisor.h"
 
-data_prober inputs_prober(supervisor *s);
+MUST_USE bool inputs_probe(supervisor *s, const char *path, probed_data *out, error *err);
 MUST_USE bool inputs_check(supervisor *s, const data_request *request, uint64_t *elements,
                            error *err);
 

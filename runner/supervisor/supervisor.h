@@ -1,6 +1,7 @@
 /* What all the jobs of one invocation share. */
 #pragma once
 
+#include "base/file_stamp.h"
 #include "process/events.h"
 #include "supervisor/cache.h"
 #include "supervisor/machine_limits.h"
@@ -40,6 +41,8 @@ typedef struct {
     /* A builder may wait for as long as a job runs, and calls this meanwhile, unless it is NULL.
      * It gives the time when it must be called again. */
     uint64_t (*keep_watch)(void *context);
+    /* Gets the files that a job file has named, when a reading of it ends. May be NULL. */
+    void (*watch_named)(void *context, const char *path, const stamp_list *named);
     void *watch_context;
 
     machine_memory memory;

@@ -58,6 +58,12 @@ static bool load_within_budget(const supervisor *s, const char *path, job_file *
     return job_file_load(path, &overrides, out, err);
 }
 
+static bool probe_named(void *context, const char *path, probed_data *out, error *err) {
+    workload *w = context;
+    stamp_set_add(w->named, path);
+    return inputs_probe(w->supervisor, path, out, err);
+}
+
 bool workload_open(supervisor *s, const listed_file *listed, workload **out, error *err) {
     if (listed->rival != NULL) {
         return fail_at(err, (source_place){.file = listed->path},
@@ -72,7 +78,10 @@ bool workload_open(supervisor *s, const listed_file *listed, workload **out, err
     }
     arena a = {0};
     workload *w = ARENA_NEW(&a, workload);
-    *w = (workload){.supervisor = s, .arena = a, .file = loaded, .prober = inputs_prober(s)};
+    *w = (workload){.supervisor = s,
+                    .arena = a,
+                    .file = loaded,
+                    .prober = {.probe = probe_named, .context = w}};
     w->results = s->options->out != NULL ? s->options->out : loaded->results;
     if (listed->label != NULL) {
         w->label = arena_string(&w->arena, listed->label);
@@ -81,7 +90,11 @@ bool workload_open(supervisor *s, const listed_file *listed, workload **out, err
     w->start_steps = (start_steps){.file = loaded, .results = w->results, .arena = &w->arena};
     w->prober.find_step = start_step_find;
     w->prober.results = &w->start_steps;
-    w->kernel_paths.arena = w->peer_keys.arena = &w->arena;
+    w->peer_keys.arena = &w->arena;
+    if (s->watch_named != NULL) {
+        w->named = ARENA_NEW(&w->arena, stamp_set);
+        w->named->paths.arena = &w->arena;
+    }
     mark_entries(w);
     w->kept_bytes =
         capped_sub(heap_bytes(), heap_before_bytes) + (uint64_t)loaded->entry_count * ROW_BYTES;
@@ -92,6 +105,10 @@ bool workload_open(supervisor *s, const listed_file *listed, workload **out, err
 
 void workload_close(workload *w) {
     if (w != NULL) {
+        if (w->named != NULL) {
+            w->supervisor->watch_named(w->supervisor->watch_context, w->file->path,
+                                       &w->named->list);
+        }
         w->supervisor->kept_bytes -= w->kept_bytes;
         shared_source_release(w->last_source);
         job_file_close(w->file);
@@ -145,7 +162,7 @@ static bool load_source(workload *w, uint32_t entry, digest wanted, uint64_t roo
     *fresh = (shared_source){.arena = a, .users = 1, .wanted = wanted};
     const job *own = NULL;
     if (!job_resolve(w->file, entry, &w->prober, &fresh->arena, &own, err)
-        || !program_source_load(own, &fresh->arena, &fresh->source, err)) {
+        || !program_source_seek(own, w->named, &fresh->arena, &fresh->source, err)) {
         shared_source_release(fresh);
         return false;
     }
@@ -157,13 +174,6 @@ bool workload_source(workload *w, uint32_t entry, const job *j, uint64_t job_byt
                      shared_source **out, error *err) {
     digest wanted = source_wanted(j);
     bool is_loaded = w->last_source != NULL && digest_equal(w->last_source->wanted, wanted);
-    for (uint32_t i = 0; !is_loaded && i < j->source_count; i++) {
-        const char *path = j->sources[i].path;
-        if (path != NULL && name_table_find(&w->kernel_paths, path) == NO_INDEX) {
-            name_table_add(&w->kernel_paths, arena_string(&w->arena, path), 0);
-            stamp_list_add(&w->kernels, path, &w->arena);
-        }
-    }
     if (!is_loaded
         && !load_source(w, entry, wanted, workload_room_bytes(w->supervisor, &j->budget, job_bytes),
                         err)) {

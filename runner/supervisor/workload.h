@@ -59,8 +59,7 @@ typedef struct {
     entry_record *records;
     uint64_t kept_bytes;
     shared_source *last_source;
-    stamp_list kernels;      /* the files that the jobs loaded so far name as their source */
-    name_table kernel_paths; /* the same, so that each keeps its first stamp */
+    stamp_set *named; /* the kernels, headers and data files of its jobs; NULL but in a watcher */
     checked_input *inputs;
     uint32_t input_count;
     name_table peer_keys; /* each set of peers, with its index */

@@ -119,6 +119,37 @@ def test_a_finished_jobs_changed_kernel_is_reported(clrunner):
     assert np.array_equal(clrunner.load("a/walk/x.npy"), expected(10))
 
 
+def test_a_header_in_another_folder_is_noticed_when_it_comes_and_when_it_changes(clrunner):
+    clrunner.write("inbox/walk.cl", '#include "deep/er/step.h"')
+    clrunner.write("headers/other.h", "")
+    drop(clrunner, "a.yaml", job_with_source("walk.cl", include="../headers"))
+    process = watch_folder(clrunner)
+    process.wait_for(r'cannot find "deep/er/step\.h"')
+    clrunner.write("headers/deep/er/step.h", CODE)
+    await_done(process, "a/walk")
+    clrunner.write("headers/deep/er/unrelated.h", "")
+    draft = clrunner.write("headers/deep/er/.step.h.new", CODE.replace("+ c", "- c"))
+    draft.rename(draft.with_name("step.h"))
+    process.wait_for(r"kernel source(.|\n)*left alone")
+    assert "already done" not in stop(process, 0).stderr
+    assert np.array_equal(clrunner.load("a/walk/x.npy"), expected(10))
+
+
+@pytest.mark.parametrize("shape", [{}, {"type": "uint", "shape": 16}], ids=["probed", "given"])
+def test_a_data_file_behind_a_link_is_noticed_when_it_is_mended_and_changed(clrunner, shape):
+    data = clrunner.write("data/x.npy", "not an array")
+    drop(clrunner, "a.yaml", job(buffers={"x": {"file": "x.npy", **shape}}))
+    (clrunner.folder / "inbox/x.npy").symlink_to(data)
+    process = watch_folder(clrunner)
+    process.wait_for(r"x\.npy")
+    np.save(data, np.arange(16, dtype=np.uint32))
+    await_done(process, "a/walk")
+    np.save(data, np.ones(16, dtype=np.uint32))
+    process.wait_for(r"input file of buffer(.|\n)*left alone")
+    stop(process, 0)
+    assert np.array_equal(clrunner.load("a/walk/x.npy"), expected(10))
+
+
 def test_a_refusal_does_not_hide_that_a_file_may_be_mended(clrunner):
     drop(clrunner, "a.yaml", too_large(), failing())
     process = watch_folder(clrunner)

@@ -13,3 +13,6 @@
 # Where compiled kernels and measurements are kept. It must allow execution, and can be deleted
 # at any time. The units use /var/cache/clrunner, and a user's own runs ~/.cache/clrunner.
 #cache: /scratch/clrunner-cache
+
+# The most disk space that the cache may take. What has gone unused longest is deleted first.
+#cache_size: 1GiB

@@ -97,6 +97,7 @@ bool builder_pass(prepared *p, subtask pass, subtask_result *result, error *err)
     if (cache_find_exact(&s->cache, doomed, &result->outgrew, sizeof result->outgrew)) {
         return refuse_outgrown(p, err);
     }
+    s->cache.has_grown = true;
     pass.subject = p->subject;
     pass.device = &p->device;
     pass.held_bytes = &s->building.memory_bytes;
@@ -323,6 +324,9 @@ bool builder_measure(prepared *p, error *err) {
 }
 
 bool builder_build(prepared *p, error *err) {
+    if (p->supervisor->has_children) {
+        cache_guard_enter(p->supervisor->cache_guard);
+    }
     p->driver_cache_key = cache_folder_driver_key(p->supervisor->driver_cache);
     program_signatures *signatures = ARENA_NEW(&p->arena, program_signatures);
     if (!learn_signatures(p, signatures, err)) {

@@ -6,6 +6,7 @@
 #include "supervisor/input_checks.h"
 
 #include <string.h>
+#include <time.h>
 
 prepared *prepare_open(workload *w, uint32_t entry) {
     arena a = {0};
@@ -46,6 +47,9 @@ exit_status prepare_each(workload *w, bool producers, prepared_taker *take, void
         prepare_close(p);
         if (s->has_children) {
             events_keep_up(&s->loop);
+        }
+        if (s->has_children && s->reserved_bytes == 0) { /* what was just built may soon run */
+            supervisor_leave_cache(s, &(cache_need){time(NULL), time(NULL)}, 1);
         }
     }
     return s->loop.stopping ? EXIT_STOPPED : status;

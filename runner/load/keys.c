@@ -44,6 +44,7 @@ static const key_spec KEYS[KEY_COUNT] = {
     [KEY_MACHINE_BUDGET] = {GROUP_MACHINE, "budget", BUDGET},
     [KEY_MACHINE_DEVICE] = {GROUP_MACHINE, "device", DEVICE},
     [KEY_CACHE] = {GROUP_MACHINE, "cache", TAKES(TEXT, "a folder")},
+    [KEY_CACHE_SIZE] = {GROUP_MACHINE, "cache_size", SIZE},
 
     [KEY_TOTAL] = {GROUP_BUDGET, "total", SIZE},
     [KEY_BUDGET_DEVICE] = {GROUP_BUDGET, "device", SIZE},
@@ -173,7 +174,7 @@ static const key_spec KEYS[KEY_COUNT] = {
 
 static const group_spec GROUPS[GROUP_COUNT] = {
     [GROUP_FILE] = {"file", "the top level", KEY_VERSION, KEY_JOBS, false},
-    [GROUP_MACHINE] = {"machine", "the machine's configuration", KEY_MACHINE_BUDGET, KEY_CACHE,
+    [GROUP_MACHINE] = {"machine", "the machine's configuration", KEY_MACHINE_BUDGET, KEY_CACHE_SIZE,
                        false},
     [GROUP_BUDGET] = {"budget", "a budget", KEY_TOTAL, KEY_BUILD, false},
     [GROUP_JOB] = {"job", "a job", KEY_NAME, KEY_JOB_BUDGET, false},

@@ -1,12 +1,20 @@
 #include "load/machine_config.h"
 
 #include "base/file.h"
+#include "base/units.h"
 #include "load/fields.h"
 #include "load/settings.h"
 #include "yaml/document.h"
 
 #include <errno.h>
 #include <unistd.h>
+
+static bool read_cache_size(const node *n, uint64_t *bytes, error *err) {
+    return n == NULL
+           || ((parse_size(n->text, bytes, err)
+                && (*bytes > 0 || fail(err, ERROR_INPUT, "the cache's size must be above 0")))
+               || fail_near(err, n->place));
+}
 
 bool config_load(const char *path, arena *a, machine_config *out, error *err) {
     *out = (machine_config){0};
@@ -24,5 +32,6 @@ bool config_load(const char *path, arena *a, machine_config *out, error *err) {
     }
     out->device = f.at[KEY_MACHINE_DEVICE] != NULL ? f.at[KEY_MACHINE_DEVICE]->text : NULL;
     return read_budget(f.at[KEY_MACHINE_BUDGET], a, &out->budget, err)
-           && read_path(f.at[KEY_CACHE], path_folder(a, path), a, &out->cache, err);
+           && read_path(f.at[KEY_CACHE], path_folder(a, path), a, &out->cache, err)
+           && read_cache_size(f.at[KEY_CACHE_SIZE], &out->cache_bytes, err);
 }

@@ -349,6 +349,22 @@ uint64_t pool_tend(void *context, uint64_t now_ns) {
     return min_u64(due_ns, progress_tend(c->progress, running, count, now_ns));
 }
 
+void pool_leave_cache(pool *c) {
+    cache_need needs[COUNT_OF(c->jobs)];
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < c->count; i++) {
+        const running_job *s = c->jobs[i];
+        if (s->leader != NULL) {
+            continue;
+        }
+        if (s->worker == NULL || s->worker->process.link->phase == PHASE_STARTING) {
+            return;
+        }
+        needs[count++] = s->worker->need;
+    }
+    supervisor_leave_cache(c->supervisor, needs, count);
+}
+
 bool pool_retire(pool *c) {
     bool any = false;
     for (uint32_t i = 0; i < c->count;) {

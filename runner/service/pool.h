@@ -34,5 +34,8 @@ void pool_end_offers(pool *c);
 /* The event loop's `tend`. */
 uint64_t pool_tend(void *context, uint64_t now_ns);
 
+/* Lets the cache be trimmed of all that the running jobs do not need, unless one is loading. */
+void pool_leave_cache(pool *c);
+
 /* Hands the jobs that are over back to their queues. Says whether there were any. */
 bool pool_retire(pool *c);

@@ -177,6 +177,9 @@ static void run_to_the_end(scheduler *s) {
         for (queue *q = s->queues; q != NULL; q = q->next) {
             due_ns = min_u64(due_ns, queue_tend(q));
         }
+        if (!was_busy) {
+            pool_leave_cache(&s->pool);
+        }
         events_wait(&s->supervisor.loop, was_busy ? 0 : due_ns);
     }
     close_files(s);

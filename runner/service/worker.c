@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 typedef struct {
@@ -133,7 +134,8 @@ worker *worker_start(const prepared *p, const engine_order *order, const folder_
                   .loop = &s->loop,
                   .sweep = p->workload->file->entries[p->entry].sweep,
                   .device = p->device,
-                  .context_bytes = p->plan.context_bytes};
+                  .context_bytes = p->plan.context_bytes,
+                  .need = {time(NULL), time(NULL)}};
     child_request request = {.role = CHILD_WORKER,
                              .work = work,
                              .order = &(first_job){p, order, descriptors_of(lock)},
@@ -167,6 +169,7 @@ bool worker_hand(worker *w, const prepared *p, const engine_order *order, const 
     for (uint32_t i = 0; i < given.limits.count; i++) {
         given.limits.limits[i].origin = NULL;
     }
+    w->need.made_by_s = time(NULL);
     w->is_reused = true;
     w->last_job_ns = worker_report(w)->loop_ns;
     w->process.request.subject = p->subject;

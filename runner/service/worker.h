@@ -11,6 +11,7 @@ typedef struct {
     const job_sweep *sweep;
     device_facts device;
     uint64_t context_bytes; /* what the driver keeps on a GPU between jobs */
+    cache_need need;
     bool is_reused;
     uint64_t last_job_ns; /* then, what the steps and records of the job before took */
 } worker;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -76,6 +77,7 @@ const void *cache_find(cache *c, digest key, arena *a, uint64_t *size_bytes) {
     const void *bytes = read_entry(c, key, a, size_bytes);
     if (bytes != NULL) {
         cache_keep_in_memory(c, key, bytes, *size_bytes);
+        utimensat(AT_FDCWD, entry_path(c, key).text, NULL, 0); /* trimming goes by the last use */
     }
     return bytes;
 }
@@ -106,7 +108,7 @@ void cache_keep(cache *c, digest key, const void *bytes, uint64_t size_bytes) {
     bool kept = file_make_folders(c->folder, &ignored)
                 && file_replace(entry_path(c, key).text, whole, sizeof checksum + size_bytes,
                                 FILE_QUICK, &ignored);
-    (void)kept;
+    c->has_grown |= kept;
     arena_free(&scratch);
 }
 

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     const char *folder;
     digest program;
+    bool has_grown; /* the folder, or the driver's; for its guard to clear */
     cache_entry recent[32];
 } cache;
 

@@ -81,7 +81,7 @@ bool cache_folder_choose(const machine_config *config, const logger *log, arena 
 const char *cache_folder_for_driver(const char *folder, const logger *log, arena *a) {
     const char *driver_folder = getenv("POCL_CACHE_DIR");
     if (driver_folder == NULL || driver_folder[0] == '\0') {
-        driver_folder = path_join(a, folder, "pocl");
+        driver_folder = path_join(a, folder, DRIVER_FOLDER);
         setenv("POCL_CACHE_DIR", driver_folder, 1);
     }
     error cause;
@@ -100,7 +100,7 @@ const char *cache_folder_for_driver(const char *folder, const logger *log, arena
 
 /* An empty file among the driver's own is lost when they are, and is made again with a new time. */
 digest cache_folder_driver_key(const char *driver_folder) {
-    path_text path = path_format("%s/clrunner-stamp", driver_folder);
+    path_text path = path_format("%s/" DRIVER_STAMP, driver_folder);
     struct stat facts = {0};
     file stamp = {0};
     error unwritable;

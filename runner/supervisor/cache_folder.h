@@ -15,5 +15,8 @@ MUST_USE bool cache_folder_choose(const machine_config *config, const logger *lo
  * names another place. Gives the place, and warns if it is of no use. */
 const char *cache_folder_for_driver(const char *folder, const logger *log, arena *a);
 
-/* Changes when the driver's cache is moved, emptied or deleted. */
+#define DRIVER_FOLDER "pocl"
+#define DRIVER_STAMP "clrunner-stamp"
+
+/* Changes when the driver's cache is moved, trimmed, emptied or deleted. */
 digest cache_folder_driver_key(const char *driver_folder);

@@ -6,6 +6,8 @@
 #include "host/resident.h"
 #include "supervisor/cache_folder.h"
 
+#include <string.h>
+
 /* What the supervisor touches after it has started: libraries' pages, and buffers for files. Its
  * share is rounded coarsely, so that it is the same from one invocation to the next. */
 #define LATER_BYTES (2 * MIB)
@@ -20,6 +22,9 @@ static bool open_cache(supervisor *s, error *err) {
     }
     cache_use_folder(&s->cache, path_join(&s->arena, folder, "findings"));
     s->driver_cache = cache_folder_for_driver(folder, s->log, &s->arena);
+    bool has_driver = strcmp(s->driver_cache, path_join(&s->arena, folder, DRIVER_FOLDER)) == 0;
+    *s->cache_guard =
+        (cache_guard){&s->cache, folder, has_driver ? s->driver_cache : NULL, .log = s->log};
     return true;
 }
 
@@ -28,13 +33,21 @@ bool supervisor_open(supervisor *s, const service_options *options, bool has_chi
                       .log = options->log,
                       .config = options->config,
                       .has_children = has_children};
+    s->cache_guard = ARENA_NEW(&s->arena, cache_guard);
     s->base_bytes = round_up(resident_memory_of(0).now_bytes + LATER_BYTES, BASE_UNIT_BYTES);
     return !has_children
            || (events_open(&s->loop, s->log, options->watch, err) && open_cache(s, err));
 }
 
+void supervisor_leave_cache(supervisor *s, const cache_need *needs, uint32_t count) {
+    uint64_t bytes = s->config.cache_bytes > 0 ? s->config.cache_bytes : CONFIG_DEFAULT_CACHE_BYTES;
+    cache_guard_leave(s->cache_guard, needs, count, s->loop.stopping ? UINT64_MAX : bytes);
+}
+
 void supervisor_close(supervisor *s, bool unblock_signals) {
     if (s->has_children) {
+        supervisor_leave_cache(s, NULL, 0);
+        cache_guard_close(s->cache_guard);
         events_close(&s->loop, unblock_signals);
     }
     cache_close(&s->cache);

@@ -3,7 +3,7 @@
 
 #include "base/file_stamp.h"
 #include "process/events.h"
-#include "supervisor/cache.h"
+#include "supervisor/cache_guard.h"
 #include "supervisor/machine_limits.h"
 #include "supervisor/service_options.h"
 
@@ -18,6 +18,7 @@ typedef struct {
     cache cache;
     cache warned; /* the data files that were warned of, apart so that answers do not evict them */
     const char *driver_cache;
+    cache_guard *cache_guard;
     bool has_children; /* otherwise nothing below is used, and nothing is written to the cache */
     event_loop loop;
 
@@ -57,6 +58,9 @@ typedef struct {
 MUST_USE bool supervisor_open(supervisor *s, const service_options *options, bool has_children,
                               error *err);
 void supervisor_close(supervisor *s, bool unblock_signals);
+
+/* As `cache_guard_leave`, with the size that is configured. A stop does not wait for it. */
+void supervisor_leave_cache(supervisor *s, const cache_need *needs, uint32_t count);
 
 /* The limits on `own` budget now; their texts are in `a`. `results` and `device` may be NULL. */
 machine_limits supervisor_limits(supervisor *s, const budget *own, const device_facts *facts,

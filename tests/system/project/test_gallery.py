@@ -192,6 +192,15 @@ def test_life_has_its_known_populations(clrunner, opencl):
     assert series(clrunner, "r-pentomino/population.csv")[1103] == 116
 
 
+def test_resonance_has_the_steady_swing(clrunner):
+    run_example(clrunner, "resonance", *(f"--only=resonance/omega={w}" for w in (0.18, 0.45)))
+    springs = 2 * np.eye(16) - np.eye(16, k=1) - np.eye(16, k=-1)
+    for omega in 0.18, 0.45:
+        steady = np.linalg.solve(springs + (0.05j * omega - omega**2) * np.eye(16), np.eye(16)[0])
+        swing = clrunner.load(f"resonance/omega={omega}/swing.npy")
+        np.testing.assert_allclose(swing, np.abs(steady), rtol=0.01)
+
+
 def test_wave_equals_its_exact_solution(clrunner):
     n, steps = 200, 501
     run_example(clrunner, "wave", "--form", "halo", n=n, steps=steps)

@@ -18,11 +18,11 @@ TESTS = ["tally % 3 == 0", "step % 4 != 1 and count < 90", "not (tally + step) %
 
 
 class ConditionalLoop(Loop):
-    """Without `doubles`, no expression has a real."""
+    """Without `doubles`, no expression has a real. A `small` one has few stages too."""
 
     def __init__(self, form, seed, small=False, doubles=True):
         super().__init__(form, 1000 + seed, small)
-        self.doubles = doubles
+        self.doubles, self.small = doubles, small
         self.type = self.type if doubles else self.rng.choice(["uint", "uchar"])
         self.steps = min(self.steps, 1009)
         self.counters = []
@@ -53,7 +53,7 @@ class ConditionalLoop(Loop):
         counter = f"turn{len(self.counters)}"
         times = self.rng.choice([3, "tally % 4", 6])
         self.counters.append(counter)
-        body = self.some_stages(2)
+        body = self.some_stages(0 if self.small else 2)
         body.insert(self.rng.randint(0, len(body)), {"break": self.test()})
         self.counters.pop()
         return {"repeat": times, "as": counter, "do": body}
@@ -76,7 +76,12 @@ class ConditionalLoop(Loop):
     def stages(self):
         """Some rare ones have what only the host can compute."""
         rng, self.is_rare = self.rng, False
-        stages = [self.launch(), self.reduction(), {"swap": self.names}, *self.some_stages(3)]
+        stages = [
+            self.launch(),
+            self.reduction(),
+            {"swap": self.names},
+            *self.some_stages(1 if self.small else 3),
+        ]
         stages.append({"set": {"count": "(count + (seen[0] > 2)) % 100"}})
         stages += [{"stop": f"step > {self.steps - 25} and tally % 2"}] * rng.randint(0, 1)
         self.is_rare = True
@@ -100,7 +105,9 @@ class ConditionalLoop(Loop):
             {"buffer": "b", "every": 1, "reduce": "max"},
             {"buffer": "a", "every": 5, "reduce": "sum", "slice": "::-3"},
         ]
-        chosen = {f"s{k}": output for k, output in enumerate(rng.sample(series, 3))}
+        chosen = {
+            f"s{k}": output for k, output in enumerate(rng.sample(series, 1 if self.small else 3))
+        }
         return super().outputs() | chosen | {"tally": {}, "clock": {}, "seen": {}}
 
     def job(self):

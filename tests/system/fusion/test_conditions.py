@@ -49,7 +49,7 @@ def test_random_loops(clrunner, form, shape, seed):
     """A form that a trial declines has changed a byte, so that fails too."""
     preload = [gpu_for(clrunner)] if shape == "gpu" else []
     doubles = clrunner.run("devices", "--json", preload=preload).json["devices"][0]["has_double"]
-    small = clrunner.implementation.name == "oclgrind"
+    small = clrunner.implementation.name.startswith(("oclgrind", "rusticl"))  # slow compilers
     clrunner.jobs(ConditionalLoop(form, seed + 100 * len(preload), small, doubles).job())
     compare_with_plain(clrunner, form, preload=preload)
     check_steered(clrunner, form, preload=preload)

@@ -1,9 +1,9 @@
 #include "engine/contents.h"
 
 #include "base/checked.h"
-#include "base/together.h"
 #include "engine/philox.h"
 #include "expr/expr_columns.h"
+#include "host/together.h"
 
 #include <math.h>
 #include <string.h>

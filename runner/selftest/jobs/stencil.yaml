@@ -10,7 +10,7 @@ jobs:
     checkpoint: 250ms
     stall_timeout: 30s
     loop:
-      - {kernel: stencil, global: u}
+      - {kernel: stencil, global: u, halo: 1}
       - swap: [u, u_next]
     outputs:
       last:   {format: raw, buffer: u}

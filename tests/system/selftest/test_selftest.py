@@ -12,7 +12,7 @@ from harness import GIB, MIB, ROOT, Preload, discrete_gpu, fail_launch, leak
 pytestmark = [pytest.mark.large, pytest.mark.unsanitized]
 
 VALUES = ["transfers", "fills", "launches", "slices", "reductions", "doubles"]
-GENERATED = ["form wrapper", "form group", "form item"]
+GENERATED = ["form wrapper", "form group", "form item", "form halo", "form ahead", "conditions"]
 FORMS = ["form local", *GENERATED]
 CHECKS = [*VALUES, *FORMS, "kill and resume", "estimate", "flat memory"]
 MEASURES = ["bandwidth", "launch cost"]
@@ -50,9 +50,12 @@ def test_a_sound_device_passes(clrunner, home):
     checks = {check["name"]: check for check in report["checks"]}
     expected = dict.fromkeys(CHECKS, "ok") | dict.fromkeys(MEASURES, "measured")
     expected["doubles"] = "ok" if report["device"]["has_double"] else "skipped"
+    expected["form halo"] = "ok" if report["device"]["kind"] == "cpu" else "skipped"
     assert {name: checks[name]["result"] for name in checks} == expected
     assert report["passed"]
-    assert all(checks[name]["figure"] > 0 for name in FORMS + MEASURES)
+    assert all(
+        checks[name]["figure"] > 0 for name in FORMS + MEASURES if expected[name] != "skipped"
+    )
     assert checks["estimate"]["figure"] > 256 * MIB
     assert {path.name for path in clrunner.folder.iterdir()} == {"home", "machine.yaml"}
     manual = (ROOT / "docs" / "commands.md").read_text()
@@ -112,7 +115,7 @@ def test_a_launch_that_fails_once_is_not_passed_over(clrunner, home):
 def test_a_small_card_without_doubles_passes_from_cold_caches(clrunner, home):
     card = discrete_gpu(memory_bytes=2 * GIB)
     rows = rows_of(clrunner.run("selftest", preload=card, env={"POCL_CACHE_DIR": None}).stdout)
-    assert [name for name in CHECKS if rows[name][0] != "ok"] == ["doubles"]
+    assert [name for name in CHECKS if rows[name][0] != "ok"] == ["doubles", "form halo"]
     assert "not measured here" in rows["estimate"][1]
 
 

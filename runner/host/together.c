@@ -1,4 +1,4 @@
-#include "base/together.h"
+#include "host/together.h"
 
 #include <pthread.h>
 #include <sched.h>

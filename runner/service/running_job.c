@@ -262,6 +262,14 @@ static void replace_grown(running_job *s, const engine_report *report) {
     replace_after(s, 0);
 }
 
+static void log_effort(const running_job *s, const engine_report *report) {
+    log_detail(supervisor_of(s)->log,
+               "%s: the worker made %s launches in %s batches and %s transfers, in %s",
+               s->job->subject, format_count(report->launches).text,
+               format_count(report->batches).text, format_count(report->transfers).text,
+               format_duration(report->loop_ns).text);
+}
+
 static void take_report(running_job *s, const engine_report *report) {
     if (report->outcome == OUTCOME_STALE && s->worker->is_reused) {
         log_detail(supervisor_of(s)->log, "%s: it needs a fresh worker", s->job->subject);
@@ -269,11 +277,7 @@ static void take_report(running_job *s, const engine_report *report) {
         return;
     }
     error err;
-    log_detail(supervisor_of(s)->log,
-               "%s: the worker made %s launches in %s batches and %s transfers, in %s",
-               s->job->subject, format_count(report->launches).text,
-               format_count(report->batches).text, format_count(report->transfers).text,
-               format_duration(report->loop_ns).text);
+    log_effort(s, report);
     switch (report->outcome) {
     case OUTCOME_DONE: end_done(s); break;
     case OUTCOME_STOPPED: end_stopped(s); break;
@@ -353,7 +357,8 @@ static void pass_worker_on(running_job *s, engine_report report) {
     if (!worker_hand(next->worker, next->job, &next->order, &next->lock)) {
         worker_end(&next->worker);
     }
-    take_report(s, &report);
+    log_effort(s, &report);
+    end_done(s);
     announce(next);
 }
 

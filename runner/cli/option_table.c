@@ -226,7 +226,7 @@ const option_spec OPTIONS[] = {
      INTO(take_parallel, service.parallel), .commands = RUN},
     {"--no-tune", NULL, "Launch kernels as written, and try no faster forms",
      INTO(take_switch, service.no_tune), .commands = RUN | PLAN | SLURM, .for_tasks = true},
-    {"--form", "FORM", "Prefer one of these forms:" FORM_NAMES, INTO(take_form, service.form),
+    {"--form", "FORM", "Prefer this form:" FORM_NAMES, INTO(take_form, service.form),
      .commands = RUN | PLAN | SLURM, .for_tasks = true},
     {"--profile", NULL, "Time each stage, the disk and checkpoints",
      INTO(take_switch, service.profile), .commands = RUN | SLURM, .for_tasks = true},

@@ -295,7 +295,7 @@ const char *steered_straight_source(const form_survey *s) {
     kernel_list kernels = form_fused_kernels(s);
     return s->course && device_takes_long_loops(s->device)
                    && folding_goes_by_expression(s->source, s->device)
-                   && folding_is_harmless(s->source, kernels, FOLDING_BY_EXPRESSION)
+                   && folding_is_harmless_once(s->source, kernels, FOLDING_BY_EXPRESSION)
                    && straighten_padded(s->source, kernels, padding_is_unseen(s->job, s->binding),
                                         s->arena, &code)
                ? code.source

@@ -68,15 +68,11 @@ clr_binary(clr_subtract) {
     return clr_of_whole(clr_rest);
 }
 
-static clr_inline ulong clr_magnitude(long clr_whole) {
-    return clr_whole < 0 ? -(ulong)clr_whole : (ulong)clr_whole;
-}
-
 clr_binary(clr_multiply) {
     if (!clr_are_whole) {
         return clr_of_real(clr_real_a * clr_real_b);
     }
-    ulong clr_one = clr_magnitude(clr_whole_a), clr_other = clr_magnitude(clr_whole_b);
+    ulong clr_one = abs(clr_whole_a), clr_other = abs(clr_whole_b);
     *clr_bad |= mul_hi(clr_one, clr_other) != 0 || (long)(clr_one * clr_other) < 0;
     return clr_of_whole((long)((ulong)clr_whole_a * (ulong)clr_whole_b));
 }
@@ -92,9 +88,8 @@ clr_unary(clr_negate) {
 }
 
 clr_unary(clr_absolute) {
-    return clr_a.clr_is_real ? clr_of_real(fabs(clr_real_a))
-           : clr_whole_a < 0 ? clr_negate(clr_a, clr_bad)
-                             : clr_a;
+    *clr_bad |= !clr_a.clr_is_real && clr_whole_a == LONG_MIN;
+    return clr_a.clr_is_real ? clr_of_real(fabs(clr_real_a)) : clr_of_whole(abs(clr_whole_a));
 }
 
 clr_unary(clr_root) {

@@ -184,7 +184,8 @@ static bool compose(const prepared *p, arena *a, source_copy *out, error *err) {
     }
     c.files.items[0].text = arena_printf(a, HEADING "%s", yaml);
     *out = (source_copy){identity_digest(&p->identity), p->job->steps,
-                         ARENA_ARRAY(a, source_text, c.files.count), c.files.count};
+                         ARENA_ARRAY(a, source_text, c.files.count), c.files.count,
+                         job_output_specs(p->job, a)};
     for (uint32_t i = 0; i < out->count; i++) { /* the job file comes after what it names */
         copied_file f = c.files.items[out->count - 1 - i];
         out->files[i] = (source_text){f.name, f.text};
@@ -213,10 +214,14 @@ void kept_source_mend(const prepared *p) {
     const file *folder = FOLDER_AT(p->folder);
     source_copy kept;
     error err;
-    if (!p->identified || !source_folder_exists(folder)
-        || (source_folder_check(folder, &kept, &err)
-            && digest_equal(kept.identity, identity_digest(&p->identity))
-            && (p->stored.ended || kept.steps == p->job->steps))) {
+    digest now_is = identity_digest(&p->identity);
+    /* Results without a copy get one only if it has to say that an output was removed. */
+    bool is_current = source_folder_exists(folder)
+                          ? source_folder_check(folder, &kept, &err)
+                                && digest_equal(kept.identity, now_is)
+                                && (p->stored.ended || kept.steps == p->job->steps)
+                          : digest_equal(p->stored.identity, now_is);
+    if (!p->identified || is_current) {
         return;
     }
     folder_lock lock = {0};

@@ -14,7 +14,7 @@ static void explain_absence(const stored_job *one, uint64_t step, error *err) {
     error ignored;
     if (step != STATE_OF_FAILURE && has_failed_state(one)) {
         error_append(err, "\n  --failed gives the state at which its `require` failed.");
-    } else if (step == STATE_NEWEST && folder_inspect(one->folder, &a, &stored, &ignored)
+    } else if (step == STATE_NEWEST && stored_job_inspect(one, &a, &stored, &ignored)
                && stored.stage == STORED_DONE && !stored.extendable && !stored.ended) {
         error_append(err, "\n  It ran with \"checkpoint: off\", or they have been deleted.");
     }

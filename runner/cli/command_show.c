@@ -43,9 +43,14 @@ static void add_identity(json_t *shown, const claim *c, arena *a) {
     }
 }
 
-static void add_outputs(json_t *outputs, const file *folder, const claim *c,
+static void add_outputs(json_t *outputs, const stored_job *one, const claim *c,
                         const folder_state *stored, arena *a) {
+    const file *folder = FOLDER_AT(one->folder);
+    const output_list *wanted = stored_job_outputs(one, a);
     for (const output_spec *spec = c->outputs; spec < c->outputs + c->output_count; spec++) {
+        if (removed_output_is_gone(folder, wanted, spec)) {
+            continue;
+        }
         const output_progress *so_far =
             stored->progress != NULL ? progress_find(stored->progress, spec->name) : NULL;
         stored_progress removed;
@@ -147,14 +152,14 @@ static bool gather(const stored_job *one, const logger *log, json_t **out, error
         "outputs", "checkpoints", "failed_step");
     /* clang-format on */
     claim c;
-    bool ok = folder_inspect_in(folder, &a, &stored, err);
+    bool ok = stored_job_inspect(one, &a, &stored, err);
     add_report(shown, folder, &stored);
     add_source(shown, folder, log);
     if (stored_jobs_is_job_folder(one->folder) || stored.stage != STORED_NOTHING) {
         bool is_read = claim_read(folder, LAYOUT_CLAIM, &a, &c, err);
         if (is_read) {
             add_identity(shown, &c, &a);
-            add_outputs(json_object_get(shown, "outputs"), folder, &c, &stored, &a);
+            add_outputs(json_object_get(shown, "outputs"), one, &c, &stored, &a);
         }
         ok = is_read && ok && add_states(shown, folder, &c, &a, err);
     }

@@ -44,7 +44,8 @@ static void verify(verifier *v, const stored_job *one) {
     verify_report report = {0};
     error err;
     arena scratch = {0};
-    bool checked = folder_verify(one->folder, one->outputs, v->call->service.log, &report, &err);
+    bool checked = folder_verify(one->folder, stored_job_outputs(one, &scratch),
+                                 v->call->service.log, &report, &err);
     if (!checked) {
         error_add_context(&err, "job \"%s\"", one->name);
         v->status = exit_status_combine(v->status, command_failure(v->call, &err));

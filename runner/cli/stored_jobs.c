@@ -1,6 +1,7 @@
 #include "cli/stored_jobs.h"
 
 #include "store/file_names.h"
+#include "store/history/source_folder.h"
 #include "supervisor/listing.h"
 
 #include <stdlib.h>
@@ -93,8 +94,7 @@ static uint64_t recorded_steps(const stored_job *one) {
     job_status recorded = status_recorded(one->results, one->own_name, &a);
     folder_state stored;
     error ignored;
-    bool is_done =
-        folder_inspect(one->folder, &a, &stored, &ignored) && stored.stage == STORED_DONE;
+    bool is_done = stored_job_inspect(one, &a, &stored, &ignored) && stored.stage == STORED_DONE;
     arena_free(&a);
     if (is_done) {
         return stored.ended ? max_u64(recorded.steps, stored.step) : stored.step;
@@ -188,9 +188,17 @@ exit_status stored_jobs_require(const invocation *call, stored_jobs *out) {
     return status == EXIT_DONE && out->count == 0 ? EXIT_BAD_INPUT : status;
 }
 
+const output_list *stored_job_outputs(const stored_job *one, arena *a) {
+    return one->outputs != NULL ? one->outputs : source_folder_outputs(FOLDER_AT(one->folder), a);
+}
+
+bool stored_job_inspect(const stored_job *one, arena *a, folder_state *stored, error *err) {
+    return folder_inspect_for(FOLDER_AT(one->folder), stored_job_outputs(one, a), a, stored, err);
+}
+
 job_status stored_job_status(const stored_job *one, arena *a, folder_state *stored) {
     job_status status =
-        status_read(one->results, one->own_name, one->steps, one->outputs, a, stored);
+        status_read(one->results, one->own_name, one->steps, stored_job_outputs(one, a), a, stored);
     status.name = one->name;
     return status;
 }

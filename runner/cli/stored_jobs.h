@@ -29,4 +29,9 @@ exit_status stored_jobs_find(const invocation *call, stored_jobs *out);
 /* The same, and to find none is bad input. */
 exit_status stored_jobs_require(const invocation *call, stored_jobs *out);
 
+/* The job file's, or else those that the job had when it was last run; NULL if nothing tells. */
+const output_list *stored_job_outputs(const stored_job *one, arena *a);
+
+MUST_USE bool stored_job_inspect(const stored_job *one, arena *a, folder_state *stored, error *err);
+
 job_status stored_job_status(const stored_job *one, arena *a, folder_state *stored);

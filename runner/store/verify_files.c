@@ -125,11 +125,6 @@ static bool verify_removed(verifier v, const output_spec *output, arena *a, erro
     return ok;
 }
 
-static bool was_given_up(const verifier *v, const output_list *wanted, const output_spec *output) {
-    return wanted != NULL && output_list_find(*wanted, output->name) == NULL
-           && !file_exists_in(v->folder, layout_track(output, TRACK_DATA).visible.text);
-}
-
 /* A run may remove it at any moment. */
 static bool verify_failed_state(verifier *v, arena *a, error *err) {
     stored_progress head;
@@ -164,7 +159,7 @@ bool folder_verify(const char *folder, const output_list *wanted, const logger *
               && (list.count == 0 || verify_records(&v, &list, &a, &stored, &newest, err));
     v.is_done = newest.generation == GENERATION_DONE;
     for (uint32_t i = 0; ok && i < newest.output_count; i++) {
-        ok = was_given_up(&v, wanted, &newest.outputs[i].spec)
+        ok = removed_output_is_gone(v.folder, wanted, &newest.outputs[i].spec)
              || verify_output(&v, &newest.outputs[i], err);
     }
     for (uint32_t i = 0; ok && i < stored.output_count; i++) {

@@ -15,6 +15,12 @@ bool removed_output_read(const file *folder, const output_spec *output, arena *a
            || record_read(folder, name.text, &REMOVAL_RECORD, out, a, &out->source, err);
 }
 
+bool removed_output_is_gone(const file *folder, const output_list *wanted,
+                            const output_spec *output) {
+    return wanted != NULL && output_list_find(*wanted, output->name) == NULL
+           && !file_exists_in(folder, layout_track(output, TRACK_DATA).visible.text);
+}
+
 static bool put_back(const file *folder, const stored_progress *head, arena *a,
                      output_progress *output, error *err) {
     stored_progress removed;

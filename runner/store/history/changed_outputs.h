@@ -9,6 +9,10 @@
 MUST_USE bool removed_output_read(const file *folder, const output_spec *output, arena *a,
                                   stored_progress *out, error *err);
 
+/* Whether an output is not `wanted`, and its file has been deleted. NULL wants all. */
+bool removed_output_is_gone(const file *folder, const output_list *wanted,
+                            const output_spec *output);
+
 /* Gives `head` with the outputs of `wanted`: each as the checkpoint has it, as it was when it was
  * removed, or with no frames. */
 MUST_USE bool changed_outputs_merge(const file *folder, const stored_progress *head,

@@ -21,6 +21,7 @@ typedef struct {
     uint64_t steps;
     entry *entries;
     uint32_t count;
+    output_list outputs;
 } source_index;
 
 static digest record_digest(record *r, digest value) {
@@ -44,6 +45,17 @@ static void fields(record *r, void *subject) {
         e->name = record_text(r, e->name);
         e->contents = record_digest(r, e->contents);
         r->is_spoilt |= r->arena != NULL && !stays_inside(e->name);
+    }
+    output_list *outputs = &index->outputs;
+    outputs->count = (uint32_t)record_number(r, outputs->count, LIMIT_OUTPUTS);
+    output_spec *read =
+        r->arena != NULL ? ARENA_ARRAY(r->arena, output_spec, outputs->count) : NULL;
+    outputs->items = read != NULL ? read : outputs->items;
+    for (uint32_t i = 0; i < outputs->count; i++) {
+        output_spec one = record_output(r, outputs->items[i]);
+        if (read != NULL) {
+            read[i] = one;
+        }
     }
 }
 
@@ -90,6 +102,12 @@ bool source_folder_check(const file *folder, source_copy *out, error *err) {
     *out = (source_copy){.identity = index.identity, .steps = index.steps};
     arena_free(&a);
     return ok;
+}
+
+const output_list *source_folder_outputs(const file *folder, arena *a) {
+    source_index *index = ARENA_NEW(a, source_index);
+    error ignored;
+    return read_index(folder, a, index, &ignored) ? &index->outputs : NULL;
 }
 
 /* Removing ----------------------------------------------------------------------------------- */
@@ -193,7 +211,7 @@ bool source_folder_write(const file *folder, const source_copy *copy, file_durab
                          error *err) {
     arena a = {0};
     source_index index = {copy->identity, copy->steps, ARENA_ARRAY(&a, entry, copy->count),
-                          copy->count};
+                          copy->count, copy->outputs};
     for (uint32_t i = 0; i < copy->count; i++) {
         const source_text *f = &copy->files[i];
         index.entries[i] = (entry){f->name, digest_of(f->text, strlen(f->text))};

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "model/output_spec.h"
 
 #define SOURCE_JOB_FILE "jobs.yaml"
 
@@ -18,6 +19,7 @@ typedef struct {
     uint64_t steps;
     source_text *files;
     uint32_t count;
+    output_list outputs;
 } source_copy;
 
 /* Needs the folder's lock. Changes only what differs. A first copy is synced only if it is to be
@@ -28,8 +30,11 @@ MUST_USE bool source_folder_write(const file *folder, const source_copy *copy,
 /* Whether a copy was ever begun here. */
 bool source_folder_exists(const file *folder);
 
-/* Fails with ERROR_INPUT unless every file is as it was written. Gives all but the files. */
+/* Fails with ERROR_INPUT unless every file is as it was written. Gives its identity and steps. */
 MUST_USE bool source_folder_check(const file *folder, source_copy *out, error *err);
+
+/* The outputs that the job had when it was last run; NULL if there is no index. */
+const output_list *source_folder_outputs(const file *folder, arena *a);
 
 /* Deletes the files that the index lists, and the folders that this empties. Follows no link. */
 MUST_USE bool source_folder_remove(const file *folder, error *err);

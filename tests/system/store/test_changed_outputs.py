@@ -140,6 +140,26 @@ def test_a_removed_outputs_file_may_be_deleted(clrunner):
     check_frames(clrunner, "u", [21, 24])
 
 
+@pytest.mark.parametrize("has_copy", [True, False])
+def test_a_bare_folder_knows_which_outputs_were_removed(clrunner, has_copy):
+    folder = clrunner.folder / "results/j"
+    run(clrunner, 10, FIRST)
+    if not has_copy:
+        shutil.rmtree(folder / ".clrunner/source")
+        (folder / ".clrunner/sources").unlink()
+    run(clrunner, 10, FINAL)
+    frames = (folder / "u.npy").rename(clrunner.folder / "u.npy")
+    clrunner.run("verify", "results")
+    shown = clrunner.run("show", "results/j").stdout
+    assert shown.startswith("j: done at step 10 of 10\n")
+    assert " u.npy" not in shown
+
+    frames.rename(folder / "u.npy")
+    run(clrunner, 10, FIRST)
+    (folder / "u.npy").unlink()
+    assert "u.npy is missing" in clrunner.run("verify", "results", status=2).stderr
+
+
 def test_an_older_checkpoint_may_have_other_outputs(clrunner):
     run(clrunner, 10, FIRST)
     outputs = FINAL | {"a": {"buffer": "u", "every": 2}}

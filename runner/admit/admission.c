@@ -22,11 +22,12 @@ static bool check_folder(prepared *p, error *err) {
         return true;
     }
     folder_request request = prepare_folder_request(p);
+    branch b = prepare_branch(p);
     if (folder_check(&request, err)) {
-        return true;
+        return !p->job->start.is_given || p->stored.stage == STORED_NOTHING
+               || parent_check_bytes(&b, &p->starting_state, err) || blame_results(p, err);
     }
     if (p->job->start.is_given) {
-        branch b = prepare_branch(p);
         parent_advise(&b, &p->starting_state, err);
     }
     return blame_results(p, err);

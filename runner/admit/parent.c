@@ -128,6 +128,44 @@ bool parent_identify(const branch *b, starting_state *out) {
     return has_origin && b->job->start.is_known;
 }
 
+typedef struct {
+    stored_state state;
+    starting_bytes began;
+    const char *parent;
+} comparison;
+
+/* Of a damaged state nothing can be said, and the job does not need it. */
+static bool check_values(const void *context, error *err) {
+    comparison *c = (comparison *)context;
+    c->state.sums_values = true;
+    return !stored_state_check(&c->state, err) || stored_state_values(&c->state) == c->began.values
+           || fail(
+               err, ERROR_INPUT,
+               "start: at step %" PRIu64 ", %s holds other bytes than this job's results began "
+               "with, as after a run on another device or a kernel with a race\n  Add --restart "
+               "to delete these results and start again. To go on with them, put the first "
+               "state back, or move that folder away and choose this job with --only.",
+               c->state.head.mark.step, c->parent);
+}
+
+/* The stored checksum also changes with the parent's outputs. Only then is the state read. */
+bool parent_check_bytes(const branch *b, const starting_state *identified, error *err) {
+    arena a = {0};
+    comparison *c = ARENA_NEW(&a, comparison);
+    c->parent = folder_of_parent(b);
+    first_state from = {c->parent, identified->step, identified->origin};
+    bool ok = !starting_bytes_read(FOLDER_AT(b->folder), &c->began)
+              || !first_state_open(b->job, &from, &a, &c->state, err)
+              || c->state.checksum == c->began.checksum
+              || inputs_prove(b->workload->supervisor, file_path(&c->state.file).text,
+                              &(input_warrant){check_values, c,
+                                               digest_add_u64(c->state.origin, c->began.values)},
+                              &(data_proof){0}, err);
+    stored_state_close(&c->state);
+    arena_free(&a);
+    return ok;
+}
+
 void parent_advise(const branch *b, const starting_state *identified, error *err) {
     starting_state claimed;
     if (starting_state_read(FOLDER_AT(b->folder), &claimed) && claimed.step != identified->step

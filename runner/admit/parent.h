@@ -27,5 +27,9 @@ bool parent_identify(const branch *b, starting_state *out);
 MUST_USE bool parent_prove(const branch *b, const starting_state *identified, first_state *out,
                            error *err);
 
+/* For a job that has results: fails with ERROR_INPUT if the state that identifies it is there, with
+ * other bytes than they began with. */
+MUST_USE bool parent_check_bytes(const branch *b, const starting_state *identified, error *err);
+
 /* Adds to the refusal of results that started from another step of the same parent. */
 void parent_advise(const branch *b, const starting_state *identified, error *err);

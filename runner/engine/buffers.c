@@ -3,6 +3,7 @@
 
 #include "engine/contents.h"
 #include "engine/first_state.h"
+#include "store/history/starting_state.h"
 
 static bool allocate_zeros(engine *e, uint64_t bytes, device_memory **out, error *err) {
     return device_allocate(e->device, bytes, false, out, err)
@@ -114,6 +115,14 @@ static void take_values(engine *e, const stored_state *state) {
     steps_begin_at(e, state->head.mark.step);
 }
 
+static bool check_and_record(const engine *e, stored_state *state, error *err) {
+    if (!stored_state_check(state, err)) {
+        return fail_within(err, "start");
+    }
+    starting_bytes bytes = {state->checksum, stored_state_values(state)};
+    return e->store == NULL || starting_bytes_write(results_folder(e->store), bytes, err);
+}
+
 static bool take_buffers(engine *e, stored_state *state, error *err) {
     bool ok = true;
     for (uint32_t i = 0; ok && i < e->job->buffer_count; i++) {
@@ -127,7 +136,7 @@ static bool take_buffers(engine *e, stored_state *state, error *err) {
         return false;
     }
     batch_pause_watch(&e->batch);
-    ok = e->link->stop || stored_state_check(state, err) || fail_within(err, "start");
+    ok = e->link->stop || check_and_record(e, state, err);
     batch_resume_watch(&e->batch);
     return ok;
 }
@@ -138,6 +147,7 @@ static bool load_stored(engine *e, error *err) {
     batch_pause_watch(&e->batch);
     bool ok = first_state_open(e->job, &e->what->first_state, &reading, state, err);
     if (ok) {
+        state->sums_values = true;
         take_values(e, state);
         ok = take_buffers(e, state, err);
     }

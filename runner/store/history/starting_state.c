@@ -8,6 +8,7 @@
 
 #define PART_NAME "starting state"
 #define BEFORE_STEP "step "
+#define BYTES_NAME LAYOUT_HIDDEN "/parent"
 
 identity_part starting_state_part(const starting_state *state, arena *a) {
     return (identity_part){
@@ -49,6 +50,34 @@ bool starting_state_origin(const file *folder, digest_text *origin) {
     if (is_read) {
         *origin = digest_hex(claim_origin(&stored));
     }
+    arena_free(&a);
+    return is_read;
+}
+
+static void bytes_fields(record *r, void *subject) {
+    starting_bytes *bytes = subject;
+    bytes->checksum = record_number(r, bytes->checksum, UINT64_MAX);
+    bytes->values = record_number(r, bytes->values, UINT64_MAX);
+}
+
+static const record_kind BYTES_RECORD = {"from", bytes_fields};
+
+bool starting_bytes_write(const file *folder, starting_bytes bytes, error *err) {
+    starting_bytes old;
+    if (starting_bytes_read(folder, &old) && memcmp(&old, &bytes, sizeof old) == 0) {
+        return true;
+    }
+    unsigned char encoded[128];
+    uint64_t size_bytes = record_encode(&BYTES_RECORD, &bytes, encoded);
+    return file_replace_in(folder, BYTES_NAME, encoded, size_bytes, FILE_DURABLE, err);
+}
+
+bool starting_bytes_read(const file *folder, starting_bytes *out) {
+    arena a = {0};
+    record source;
+    error ignored;
+    *out = (starting_bytes){0};
+    bool is_read = record_read(folder, BYTES_NAME, &BYTES_RECORD, out, &a, &source, &ignored);
     arena_free(&a);
     return is_read;
 }

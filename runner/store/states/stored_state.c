@@ -119,6 +119,9 @@ static bool read_next(stored_state *s, void *bytes, uint64_t size_bytes, error *
         return false;
     }
     checksum_add(&s->sum, bytes, size_bytes);
+    if (s->sums_values) {
+        checksum_add(&s->values, bytes, size_bytes);
+    }
     return true;
 }
 
@@ -142,7 +145,8 @@ static bool read_words(stored_state *s, error *err) {
     for (uint32_t i = 0; ok && i < c->read_count; i++) {
         ok = read_next(s, &c->reads[i].position, sizeof(uint64_t), err);
     }
-    return ok;
+    s->values = s->sum;
+    return ok && pass_to(s, s->word_bytes, err);
 }
 
 /* The outputs are those of the state's own record. */
@@ -211,6 +215,10 @@ bool stored_state_read(stored_state *s, const state_buffer *buffer, uint64_t off
 bool stored_state_check(stored_state *s, error *err) {
     return pass_to(s, s->head.mark.state_bytes, err)
            && checksum_expect(&s->sum, s->checksum, &s->file, err);
+}
+
+uint64_t stored_state_values(const stored_state *s) {
+    return checksum_now(&s->values).value;
 }
 
 void stored_state_close(stored_state *s) {

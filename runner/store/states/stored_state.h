@@ -30,11 +30,13 @@ typedef struct {
     state_contents contents; /* with the vars' values and the `read` positions of this state */
     digest origin;           /* of the results: see `claim_origin` */
     uint64_t checksum;       /* of the whole state, as it is stored */
+    bool sums_values;        /* the caller's to set, before it reads: see `stored_state_values` */
     /* The reader's own. */
     file_name name;
     file file;
     uint64_t word_bytes; /* before the buffers */
     checksum sum;        /* of what has been read */
+    checksum values;     /* the same without the outputs' words */
 } stored_state;
 
 /* Fails with ERROR_INPUT if there is no such state, naming those that there are, or if its record
@@ -51,5 +53,9 @@ MUST_USE bool stored_state_read(stored_state *s, const state_buffer *buffer, uin
 /* Reads the rest, and fails with ERROR_INPUT unless the whole state matches its checksum. Until
  * then no value of it may be trusted, the vars' included. */
 MUST_USE bool stored_state_check(stored_state *s, error *err);
+
+/* After that check, with `sums_values`: a checksum of the vars, positions and buffers. Unlike the
+ * stored one, it does not depend on which outputs the job had. */
+uint64_t stored_state_values(const stored_state *s);
 
 void stored_state_close(stored_state *s);

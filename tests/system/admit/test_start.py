@@ -1,7 +1,9 @@
 """Jobs that start from another's stored state."""
 
+import ctypes.util
 import os
 import shutil
+import struct
 
 import numpy as np
 import pytest
@@ -177,6 +179,35 @@ def test_the_parents_state_is_part_of_the_identity(clrunner, start):
     clrunner.run("jobs.yaml", "--restart", "--set", "salt=6")
     clrunner.jobs(PARENT, child(start, 11))
     assert "starting state changed\n" in refusal(clrunner, "--only", "k", "--set", "j.salt=6")
+
+
+def change_last_element(checkpoint):
+    """As another device might have computed it: the checkpoint stays sound."""
+    whole = bytearray(checkpoint.read_bytes())
+    head = 48 + int.from_bytes(whole[16:24], "little")
+    whole[-12] ^= 1
+    xxh3 = ctypes.CDLL(ctypes.util.find_library("xxhash")).XXH3_64bits
+    xxh3.argtypes, xxh3.restype = (ctypes.c_char_p, ctypes.c_size_t), ctypes.c_uint64
+    state = bytes(whole[head:-8])
+    pair = struct.pack("<QQ", 0, xxh3(state, len(state)))
+    checkpoint.write_bytes(whole[:-8] + struct.pack("<Q", xxh3(pair, len(pair))))
+
+
+@BOTH
+def test_the_parents_bytes_count_but_not_its_outputs(clrunner, start):
+    after_parent(clrunner, child(start))
+    kill_child(clrunner, 2)
+    other = PARENT | {"outputs": {"v": {"every": 5}}}
+    clrunner.jobs(other)
+    clrunner.run("jobs.yaml", "--restart")
+    clrunner.jobs(other, child(start))
+    assert resumed_step(clrunner.run("jobs.yaml").output) == 16
+
+    change_last_element(clrunner.folder / "results/j/.clrunner/checkpoint.2")
+    clrunner.run("verify", "results/j")
+    assert "at step 12, results/j holds other bytes" in refusal(clrunner)
+    clrunner.run("jobs.yaml", "--only", "k", "--restart")
+    assert 'job "k": already done' in clrunner.run("jobs.yaml").stderr
 
 
 @BOTH

@@ -52,11 +52,12 @@ static bool review_folder(prepared *p, bool *finished, error *err) {
     if (!prepare_stored(p, FOLDER_AT(p->folder), err)) {
         return blame_results(p, err);
     }
-    p->record->has_state = p->stored.stage != STORED_NOTHING;
-    if (p->record->has_state) {
+    p->record->has_state = false;
+    if (p->stored.stage != STORED_NOTHING) {
         if (!check_folder(p, err)) {
             return false;
         }
+        p->record->has_state = p->identified;
         if (p->identified
             && !folder_is_finished(p->folder, &p->stored, p->job->steps, finished, err)) {
             if (p->job->start.is_given) {

@@ -26,18 +26,24 @@ static bool newest_step(start_steps *s, const char *folder, arena *a, uint64_t *
     return is_found;
 }
 
-static bool last_step(const char *folder, arena *a, uint64_t *step) {
+/* `*step` comes as the last that the parent may reach. If its results have yet to end, `*least` is
+ * the first at which they can. */
+static bool last_step(const char *folder, arena *a, uint64_t *step, uint64_t *least) {
     folder_state stored;
     error ignored;
-    bool is_done = folder_inspect_for(FOLDER_AT(folder), &(output_list){0}, a, &stored, &ignored)
-                   && stored.stage == STORED_DONE;
-    *step = is_done ? stored.step : *step;
-    return is_done;
+    if (!folder_inspect_for(FOLDER_AT(folder), &(output_list){0}, a, &stored, &ignored)
+        || stored.stage == STORED_NOTHING) {
+        return false;
+    }
+    bool is_last = stored.ended || stored.step >= *step;
+    *step = is_last ? stored.step : *step;
+    *least = stored.step + 1;
+    return is_last;
 }
 
-static bool claimed_step(const char *folder, uint64_t *step) {
+static bool claimed_step(const char *folder, uint64_t least, uint64_t *step) {
     starting_state claimed;
-    bool is_found = starting_state_read(FOLDER_AT(folder), &claimed);
+    bool is_found = starting_state_read(FOLDER_AT(folder), &claimed) && claimed.step >= least;
     *step = is_found ? claimed.step : *step;
     return is_found;
 }
@@ -45,10 +51,12 @@ static bool claimed_step(const char *folder, uint64_t *step) {
 bool start_step_find(void *context, uint32_t entry, const job_start *start, uint64_t *step) {
     start_steps *s = context;
     arena a = {0};
+    uint64_t least = 0;
     bool is_found =
-        (start->results != NULL ? newest_step(s, start->results, &a, step)
-                                : last_step(path_join(&a, s->results, start->job), &a, step))
-        || claimed_step(path_join(&a, s->results, s->file->entries[entry].name), step);
+        (start->results != NULL
+             ? newest_step(s, start->results, &a, step)
+             : last_step(path_join(&a, s->results, start->job), &a, step, &least))
+        || claimed_step(path_join(&a, s->results, s->file->entries[entry].name), least, step);
     arena_free(&a);
     return is_found;
 }

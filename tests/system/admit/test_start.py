@@ -134,6 +134,16 @@ def test_a_sweep_starts_where_a_stop_ended_its_parent(clrunner, options):
     check_child(clrunner, 17, 31, "k/salt=5")
 
 
+@pytest.mark.parametrize("options", [[], ["--parallel=2"]])
+def test_a_branch_is_not_done_once_a_parent_that_may_stop_goes_further(clrunner, options):
+    parent = PARENT | {"loop": [*PARENT["loop"], {"stop": "step == 16"}]}
+    clrunner.jobs(parent, child(OF_JOB))
+    clrunner.run("jobs.yaml")
+    message = clrunner.run("jobs.yaml", "--set", "j.steps=30", *options, status=2).stderr
+    assert "starting state changed from step 12 to step 17" in message
+    check_child(clrunner, 12, 22)
+
+
 @BOTH
 def test_a_child_with_a_checkpoint_needs_no_parent(clrunner, start):
     after_parent(clrunner, child(start))

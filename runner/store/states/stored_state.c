@@ -100,6 +100,10 @@ static bool choose(const file *folder, uint64_t step, arena *a, uint64_t *genera
                || fail(err, ERROR_INPUT, "%s holds no state at which a `require` failed",
                        folder->path);
     }
+    if (!file_exists_in(folder, ".")) {
+        return fail(err, ERROR_INPUT, "%s has no checkpoint: there is no such folder",
+                    folder->path);
+    }
     if (step != STATE_NEWEST) {
         return choose_step(folder, step, a, generation, err);
     }

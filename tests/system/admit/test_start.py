@@ -245,7 +245,7 @@ def test_a_buffer_that_differs_is_named_on_both_sides(clrunner, start, buffer, n
         ({}, OF_JOB | {"step": 13}, 'job "j" ends at step 12'),
         ({}, OF_JOB | {"step": 7}, "leaves no checkpoint at step 7"),
         ({"checkpoint": "3 steps"}, OF_JOB | {"step": 6}, "leaves no checkpoint at step 6"),
-        ({}, {"results": "nowhere"}, "nowhere has no checkpoint"),
+        ({}, {"results": "nowhere"}, "nowhere has no checkpoint: there is no such folder"),
         ({}, {"results": "nowhere", "step": 2**63 - 1}, "would not fit a long"),
         ({"checkpoint": "off"}, OF_JOB, "leaves no state"),
         ({"vars": {"t": 0.5}}, OF_JOB, 'var "t" is an integer here, and a real in job "j"'),

@@ -1,5 +1,8 @@
 #include "cli/stored_jobs.h"
 
+#include "store/file_names.h"
+#include "store/history/source_folder.h"
+
 #include <locale.h>
 
 static const struct {
@@ -22,6 +25,21 @@ static const char *job_file_path(const command_line *line, arena *a) {
     return !line->service.watch && !is_results && file_exists(inside) ? inside : given;
 }
 
+static bool check_not_results(const invocation *call, error *err) {
+    const char *path = call->service.path;
+    if (call->line->command != COMMAND_RUN || call->service.watch
+        || !stored_jobs_is_job_folder(path)) {
+        return true;
+    }
+    error_set(err, ERROR_INPUT, "%s holds results, and only a job file can be run", path);
+    path_text copy = file_path_in(FOLDER_AT(path), LAYOUT_SOURCE "/" SOURCE_JOB_FILE);
+    if (file_exists(copy.text)) {
+        error_append(err, "\n  The job that made them is %s; give it a folder with --out.",
+                     copy.text);
+    }
+    return false;
+}
+
 static exit_status dispatch(invocation *call) {
     const command_line *line = call->line;
     if (line->version || line->help) {
@@ -35,7 +53,8 @@ static exit_status dispatch(invocation *call) {
     }
     error err;
     if (line->command != COMMAND_INIT
-        && !config_load(line->config_path, call->arena, &call->service.config, &err)) {
+        && !(config_load(line->config_path, call->arena, &call->service.config, &err)
+             && check_not_results(call, &err))) {
         return command_failure(call, &err);
     }
     call->console->list_key = line->json ? HANDLERS[line->command].list_key : NULL;

@@ -294,5 +294,7 @@ def test_the_kept_job_names_the_step_that_it_started_from(clrunner):
     after_parent(clrunner, child(OF_FOLDER))
     clrunner.run("jobs.yaml")
     clrunner.run("jobs.yaml", "--only", "j", "--set", "j.steps=13")
-    clrunner.run("results/k/.clrunner/source/jobs.yaml", "--out", "again")
+    copy = "results/k/.clrunner/source/jobs.yaml"
+    assert f"The job that made them is {copy};" in clrunner.run("results/k", status=2).stderr
+    clrunner.run(copy, "--out", "again")
     assert outputs_of(clrunner.folder / "again/k") == outputs_of(clrunner.folder / "results/k")

@@ -184,6 +184,11 @@ def test_the_parents_state_is_part_of_the_identity(clrunner, start):
     clrunner.run("jobs.yaml", "--only", "k")
     check_child(clrunner, 12, 23)
     assert "no checkpoint at step 12" in refusal(clrunner, "--only", "k", "--restart")
+    if start == OF_JOB:
+        again = "results/k/.clrunner/source/jobs.yaml", "--out", "again"
+        assert "no checkpoint at step 12" in clrunner.run(*again, status=2).stderr
+        clrunner.run(*again, "--set", "j.steps=12")
+        assert outputs_of(clrunner.folder / "again/k") == outputs_of(clrunner.folder / "results/k")
 
     clrunner.jobs(PARENT)
     clrunner.run("jobs.yaml", "--restart", "--set", "salt=6")

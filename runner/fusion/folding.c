@@ -24,11 +24,17 @@ typedef struct fact {
     struct fact *same_as;
 } fact;
 
+typedef enum {
+    PRODUCT_NONE,
+    PRODUCT_OF_LITERALS,
+    PRODUCT_UNCERTAIN, /* only one of two builds may know its factors */
+} product;
+
 typedef struct {
     knowledge known;
-    bool is_literal;   /* made of literals alone, so plain launches know it as well */
-    bool is_uncertain; /* a product whose factors only one of two builds may know */
-    fact *place;       /* where it lies or points; NULL if nowhere */
+    bool is_literal; /* made of literals alone, so plain launches know it as well */
+    product product;
+    fact *place; /* where it lies or points; NULL if nowhere */
 } value;
 
 typedef struct {
@@ -96,16 +102,24 @@ static bool varies(value v, knowledge least) {
     return v.known >= least && !v.is_literal;
 }
 
+/* A compiler that knows the factors rounds their product, unless it knows the other term too. */
+static bool may_round_otherwise(value term, value other) {
+    return term.product == PRODUCT_UNCERTAIN
+           || (term.product == PRODUCT_OF_LITERALS && varies(other, KNOWS_ANY));
+}
+
 static value operate(checker *c, char sign, value a, value b) {
     value result = {.is_literal = a.is_literal && b.is_literal};
     result.known = a.known < b.known ? a.known : b.known;
     c->has_failed |=
         c->terms == FOLDING_ANY_COMPILER && (varies(a, KNOWS_ZERO) || varies(b, KNOWS_ZERO));
     if (sign == '+' || sign == '-') {
-        c->has_failed |= a.is_uncertain || b.is_uncertain;
+        c->has_failed |= may_round_otherwise(a, b) || may_round_otherwise(b, a);
         result.known = result.known == KNOWS_NOTHING ? KNOWS_NOTHING : either(a.known, b.known);
     }
-    result.is_uncertain = sign == '*' && varies(result, KNOWS_ANY);
+    if (sign == '*' && result.known == KNOWS_ANY) {
+        result.product = result.is_literal ? PRODUCT_OF_LITERALS : PRODUCT_UNCERTAIN;
+    }
     return result;
 }
 
@@ -135,7 +149,7 @@ static value visit_assignment(checker *c, const syntax_node *n) {
     } else if (n->type->kind == TYPE_REAL || source->type->kind == TYPE_REAL) {
         store(c, target.place, n->type, source, operate(c, n->word.text[0], target, given));
     }
-    return (value){either(target.known, given.known), .is_uncertain = given.is_uncertain,
+    return (value){either(target.known, given.known), .product = given.product,
                    .place = target.place};
 }
 
@@ -151,7 +165,7 @@ static value visit_parts(checker *c, const syntax_node *n, const syntax_node *fi
             }
         }
         all = (value){either(all.known, v.known), all.is_literal && v.is_literal,
-                      all.is_uncertain || v.is_uncertain, v.place};
+                      all.product > v.product ? all.product : v.product, v.place};
     }
     return all;
 }
@@ -184,7 +198,7 @@ static value visit_built_in(checker *c, const syntax_node *n) {
                                                   : KNOWS_NOTHING;
         result.known = either(result.known, given);
         /* A conversion to a value's own type may be a macro that does nothing. */
-        result.is_uncertain |= v.is_uncertain && strncmp(n->word.text, "convert_", 8) == 0;
+        result.product = strncmp(n->word.text, "convert_", 8) == 0 ? v.product : PRODUCT_NONE;
     }
     result.known = knows_all ? KNOWS_ANY : result.known;
     return result;

@@ -87,12 +87,15 @@ static uint64_t steps_that_fit(scalar_type type) {
     return UINT64_C(1) << (scalar_is_real(type) || bits > 53 ? 53 : bits);
 }
 
-/* What an opaque call adds to its Kth value: a zero that tells the compiler nothing, not even of
- * the difference between two values. */
+/* What hides a call's Kth value: a zero that tells the compiler nothing, not even of the difference
+ * between two values. */
+static const char *plus_zero(generator *g, uint32_t k) {
+    return arena_printf(g->out.arena, " + (int)(clr_%u >> %u)", generate_input(g, INPUT_ZERO, 0),
+                        k % 32);
+}
+
 static const char *unknown(generator *g, uint32_t n, uint32_t k) {
-    return g->opaque[n] ? arena_printf(g->out.arena, " + (int)(clr_%u >> %u)",
-                                       generate_input(g, INPUT_ZERO, 0), k % 32)
-                        : "";
+    return g->opaque[n] ? plus_zero(g, k) : "";
 }
 
 static void write_local_memory(generator *g, const char *type, uint64_t offset_bytes) {
@@ -114,7 +117,9 @@ static void write_argument(generator *g, uint32_t n, const bound_argument *argum
         text_printf(&g->out, "%" PRId64, value);
     } else if (form_fuses(g->shape->kind) && form_passes_step(argument)) {
         g->step_limit = min_u64(g->step_limit, steps_that_fit(declared->type.scalar));
-        text_printf(&g->out, "clr_%u%s", generate_input(g, INPUT_FIRST_STEP, 0), unknown(g, n, k));
+        /* A test of the step as an integer must not make it known as a real. */
+        text_printf(&g->out, "clr_%u%s", generate_input(g, INPUT_FIRST_STEP, 0),
+                    scalar_is_real(declared->type.scalar) ? plus_zero(g, k) : unknown(g, n, k));
     } else if (g->shape->is_steered && course_computes(argument)) {
         text_printf(&g->out, "clr_%u", generate_computed_input(g, argument));
     } else {

@@ -15,6 +15,7 @@ typedef struct {
     arena *arena;
     const syntax_program *program;
     written_function *functions; /* by index */
+    bool *may_be_constant;       /* by variable */
     uint64_t operations;         /* of the function that is being written */
     uint32_t call_depth, name_count;
     bool may_pad; /* a store of three lanes may put zero in the fourth */
@@ -142,6 +143,21 @@ static bool is_vector_arithmetic(const syntax_node *n) {
                               : n->kind == NODE_BINARY || n->kind == NODE_UNARY);
 }
 
+/* Whether the compiler might work it out before it chooses the products to fuse. */
+static bool may_be_constant(const writer *w, const syntax_node *n) {
+    if (n->kind == NODE_VARIABLE) {
+        return n->variable->is_of_file || w->may_be_constant[n->variable->index];
+    }
+    bool may = n->kind != NODE_CALL;
+    for (const syntax_node *part = n->parts; part && may; part = part->next) {
+        may = may_be_constant(w, part);
+        if (n->kind == NODE_CHOICE) {
+            break; /* a constant test may drop the side that varies */
+        }
+    }
+    return may;
+}
+
 /* The expression with a name for each operand, and @ for the lane's number. */
 static const char *write_formula(writer *w, const syntax_node *n, const syntax_type *type,
                                  text *declarations) {
@@ -154,6 +170,8 @@ static const char *write_formula(writer *w, const syntax_node *n, const syntax_t
     if (n->kind != NODE_BINARY) {
         return arena_printf(w->arena, "(%s%s)", n->kind == NODE_UNARY ? n->word.text : "", first);
     }
+    /* With names for its factors, it would be fused in place of the sum's other product. */
+    w->has_failed |= word_is(n->word, "*") && may_be_constant(w, n);
     w->operations += type->lanes;
     return arena_printf(w->arena, "(%s %s %s)", first, n->word.text,
                         write_formula(w, n->parts->next, type, declarations));
@@ -250,6 +268,10 @@ static const char *write_value(writer *w, const syntax_node *n) {
     }
     switch (n->kind) {
     case NODE_ASSIGNMENT: return write_assignment(w, n);
+    case NODE_DECLARATION:
+        w->may_be_constant[n->variable->index] =
+            n->parts && !n->variable->is_changed && may_be_constant(w, n);
+        break;
     case NODE_ADDRESS: return write_around(w, n, write_place(w, n->parts));
     case NODE_FIELD: return write_place(w, n);
     case NODE_BINARY:
@@ -314,6 +336,7 @@ bool straighten_padded(const program_source *source, kernel_list kernels, bool m
     }
     syntax_program program = syntax_read(expanded.words, a);
     writer w = {a, &program, .functions = ARENA_ARRAY(a, written_function, program.function_count),
+                .may_be_constant = ARENA_ARRAY(a, bool, program.variable_count),
                 .may_pad = may_pad};
     *out = (straight_code){0};
     for (uint32_t i = 0; i < kernels.count; i++) {

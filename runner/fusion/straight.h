@@ -14,9 +14,8 @@ typedef struct {
 
 /* Vector arithmetic, loads and stores are written out lane by lane, with the same operators in one
  * expression, so that the same products are fused. The kernels must be harmless by expression: a
- * lane may be known where its vector is not. False where the result could not be vectorised, or is
- * too long.
- */
+ * lane may be known where its vector is not. False where the result could not be vectorised, is too
+ * long, or has a vector product of constants. */
 bool straighten(const program_source *source, kernel_list kernels, arena *a, straight_code *out);
 
 /* With `may_pad` it also takes stores of three-vectors, and zeroes their padding. */

@@ -110,7 +110,8 @@ static void write_carried_steps(generator *g, bool calls) {
 }
 
 /* An item's values are loaded once and stored once, so their layout hardly matters. Left alone,
- * the compiler would use one vector at a time. */
+ * the compiler would use one vector at a time. With `assume_safety` it would also be free to move
+ * an item's store past its own load. */
 static void write_carrying_row(generator *g) {
     uint32_t length = (uint32_t)g->survey->largest->range.global[0], width = g->shape->width;
     text_add(&g->out, "static clr_inline void clr_carry(int clr_x, int clr_y, int clr_z, "
@@ -123,7 +124,7 @@ static void write_carrying_row(generator *g) {
                 "    int clr_to = clr_from + %1$u + (clr_piece == %2$u ? %3$u : 0);\n",
                 width, length / width - 1, length % width);
     generate_wide_pragma(g);
-    text_add(&g->out, "#pragma clang loop vectorize(assume_safety) interleave_count(4)\n"
+    text_add(&g->out, "#pragma clang loop vectorize(enable) interleave_count(4)\n"
                       "    for (int clr_x = clr_from; clr_x < clr_to; clr_x++) {\n"
                       "        clr_assume(clr_x >= 0);\n"
                       "        clr_carry(clr_x, clr_y, clr_z, clr_passed);\n    }\n}\n");

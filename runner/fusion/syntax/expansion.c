@@ -8,10 +8,11 @@
 #define MOST_DEPTH 32
 #define MOST_OPEN 32
 
-/* The names that OpenCL, clang and drivers define by themselves. */
+/* The names that OpenCL, clang and drivers define by themselves. To PoCL, each built-in function is
+ * a macro. */
 #define DRIVERS_MACROS                                                                             \
-    "@(_*|[a-z]*_*|CL*|@(M|FP|FLT|DBL|HALF|HUGE|POCL|LLVM|NV|AMD|INTEL|SPIR)_*|*_@(MAX|MIN|BIT)|"  \
-    "MAXFLOAT|INFINITY|NAN|NULL|linux|unix|inline|true|false|min|max|clamp)"
+    "@([_a-z]*|CL*|@(M|FP|FLT|DBL|HALF|HUGE|ATOMIC|POCL|LLVM|IMG|NV|AMD|INTEL|SPIR)_*|"            \
+    "*_@(MAX|MIN|BIT)|MAX_@(WORK|KERNEL)_*|MAXFLOAT|INFINITY|NAN|NULL|ALIGN[48]|INTTYPE)"
 
 typedef struct {
     bool is_defined, takes_arguments, is_expanding;
@@ -108,7 +109,8 @@ static void expand(expander *x, word_list from, word_list *to) {
             expand(x, body, to);
             m->is_expanding = false;
         } else {
-            add(x, to, (word){w.text, m ? TOKEN_STRING : w.kind});
+            bool is_unsettled = m || word_is_among(w, " __LINE__ __COUNTER__ ");
+            add(x, to, (word){w.text, is_unsettled ? TOKEN_STRING : w.kind});
         }
     }
     x->macro_depth--;

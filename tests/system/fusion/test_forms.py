@@ -135,6 +135,17 @@ def test_a_stored_literal_is_not_carried_to_the_next_step(clrunner):
     assert compare_with_plain(clrunner, job, "item")
 
 
+def test_a_test_of_the_step_does_not_make_it_known_as_a_real(clrunner):
+    code = """kernel void kick(global float *u, long now, float t) {
+        int i = get_global_id(0);
+        if (now == 9001) u[i] = t * 0.37f + u[i] * 1e3f;
+    }"""
+    field = {"type": "float", "shape": 64, "random": {"uniform": [-1, 1]}}
+    keys = {"buffers": {"u": field}, "outputs": {"u": {}}, "steps": 20_000}
+    job = hazard("j", {"kernel": "kick", "args": {"now": "step", "t": "step"}}, code=code, **keys)
+    assert compare_with_plain(clrunner, job, "item")
+
+
 @pytest.mark.large
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("form", each_form(quick=["group"]))

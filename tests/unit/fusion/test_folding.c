@@ -1,4 +1,5 @@
 #include "fusion/folding.h"
+#include "fusion/straight.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -10,18 +11,33 @@ typedef struct {
     const char *body, *before, *options;
 } sample;
 
-static bool is_harmless(sample s, folding_terms terms) {
-    arena a = {0};
-    program_source source = {
+static const kernel_list kernels = {(const char *[]){"k"}, 1};
+
+static program_source source_of(sample s, arena *a) {
+    return (program_source){
         .text = arena_printf(
-            &a,
+            a,
             "%s\nkernel void k(global const float *u, global float *v, global int *w, int n, "
             "float a) {\nint i = get_global_id(0);\n%s\n}\n",
             s.before ? s.before : "", s.body),
         .options = s.options ? s.options : ""};
-    bool harmless = folding_is_harmless(&source, (kernel_list){(const char *[]){"k"}, 1}, terms);
+}
+
+static bool is_harmless(sample s, folding_terms terms) {
+    arena a = {0};
+    program_source source = source_of(s, &a);
+    bool harmless = folding_is_harmless(&source, kernels, terms);
     arena_free(&a);
     return harmless;
+}
+
+static bool is_straightened(sample s) {
+    arena a = {0};
+    program_source source = source_of(s, &a);
+    straight_code code;
+    bool straightened = straighten(&source, kernels, &a, &code);
+    arena_free(&a);
+    return straightened;
 }
 
 static void reals_that_come_from_data_alone_are_accepted(void **state) {
@@ -92,6 +108,8 @@ static void every_way_from_an_integer_to_a_rounding_is_refused(void **state) {
     (void)state;
     static const sample samples[] = {
         {.body = "v[i] = n * 0.37f + a;"},
+        {.body = "float h = 1.7f; v[i] = h * h - n;"},
+        {.body = "float c = n; c -= -(H * 9.7f); v[i] = c;", .before = "constant float H = 0.3f;"},
         {.body = "short m = n; v[i] = a - (m * 0.37f);"},
         {.body = "v[i] += get_global_size(0) * 0.37f;"},
         {.body = "v[i] = convert_float(n) * 0.37f + a;"},
@@ -152,12 +170,42 @@ static void every_way_from_an_integer_to_a_rounding_is_refused(void **state) {
     }
 }
 
+static void a_constant_product_of_vectors_is_not_written_out(void **state) {
+    (void)state;
+    static const sample samples[] = {
+        {.body = "v[i] = ((float2)(0.3f) * 0.01f + (float2)(u[i]) * a).x;"},
+        {.body = "const float2 g = (float2)(0, -9.81f), h = -g; float2 p = u[i]; "
+                 "v[i] = (h * 0.01f + p * a).y;"},
+        {.body = "float2 p = u[i]; v[i] = (G * (N ? 0.1f : a) + p * a).y;",
+         .before = "constant const float2 G = (float2)(0, -9.81f); enum { N = 1 };"},
+    };
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        if (is_straightened(samples[i])) {
+            fail_msg("written out: %s", samples[i].body);
+        }
+    }
+    assert_true(is_straightened((sample){
+        .body = "const float2 g = (float2)(0, -9.81f), p = u[i]; v[i] = (g * a + p * 0.5f).y;"}));
+}
+
+static void a_source_is_not_written_out_where_its_words_could_mean_more(void **state) {
+    (void)state;
+    sample s = {.body = "w[i] = abs(w[i]) + SALT;", .before = "constant int SALT = 4;"};
+    assert_true(is_straightened(s));
+    s.before = "constant int SALT = __LINE__;";
+    assert_false(is_straightened(s));
+    s.before = "constant int SALT = 4;\n#ifndef abs\n#define abs(x) ((x) < 0 ? -(x) : (x))\n#endif";
+    assert_false(is_straightened(s));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reals_that_come_from_data_alone_are_accepted),
         cmocka_unit_test(a_known_real_may_meet_data_where_fusing_goes_by_expression),
         cmocka_unit_test(a_stored_literal_may_not_be_carried_to_a_product),
         cmocka_unit_test(every_way_from_an_integer_to_a_rounding_is_refused),
+        cmocka_unit_test(a_constant_product_of_vectors_is_not_written_out),
+        cmocka_unit_test(a_source_is_not_written_out_where_its_words_could_mean_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -29,8 +29,11 @@ def pytest_collection_modifyitems(config, items):
                 item.add_marker(pytest.mark.skip(reason=reasons[marker.name]))
                 break
 
+    is_slow = config.getoption("--slow")
+    left_out = [] if is_slow else ["slow"] if config.getoption("--costly") else ["slow", "costly"]
+
     def is_wanted(item):
-        return (config.getoption("--slow") or not item.get_closest_marker("slow")) and (
+        return not any(map(item.get_closest_marker, left_out)) and (
             implementation.executes or item.get_closest_marker("compiles")
         )
 

@@ -208,6 +208,7 @@ def test_a_sweep_compiles_once_and_a_cache_hit_starts_no_builder(clrunner, slow)
 
 @pytest.mark.pocl
 @pytest.mark.memory
+@pytest.mark.costly
 def test_an_emptied_driver_cache_is_filled_by_a_builder(clrunner):
     folder = clrunner.cold_cache() / "clrunner/pocl"
     clrunner.jobs(job())
@@ -268,6 +269,7 @@ def test_a_missing_linker_is_the_machines_trouble(clrunner):
 @pytest.mark.pocl
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 @pytest.mark.unsanitized
+@pytest.mark.costly
 def test_a_supervisor_that_ends_during_a_build_leaves_no_linker(clrunner, number):
     clrunner.cold_cache()
     clrunner.jobs(job())

@@ -48,6 +48,7 @@ def test_a_range_that_changes(clrunner):
 
 
 @pytest.mark.parametrize("form", ["local", "group", "item", "wrapper"])
+@pytest.mark.costly
 def test_faster_forms(clrunner, form):
     assert not run(clrunner, 40_000, 1024, "--form", form).any()
 

@@ -211,6 +211,7 @@ def test_the_arguments_bytes_are_counted_where_a_driver_does(clrunner):
         ("x[0] = ((global half *)x)[2];", "half"),
     ],
 )
+@pytest.mark.costly
 def test_a_missing_type_takes_one_sentence(clrunner, body, missing):
     write_job(
         clrunner,

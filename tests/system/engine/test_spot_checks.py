@@ -179,6 +179,7 @@ def held_at(clrunner, launch):
 
 @pytest.mark.parametrize("resumes", [False, True])
 @pytest.mark.parametrize("kills", [False, True])
+@pytest.mark.costly
 def test_an_interrupted_check_keeps_nothing_of_the_form(clrunner, resumes, kills):
     """The first launches are `setup`, the form, `setup` again and plain steps."""
     clrunner.jobs(stirring_from_0("auto"))
@@ -212,6 +213,7 @@ def test_a_slow_setup_is_repeated_only_without_checkpoints(clrunner, checkpoint)
 
 
 @pytest.mark.pocl
+@pytest.mark.costly
 def test_a_form_is_dropped_where_its_check_would_cost_more_than_it_saves(clrunner):
     job = congruential.job(steps=4_000_000, code=congruential.CODE + SLOW, checkpoint="off")
     job["buffers"]["v"] = {"type": "uint", "shape": 1}

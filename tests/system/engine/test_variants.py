@@ -64,6 +64,7 @@ def test_foreseen_variants_need_no_second_worker(clrunner):
 
 
 @pytest.mark.memory
+@pytest.mark.costly
 def test_a_variant_from_data_is_compiled_inside_the_budget(clrunner):
     keys = job(steps=2, loop=[MIX, NEXT])
     keys["buffers"]["ballast"] = {"type": "uchar", "shape": 160 * MIB}
@@ -76,6 +77,7 @@ def test_a_variant_from_data_is_compiled_inside_the_budget(clrunner):
 
 
 @pytest.mark.parametrize("checkpoint", ["auto", "off"])
+@pytest.mark.costly
 def test_variants_met_in_setup_inside_a_step_and_in_finish(clrunner, checkpoint):
     pair = [NEXT, MIX]
     keys = job(steps=2, setup=pair, loop=pair, finish=pair, checkpoint=checkpoint)

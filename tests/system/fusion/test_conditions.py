@@ -164,6 +164,7 @@ EACH_FORM = pytest.mark.parametrize("form", ["group", pytest.param("ahead", mark
 
 
 @EACH_FORM
+@pytest.mark.costly
 def test_a_failure_has_the_message_and_leaves_the_state_of_plain_launches(clrunner, form):
     clrunner.jobs(eventful(clrunner, form) | {"checkpoint": "70 steps"})
     for fault, (_, words) in enumerate(FAULTS):

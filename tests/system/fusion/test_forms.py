@@ -78,6 +78,7 @@ def test_random_loops_in_the_shapes_for_a_gpu(clrunner, form, seed):
 
 @pytest.mark.parametrize("seed", seeds(1, 20))
 @pytest.mark.parametrize("shape", ["own", "gpu"])
+@pytest.mark.costly
 def test_random_loops_with_local_memory_and_barriers(clrunner, shape, seed):
     preload = [gpu_for(clrunner)] if shape == "gpu" else []
     check_random_loop(clrunner, "group", 200 + seed, teams=True, preload=preload)
@@ -109,6 +110,7 @@ def check_layout(clrunner, form, layout, seed, **start):
 @pytest.mark.parametrize(
     ("form", "layout", "seed"), each_layout({"item": LAYOUTS, "wrapper": ["structs"]})
 )
+@pytest.mark.costly
 def test_every_layout_is_specialised(clrunner, form, layout, seed):
     trials = check_layout(clrunner, form, layout, seed)
     assert "not specialised" not in trials
@@ -157,6 +159,7 @@ def test_kills(clrunner, form, slow):
 
 
 @pytest.mark.large
+@pytest.mark.costly
 def test_frames_that_fill_blocks_and_frames_that_are_cut(clrunner):
     """Regions fill at different steps, and the rare frame is larger than its own."""
     outputs = {"u": {"every": 1}, "v": {"every": 7, "last": True}, "wide": {"every": 9001}}
@@ -201,6 +204,7 @@ def add(k=1, source="v", **keys):
     return {"kernel": "add", "args": [source, "u", k], **keys}
 
 
+@pytest.mark.costly
 def test_kernels_that_no_form_may_touch(clrunner):
     """Each has eight work-groups."""
     words = {
@@ -323,6 +327,7 @@ kernel void late(global const real *u, global const real *before, global const r
         pytest.param("group", "double", marks=[pytest.mark.slow, pytest.mark.doubles]),
     ],
 )
+@pytest.mark.costly
 def test_nothing_changes_in_a_branch_that_no_trial_takes(clrunner, form, real):
     columns = "".join(f"out[{k} * 256 + i] = {value};\n" for k, value in enumerate(LATE.values()))
     field = {"type": real, "shape": 256}

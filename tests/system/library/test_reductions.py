@@ -81,6 +81,7 @@ def test_seeded_slices(reduce):
 
 
 @ALSO_WITHOUT_DOUBLES
+@pytest.mark.costly
 def test_seeded_reductions_of_slices_and_along_axes(reduce):
     rng = np.random.default_rng(2)
     u = rng.uniform(-1, 3, (9, 37, 40)).astype(np.float32)
@@ -136,6 +137,7 @@ def test_nan_and_infinity_come_through(reduce):
             assert_rounded(got[f"u_{op}"], function(u.astype(np.float64), axis=1))
 
 
+@pytest.mark.costly
 def test_integers_are_reduced_in_64_bits(reduce):
     k = np.random.default_rng(5).integers(0, 2**31, 3000).astype(np.int32)
     k[7] = -(2**31)
@@ -151,6 +153,7 @@ SLOWLY = [pytest.param(name, marks=pytest.mark.slow) for name in INTEGERS]
 
 
 @pytest.mark.parametrize("dtype", ["float16", *SLOWLY])
+@pytest.mark.costly
 def test_every_type(reduce, dtype, slow):
     rng = np.random.default_rng(6)
     most = 4 if dtype == "float16" else min(np.iinfo(dtype).max, 2**50)
@@ -163,6 +166,7 @@ def test_every_type(reduce, dtype, slow):
 
 
 @ALSO_WITHOUT_DOUBLES
+@pytest.mark.costly
 def test_a_stage_keeps_more_than_a_floats_precision(reduce):
     rng = np.random.default_rng(7)
     a, b = rng.uniform(0, 1, (2, 70_000)).astype(np.float32)

@@ -83,6 +83,7 @@ def test_no_feature_allocates_after_step_0(clrunner):
         pytest.param(2 * GIB, 4, marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.costly
 def test_a_job_given_exactly_its_estimate_stays_inside_it(clrunner, total_bytes, steps):
     clrunner.cold_cache()
     clrunner.jobs(job(total_bytes, steps))

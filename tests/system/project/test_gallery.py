@@ -42,6 +42,7 @@ NEED_DOUBLES = ("nbody", "poisson")
     "name",
     [pytest.param(name, marks=() if name == "dense" else pytest.mark.slow) for name in EXAMPLES],
 )
+@pytest.mark.costly
 def test_runs_as_shipped_on_every_card(clrunner, name):
     """Against plain launches on the CPU. All compute on PoCL, so the values must be the same."""
     run_example(clrunner, name, "--no-tune", "--out", "plain")
@@ -229,6 +230,7 @@ def test_images_from_an_earlier_job_equal_numpy(clrunner):
 
 
 @pytest.mark.memory
+@pytest.mark.costly
 def test_images_stream_from_a_file_ten_times_the_budget(clrunner):
     path = clrunner.example("images")
     text = path.read_text()

@@ -91,6 +91,7 @@ def first_run(public, heat):
 
 @needs_dpkg
 @pytest.mark.large
+@pytest.mark.costly
 def test_an_ordinary_user_runs_the_debian_package(unpacked, first_run):
     first_run(unpacked / "usr")
 
@@ -148,7 +149,7 @@ def test_the_shipped_configuration_loads_with_every_key_turned_on(clrunner):
     clrunner.plan("jobs.yaml", "--config", clrunner.write("shipped.yaml", text))
 
     text, keys = re.subn(r"^#(?=\w+:)", "", text, flags=re.MULTILINE)
-    assert keys == 3
+    assert keys == 4
     text = text.replace("/scratch", str(clrunner.folder)).replace("16GiB", "1KiB")
     config = clrunner.write("on.yaml", text.replace("device: gpu", "device: auto"))
     assert "on.yaml" in clrunner.run("jobs.yaml", "--config", config, status=3).output

@@ -203,6 +203,7 @@ def run_job(clrunner, family, rng, *, is_tuned, cache):
 @pytest.mark.parametrize(
     "batch", [0, *(pytest.param(batch, marks=pytest.mark.slow) for batch in range(1, BATCHES))]
 )
+@pytest.mark.costly
 def test_random_jobs_end_with_the_bytes_of_an_unbroken_plain_run(clrunner, batch, slow):
     each = JOBS_A_LOOP if slow else QUICK_JOBS_A_LOOP
     seen = Counter()

@@ -12,7 +12,8 @@ from harness import GIB, MIB, ROOT, Preload, discrete_gpu, fail_launch, leak
 pytestmark = [pytest.mark.large, pytest.mark.unsanitized]
 
 VALUES = ["transfers", "fills", "launches", "slices", "reductions", "doubles"]
-GENERATED = ["form wrapper", "form group", "form item", "form halo", "form ahead", "conditions"]
+STEERED = ["form ahead", "conditions"]
+GENERATED = ["form wrapper", "form group", "form item", "form halo", *STEERED]
 FORMS = ["form local", *GENERATED]
 CHECKS = [*VALUES, *FORMS, "kill and resume", "estimate", "flat memory"]
 MEASURES = ["bandwidth", "launch cost"]
@@ -43,6 +44,7 @@ def home(clrunner):
     assert list(folder.iterdir()) == []
 
 
+@pytest.mark.costly
 def test_a_sound_device_passes(clrunner, home):
     clrunner.write("machine.yaml", {"cache": str(home / "configured")})
     result = clrunner.run("selftest", "--json", "--config", "machine.yaml")
@@ -64,6 +66,7 @@ def test_a_sound_device_passes(clrunner, home):
 
 @pytest.mark.pocl
 @pytest.mark.memory
+@pytest.mark.costly
 def test_every_check_can_fail_and_none_hides_another(clrunner, home):
     faults = [wrong(reads=1, kernel="clr_wrapper", width=512), HOARD, leak(256)]
     table = clrunner.run("selftest", preload=faults, status=4).stdout
@@ -73,7 +76,8 @@ def test_every_check_can_fail_and_none_hides_another(clrunner, home):
         job = (ROOT / "runner" / "selftest" / "jobs" / f"{name}.yaml").read_text()
         outputs = re.findall(r"^ +(\w+): +\{format", job, re.MULTILINE)
         assert set(re.findall(r"\w+", failed[name])) >= set(outputs) != set()
-    assert all("its bytes differed" in failed[name] for name in FORMS)
+    for name in FORMS:  # a steered loop's own state comes back spoilt too, and ends its trial
+        assert ("a trial crashed" if name in STEERED else "its bytes differed") in failed[name]
     assert "differs from that of an unbroken run" in failed["kill and resume"]
     assert re.search("a peak of|grown by", failed["estimate"])
     assert re.search("grew by|grown by", failed["flat memory"])

@@ -136,6 +136,7 @@ def test_a_leak_of_ram_that_is_not_resident_is_seen(clrunner, shared):
     ],
     ids=["device-budget", "total-budget", "the-card"],
 )
+@pytest.mark.costly
 def test_a_worker_past_its_limit_on_the_card_is_killed(clrunner, budget, most, advice):
     clrunner.jobs(walk(steps=ENDLESS, checkpoint="off"), budget=budget)
     preload = gpu(clrunner, told_by="nvml", memory_bytes=GIB, leak_bytes=MIB)
@@ -175,6 +176,7 @@ def test_a_gpus_own_driver_gets_no_launch_on_blank_data(clrunner):
 
 @pytest.mark.parametrize("told_by", [None, "drm"])
 @pytest.mark.parametrize("card", ["small", "iris-xe"], ids=["not-resident", "resident"])
+@pytest.mark.costly
 def test_shared_buffers_count_once_whether_resident_or_not(clrunner, card, told_by):
     clrunner.jobs(walk(steps=ENDLESS, ballast_bytes=200 * MIB), budget="2GiB")
     preload = gpu(clrunner, card=card, told_by=told_by, shared=1, context_bytes=2 * MIB)
@@ -230,6 +232,7 @@ def test_a_refusal_for_the_buffers_does_not_blame_the_driver(clrunner):
 
 
 @pytest.mark.parametrize("example", sorted(p.parent.name for p in ROOT.glob("jobs/*/jobs.yaml")))
+@pytest.mark.costly
 def test_the_examples_are_admitted_on_the_smallest_and_the_largest_card(clrunner, example):
     """The allowance grows with the card, and the room shrinks with it, so these bound the rest."""
     clrunner.example(example)

@@ -13,6 +13,8 @@ foreach(source IN LISTS unit_sources)
   target_compile_definitions(${name} PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
+  # Up to GCC 13, LeakSanitizer can misread a driver's thread-local block, and crash at exit.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=intercept_tls_get_addr=0)
 endforeach()
 
 # preload/NAME.c is the library preload/libNAME.so. The driver's linker loads these too, so they

@@ -57,11 +57,11 @@ static double real_value(const char *text, uint64_t digits, int64_t exponent) {
     static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                     1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                     1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    if (digits > EXACT_IN_DOUBLE || (uint64_t)llabs(exponent) >= COUNT_OF(powers)) {
+    uint64_t power = (uint64_t)llabs(exponent);
+    if (digits > EXACT_IN_DOUBLE || power >= COUNT_OF(powers)) {
         return parse_slowly(text);
     }
-    double size =
-        exponent < 0 ? (double)digits / powers[-exponent] : (double)digits * powers[exponent];
+    double size = exponent < 0 ? (double)digits / powers[power] : (double)digits * powers[power];
     return *text == '-' ? -size : size;
 }
 

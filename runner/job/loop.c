@@ -16,7 +16,7 @@ typedef struct {
 
 static void note_buffer(describer *d, uint32_t buffer, uint32_t use) {
     listing *listed = &d->buffer_listings[buffer];
-    if (listed->stage != d->out->stage->id + 1) {
+    if (d->buffers == NULL || listed->stage != d->out->stage->id + 1) {
         *listed = (listing){d->out->stage->id + 1, d->out->buffer_count};
         *ARENA_PUSH(d->arena, d->buffers, d->out->buffer_count) = (buffer_access){buffer, 0};
     }
@@ -96,8 +96,7 @@ static void describe(describer d, const job_stage *stage, const loop_launch *bou
 }
 
 const loop_stage *loop_describe(const job *j, const loop_launch *launches, arena *a) {
-    describer d = {.arena = a,
-                   .buffer_listings = ARENA_ARRAY(a, listing, j->buffer_count)};
+    describer d = {.arena = a, .buffer_listings = ARENA_ARRAY(a, listing, j->buffer_count)};
     buffer_access *all = ARENA_ARRAY(a, buffer_access, j->buffer_count);
     for (uint32_t i = 0; i < j->buffer_count; i++) {
         all[i] = (buffer_access){i, BUFFER_READ | BUFFER_WRITTEN};

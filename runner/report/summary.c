@@ -143,8 +143,10 @@ static void add_params(rewriting *r, uint32_t entry, const job *j) {
 
 static bool is_of_another_experiment(const summary *s, uint32_t entry, const job *j,
                                      const folder_state *stored) {
-    digest product = j != NULL && stored->stage != STORED_NOTHING ? s->product_of(s->context, entry)
-                                                                  : (digest){0};
+    if (j == NULL || stored->stage == STORED_NOTHING) {
+        return false;
+    }
+    digest product = s->product_of(s->context, entry);
     return !digest_equal(product, (digest){0})
            && !digest_equal(product, digest_add_u64(stored->identity, j->steps));
 }

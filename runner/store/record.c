@@ -48,7 +48,7 @@ const char *record_text(record *r, const char *value) {
     unsigned char *bytes = advance(r, length);
     if (r->arena == NULL) {
         if (bytes != NULL) {
-            memcpy(bytes, value, length);
+            memcpy(bytes, value, length); // NOLINT(bugprone-not-null-terminated-result)
         }
         return value;
     }

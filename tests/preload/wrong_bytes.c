@@ -13,7 +13,8 @@ static bool is_simulator(void) {
 }
 
 static void spoil(void *bytes, size_t size) {
-    for (size_t i = 0, count = setting("WRONG_READS", 0) != 0 && !is_simulator() ? size : 0; i < count; i++) {
+    for (size_t i = 0, count = setting("WRONG_READS", 0) != 0 && !is_simulator() ? size : 0;
+         i < count; i++) {
         ((unsigned char *)bytes)[i] ^= 0x10;
     }
 }
@@ -49,7 +50,8 @@ cl_int clEnqueueNDRangeKernel(LAUNCH_PARAMETERS) {
     bool is_due = ++launches >= setting("WRONG_FROM", 0) && !is_simulator();
     bool has_width = axes == 2 && local != NULL && local[1] == 1
                      && local[0] == (size_t)setting("WRONG_WIDTH", 0);
-    if (is_due && (has_width || is_chosen(kernel)) && (setting("WRONG_LATE", 0) == 0 || is_worker())) {
+    if (is_due && (has_width || is_chosen(kernel))
+        && (setting("WRONG_LATE", 0) == 0 || is_worker())) {
         return CL_SUCCESS;
     }
     return NEXT(clEnqueueNDRangeKernel)(LAUNCH_ARGUMENTS);

@@ -5,8 +5,8 @@ import json
 import jsonschema
 import numpy as np
 import pytest
-
 import yaml
+
 from harness.pages import blocks
 from harness.runner import ROOT
 

@@ -263,5 +263,8 @@ bool checkpoint_commit(checkpoint_writer *w, error *err) {
     }
     uint64_t spare = older_is_worth_more(w) ? w->newest.generation : retire_older(w);
     w->newest = w->next;
-    return note_newest(w, err) && remove_generation(w, spare, err);
+    /* One that a power cut brought back would push out an earlier one that is to be kept. */
+    bool must_stay_gone = spare != 0 && room_for_earlier(w) > 0;
+    return note_newest(w, err) && remove_generation(w, spare, err)
+           && (!must_stay_gone || file_sync_folder_in(w->folder, LAYOUT_HIDDEN, err));
 }

@@ -3,6 +3,7 @@
  *   HANG_LATE  if 1, they hang when they close it
  *   HANG_MARK  a path, where each of them leaves its id
  *   HANG_SKIP  if 1, the supervisor skips its waits while one hangs, and its clock runs on
+ *   HANG_TELL  a path, where the supervisor keeps the nanoseconds that it has skipped
  */
 #undef _FORTIFY_SOURCE
 #include "interpose.h"
@@ -72,11 +73,19 @@ int clock_gettime(clockid_t clock, struct timespec *now) {
     return status;
 }
 
+static void tell_skipped(void) {
+    int told = open(text_setting("HANG_TELL"), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (told >= 0 && (write(told, &skipped_ns, sizeof skipped_ns) < 0 || close(told) != 0)) {
+        abort();
+    }
+}
+
 int ppoll(struct pollfd *waited, nfds_t count, const struct timespec *span, const sigset_t *mask) {
     if (setting("HANG_SKIP", 0) == 0 || !is_named("clrunner") || !one_hangs()) {
         return NEXT(ppoll)(waited, count, span, mask);
     }
     skipped_ns += SKIP_NS;
+    tell_skipped();
     return NEXT(ppoll)(waited, count, &(struct timespec){0}, mask);
 }
 

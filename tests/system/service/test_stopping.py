@@ -36,8 +36,13 @@ class FastClock(Preload):
     """Once started, the supervisor's clock races for as long as the worker lives."""
 
     def __init__(self, clrunner):
-        self.mark = clrunner.scratch()
-        super().__init__("hang", {"HANG_MARK": self.mark, "HANG_SKIP": 1})
+        self.mark, self.told = clrunner.scratch(), clrunner.scratch()
+        self.told.write_bytes(bytes(8))
+        super().__init__("hang", {"HANG_MARK": self.mark, "HANG_SKIP": 1, "HANG_TELL": self.told})
+
+    @property
+    def skipped_s(self):
+        return struct.unpack("q", self.told.read_bytes())[0] / 1e9
 
     def start(self, process):
         (worker,) = process.pids(WORKER)
@@ -74,6 +79,7 @@ def test_a_queue_is_waited_for_as_long_as_the_unsaved_work_took(clrunner):
     process = clrunner.start("jobs.yaml", preload=clock)
     process.wait_until(lambda: clrunner.status()[0]["step"] > 10000, "long batches")
     worker = clock.start(process)
+    process.wait_until(lambda: clock.skipped_s > 20, "the clock to run ahead")
     step = clrunner.status()[0]["step"]
     process.wait_until(lambda: clrunner.status()[0]["step"] > step + 20000, "more steps")
     os.kill(worker, signal.SIGSTOP)

@@ -200,4 +200,4 @@ def test_a_kernel_with_a_loop_is_not_fused_where_loops_are_cut_short(clrunner, o
     }
     clrunner.jobs(job)
     said = clrunner.run("plan", "jobs.yaml", "--form", "group").stdout
-    assert ("cuts long loops short" in said) == opencl.name.startswith("rusticl")
+    assert ("cuts loops short after 65,535" in said) == opencl.name.startswith("rusticl")

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define MOST_RIM_ROWS 2
-#define WIDEST_VECTOR_BYTES 64
+#define CACHE_LINE_BYTES 64
 /* A turn of a loop around a row of one item takes three. The rest is left for built-in functions.
  */
 #define TURNS_PER_ROW 6
@@ -213,8 +213,8 @@ void generate_wide_pragma(generator *g) {
             bytes = (uint32_t)max_u64(bytes, scalar_bytes(type));
         }
     }
-    text_printf(&g->out, "#ifdef __AVX512F__\n#pragma clang loop vectorize_width(%u)\n#endif\n",
-                WIDEST_VECTOR_BYTES / bytes);
+    text_printf(&g->out, "#ifdef __AVX2__\n#pragma clang loop vectorize_width(%u)\n#endif\n",
+                CACHE_LINE_BYTES / bytes);
 }
 
 static void write_calls(generator *g, uint32_t n, uint32_t from, uint32_t count) {
@@ -237,6 +237,18 @@ static void open_row_loop(generator *g) {
         generate_wide_pragma(g);
     }
     text_add(&g->out, "    for (int clr_x = clr_from; clr_x < clr_to; clr_x++) {\n");
+}
+
+/* Where a subscript is the counter itself, LLVM hands the neighbours' values from turn to turn, and
+ * then cannot vectorise the loop. In a grid, the start of the row already keeps it from that. */
+static void open_line_loop(generator *g) {
+    if (g->has_wide_rows) {
+        generate_wide_pragma(g);
+    }
+    text_printf(&g->out,
+                "    for (int clr_turn = clr_from; clr_turn < clr_to; clr_turn++) {\n"
+                "        int clr_x = clr_turn%s;\n",
+                plus_zero(g, 0));
 }
 
 static void close_row_loop(generator *g, uint32_t n) {
@@ -298,7 +310,11 @@ void generate_row(generator *g, uint32_t n, const launch_range *items, uint32_t 
         write_calls(g, n, 0, edge);
         text_add(&g->out, "    }\n");
     }
-    open_row_loop(g);
+    if (items->rank == 1 && edge > 0) {
+        open_line_loop(g);
+    } else {
+        open_row_loop(g);
+    }
     write_inside_facts(g, length, edge);
     close_row_loop(g, n);
     if (edge > 0) {

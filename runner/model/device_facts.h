@@ -47,6 +47,11 @@ static inline bool device_is_pocl(const device_facts *facts) {
     return strcmp(facts->platform, "Portable Computing Language") == 0;
 }
 
+/* By PoCL's name for the device. It is only a hint about speed. */
+static inline bool device_has_avx512(const device_facts *facts) {
+    return strstr(facts->name, "avx512") != NULL;
+}
+
 /* Whether our kernels give each work-item a long loop, as suits a CPU, or an element or two. */
 static inline bool device_takes_long_loops(const device_facts *facts) {
     return facts->kind == DEVICE_KIND_CPU && device_most_loop_turns(facts) == 0;

@@ -9,6 +9,8 @@
 
 /* Carried steps are written out. With this many operations, loads and stores no longer count. */
 #define MOST_CARRIED_OPERATIONS 160
+/* With few registers, the processor must overlap the turns of the loop, which needs short ones. */
+#define FEW_CARRIED_OPERATIONS 40
 /* In a turn of the loop that carries: enough vectors that none waits for its own last result. */
 #define TURN_ITEMS 64
 
@@ -60,7 +62,7 @@ static const char *obstacle(const form_survey *s, const loop_stage *unused) {
 
 /* The compiler then sees what one kernel stores for the next. 0 where that could change a byte, or
  * where it could not vectorise the loop. */
-static uint32_t steps_to_carry(const form_survey *s) {
+static uint32_t steps_to_carry(const form_survey *s, uint64_t most_operations) {
     straight_code code;
     if (s->largest->range.global[0] < TURN_ITEMS
         || !folding_goes_by_expression(s->source, s->device)
@@ -69,10 +71,40 @@ static uint32_t steps_to_carry(const form_survey *s) {
         return 0;
     }
     uint32_t steps = FORM_MOST_CARRIED;
-    while (steps * code.operations > MOST_CARRIED_OPERATIONS && steps > 1) {
+    while (steps * code.operations > most_operations && steps > 1) {
         steps /= 2;
     }
     return steps;
+}
+
+/* Vectors and structs are shuffled at each load and store, so they are best carried far. */
+static bool takes_only_scalars(const form_survey *s) {
+    bool takes = true;
+    for (uint32_t n = 0; n < s->fused_count; n++) {
+        const bound_kernel *kernel = &s->binding->kernels[s->fused[n]->stage->id];
+        uint32_t count = s->fused[n]->launches ? kernel->signature->facts.argument_count : 0;
+        for (uint32_t i = 0; i < count; i++) {
+            const declared_argument *declared = kernel->arguments[i].declared;
+            takes &= declared->kind != DECLARED_POINTER
+                     || (!declared->is_struct && declared->type.lanes == 1);
+        }
+    }
+    return takes;
+}
+
+static void offer_carrying(const form_survey *s, bool is_large, form_offers *offers) {
+    uint64_t width = min_u64(is_large ? 4 * TURN_ITEMS : TURN_ITEMS, s->largest->range.global[0]);
+    form_shape far = {.width = (uint32_t)width,
+                      .carried = steps_to_carry(s, MOST_CARRIED_OPERATIONS),
+                      .local = {1, 1, 1}};
+    if (far.carried > 1 && !device_has_avx512(s->device) && takes_only_scalars(s)) {
+        form_shape near = far;
+        near.carried = steps_to_carry(s, FEW_CARRIED_OPERATIONS);
+        form_offer(offers, RANK_BEST, near);
+    }
+    if (far.carried > 0) {
+        form_offer(offers, RANK_BEST, far);
+    }
 }
 
 static void offer(const form_survey *s, const loop_stage *unused, form_offers *offers) {
@@ -84,13 +116,7 @@ static void offer(const form_survey *s, const loop_stage *unused, form_offers *o
     form_shape wide = {.width = form_piece_width(s, s->largest, 256, 1), .local = {1, 1, 1}};
     form_shape narrow = {.width = form_piece_width(s, s->largest, 64, 1), .local = {1, 1, 1}};
     bool is_large = form_stage_items(s->largest) > SMALL_GRID_ITEMS;
-    form_shape carrying = {.width = is_large ? 4 * TURN_ITEMS : TURN_ITEMS,
-                           .carried = steps_to_carry(s),
-                           .local = {1, 1, 1}};
-    if (carrying.carried > 0) {
-        carrying.width = (uint32_t)min_u64(carrying.width, s->largest->range.global[0]);
-        form_offer(offers, RANK_BEST, carrying);
-    }
+    offer_carrying(s, is_large, offers);
     form_offer(offers, RANK_BEST, is_large ? wide : narrow);
     form_offer(offers, RANK_BEST, is_large ? narrow : wide);
 }
@@ -110,8 +136,8 @@ static void write_carried_steps(generator *g, bool calls) {
 }
 
 /* An item's values are loaded once and stored once, so their layout hardly matters. Left alone,
- * the compiler would use one vector at a time. With `assume_safety` it would also be free to move
- * an item's store past its own load. */
+ * the compiler would use one vector at a time; AVX2 has registers only for the two of a cache line.
+ * With `assume_safety` it would also be free to move an item's store past its own load. */
 static void write_carrying_row(generator *g) {
     uint32_t length = (uint32_t)g->survey->largest->range.global[0], width = g->shape->width;
     text_add(&g->out, "static clr_inline void clr_carry(int clr_x, int clr_y, int clr_z, "
@@ -124,7 +150,10 @@ static void write_carrying_row(generator *g) {
                 "    int clr_to = clr_from + %1$u + (clr_piece == %2$u ? %3$u : 0);\n",
                 width, length / width - 1, length % width);
     generate_wide_pragma(g);
-    text_add(&g->out, "#pragma clang loop vectorize(enable) interleave_count(4)\n"
+    text_add(&g->out, "#if defined(__AVX2__) && !defined(__AVX512F__)\n"
+                      "#pragma clang loop interleave_count(1)\n"
+                      "#else\n#pragma clang loop interleave_count(4)\n#endif\n"
+                      "#pragma clang loop vectorize(enable)\n"
                       "    for (int clr_x = clr_from; clr_x < clr_to; clr_x++) {\n"
                       "        clr_assume(clr_x >= 0);\n"
                       "        clr_carry(clr_x, clr_y, clr_z, clr_passed);\n    }\n}\n");

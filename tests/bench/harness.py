@@ -64,8 +64,8 @@ class Bench:
     def scaled(self, count):
         return max(1, round(count * self.scale))
 
-    def clrunner(self, job_file, *options, outputs=(), env=None):
-        results = self.folder / "results"
+    def clrunner(self, job_file, *options, outputs=(), env=None, to=None):
+        results = to or self.folder / "results"
         command = [self.binary, job_file, "--out", results, "--quiet", *options]
         return Contender(command, results, outputs, env or {})
 

@@ -146,7 +146,8 @@ def count_waits(bench, contender, folder):
 
 
 def jacobi_waits(bench):
-    """The simulated card computes on PoCL, far slower than a real one, so its batches are short."""
+    """The simulated card computes on PoCL, far slower than a real one, so its batches are short.
+    A wait costs nothing beside such a sweep, and the tuner's choice would be left to noise."""
     libraries = [
         bench.binary.parent / f"preload/lib{name}.so" for name in ("count", "discrete_gpu")
     ]
@@ -156,11 +157,12 @@ def jacobi_waits(bench):
     steps = bench.scaled(10_000)
     new = jacobi(bench, 1024, steps, JACOBI_SWEEPS, env)
     old = bench.released(new)
+    new.command += ["--form", "ahead"]
     waits, our_bytes = count_waits(bench, new, bench.folder / "new")
     their_waits, their_bytes = count_waits(bench, old, bench.folder / "old")
     if our_bytes != their_bytes:
         raise BenchError("the outputs differ from the release's")
-    work = f"Jacobi 1024², a test after each of {steps:,} sweeps, on a simulated H100"
+    work = f"Jacobi 1024², a test after each of {steps:,} sweeps, simulated H100, `--form ahead`"
     yield Row(work, "the release", waits, their_waits, 50, unit="waits")
 
 

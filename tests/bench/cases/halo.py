@@ -33,13 +33,13 @@ lattice = partial(
 WORKS = {
     "halo-heat": (plate("Heat {n}²", "heat"), 4096, 800, 2.2),
     "halo-cube": (cube("Seven points, {n}³", "cube"), 256, 300, 1.3),
-    "halo-d2q9": (lattice("D2Q9 {n}²", "planes"), 2048, 130, 1.3),
+    "halo-d2q9": (lattice("D2Q9 {n}²", "planes"), 2048, 400, 1.3),
 }
 # The C loop is so slow on most of these that each runs once.
 SPELLINGS = {
-    "halo-heat-flat": (plate("Heat {n}², flat", "heat_flat", flat=True), 4096, 130, 2.2),
+    "halo-heat-flat": (plate("Heat {n}², flat", "heat_flat", flat=True), 4096, 800, 2.2),
     "halo-heat-macros": (plate("Heat {n}², macros", "heat_macros"), 4096, 800, 2.2),
-    "halo-heat-helpers": (plate("Heat {n}², periodic helper", "heat_helpers"), 4096, 130, 2.2),
+    "halo-heat-helpers": (plate("Heat {n}², periodic helper", "heat_helpers"), 4096, 800, 2.2),
     "halo-cube-flat": (cube("Seven points, {n}³, flat", "cube_flat", flat=True), 256, 130, 1.3),
     "halo-cube-helpers": (cube("Seven points, {n}³, helper", "cube_helpers"), 256, 130, 1.3),
     "halo-d2q9-tables": (lattice("D2Q9 {n}², tables and loops", "tables"), 1024, 130, 1.3),

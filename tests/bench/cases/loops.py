@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from harness import Row
+from harness import HERE, Contender, Row
 from models import Work
 
 
@@ -47,6 +47,14 @@ def spelling(work, target, bench):
     yield Row(str(work), "C loop", ours, theirs, target)
 
 
+def lorenz_limit(bench):
+    """No form can beat the processor's multipliers, which a step of one system uses six times."""
+    work, binary = Work("lorenz", 4_000_000, 4000).scaled(bench.scale), bench.folder / "peak"
+    bench.call(["cc", "-O2", "-march=native", HERE / "peers" / "multiply_add.c", "-o", binary])
+    peak = Contender([binary, 6 * work.n * work.steps], bench.folder / "peer")
+    yield Row(str(work), "its multiply-adds alone", *bench.race(work.clrunner(bench), peak))
+
+
 def one_step(bench):
     work = Work("heat", 16, 1)
     times = bench.race(work.clrunner(bench), work.c_loop(bench), repeats=7 * bench.repeats)
@@ -78,6 +86,7 @@ CASES = {
     "heat-small-frames": partial(against_loops, Work("heat", 16, 500_000, 1), 4),
     "lorenz-small": partial(against_loops, Work("lorenz", 256, 2_000_000), 15),
     "lorenz-large": partial(against_loops, Work("lorenz", 4_000_000, 4000), 5),
+    "lorenz-limit": lorenz_limit,
     "lorenz-one-array": partial(spelling, Work("lorenz-one-array", 4_000_000, 4000), 5),
     "lorenz-vectors": partial(spelling, Work("lorenz-vectors", 4_000_000, 2000), 3),
     "lorenz-structs": partial(spelling, Work("lorenz-structs", 4_000_000, 2000), 3),

@@ -1,10 +1,11 @@
 """Sweeps of many small points, against the release and against the disk."""
 
+import itertools
 import os
-import shutil
+import statistics
 import time
 
-from harness import HERE, Row
+from harness import HERE, BenchError, Row, digest_outputs
 
 HEAT = """
 jobs:
@@ -47,17 +48,24 @@ jobs:
 
 
 def against_the_release(bench, jobs, points):
-    """The release takes so long that it runs once, with a cache that one point has warmed."""
-    ours, one = (
-        bench.clrunner(
-            bench.write(f"{count}.yaml", jobs.format(kernels=HERE / "kernels", points=count)),
-            outputs=["job/*/*.npy", "job/summary.csv"],
-        )
-        for count in (points, 1)
-    )
-    bench.time(bench.released(one))
-    (ours_s,) = bench.race(ours)
-    return ours_s, bench.race(ours, bench.released(ours), warm=False, repeats=1)[1]
+    """The release takes so long that it runs once, with a cache that one point has warmed. Nothing
+    is deleted meanwhile: ext4 without a journal makes files slowly after many have gone."""
+    folders = (bench.folder / f"results-{run}" for run in itertools.count())
+
+    def sweep_of(count):
+        text = jobs.format(kernels=HERE / "kernels", points=count)
+        outputs = "job/*/*.npy", "job/summary.csv"
+        return bench.clrunner(bench.write(f"{count}.yaml", text), outputs=outputs, to=next(folders))
+
+    bench.time(bench.released(sweep_of(1)))
+    bench.time(sweep_of(points))
+    release = bench.released(sweep_of(points))
+    release_s = bench.time(release)
+    ours = [sweep_of(points) for _ in range(bench.repeats)]
+    ours_s = statistics.median(map(bench.time, ours))
+    if digest_outputs(ours[0]) != digest_outputs(release):
+        raise BenchError("the outputs differ from the release's")
+    return ours_s, release_s
 
 
 def time_the_disk(folder, points):
@@ -75,9 +83,7 @@ def time_the_disk(folder, points):
             (own / "draft").rename(own / name)
             os.fsync(descriptor)
         os.close(descriptor)
-    seconds = time.perf_counter() - start
-    shutil.rmtree(folder)
-    return seconds
+    return time.perf_counter() - start
 
 
 def sweep(bench):

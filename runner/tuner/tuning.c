@@ -8,6 +8,7 @@
 #define TUNING_SHARE 20
 #define PROMISING_SHARE 4
 /* The steps that the first trial and its references take, and the time they may always have. */
+#define MANY_POINTS 50
 #define FIRST_TRIAL_STEPS 32
 #define FIRST_TRIAL_NS (500 * MILLISECOND_NS)
 #define WINDOW_SHARE 10
@@ -40,6 +41,12 @@ static uint64_t first_trial_share(const job *j) {
     return TUNING_SHARE;
 }
 
+/* Points so short are bound by their launches, so one trial saves nearly all their time. */
+static uint64_t least_ns_to_tune(const tuning *t, const job *j) {
+    bool has_many_peers = t->shared_steps / MANY_POINTS >= max_u64(1, job_own_steps(j));
+    return has_many_peers ? TUNING_LEAST_JOB_NS / 2 : TUNING_LEAST_JOB_NS;
+}
+
 bool tuning_may_try(const tuning *t, const job *j) {
     uint64_t steps = max_u64(tuning_expected_steps(j), t->shared_steps);
     uint64_t plain_ns = total_ns(t->plain_step_ps, steps);
@@ -47,7 +54,7 @@ bool tuning_may_try(const tuning *t, const job *j) {
         return t->halt == HALT_NONE;
     }
     if (t->trial_count == 0) {
-        return plain_ns >= TUNING_LEAST_JOB_NS
+        return plain_ns >= least_ns_to_tune(t, j)
                && total_ns(t->plain_step_ps, FIRST_TRIAL_STEPS)
                       <= max_u64(plain_ns / first_trial_share(j), FIRST_TRIAL_NS);
     }
@@ -87,7 +94,7 @@ bool tuning_is_due(const tuning *t, const engine_job *what) {
     }
     bool is_long = t->forced != FORM_PLAIN
                    || (job_own_steps(what->job) >= FIRST_TRIAL_STEPS
-                       && tuning_shared_guess_ns(t, what) >= TUNING_LEAST_JOB_NS);
+                       && tuning_shared_guess_ns(t, what) >= least_ns_to_tune(t, what->job));
     return t->halt == HALT_NONE && job_own_steps(what->job) > 0 && is_long
            && has_candidates(what, t->forced);
 }

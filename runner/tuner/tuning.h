@@ -3,7 +3,8 @@
  * 1. A form is kept only if its bytes equal those of plain launches in two trials: from the real
  *    first state, and from a disturbed one at the job's last steps.
  * 2. A job that is expected to take less than TUNING_LEAST_JOB_NS is not tuned. A longer one tries
- *    its most promising form. Points of a sweep that share a tuning count as one job.
+ *    its most promising form. Points of a sweep that share a tuning count as one job; if they
+ *    are many, half that time is enough.
  * 3. Further trials take their time from 5% of the job's, and from half of what the best form so
  *    far saves. A longer run of the same job goes on where a shorter one stopped.
  * 4. A run with a time limit gives trials a tenth of what is left of it, and no more. */

@@ -8,9 +8,9 @@
 #define TUNING_SHARE 20
 #define PROMISING_SHARE 4
 /* The steps that the first trial and its references take, and the time they may always have. */
-#define MANY_POINTS 50
 #define FIRST_TRIAL_STEPS 32
 #define FIRST_TRIAL_NS (500 * MILLISECOND_NS)
+#define MANY_POINTS 50
 #define WINDOW_SHARE 10
 /* A compiler takes about this long to start and to build one form. */
 #define LEAST_WINDOW_NS (2 * SECOND_NS)

@@ -155,15 +155,16 @@ def jacobi_waits(bench):
         raise BenchError("build the target `preloads` first")
     env = {"LD_PRELOAD": ":".join(map(str, libraries)), "DISCRETE_CARD": "h100"}
     steps = bench.scaled(10_000)
-    new = jacobi(bench, 1024, steps, JACOBI_SWEEPS, env)
-    old = bench.released(new)
-    new.command += ["--form", "ahead"]
-    waits, our_bytes = count_waits(bench, new, bench.folder / "new")
-    their_waits, their_bytes = count_waits(bench, old, bench.folder / "old")
-    if our_bytes != their_bytes:
-        raise BenchError("the outputs differ from the release's")
-    work = f"Jacobi 1024², a test after each of {steps:,} sweeps, simulated H100, `--form ahead`"
-    yield Row(work, "the release", waits, their_waits, 50, unit="waits")
+    for n in 1024, 512:
+        new = jacobi(bench, n, steps, JACOBI_SWEEPS, env)
+        old = bench.released(new)
+        new.command += ["--form", "ahead"]
+        waits, our_bytes = count_waits(bench, new, bench.folder / f"new-{n}")
+        their_waits, their_bytes = count_waits(bench, old, bench.folder / f"old-{n}")
+        if our_bytes != their_bytes:
+            raise BenchError("the outputs differ from the release's")
+        work = f"Jacobi {n}², a test after each of {steps:,} sweeps, simulated H100, `--form ahead`"
+        yield Row(work, "the release", waits, their_waits, 50, unit="waits")
 
 
 def gradients(bench):

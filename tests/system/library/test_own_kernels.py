@@ -48,7 +48,7 @@ def build(clrunner, opencl):
         if opencl.name == "ptxas":
             for program in programs.having(kernel):
                 stacks = ptxas.assemble(*program)
-                assert {stacks[name] for name in stacks if kernel in name} == {0}, stacks
+                assert {stacks[name] for name in stacks if name.startswith("clr")} == {0}, stacks
         return result
 
     return run

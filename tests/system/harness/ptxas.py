@@ -8,8 +8,8 @@ from .implementations import TOOLS
 
 CLANG = """clang-15 -x cl -cl-std=CL1.2 -O3 -w -S -o - -target nvptx64-nvidia-nvcl -march=sm_80
     -Xclang -mlink-builtin-bitcode -Xclang /usr/lib/clc/nvptx64--nvidiacl.bc"""
-# A built-in function that libclc lacks for this target. Any value will do that the compiler does not
-# know.
+# A built-in function that libclc lacks for this target. Any value will do that the compiler does
+# not know.
 MISSING = """
 __attribute__((overloadable)) size_t get_global_offset(uint axis) {
     uint offset;

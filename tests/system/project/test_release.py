@@ -158,6 +158,7 @@ def check_takes_over(old, new, *options):
 
 
 @pytest.mark.parametrize(("name", "settings"), EXAMPLES)
+@pytest.mark.costly
 def test_an_example_that_the_release_stopped_ends_the_same(old, clrunner, name, settings):
     shutil.copytree(release.SOURCE / "jobs" / name, old.folder, dirs_exist_ok=True)
     check_takes_over(old, clrunner, *(f"--set={setting}" for setting in settings.split()))

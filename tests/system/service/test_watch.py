@@ -208,6 +208,7 @@ def test_watch_refuses_restart_and_a_path_that_is_not_there(clrunner):
 
 
 @pytest.mark.memory
+@pytest.mark.costly
 def test_many_small_jobs_leave_the_supervisor_flat_and_idle(clrunner, slow):
     settled, total = (100, 1000) if slow else (10, 40)
     clrunner.write("inbox/walk.cl", CODE)

@@ -232,23 +232,20 @@ static void write_calls(generator *g, uint32_t n, uint32_t from, uint32_t count)
     }
 }
 
-static void open_row_loop(generator *g) {
-    if (g->has_wide_rows) {
-        generate_wide_pragma(g);
-    }
-    text_add(&g->out, "    for (int clr_x = clr_from; clr_x < clr_to; clr_x++) {\n");
-}
-
 /* Where a subscript is the counter itself, LLVM hands the neighbours' values from turn to turn, and
- * then cannot vectorise the loop. In a grid, the start of the row already keeps it from that. */
-static void open_line_loop(generator *g) {
+ * then cannot vectorise the loop. So a line hides its counter; in a grid, the row's start does. */
+static void open_row_loop(generator *g, bool hides_counter) {
     if (g->has_wide_rows) {
         generate_wide_pragma(g);
     }
-    text_printf(&g->out,
-                "    for (int clr_turn = clr_from; clr_turn < clr_to; clr_turn++) {\n"
-                "        int clr_x = clr_turn%s;\n",
-                plus_zero(g, 0));
+    if (hides_counter) {
+        text_printf(&g->out,
+                    "    for (int clr_turn = clr_from; clr_turn < clr_to; clr_turn++) {\n"
+                    "        int clr_x = clr_turn%s;\n",
+                    plus_zero(g, 0));
+    } else {
+        text_add(&g->out, "    for (int clr_x = clr_from; clr_x < clr_to; clr_x++) {\n");
+    }
 }
 
 static void close_row_loop(generator *g, uint32_t n) {
@@ -267,7 +264,7 @@ static void write_rim_rows(generator *g, uint32_t n, const launch_range *items, 
     }
     if (test.length > 0) {
         text_printf(&g->out, "    if (false%s) {\n", text_string(&test));
-        open_row_loop(g);
+        open_row_loop(g, false);
         close_row_loop(g, n);
         text_add(&g->out, "    return;\n    }\n");
     }
@@ -310,11 +307,7 @@ void generate_row(generator *g, uint32_t n, const launch_range *items, uint32_t 
         write_calls(g, n, 0, edge);
         text_add(&g->out, "    }\n");
     }
-    if (items->rank == 1 && edge > 0) {
-        open_line_loop(g);
-    } else {
-        open_row_loop(g);
-    }
+    open_row_loop(g, items->rank == 1 && edge > 0);
     write_inside_facts(g, length, edge);
     close_row_loop(g, n);
     if (edge > 0) {

@@ -82,8 +82,9 @@ uint32_t generate_computed_input(generator *g, const bound_argument *argument);
 /* clr_row_N, which calls clr_call_N for `width` items. The last piece takes what is left over. */
 void generate_row(generator *g, uint32_t n, const launch_range *items, uint32_t width);
 
-/* Before a loop over items, so that a turn takes whole cache lines. Where many arrays compete for
- * one set of the cache, a line would be gone before its second half is used. */
+/* Before a loop over items, so that a turn takes whole cache lines. Left alone, the compiler would
+ * take half of one, with AVX-512 too; and where many arrays compete for one set of the cache, the
+ * line would be gone before its second half is used. */
 void generate_wide_pragma(generator *g);
 
 /* The kernel's head; a closing brace is due. */

@@ -60,18 +60,18 @@ static const char *obstacle(const form_survey *s, const loop_stage *unused) {
                               unmarked);
 }
 
-/* The compiler then sees what one kernel stores for the next. 0 where that could change a byte, or
- * where it could not vectorise the loop. */
-static uint32_t steps_to_carry(const form_survey *s, uint64_t most_operations) {
-    straight_code code;
-    if (s->largest->range.global[0] < TURN_ITEMS
-        || !folding_goes_by_expression(s->source, s->device)
-        || !folding_is_harmless_once(s->source, form_fused_kernels(s), FOLDING_ACROSS_KERNELS)
-        || !straighten(s->source, form_fused_kernels(s), s->arena, &code)) {
-        return 0;
-    }
+/* The compiler then sees what one kernel stores for the next. False where that could change a byte,
+ * or where it could not vectorise the loop. */
+static bool may_carry(const form_survey *s, straight_code *code) {
+    return s->largest->range.global[0] >= TURN_ITEMS
+           && folding_goes_by_expression(s->source, s->device)
+           && folding_is_harmless_once(s->source, form_fused_kernels(s), FOLDING_ACROSS_KERNELS)
+           && straighten(s->source, form_fused_kernels(s), s->arena, code);
+}
+
+static uint32_t steps_to_carry(const straight_code *code, uint64_t most_operations) {
     uint32_t steps = FORM_MOST_CARRIED;
-    while (steps * code.operations > most_operations && steps > 1) {
+    while (steps * code->operations > most_operations && steps > 1) {
         steps /= 2;
     }
     return steps;
@@ -93,18 +93,18 @@ static bool takes_only_scalars(const form_survey *s) {
 }
 
 static void offer_carrying(const form_survey *s, bool is_large, form_offers *offers) {
+    straight_code code;
+    if (!may_carry(s, &code)) {
+        return;
+    }
     uint64_t width = min_u64(is_large ? 4 * TURN_ITEMS : TURN_ITEMS, s->largest->range.global[0]);
-    form_shape far = {.width = (uint32_t)width,
-                      .carried = steps_to_carry(s, MOST_CARRIED_OPERATIONS),
-                      .local = {1, 1, 1}};
-    if (far.carried > 1 && !device_has_avx512(s->device) && takes_only_scalars(s)) {
-        form_shape near = far;
-        near.carried = steps_to_carry(s, FEW_CARRIED_OPERATIONS);
-        form_offer(offers, RANK_BEST, near);
+    form_shape carrying = {.width = (uint32_t)width, .local = {1, 1, 1}};
+    if (!device_has_avx512(s->device) && takes_only_scalars(s)) {
+        carrying.carried = steps_to_carry(&code, FEW_CARRIED_OPERATIONS);
+        form_offer(offers, RANK_BEST, carrying);
     }
-    if (far.carried > 0) {
-        form_offer(offers, RANK_BEST, far);
-    }
+    carrying.carried = steps_to_carry(&code, MOST_CARRIED_OPERATIONS);
+    form_offer(offers, RANK_BEST, carrying);
 }
 
 static void offer(const form_survey *s, const loop_stage *unused, form_offers *offers) {

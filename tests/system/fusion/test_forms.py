@@ -97,6 +97,7 @@ def each_layout(quick):
 
 def check_layout(clrunner, form, layout, seed, **start):
     """Gives the log of the trials, of which none may differ."""
+    clrunner.env["XDG_CACHE_HOME"] = clrunner.scratch()  # a cached tuning would have no trials
     job = LaidOut(form, layout, seed, small=clrunner.implementation.name == "oclgrind").job()
     clrunner.jobs(job)
     trials = clrunner.run("plan", "jobs.yaml", "--form", form, "--verbose", **start).output

@@ -31,6 +31,8 @@ def pytest_collection_modifyitems(config, items):
 
     is_slow = config.getoption("--slow")
     left_out = [] if is_slow else ["slow"] if config.getoption("--costly") else ["slow", "costly"]
+    if "readers" not in config.getoption("markexpr").split():
+        left_out.append("readers")
 
     def is_wanted(item):
         return not any(map(item.get_closest_marker, left_out)) and (

@@ -21,7 +21,7 @@ _clrunner_examples() {
 _clrunner() {
     local commands="run plan status verify show export check devices selftest init slurm"
     local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-    local word command='' options="--quiet --verbose --help --version"
+    local word command='' options="--events --quiet --verbose --help --version"
     local jobs="--out --budget --device --set --only --config"
     COMPREPLY=()
 
@@ -42,7 +42,7 @@ _clrunner() {
     --parallel) _clrunner_offer -W "auto" ;;
     --form) _clrunner_offer -W "local wrapper group item halo ahead" ;;
     --budget | --set | --only | --max-time | --partition | --time | --grace | --sbatch) ;;
-    --max-array | --points-per-task | --driver-memory | --step) ;;
+    --max-array | --points-per-task | --driver-memory | --step | --events) ;;
     init) [[ $current != -* ]] && _clrunner_offer -W "$(_clrunner_examples)" ;;
     *) false ;;
     esac && return

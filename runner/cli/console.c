@@ -40,6 +40,32 @@ static int write_string(int fd, const char *string) {
     return 0;
 }
 
+/* Escapes keep users' control characters from a terminal. Reals read back exactly, and 0.1 keeps
+ * its short spelling unless a neighbour needs all 17 digits. */
+static const char *dump(json_t *value, arena *a) {
+    char *dumped = json_dumps(value, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+    json_t *again = dumped != NULL ? json_loads(dumped, 0, NULL) : NULL;
+    if (!json_equal(value, again)) {
+        free(dumped);
+        dumped = json_dumps(value, JSON_ENSURE_ASCII);
+    }
+    const char *line = arena_string(a, dumped != NULL ? dumped : "null");
+    free(dumped);
+    json_decref(again);
+    json_decref(value);
+    return line;
+}
+
+void console_event(console *c, json_t *event) {
+    arena scratch = {0};
+    const char *line = arena_printf(&scratch, "%s\n", dump(event, &scratch));
+    if (c->events != 0 && write_string(c->events, line) == EPIPE) {
+        c->events = 0;
+        (void)kill(getpid(), SIGTERM);
+    }
+    arena_free(&scratch);
+}
+
 static void hide_bar(console *c) {
     if (c->shows_bar) {
         (void)write_string(STDERR_FILENO, "\r" ERASE_BELOW);
@@ -85,6 +111,18 @@ static void compose(const console *c, log_level level, const char *message, text
                 colour[0] != '\0' ? "\x1b[m" : "", message + first_line);
 }
 
+static json_t *log_event(log_level level, const char *message, arena *a) {
+    static const char *const levels[] = {[LOG_LEVEL_ERROR] = "error",
+                                         [LOG_LEVEL_WARNING] = "warning",
+                                         [LOG_LEVEL_INFO] = "info",
+                                         [LOG_LEVEL_DETAIL] = "detail"};
+    const char *place = begins_with_place(message)
+                            ? arena_copy(a, message, (size_t)(strstr(message, ": ") - message))
+                            : NULL;
+    return json_pack("{ss ss so so}", "event", "log", "level", levels[level], "place",
+                     json_safe_string(place), "message", json_safe_string(message));
+}
+
 static void say(void *context, log_level level, const char *message) {
     console *c = context;
     if (level > c->most) {
@@ -94,7 +132,9 @@ static void say(void *context, log_level level, const char *message) {
     arena scratch = {0};
     text line = {.arena = &scratch};
     message = encoding_safe_copy(message, SAFE_FOR_TERMINAL, &scratch);
-    if (c->is_journal) {
+    if (c->events != 0) {
+        console_event(c, log_event(level, message, &scratch));
+    } else if (c->is_journal) {
         compose_for_journal(level, message, &line);
     } else {
         compose(c, level, message, &line);
@@ -201,9 +241,24 @@ static void report(console *c, const job_status *running, uint32_t count, arena 
     }
 }
 
+/* A reader that lags misses some, and holds up no run. */
+static void send_progress(console *c, const job_status *running, uint32_t count) {
+    if (poll(&(struct pollfd){.fd = c->events, .events = POLLOUT}, 1, 0) != 1) {
+        return;
+    }
+    json_t *jobs = json_array();
+    for (uint32_t i = 0; i < count; i++) {
+        json_array_append_new(jobs, status_to_json(&running[i]));
+    }
+    console_event(c, json_pack("{ss so so}", "event", "progress", "ended",
+                               json_size(c->ended_count), "running", jobs));
+}
+
 void console_progress(console *c, const job_status *running, uint32_t count) {
     arena scratch = {0};
-    if (count == 0 || c->most < LOG_LEVEL_INFO) {
+    if (c->events != 0) {
+        send_progress(c, running, count);
+    } else if (count == 0 || c->most < LOG_LEVEL_INFO) {
         hide_bar(c);
     } else if (!c->is_terminal) {
         report(c, running, count, &scratch);
@@ -227,15 +282,11 @@ void console_print(console *c, const char *string) {
 }
 
 void console_print_item(console *c, json_t *item) {
-    /* Escapes keep users' control characters from a terminal. */
-    char *dumped = json_dumps(item, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
-    json_decref(item);
     arena scratch = {0};
     const char *before =
         c->item_count++ > 0 ? "," : arena_printf(&scratch, "{\"%s\": [", c->list_key);
-    console_print_exactly(c, arena_printf(&scratch, "%s\n  %s", before, dumped ? dumped : "null"));
+    console_print_exactly(c, arena_printf(&scratch, "%s\n  %s", before, dump(item, &scratch)));
     arena_free(&scratch);
-    free(dumped);
 }
 
 void console_end_list(console *c, exit_status status) {

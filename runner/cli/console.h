@@ -18,6 +18,8 @@ typedef struct {
     int output_errno;       /* of the first result that could not be written */
     const char *list_key;   /* of a result in JSON, {"jobs": [...]}; NULL for any other */
     uint64_t item_count;
+    int events;           /* the descriptor that takes the log and the progress as JSON, or 0 */
+    uint64_t ended_count; /* of jobs */
 } console;
 
 /* Also gives closed standard descriptors a harmless file, so that no result takes their place.
@@ -26,6 +28,10 @@ void console_open(console *c);
 
 /* Shows the running jobs; a count of 0 takes the bar away. */
 void console_progress(console *c, const job_status *running, uint32_t count);
+
+/* A line for --events, if that was given. Takes its reference. With no reader left, this process
+ * gets SIGTERM: the program that drove it has died. */
+void console_event(console *c, json_t *event);
 
 /* Part of the command's result: for people, or as it stands. */
 void console_print(console *c, const char *string);

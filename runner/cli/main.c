@@ -1,9 +1,11 @@
 #include "cli/stored_jobs.h"
 
+#include "base/units.h"
 #include "store/file_names.h"
 #include "store/history/source_folder.h"
 
 #include <locale.h>
+#include <stdio.h>
 
 static const struct {
     exit_status (*run)(const invocation *call);
@@ -23,6 +25,31 @@ static const char *job_file_path(const command_line *line, arena *a) {
     const char *inside = path_join(a, given, "jobs.yaml");
     bool is_results = COMMANDS[line->command].takes_results && stored_jobs_is_job_folder(given);
     return !line->service.watch && !is_results && file_exists(inside) ? inside : given;
+}
+
+/* `-` is standard input, unless a file is called so. Its paths start at the working folder. */
+static bool take_standard_input(invocation *call, error *err) {
+    service_options *service = &call->service;
+    if (service->path == NULL || strcmp(service->path, "-") != 0 || file_exists("-")) {
+        return true;
+    }
+    if (service->watch || call->line->command == COMMAND_SLURM) {
+        return fail(err, ERROR_INPUT, "standard input can be read only once; name a job file");
+    }
+    text all = {.arena = call->arena};
+    char piece[16 * KIB];
+    while (!feof(stdin) && !ferror(stdin) && all.length <= LIMIT_JOB_FILE_BYTES) {
+        text_add_bytes(&all, piece, fread(piece, 1, sizeof piece, stdin));
+    }
+    service->path = "<stdin>";
+    service->overrides.text = text_string(&all);
+    service->overrides.text_bytes = all.length;
+    if (ferror(stdin)) {
+        return fail_errno(err, ERROR_INPUT, "cannot read standard input");
+    }
+    return all.length <= LIMIT_JOB_FILE_BYTES
+           || fail(err, ERROR_INPUT, "standard input is longer than a job file's limit of %s",
+                   format_bytes(LIMIT_JOB_FILE_BYTES).text);
 }
 
 static bool check_not_results(const invocation *call, error *err) {
@@ -54,7 +81,7 @@ static exit_status dispatch(invocation *call) {
     error err;
     if (line->command != COMMAND_INIT
         && !(config_load(line->config_path, call->arena, &call->service.config, &err)
-             && check_not_results(call, &err))) {
+             && take_standard_input(call, &err) && check_not_results(call, &err))) {
         return command_failure(call, &err);
     }
     call->console->list_key = line->json ? HANDLERS[line->command].list_key : NULL;
@@ -75,6 +102,7 @@ static exit_status run(const char *const *words, uint32_t count, console *c, are
         return error_exit_status(&err);
     }
     c->most = line.quiet ? LOG_LEVEL_WARNING : line.verbose ? LOG_LEVEL_DETAIL : LOG_LEVEL_INFO;
+    c->events = (int)line.events;
     invocation call = {.line = &line, .service = line.service, .console = c, .arena = a};
     call.service.log = call.service.overrides.log = &c->log;
     return dispatch(&call);

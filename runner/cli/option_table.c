@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "load/settings.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -83,6 +84,16 @@ static bool take_points(const option_value *v) {
 static bool take_parallel(const option_value *v) {
     *(uint32_t *)v->member = PARALLEL_AUTO;
     return strcmp(v->written, "auto") == 0 || take_up_to(v, LIMIT_PARALLEL, ", or \"auto\"");
+}
+
+static bool take_descriptor(const option_value *v) {
+    if (!take_up_to(v, INT32_MAX, "")) {
+        return false;
+    }
+    int flags = fcntl((int)*(uint32_t *)v->member, F_GETFL);
+    return (flags >= 0 && (flags & O_ACCMODE) != O_RDONLY)
+           || fail(v->err, ERROR_INPUT, "descriptor %s is not open for writing; add %s>FILE",
+                   v->written, v->written);
 }
 
 static bool take_form(const option_value *v) {
@@ -258,6 +269,8 @@ const option_spec OPTIONS[] = {
      .commands = JOBS | DEVICES | SELFTEST, .for_tasks = true},
     {"--json", NULL, "Print the result as JSON", INTO(take_switch, json),
      .commands = RUN | PLAN | STATUS | VERIFY | SHOW | DEVICES | SELFTEST},
+    {"--events", "FD", "Send the log and progress to this descriptor, as JSON",
+     INTO(take_descriptor, events), .commands = ALL},
     {"--quiet", NULL, "Log only warnings and errors", INTO(take_switch, quiet), .commands = ALL,
      .letter = 'q'},
     {"--verbose", NULL, "Log details too, and show all points of a sweep",

@@ -150,7 +150,8 @@ static bool check_command(const command_line *line, error *err) {
         return true;
     }
     suggestion nearest = {.word = line->operands.items[0]};
-    if (strpbrk(nearest.word, "./") != NULL || access(nearest.word, F_OK) == 0) {
+    if (strpbrk(nearest.word, "./") != NULL || strcmp(nearest.word, "-") == 0
+        || access(nearest.word, F_OK) == 0) {
         return true;
     }
     for (command_id command = 0; command < COMMAND_COUNT; command++) {

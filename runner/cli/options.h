@@ -56,6 +56,7 @@ typedef struct {
     service_options service; /* all but its path, configuration, log and progress */
     string_list sets, only;
     const char *config_path;
+    uint32_t events; /* a descriptor, or 0 */
     bool json, quiet, verbose, help, version;
     slurm_options slurm;
     export_options export;

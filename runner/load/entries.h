@@ -15,6 +15,8 @@ typedef struct {
     const char *device;
     uint64_t most_bytes; /* a file that takes more to load is ERROR_REFUSED */
     const logger *log;   /* for warnings; it is not copied, and must outlive the file */
+    const char *text;    /* the file's bytes, where they came from standard input */
+    uint64_t text_bytes;
 } job_overrides;
 
 /* An input that is another job's output, or a `start` from its state. */

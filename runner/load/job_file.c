@@ -206,7 +206,8 @@ bool job_file_parse(const char *path, const void *bytes, size_t length,
 }
 
 bool job_file_load(const char *path, const job_overrides *overrides, job_file **out, error *err) {
-    return job_file_parse(path, NULL, 0, overrides, out, err);
+    overrides = overrides != NULL ? overrides : &(job_overrides){0};
+    return job_file_parse(path, overrides->text, overrides->text_bytes, overrides, out, err);
 }
 
 budget job_file_peek_budget(const char *path, const job_overrides *overrides, arena *a) {

@@ -138,7 +138,7 @@ static void note_end(void *context, const job_status *status) {
 static bool run_job(const void *given, const child_scope *scope, error *err) {
     call c;
     service_options options = begin(&c, given, scope);
-    options.progress = (service_progress){note_progress, note_end, &c};
+    options.progress = (service_progress){.show = note_progress, .ended = note_end, .context = &c};
     exit_status status = service_run(&options);
     child_reply(scope, &c.run, sizeof c.run);
     exit_status ordered = c.order->stop_ns > 0 ? EXIT_STOPPED : EXIT_DONE;

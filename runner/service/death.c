@@ -6,6 +6,8 @@
 #include "base/units.h"
 #include "process/driver_crash.h"
 #include "service/guard.h"
+#include "store/file_names.h"
+#include "store/history/source_folder.h"
 
 /* A wild write may have reached the link too. */
 static const job_stage *known_stage(const running_job *s) {
@@ -89,6 +91,10 @@ bool death_may_be_the_kernels(const running_job *s) {
 static const char *check_command(const prepared *p, arena *a) {
     const service_options *options = p->supervisor->options;
     const job_entry *entry = &p->workload->file->entries[p->entry];
+    if (options->overrides.text != NULL) {
+        const char *kept = path_join(a, p->folder, LAYOUT_SOURCE "/" SOURCE_JOB_FILE);
+        return arena_printf(a, "clrunner check %s", shell_quote(kept, a));
+    }
     text command = {.arena = a};
     text_printf(&command, "clrunner check %s", shell_quote(p->workload->file->path, a));
     if (entry->sweep != NULL) {

@@ -60,6 +60,14 @@ static progress_page *new_page(const workload *w) {
 }
 
 void progress_begin_file(progress *p, const workload *w) {
+    const service_progress *listener = &p->supervisor->options->progress;
+    if (listener->begun != NULL) {
+        uint32_t selected = 0;
+        for (uint32_t i = 0; i < w->file->entry_count; i++) {
+            selected += w->file->entries[i].selected;
+        }
+        listener->begun(listener->context, w->results, selected);
+    }
     if (p->supervisor->options->metrics_path != NULL) {
         progress_forget_file(p, w->file->path);
         *find_page(p, w->file->path) = new_page(w);

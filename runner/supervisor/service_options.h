@@ -15,6 +15,8 @@ typedef struct {
     void (*show)(void *context, const job_status *running, uint32_t count);
     /* Once for each job that was taken up, skipped or refused, as it ends. May be NULL. */
     void (*ended)(void *context, const job_status *status);
+    /* Before those, for each job file: how many of its jobs are selected. May be NULL. */
+    void (*begun)(void *context, const char *results_folder, uint32_t count);
     void *context;
 } service_progress;
 

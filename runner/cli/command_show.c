@@ -43,8 +43,20 @@ static void add_identity(json_t *shown, const claim *c, arena *a) {
     }
 }
 
+/* What only job.json knows of an output. */
+static json_t *meaning_of(const json_t *report, const char *name) {
+    const json_t *written =
+        json_object_get(json_object_get(json_object_get(report, "job"), "outputs"), name);
+    const json_t *meant =
+        json_object_get(json_object_get(json_object_get(report, "meaning"), "outputs"), name);
+    return json_pack("{so so so so}", "every", or_null(json_object_get(written, "every")), "from",
+                     or_null(json_object_get(written, "from")), "axes",
+                     or_null(json_object_get(meant, "axes")), "units",
+                     or_null(json_object_get(meant, "units")));
+}
+
 static void add_outputs(json_t *outputs, const stored_job *one, const claim *c,
-                        const folder_state *stored, arena *a) {
+                        const folder_state *stored, const json_t *report, arena *a) {
     const file *folder = FOLDER_AT(one->folder);
     const output_list *wanted = stored_job_outputs(one, a);
     for (const output_spec *spec = c->outputs; spec < c->outputs + c->output_count; spec++) {
@@ -59,12 +71,17 @@ static void add_outputs(json_t *outputs, const stored_job *one, const claim *c,
             so_far = progress_find(&removed, spec->name);
         }
         /* clang-format off */
-        json_object_set_new(outputs, spec->name, json_pack("{so ss so so}",
+        json_object_set_new(outputs, spec->name, json_pack("{so so sb ss so so}",
             "file", json_safe_string(layout_track(spec, TRACK_DATA).visible.text),
+            "steps_file",
+                json_safe_string(spec->lists_steps ? layout_track(spec, TRACK_STEPS).name.text : NULL),
+            "complex", spec->is_complex,
             "type", scalar_name(spec->scalar),
             "shape", state_shape_to_json(&spec->shape),
             "frames", spec->framed ? json_size(so_far != NULL ? so_far->frames : 0) : json_null()));
         /* clang-format on */
+        json_object_update_new(json_object_get(outputs, spec->name),
+                               meaning_of(report, spec->name));
     }
 }
 
@@ -116,10 +133,10 @@ static void add_start(json_t *shown, const file *folder, const json_t *written) 
 }
 
 /* job.json is for people, and may hold anything. The records' word counts first. */
-static void add_report(json_t *shown, const file *folder, const folder_state *stored) {
+static void add_report(json_t *shown, const file *folder, const json_t *report,
+                       const folder_state *stored) {
     static const char *const keys[] = {"version", "device",  "driver",
                                        "host",    "started", "finished"};
-    json_t *report = json_from_file(folder, LAYOUT_REPORT, REPORT_BYTES);
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         json_t *value = json_object_get(report, keys[i]);
         json_object_set_new(shown, keys[i], or_null(json_is_string(value) ? value : NULL));
@@ -127,7 +144,8 @@ static void add_report(json_t *shown, const file *folder, const folder_state *st
     json_object_update(json_object_get(shown, "params"),
                        json_object_get(json_object_get(report, "job"), "params"));
     add_start(shown, folder, json_object_get(json_object_get(report, "job"), "start"));
-    json_decref(report);
+    json_object_set_new(shown, "time",
+                        or_null(json_object_get(json_object_get(report, "meaning"), "time")));
     if (stored->progress != NULL) {
         json_object_set_new(shown, "version", json_safe_string(stored->progress->source.version));
         if (json_is_null(json_object_get(shown, "device"))) {
@@ -153,16 +171,18 @@ static bool gather(const stored_job *one, const logger *log, json_t **out, error
     /* clang-format on */
     claim c;
     bool ok = stored_job_inspect(one, &a, &stored, err);
-    add_report(shown, folder, &stored);
+    json_t *report = json_from_file(folder, LAYOUT_REPORT, REPORT_BYTES);
+    add_report(shown, folder, report, &stored);
     add_source(shown, folder, log);
     if (stored_jobs_is_job_folder(one->folder) || stored.stage != STORED_NOTHING) {
         bool is_read = claim_read(folder, LAYOUT_CLAIM, &a, &c, err);
         if (is_read) {
             add_identity(shown, &c, &a);
-            add_outputs(json_object_get(shown, "outputs"), one, &c, &stored, &a);
+            add_outputs(json_object_get(shown, "outputs"), one, &c, &stored, report, &a);
         }
         ok = is_read && ok && add_states(shown, folder, &c, &a, err);
     }
+    json_decref(report);
     arena_free(&a);
     return ok;
 }

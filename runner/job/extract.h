@@ -3,12 +3,18 @@
 
 #include "model/element.h"
 
+/* Index i of a view's axis is index first + i * step of this axis of the buffer. */
+typedef struct {
+    int64_t axis, first, step;
+} axis_source;
+
 /* Some of a buffer's scalars, in C order: the one at indices i lies at
  * offset + sum(i[k] * stride[k]). Lanes are an axis like any other. Rank 0 is one scalar. */
 typedef struct {
     shape shape;
     int64_t stride[SHAPE_MAX_AXES];
     int64_t offset;
+    axis_source source[SHAPE_MAX_AXES]; /* not for the axes that are reduced */
 } view;
 
 typedef enum {

@@ -57,6 +57,8 @@ typedef struct {
     const expr *const *formulas; /* INIT: one for each lane */
     job_input input;             /* FILE */
     job_random random;           /* RANDOM */
+    bool is_complex;
+    array_meaning meaning;
 } job_buffer;
 
 static inline bool buffers_have_one_type(const job_buffer *a, const job_buffer *b) {
@@ -166,6 +168,7 @@ typedef struct {
 
     const job_output *outputs;
     uint32_t output_count;
+    time_meaning time;
 
     checkpoint_mode checkpoint;
     uint64_t checkpoint_interval; /* nanoseconds or steps */

@@ -263,6 +263,9 @@ void job_identity_add(const job *j, const source_names *source, arena *a, identi
     }
     for (uint32_t i = 0; i < j->buffer_count; i++) {
         add_part(parts, a, "buffer", j->buffers[i].name, buffer_value(j, &j->buffers[i], a));
+        if (j->buffers[i].is_complex) {
+            add_part(parts, a, "complex buffer", j->buffers[i].name, "true");
+        }
     }
     for (uint32_t i = 0; i < j->stage_count; i++) {
         const char *label = j->stages[i]->label;

@@ -23,6 +23,9 @@ view view_of_buffer(const job_buffer *b, bool with_padding) {
         whole.stride[axis] = (int64_t)stride;
         stride *= max_u64(b->shape.extent[axis], 1);
     }
+    for (uint32_t axis = 0; axis < whole.shape.rank; axis++) {
+        whole.source[axis] = (axis_source){axis, 0, 1};
+    }
     return whole;
 }
 
@@ -48,6 +51,7 @@ bool extract_reduction(const view *of, uint32_t axes, reduce_op op, scalar_type 
     *out = (extract){op, source, result, .kept = {.offset = of->offset}};
     for (uint32_t axis = 0; axis < of->shape.rank; axis++) {
         if ((axes >> axis & 1) == 0) {
+            out->kept.source[out->kept.shape.rank] = of->source[axis];
             add_axis(&out->kept, of->shape.extent[axis], of->stride[axis]);
         } else if (of->shape.extent[axis] != 1) {
             add_merged_axis(&out->along, of->shape.extent[axis], of->stride[axis]);

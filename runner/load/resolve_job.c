@@ -11,7 +11,7 @@ static bool resolve_buffers(resolver *r) {
         ok = resolve_layout(r, i);
     }
     for (uint32_t i = 0; ok && i < r->job->buffer_count; i++) {
-        ok = resolve_contents(r, i);
+        ok = resolve_contents(r, i) && resolve_meaning(r, i);
     }
     return ok;
 }
@@ -31,7 +31,8 @@ static bool resolve_alone(const job_file *jobs, uint32_t entry, const data_probe
                    .names = r.names};
     bool ok = fields_read(map, GROUP_JOB, &r.written, err) && resolve_values(&r)
               && resolve_buffers(&r) && resolve_source(&r) && resolve_stages(&r)
-              && resolve_start(&r) && resolve_outputs(&r) && resolve_settings(&r);
+              && resolve_start(&r) && resolve_outputs(&r) && resolve_time(&r)
+              && resolve_settings(&r);
     arena_free(&code);
     arena_free(&r.passing);
     *out = ok ? r.job : NULL;

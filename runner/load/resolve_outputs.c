@@ -111,6 +111,7 @@ static bool read_frame(resolver *r, const fields *f, job_output *out) {
         }
         spec->scalar = out->how.result;
         spec->shape = out->how.kept.shape;
+        describe_frame(r, out);
     } else if (cut != NULL) {
         return fail_at(r->err, cut->place, "a var is one number, so it cannot be cut or reduced");
     } else {

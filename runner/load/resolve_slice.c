@@ -104,6 +104,7 @@ static bool take_range(resolver *r, const part_list *three, const view *whole, u
         count = (stop - start + (backwards ? 1 : -1)) / step + 1;
         cut->offset += start * whole->stride[axis];
     }
+    cut->source[cut->shape.rank] = (axis_source){whole->source[axis].axis, start, step};
     cut->stride[cut->shape.rank] = whole->stride[axis] * (count > 1 ? step : 1);
     cut->shape.extent[cut->shape.rank++] = (uint64_t)count;
     return true;
@@ -111,6 +112,7 @@ static bool take_range(resolver *r, const part_list *three, const view *whole, u
 
 static void keep_axes(const view *whole, uint32_t *axis, uint32_t count, view *cut) {
     for (; count > 0; count--, (*axis)++) {
+        cut->source[cut->shape.rank] = whole->source[*axis];
         cut->stride[cut->shape.rank] = whole->stride[*axis];
         cut->shape.extent[cut->shape.rank++] = whole->shape.extent[*axis];
     }

@@ -91,6 +91,11 @@ MUST_USE bool resolve_start(resolver *r);
 MUST_USE bool resolve_layout(resolver *r, uint32_t buffer);
 MUST_USE bool resolve_contents(resolver *r, uint32_t buffer);
 
+MUST_USE bool resolve_meaning(resolver *r, uint32_t buffer);
+
+/* For an output of a buffer, whose extract and format are known. */
+void describe_frame(resolver *r, job_output *out);
+
 MUST_USE bool resolve_input(resolver *r, const node *n, job_input *out);
 
 /* What the input holds, with `lanes` above 1 where its last axis is known to be a vector's. */
@@ -99,4 +104,5 @@ MUST_USE bool describe_input(resolver *r, const job_input *input, element_type *
 MUST_USE bool resolve_stages(resolver *r);
 MUST_USE bool resolve_outputs(resolver *r);
 MUST_USE bool resolve_slice(resolver *r, const node *slice, view *cut);
+MUST_USE bool resolve_time(resolver *r);
 MUST_USE bool resolve_settings(resolver *r);

@@ -1,7 +1,7 @@
 /* What an output's files look like: job/ describes it, and store/ writes it. */
 #pragma once
 
-#include "model/element.h"
+#include "model/meaning.h"
 
 #include <string.h>
 
@@ -18,6 +18,8 @@ typedef struct {
     scalar_type scalar;
     shape shape;
     uint64_t frame_bytes;
+    bool is_complex;       /* the last axis, of two, is written as one complex number */
+    array_meaning meaning; /* no record keeps it; its axes are NULL where it is not known */
     bool framed;      /* frames stack on a new first axis; otherwise one array, after `finish` */
     bool lists_steps; /* each frame comes with its step, as with `at`, `when` or `last` */
     uint64_t every; /* 0 where not given. Unless steps are listed, frame k is at from + k * every */

@@ -17,18 +17,20 @@ _Static_assert(sizeof(((format_header *)0)->bytes)
 static format_header header(const output_spec *output, uint64_t frames) {
     format_header h = {.bytes = "\x93NUMPY\x01"};
     char *end = h.bytes + PREFIX_BYTES;
-    uint32_t size_bytes = scalar_bytes(output->scalar);
+    uint32_t size_bytes = scalar_bytes(output->scalar) * (output->is_complex ? 2 : 1);
+    uint32_t rank = output->shape.rank - output->is_complex;
+    char real_letter = output->is_complex ? 'c' : 'f';
     char integer_letter = scalar_is_signed(output->scalar) ? 'i' : 'u';
     end += sprintf(end, "{'descr': '%c%c%" PRIu32 "', 'fortran_order': False, 'shape': (",
                    size_bytes == 1 ? '|' : '<',
-                   scalar_is_real(output->scalar) ? 'f' : integer_letter, size_bytes);
+                   scalar_is_real(output->scalar) ? real_letter : integer_letter, size_bytes);
     int digits = output->framed ? sprintf(end, "%" PRIu64, frames) : 0;
     end += digits;
-    for (uint32_t axis = 0; axis < output->shape.rank; axis++) {
+    for (uint32_t axis = 0; axis < rank; axis++) {
         end += sprintf(end, "%s%" PRIu64, axis > 0 || output->framed ? ", " : "",
                        output->shape.extent[axis]);
     }
-    end += sprintf(end, "%s), }", output->shape.rank + output->framed == 1 ? "," : "");
+    end += sprintf(end, "%s), }", rank + output->framed == 1 ? "," : "");
     size_t used = (size_t)(end - h.bytes);
     size_t spare = output->framed ? (size_t)(COUNT_DIGITS - digits) : 0; /* for a larger count */
     h.size_bytes = round_up(used + spare + 1, ALIGNMENT_BYTES);
@@ -46,7 +48,7 @@ static uint64_t header_frames(const char *bytes) {
 
 const output_format npy_format = {
     .name = "npy",
-    .traits = FORMAT_IS_READABLE,
+    .traits = FORMAT_IS_READABLE | FORMAT_HAS_COMPLEX,
     .header = header,
     .header_frames = header_frames,
 };

@@ -27,6 +27,8 @@ typedef enum {
     FORMAT_KEEPS_PADDING = 1 << 3,
     /* A later job can take it as an input: as an .npy file if it has a header, else as raw. */
     FORMAT_IS_READABLE = 1 << 4,
+    /* It writes the two lanes of a `complex` buffer as one number. */
+    FORMAT_HAS_COMPLEX = 1 << 8,
 } format_trait;
 
 /* Whole scalars of one frame. */

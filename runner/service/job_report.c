@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "host/host_name.h"
 #include "job/job_json.h"
+#include "job/meaning_json.h"
 #include "store/file_names.h"
 #include "store/form_difference.h"
 
@@ -46,7 +47,7 @@ bool report_write(const prepared *p, const folder_lock *lock, const job_status *
     json_int_t peak_bytes = json_integer_value(json_object_get(earlier, "peak_memory_bytes"));
     double seconds = json_number_value(json_object_get(earlier, "run_seconds"));
     /* clang-format off */
-    json_t *report = json_pack("{so ss so so ss so so so so ss ss so so so so so sf so so so}",
+    json_t *report = json_pack("{so ss so so ss so so so so ss ss so so so so so sf so so so so}",
         "name", json_safe_string(p->job->name),
         "state", job_state_name(status->state),
         "step", json_size(status->step),
@@ -67,6 +68,7 @@ bool report_write(const prepared *p, const folder_lock *lock, const job_status *
         "run_seconds", seconds + (double)run_ns / (double)SECOND_NS,
         "form_differed", difference_to_json(folder, status),
         "job", job_to_json(p->job),
+        "meaning", job_meaning_to_json(p->job),
         "identity_parts", identity_to_json(&p->identity));
     /* clang-format on */
     json_decref(earlier);

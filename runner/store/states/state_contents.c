@@ -57,6 +57,11 @@ static bool add_part(const identity_part *part, arena *a, state_contents *out) {
         uint32_t id = (uint32_t)strtoul(stage + strlen(before_stage), NULL, 10) - 1;
         *ARENA_PUSH(a, out->reads, out->read_count) = (state_read){name, id, 0};
     }
+    name = identity_part_subject(part, "complex buffer", a);
+    for (uint32_t i = 0; name != NULL && i < out->buffer_count; i++) {
+        out->buffers[i].is_complex |=
+            out->buffers[i].type.lanes == 2 && strcmp(out->buffers[i].name, name) == 0;
+    }
     name = identity_part_subject(part, "buffer", a);
     return name == NULL || add_buffer(name, part->value, a, out);
 }

@@ -19,6 +19,7 @@ typedef struct {
     const char *name;
     element_type type;
     shape shape;
+    bool is_complex;
     uint64_t bytes;        /* as on the device, where a three-vector has four lanes */
     uint64_t offset_bytes; /* from the first buffer's first byte */
 } state_buffer;

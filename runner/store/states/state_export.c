@@ -188,7 +188,7 @@ static bool check_not_interrupted(const exporter *x, error *err) {
 }
 
 static format_header header_of(const state_buffer *b) {
-    output_spec array = {.scalar = b->type.scalar, .shape = b->shape};
+    output_spec array = {.scalar = b->type.scalar, .shape = b->shape, .is_complex = b->is_complex};
     if (b->type.lanes > 1) {
         array.shape.extent[array.shape.rank++] = b->type.lanes;
     }

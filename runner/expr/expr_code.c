@@ -30,8 +30,12 @@ typedef struct {
 static bool read_element(const expr_buffer *buffer, const expr_scope *scope, large_elements *large,
                          number *indices, error *err) {
     uint64_t position = 0;
-    if (!expr_buffer_locate(buffer, indices, &position, err)
-        || !scope->read_scalar(scope->context, buffer->index, position, indices, err)) {
+    if (!expr_buffer_locate(buffer, indices, &position, err)) {
+        return false;
+    }
+    if (buffer->values != NULL) {
+        *indices = expr_buffer_value(buffer, position);
+    } else if (!scope->read_scalar(scope->context, buffer->index, position, indices, err)) {
         return false;
     }
     large->were_read |= indices->is_large;

@@ -14,7 +14,9 @@ typedef struct {
     const char *name;
     uint32_t index;
     shape shape;
-    shape stored; /* the same in memory, where a three-vector has four lanes */
+    shape stored;       /* the same in memory, where a three-vector has four lanes */
+    const void *values; /* its elements, where they are read from the job file; or NULL */
+    scalar_type scalar;
 } expr_buffer;
 
 typedef enum {
@@ -66,6 +68,12 @@ struct expr {
 /* Runs any whole operand's code. */
 MUST_USE bool expr_run(const instruction *code, uint32_t length, const expr_scope *scope,
                        number *out, error *err);
+
+/* The scalar at a position of a buffer that has `values`. */
+static inline number expr_buffer_value(const expr_buffer *buffer, uint64_t position) {
+    return scalar_load(buffer->scalar,
+                       (const char *)buffer->values + position * scalar_bytes(buffer->scalar));
+}
 
 /* The scalar's position in the buffer; a negative index counts from the end. */
 MUST_USE bool expr_buffer_locate(const expr_buffer *buffer, const number *indices, uint64_t *out,

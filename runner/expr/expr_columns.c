@@ -5,6 +5,8 @@
 
 #include "expr/expr_code.h"
 
+#include <string.h>
+
 #define MOST_COLUMNS 20
 
 typedef struct {
@@ -42,6 +44,30 @@ static void make_indices(const machine *m, uint32_t axis, column *out) {
             index = index + 1 == extent ? 0 : index + 1;
         }
     }
+}
+
+/* Replaces the columns of indices with the buffer's values there. */
+static bool look_up(const expr_buffer *buffer, column *indices, uint32_t count) {
+    int64_t found[COLUMN_LENGTH];
+    error met_again;
+    for (uint32_t i = 0; i < count; i++) {
+        number at[SHAPE_MAX_AXES];
+        for (uint32_t axis = 0; axis < buffer->shape.rank; axis++) {
+            at[axis] = column_get(&indices[axis], i);
+        }
+        uint64_t position = 0;
+        if (!expr_buffer_locate(buffer, at, &position, &met_again)) {
+            return false;
+        }
+        number value = expr_buffer_value(buffer, position);
+        if (value.is_large) {
+            return false;
+        }
+        found[i] = value.integer;
+    }
+    indices->kind = scalar_is_real(buffer->scalar) ? COLUMN_REALS : COLUMN_INTEGERS;
+    memcpy(indices->integers, found, count * sizeof *found);
+    return true;
 }
 
 static bool run(machine *m, stretch code, const column_part *elements, column *top);
@@ -127,6 +153,10 @@ static bool run(machine *m, stretch code, const column_part *elements, column *t
                 column_gather(top, top, elements);
             }
             top++;
+            break;
+        case READ_ELEMENT:
+            top -= at->buffer->shape.rank;
+            ok = look_up(at->buffer, top++, elements->count);
             break;
         case APPLY:
             top -= at->operation->arity;

@@ -137,9 +137,17 @@ static bool find_symbol(parser *p, const char *name, expr_symbol *out) {
     return out->is_known || refuse_name(p, name);
 }
 
-static bool check_allowed(parser *p, const char *name, opcode code) {
-    if ((use_of(code) & ~p->symbols->allowed) == 0) {
+static bool check_allowed(parser *p, const char *name, const expr_symbol *symbol) {
+    opcode code = symbol->push.opcode;
+    if ((use_of(code) & ~p->symbols->allowed) == 0 || symbol->values != NULL) {
         return true;
+    }
+    if (code == READ_ELEMENT && (p->symbols->allowed & EXPR_USES_INDEX) != 0) {
+        return fail(
+            p->err, ERROR_INPUT,
+            "\"init\" reads only buffers that have \"values\", and \"%s\" has none; give it "
+            "some, or compute this in a kernel under \"setup\"",
+            name);
     }
     return fail(p->err, ERROR_INPUT,
                 "%s\"%s\" changes as the job runs, but this value must be known before it starts",
@@ -164,8 +172,12 @@ static void remember_name(parser *p, const char *name, instruction push) {
 
 static const expr_buffer *indexed_buffer(parser *p, const char *name, const expr_symbol *symbol) {
     expr_buffer *buffer = ARENA_NEW(p->arena, expr_buffer);
-    *buffer = (expr_buffer){arena_string(p->arena, name), symbol->push.argument, symbol->shape,
-                            symbol->shape};
+    *buffer = (expr_buffer){arena_string(p->arena, name),
+                            symbol->push.argument,
+                            symbol->shape,
+                            symbol->shape,
+                            symbol->values,
+                            symbol->type.scalar};
     if (symbol->type.lanes > 1 || buffer->shape.rank == 0) {
         buffer->shape.extent[buffer->shape.rank++] = symbol->type.lanes;
         buffer->stored.extent[buffer->stored.rank++] = element_stored_lanes(symbol->type);
@@ -297,7 +309,7 @@ static bool parse_call(parser *p, const char *name, operand *out) {
 
 static bool parse_symbol(parser *p, const char *name, operand *out) {
     expr_symbol symbol;
-    if (!find_symbol(p, name, &symbol) || !check_allowed(p, name, symbol.push.opcode)) {
+    if (!find_symbol(p, name, &symbol) || !check_allowed(p, name, &symbol)) {
         return false;
     }
     if (symbol.push.opcode == READ_ELEMENT) {

@@ -13,6 +13,7 @@ typedef struct {
     instruction push;  /* READ_ELEMENT stands for a buffer, with its index as the argument */
     element_type type; /* a buffer's */
     shape shape;
+    const void *values; /* its elements, if these are to be read in place of the device's */
 } expr_symbol;
 
 /* Warns of each place once, however often what stands there is compiled. */

@@ -10,8 +10,12 @@ static bool resolve_buffers(resolver *r) {
     for (uint32_t i = 0; ok && i < r->job->buffer_count; i++) {
         ok = resolve_layout(r, i);
     }
-    for (uint32_t i = 0; ok && i < r->job->buffer_count; i++) {
-        ok = resolve_contents(r, i) && resolve_meaning(r, i);
+    /* Formulas come last, since they may read the values of any other buffer. */
+    for (int formulas = 0; formulas < 2; formulas++) {
+        for (uint32_t i = 0; ok && i < r->job->buffer_count; i++) {
+            const node *init = node_find(node_value(r->written.at[KEY_BUFFERS], i), "init");
+            ok = (init != NULL) != formulas || (resolve_contents(r, i) && resolve_meaning(r, i));
+        }
     }
     return ok;
 }

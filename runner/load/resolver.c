@@ -68,6 +68,9 @@ static bool use_buffer(resolver *r, uint32_t index, expr_symbol *out) {
     out->is_swept = r->buffer_states[index].is_swept;
     out->type = r->buffers[index].type;
     out->shape = r->buffers[index].shape;
+    if (r->indexed != NULL && r->buffers[index].start == START_VALUES) {
+        out->values = r->buffers[index].data;
+    }
     return true;
 }
 

@@ -79,6 +79,16 @@ static bool holds_word(const node *n, const char *word) {
     return holds;
 }
 
+static bool labels_hold_word(const node *map, const char *word) {
+    const node *buffers = node_find(map, "buffers");
+    bool holds = holds_word(node_find(map, "time"), word);
+    for (uint32_t i = 0; i < node_count(buffers); i++) {
+        holds = holds || holds_word(node_find(node_value(buffers, i), "spacing"), word)
+                || holds_word(node_find(node_value(buffers, i), "origin"), word);
+    }
+    return holds;
+}
+
 /* For a job whose `steps` is set. A param that only `steps` read is no part of the identity, and
  * left unread it would become one. So it goes, or if it must stay, `steps` goes on reading it. */
 static const node *settle_step_params(const node *map, const job *j, const program_source *source,
@@ -96,7 +106,8 @@ static const node *settle_step_params(const node *map, const job *j, const progr
     bool must_stay = false;
     for (const job_value *param = j->params; param < j->params + j->param_count; param++) {
         if (!mentions(&parts, arena_printf(a, "param \"%s\"", param->name))) {
-            must_stay = must_stay || holds_word(node_find(map, "checkpoint"), param->name)
+            must_stay = must_stay || labels_hold_word(map, param->name)
+                        || holds_word(node_find(map, "checkpoint"), param->name)
                         || holds_word(node_find(map, "sweep"), param->name);
             params = node_with(params, param->name, NULL, a);
             text_printf(&steps, " + 0 * floor(%s)", param->name);

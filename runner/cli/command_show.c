@@ -11,7 +11,6 @@
 
 #include <string.h>
 
-#define REPORT_BYTES (256 * MIB)
 #define MOST_STEPS_SHOWN 20
 
 static json_t *or_null(json_t *value) {
@@ -171,7 +170,7 @@ static bool gather(const stored_job *one, const logger *log, json_t **out, error
     /* clang-format on */
     claim c;
     bool ok = stored_job_inspect(one, &a, &stored, err);
-    json_t *report = json_from_file(folder, LAYOUT_REPORT, REPORT_BYTES);
+    json_t *report = json_from_file(folder, LAYOUT_REPORT, LAYOUT_REPORT_BYTES);
     add_report(shown, folder, report, &stored);
     add_source(shown, folder, log);
     if (stored_jobs_is_job_folder(one->folder) || stored.stage != STORED_NOTHING) {

@@ -2,6 +2,7 @@
 #include "engine/state.h"
 
 #include "fusion/steering/course.h"
+#include "store/view/view_file.h"
 
 data_request engine_input_request(const job_input *input, const char *path,
                                   const job_buffer *buffer) {
@@ -16,9 +17,10 @@ data_request engine_input_request(const job_input *input, const char *path,
 void engine_plan(plan_request *request, arena *a, plan *out) {
     const job *j = request->job;
     uint64_t *disk_bytes = ARENA_ARRAY(a, uint64_t, j->output_count);
+    uint64_t *frames = ARENA_ARRAY(a, uint64_t, j->output_count);
     for (uint32_t i = 0; i < j->output_count; i++) {
-        disk_bytes[i] = results_output_disk_bytes(&j->outputs[i].spec,
-                                                  output_frame_bound(&j->outputs[i], j->steps));
+        frames[i] = output_frame_bound(&j->outputs[i], j->steps);
+        disk_bytes[i] = results_output_disk_bytes(&j->outputs[i].spec, frames[i]);
     }
     request->needs = (plan_needs){
         .workspace_bytes = builtins_workspace_bytes(j),
@@ -27,6 +29,7 @@ void engine_plan(plan_request *request, arena *a, plan *out) {
         .reader_bytes = DATA_READER_BYTES,
         .checkpoint_disk_bytes =
             results_checkpoint_disk_bytes(checkpoint_state_bytes(j), j->output_count),
+        .view_disk_bytes = view_file_disk_bytes(job_output_specs(j, a), frames),
         .output_disk_bytes = disk_bytes,
     };
     plan_make(request, a, out);

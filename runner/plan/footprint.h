@@ -50,6 +50,7 @@ typedef struct {
     uint64_t writer_bytes;
     uint64_t reader_bytes; /* for each file that is open */
     uint64_t checkpoint_disk_bytes;
+    uint64_t view_disk_bytes;
     const uint64_t *output_disk_bytes; /* by output */
 } plan_needs;
 
@@ -114,6 +115,7 @@ typedef struct {
     uint64_t ram_bytes; /* the part of the total that is in the machine's RAM */
     uint64_t disk_bytes;
     uint64_t sure_disk_bytes; /* without frames that `when` or `stop` may spare */
+    bool omits_view;          /* there are grids, and no room for view.xmf2 */
     bool keeps_failed_state;  /* there is room for the state at which a `require` fails */
     uint64_t supervisor_bytes;
     uint64_t context_bytes; /* the driver's own on a GPU; 0 before the build */

@@ -229,20 +229,19 @@ static void add_checkpoints(lister *l, bool may_stop) {
         capped_add(l->plan->sure_disk_bytes, capped_mul((unsure ? 2 : kept) + 1, each_bytes));
 }
 
-/* A job that wants no checkpoints is not refused for the sake of this one. */
-static void add_failed_state(lister *l) {
-    uint64_t bytes = l->request->needs.checkpoint_disk_bytes;
-    bool fits = has_require(l->job);
+/* No job is refused for the sake of a file that it did not ask for. */
+static bool add_if_room(lister *l, const char *name, uint64_t bytes, const char *note) {
+    bool fits = true;
     for (uint32_t i = 0; i < l->request->limit_count; i++) {
         const plan_limit *limit = &l->request->limits[i];
         fits = fits
                && (limit->scope != SCOPE_DISK || limit->passing
                    || capped_add(l->sums[WHERE_DISK], bytes) <= limit->bytes);
     }
-    l->plan->keeps_failed_state = fits;
     if (fits) {
-        add(l, WHERE_DISK, "failed state", bytes, "only if a `require` fails");
+        add(l, WHERE_DISK, name, bytes, note);
     }
+    return fits;
 }
 
 static void add_disk(lister *l) {
@@ -252,9 +251,14 @@ static void add_disk(lister *l) {
     }
     if (l->job->checkpoint != CHECKPOINT_OFF) {
         add_checkpoints(l, may_stop);
-    } else {
-        add_failed_state(l);
+    } else if (has_require(l->job)) {
+        l->plan->keeps_failed_state =
+            add_if_room(l, "failed state", l->request->needs.checkpoint_disk_bytes,
+                        "only if a `require` fails");
     }
+    l->plan->omits_view = l->request->needs.view_disk_bytes > 0
+                          && !add_if_room(l, "view.xmf2", l->request->needs.view_disk_bytes,
+                                          "for ParaView, and the one being written");
 }
 
 void items_list(const plan_request *request, uint32_t shrink, arena *a, plan *p) {

@@ -1,15 +1,16 @@
 #include "service/job_report.h"
 
+#include "admit/kept_source.h"
 #include "base/json.h"
 #include "host/host_name.h"
 #include "job/job_json.h"
 #include "job/meaning_json.h"
 #include "store/file_names.h"
 #include "store/form_difference.h"
+#include "store/history/source_folder.h"
+#include "store/view/view_file.h"
 
 #include <time.h>
-
-#define REPORT_BYTES (256 * MIB)
 
 static json_t *time_now(void) {
     char written[32] = "";
@@ -34,6 +35,26 @@ static json_t *difference_to_json(const file *folder, const job_status *status) 
                                                : json_null();
 }
 
+/* False if the disk's budget has no room for it. */
+static json_t *view_to_json(const file *folder, bool is_omitted) {
+    return is_omitted                              ? json_false()
+           : view_file_state(folder) == VIEW_SOUND ? json_string(LAYOUT_VIEW)
+                                                   : json_null();
+}
+
+static view_subject view_of(const job *j, bool is_omitted, arena *a) {
+    return is_omitted ? (view_subject){0} : (view_subject){job_output_specs(j, a), j->time};
+}
+
+bool report_update_view(const prepared *p, const folder_lock *lock, file_durability durability,
+                        error *err) {
+    arena a = {0};
+    view_subject subject = view_of(p->job, p->plan.omits_view, &a);
+    bool ok = lock_check(lock, err) && view_file_update(&lock->folder, &subject, durability, err);
+    arena_free(&a);
+    return ok;
+}
+
 bool report_write(const prepared *p, const folder_lock *lock, const job_status *status,
                   uint64_t run_ns, error *err) {
     if (!lock_check(lock, err)) {
@@ -42,12 +63,13 @@ bool report_write(const prepared *p, const folder_lock *lock, const job_status *
     const file *folder = &lock->folder;
     bool begins = status->state == STATE_RUNNING && p->stored.stage == STORED_NOTHING;
     json_t *earlier =
-        begins ? NULL : json_from_file(folder, LAYOUT_REPORT, REPORT_BYTES); /* may be anything */
+        begins ? NULL
+               : json_from_file(folder, LAYOUT_REPORT, LAYOUT_REPORT_BYTES); /* may be anything */
     json_t *started = json_object_get(earlier, "started");
     json_int_t peak_bytes = json_integer_value(json_object_get(earlier, "peak_memory_bytes"));
     double seconds = json_number_value(json_object_get(earlier, "run_seconds"));
     /* clang-format off */
-    json_t *report = json_pack("{so ss so so ss so so so so ss ss so so so so so sf so so so so}",
+    json_t *report = json_pack("{so ss so so ss so so so so ss ss so so so so so sf so so so so so}",
         "name", json_safe_string(p->job->name),
         "state", job_state_name(status->state),
         "step", json_size(status->step),
@@ -69,9 +91,53 @@ bool report_write(const prepared *p, const folder_lock *lock, const job_status *
         "form_differed", difference_to_json(folder, status),
         "job", job_to_json(p->job),
         "meaning", job_meaning_to_json(p->job),
+        "view", view_to_json(folder, p->plan.omits_view),
         "identity_parts", identity_to_json(&p->identity));
     /* clang-format on */
     json_decref(earlier);
     return json_to_file(folder, LAYOUT_REPORT, report, JSON_INDENT(2),
                         begins ? FILE_QUICK : FILE_DURABLE, err);
+}
+
+static bool relabel(const prepared *p, const folder_lock *lock, const view_subject *subject,
+                    json_t *report, json_t *meaning, error *err) {
+    const file *folder = &lock->folder;
+    bool is_new = !json_equal(json_object_get(report, "meaning"), meaning);
+    if (!view_file_update(folder, subject, FILE_DURABLE, err)
+        || (is_new && source_folder_exists(folder) && !kept_source_write(p, lock, err))) {
+        return false;
+    }
+    return json_object_set(report, "meaning", meaning) != 0
+           || json_object_set_new(
+                  report, "view",
+                  view_to_json(folder, json_is_false(json_object_get(report, "view"))))
+                  != 0
+           || json_to_file(folder, LAYOUT_REPORT, json_incref(report), JSON_INDENT(2), FILE_DURABLE,
+                           err);
+}
+
+void report_mend(const prepared *p) {
+    const file *folder = FOLDER_AT(p->folder);
+    arena a = {0};
+    json_t *report = json_from_file(folder, LAYOUT_REPORT, LAYOUT_REPORT_BYTES);
+    json_t *meaning = job_meaning_to_json(p->job);
+    view_subject subject = view_of(p->job, json_is_false(json_object_get(report, "view")), &a);
+    bool is_current =
+        (!json_is_object(report) || json_equal(json_object_get(report, "meaning"), meaning))
+        && view_file_is_current(folder, &subject);
+    folder_lock lock = {0};
+    folder_state now;
+    error err;
+    bool ok = !p->identified || is_current
+              || (lock_take(p->folder, &lock, &(lock_holder){0}, &err)
+                  && folder_inspect_in(&lock.folder, &a, &now, &err)
+                  && (!digest_equal(now.identity, p->stored.identity) || now.step != p->stored.step
+                      || relabel(p, &lock, &subject, report, meaning, &err)));
+    if (!ok) {
+        log_detail(p->supervisor->log, "%s: %s", p->subject, err.message);
+    }
+    lock_release(&lock);
+    json_decref(meaning);
+    json_decref(report);
+    arena_free(&a);
 }

@@ -4,6 +4,7 @@
 #include "admit/kept_source.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "service/job_report.h"
 
 #define TROUBLES_LOGGED 3
 #define SUMMARY_WAIT_AT_STOP_NS SECOND_NS
@@ -53,6 +54,7 @@ static job_status status_at_rest(const prepared *p) {
 
 void queue_settle_done(queue *q, const prepared *p) {
     kept_source_mend(p);
+    report_mend(p);
     bool tallied = is_tallied(q, p->entry);
     q->done_count += tallied;
     log_say(q->workload->supervisor->log, tallied ? LOG_LEVEL_DETAIL : LOG_LEVEL_INFO,

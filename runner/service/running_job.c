@@ -11,6 +11,7 @@
 #include "supervisor/device_list.h"
 
 #define SAMPLE_NS (100 * MILLISECOND_NS)
+#define VIEW_INTERVAL_NS (2 * SECOND_NS)
 #define FIRST_BACK_OFF_NS (250 * MILLISECOND_NS)
 
 static supervisor *supervisor_of(const running_job *s) {
@@ -32,6 +33,18 @@ static void write_status(running_job *s) {
                 "%s: its status is not recorded: %s", s->job->subject, err.message);
     }
     s->status_due_ns = clock_now_ns() + STATUS_INTERVAL_NS;
+}
+
+/* It takes at most a hundredth of the time. */
+static void update_view(running_job *s, file_durability durability) {
+    uint64_t began_ns = clock_now_ns();
+    error err;
+    if (!report_update_view(s->job, &s->lock, durability, &err)) {
+        log_say(supervisor_of(s)->log,
+                durability == FILE_DURABLE ? LOG_LEVEL_WARNING : LOG_LEVEL_DETAIL,
+                "%s: its view is not written: %s", s->job->subject, err.message);
+    }
+    s->view_due_ns = began_ns + max_u64(VIEW_INTERVAL_NS, 100 * (clock_now_ns() - began_ns));
 }
 
 static void write_report(running_job *s, uint64_t run_ns) {
@@ -119,6 +132,7 @@ bool running_job_open(queue *q, prepared *p, uint64_t growth_bytes, running_job 
         return opened || fail_within(err, "%s", p->subject);
     }
     s->status_due_ns = s->has_recorded ? 0 : s->began_ns + STATUS_INTERVAL_NS;
+    s->view_due_ns = p->stored.stage == STORED_NOTHING ? s->began_ns + VIEW_INTERVAL_NS : 0;
     s->leader = leader;
     if (leader != NULL) {
         leader->follower = s;
@@ -141,6 +155,7 @@ static void end(running_job *s, job_state state, exit_status outcome) {
     s->status.memory_bytes = s->status.gpu_memory_bytes = s->status.left_ns = 0;
     s->status.steps_per_second = 0;
     if (s->has_recorded || (outcome != EXIT_BAD_INPUT && !s->goes_back)) {
+        update_view(s, state == STATE_DONE ? FILE_DURABLE : FILE_QUICK);
         write_report(s, clock_now_ns() - s->began_ns);
         write_status(s);
     }
@@ -475,6 +490,10 @@ uint64_t running_job_tend(running_job *s, uint64_t now_ns) {
     if (!s->has_recorded && s->worker != NULL && s->worker->process.link->phase != PHASE_STARTING) {
         write_report(s, 0);
         s->status_due_ns = 0;
+    }
+    if (now_ns >= s->view_due_ns && s->worker != NULL
+        && s->worker->process.link->phase != PHASE_STARTING && !must_stop(s)) {
+        update_view(s, FILE_QUICK);
     }
     if (now_ns >= s->status_due_ns) {
         write_status(s);

@@ -49,6 +49,7 @@ typedef struct running_job {
     job_status status;
     status_meter meter;
     uint64_t status_due_ns;
+    uint64_t view_due_ns;
     uint64_t began_ns;
     uint64_t first_step;
 

@@ -7,6 +7,7 @@
 #include <limits.h>
 
 #define LAYOUT_REPORT "job.json"
+#define LAYOUT_REPORT_BYTES (256 * MIB) /* the most that is read */
 #define LAYOUT_HIDDEN ".clrunner"
 #define LAYOUT_LOCK LAYOUT_HIDDEN "/lock"
 #define LAYOUT_STATUS LAYOUT_HIDDEN "/status.json"

@@ -11,6 +11,7 @@
 #include "store/history/changed_outputs.h"
 #include "store/history/source_folder.h"
 #include "store/series.h"
+#include "store/view/view_file.h"
 
 #include <errno.h>
 #include <string.h>
@@ -340,8 +341,8 @@ static bool begin_discarding(const file *folder, error *err) {
 static bool discard(const ownership *o, error *err) {
     const file *folder = o->folder;
     return (o->is_discarding || begin_discarding(folder, err))
-           && file_sync_folder_in(folder, LAYOUT_HIDDEN, err) && remove_outputs(o, err)
-           && remove_unless_folder(folder, LAYOUT_REPORT, err)
+           && file_sync_folder_in(folder, LAYOUT_HIDDEN, err) && view_file_remove(folder, err)
+           && remove_outputs(o, err) && remove_unless_folder(folder, LAYOUT_REPORT, err)
            && file_sync_folder_in(folder, ".", err) && remove_hidden(folder, err)
            && file_sync_folder_in(folder, LAYOUT_HIDDEN, err)
            && file_remove_in(folder, LAYOUT_DISCARDING, err)

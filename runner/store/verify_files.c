@@ -1,6 +1,7 @@
 /* Reads every byte that a job stored, and holds it against its checksum. */
 #include "store/folder.h"
 
+#include "base/json.h"
 #include "base/units.h"
 #include "store/checkpoint_files.h"
 #include "store/claim.h"
@@ -8,6 +9,7 @@
 #include "store/history/source_folder.h"
 #include "store/series.h"
 #include "store/stored_file.h"
+#include "store/view/view_file.h"
 
 #include <string.h>
 
@@ -147,6 +149,23 @@ static bool verify_source(verifier *v, error *err) {
     return count(v, false, false, 0, err);
 }
 
+/* Likewise. It is synced before the job.json that says "done" and names it. */
+static bool verify_view(verifier *v, error *err) {
+    json_t *report =
+        v->is_done ? json_from_file(v->folder, LAYOUT_REPORT, LAYOUT_REPORT_BYTES) : NULL;
+    bool is_due = json_is_string(json_object_get(report, "view"))
+                  && json_is_string(json_object_get(report, "finished"));
+    json_decref(report);
+    view_state state = is_due ? view_file_state(v->folder) : VIEW_SOUND;
+    if (state == VIEW_SOUND || state == VIEW_FOREIGN || lock_test(v->folder->path).is_held) {
+        return true;
+    }
+    error_set(err, ERROR_INPUT, "%s is %s; the next run of the job writes it again",
+              file_path_in(v->folder, LAYOUT_VIEW).text,
+              state == VIEW_ABSENT ? "missing" : "damaged");
+    return count(v, false, false, 0, err);
+}
+
 bool folder_verify(const char *folder, const output_list *wanted, const logger *log,
                    verify_report *report, error *err) {
     *report = (verify_report){0};
@@ -166,7 +185,7 @@ bool folder_verify(const char *folder, const output_list *wanted, const logger *
         ok = progress_find(&newest, stored.outputs[i].name) != NULL
              || verify_removed(v, &stored.outputs[i], &a, err);
     }
-    ok = ok && verify_failed_state(&v, &a, err) && verify_source(&v, err);
+    ok = ok && verify_failed_state(&v, &a, err) && verify_source(&v, err) && verify_view(&v, err);
     arena_free(&a);
     return ok;
 }

@@ -34,7 +34,7 @@ CHANGED = {name: output for name, output in JOB["outputs"].items() if name != "t
     "once": {"buffer": "u", "reduce": "max"},
 }
 # What the supervisor keeps for people to look at. A run goes on without it.
-REMARKS = ("status", "job.json", "lock")
+REMARKS = ("status", "job.json", "lock", "view.")
 
 
 class Trial:
@@ -154,7 +154,9 @@ def check_failure(result, calls, what):
         is_tidying = call.name in ("mkdir", "remove")
         is_remark = any(word in call.path for word in REMARKS)
         is_remark |= "warning" in result.stderr and is_copying(calls[: failed[0] + 1])
-        is_report = call.path == "results/j" and "job.json" in calls[failed[0] - 1].path
+        is_report = call.path == "results/j" and any(
+            word in calls[failed[0] - 1].path for word in ("job.json", "view.")
+        )
         assert is_tidying or is_remark or is_report, what
     if call.name == "sync" and call.path.endswith((".npy", ".part", ".csv", ".png")):
         assert not [c for c in later if c.name == "sync" and c.path == call.path], "tried again"

@@ -30,7 +30,7 @@ static void add_job(needed_files *needed, prepared *p) {
     const program_source_files *files =
         prepare_source(p, &ignored) ? p->source->source.files : NULL;
     for (uint32_t i = 0; files != NULL && i < files->count; i++) {
-        add(needed, p, files->files[i]->path);
+        add(needed, p, files->files[i]->is_built_in ? NULL : files->files[i]->path);
     }
 }
 

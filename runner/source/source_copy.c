@@ -13,7 +13,7 @@ typedef struct {
     const copied_files *others;
     arena *arena;
     const char *base, *prefix; /* what lies in the one folder goes to the other */
-    const char **names;        /* by file; NULL for `code` */
+    const char **names;        /* by file; NULL for `code` and a built-in header */
     name_table own;
     copied_source out;
 } placing;
@@ -41,12 +41,16 @@ static bool is_code(const placing *p, const source_file *f) {
     return p->job->source_count > 0 && p->job->sources[0].code != NULL && f == p->files->roots[0];
 }
 
+static bool is_copied(const placing *p, const source_file *f) {
+    return !is_code(p, f) && !f->is_built_in;
+}
+
 /* Places ------------------------------------------------------------------------------------- */
 
 static const char *common_folder(const placing *p) {
     const char *base = NULL;
     for (uint32_t i = 0; i < p->files->count; i++) {
-        if (!is_code(p, p->files->files[i])) {
+        if (is_copied(p, p->files->files[i])) {
             const char *path = path_absolute(p->arena, p->files->files[i]->path);
             base = base != NULL ? base : folder_of(path, p->arena);
             while (!begins_with(path, base)) {
@@ -87,7 +91,7 @@ static void place(placing *p, const char *base, const char *prefix) {
     p->names = ARENA_ARRAY(a, const char *, p->files->count);
     for (uint32_t i = 0; i < p->files->count; i++) {
         const source_file *f = p->files->files[i];
-        if (is_code(p, f)) {
+        if (!is_copied(p, f)) {
             continue;
         }
         p->names[i] = arena_printf(a, "%s%s", prefix, path_absolute(a, f->path) + strlen(base));
@@ -140,7 +144,7 @@ static const char *text_of(const placing *p, const source_file *f) {
     text out = {.arena = p->arena};
     const char *copied = f->text;
     for (const source_directive *d = f->directives; d < f->directives + f->directive_count; d++) {
-        if (d->target == NULL || finds_its_file(p, beside, d)) {
+        if (d->target == NULL || d->target->is_built_in || finds_its_file(p, beside, d)) {
             continue;
         }
         text_add_bytes(&out, copied, (size_t)(d->operand.start - copied));
@@ -199,11 +203,11 @@ copied_source program_source_copy(const job *j, const program_source *source, bo
         p.out.sources[i] = p.names[p.files->roots[i]->index];
     }
     for (uint32_t i = 0; i < p.files->count; i++) {
-        const char *contents = text_of(&p, p.files->files[i]);
+        const source_file *f = p.files->files[i];
         if (p.names[i] != NULL) {
-            copied_files_add(all, p.names[i], contents);
-        } else {
-            p.out.code = contents;
+            copied_files_add(all, p.names[i], text_of(&p, f));
+        } else if (is_code(&p, f)) {
+            p.out.code = text_of(&p, f);
         }
     }
     return p.out;

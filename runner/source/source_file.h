@@ -39,6 +39,7 @@ struct source_file {
     source_directive *directives;
     uint32_t directive_count;
     const char *guard;   /* the macro that keeps a second inclusion out, or NULL */
+    bool is_built_in;    /* a header of clrunner's own, which lies in no folder */
     bool has_once;       /* #pragma once stands somewhere */
     bool is_always_once; /* and under no #if but the guard's */
     digest token_digest;

@@ -25,6 +25,7 @@ typedef struct {
     name_table known_by_inode;
     uint64_t read_bytes;
     uint32_t include_count;
+    source_file *random_header; /* NULL until it is included */
 } loader;
 
 /* Options ------------------------------------------------------------------------------------ */
@@ -178,7 +179,9 @@ static bool fail_not_found(const loader *l, const source_file *from, const char 
     for (uint32_t i = 0; i < l->out->folder_count; i++) {
         error_append(err, "%s%s", i == 0 ? " or in " : ", ", l->out->folders[i]);
     }
-    if (written[0] == '<') {
+    if (strstr(name, "random") != NULL || strstr(name, "clrunner") != NULL) {
+        error_append(err, "; clrunner's own header is <clrunner/random.h>");
+    } else if (written[0] == '<') {
         error_append(err, "; OpenCL C has no standard headers, and its functions need none");
     } else if (strchr(name, '\\') != NULL) {
         error_append(err, "; write / between folders");
@@ -195,6 +198,23 @@ static bool is_file_at(const loader *l, const char *folder, const char *name) {
     return stat(path.text, &facts) == 0 && !S_ISDIR(facts.st_mode);
 }
 
+#define RANDOM_HEADER "clrunner/random.h"
+
+/* Its meaning is its name, so that stored results outlive a change to its text. */
+static bool open_random_header(loader *l, source_file **out, error *err) {
+    static const char bytes[] = {
+#include "random.cl.inc"
+    };
+    source_file start = {.path = "<" RANDOM_HEADER ">", .first_line = 1, .is_built_in = true};
+    if (l->random_header == NULL
+        && !add_file(l, start, bytes, sizeof bytes - 1, &l->random_header, err)) {
+        return false;
+    }
+    *out = l->random_header;
+    (*out)->token_digest = digest_add_string((digest){0}, RANDOM_HEADER);
+    return true;
+}
+
 static bool open_included(loader *l, const source_file *from, source_directive *d, error *err) {
     const char *written = included_text(l, d);
     const char *name = NULL;
@@ -208,7 +228,8 @@ static bool open_included(loader *l, const source_file *from, source_directive *
             return open_file(l, path_join(l->arena, folder, name), &d->target, err);
         }
     }
-    return fail_not_found(l, from, written, name, err);
+    return strcmp(name, RANDOM_HEADER) == 0 ? open_random_header(l, &d->target, err)
+                                            : fail_not_found(l, from, written, name, err);
 }
 
 static bool open_includes(loader *l, source_file *f, error *err) {

@@ -11,7 +11,8 @@
 /* The names that OpenCL, clang and drivers define by themselves. To PoCL, each built-in function is
  * a macro. */
 #define DRIVERS_MACROS                                                                             \
-    "@([_a-z]*|CL*|@(M|FP|FLT|DBL|HALF|HUGE|ATOMIC|POCL|LLVM|IMG|NV|AMD|INTEL|SPIR)_*|"            \
+    "@([_a-z]*|CL!(RUNNER_ONCE_*)|@(M|FP|FLT|DBL|HALF|HUGE|ATOMIC|POCL|LLVM|IMG|NV|AMD|INTEL|"     \
+    "SPIR)_*|"                                                                                     \
     "*_@(MAX|MIN|BIT)|MAX_@(WORK|KERNEL)_*|MAXFLOAT|INFINITY|NAN|NULL|ALIGN[48]|INTTYPE)"
 
 typedef struct {
@@ -142,7 +143,14 @@ static bool is_defined(expander *x, word name) {
            || (fnmatch(DRIVERS_MACROS, name.text, FNM_EXTMATCH) == 0 && leave_open(x));
 }
 
+/* A condition that names CLRUNNER_ANALYSIS guards functions of a built-in header, which do no harm
+ * where they are not called. */
 static bool holds(expander *x, word directive, word_list test) {
+    for (uint32_t i = 0; i < test.count; i++) {
+        if (word_is(test.items[i], "CLRUNNER_ANALYSIS")) {
+            return true;
+        }
+    }
     if (test.count == 1 && word_is_among(directive, " ifdef ifndef ")) {
         return is_defined(x, test.items[0]) == word_is(directive, "ifdef");
     }

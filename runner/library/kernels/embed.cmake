@@ -6,8 +6,9 @@ function(bytes_for_c path out)
   set(${out} "${bytes}0" PARENT_SCOPE)
 endfunction()
 
-# Turns each kernel of this folder into NAME.cl.inc.
-file(GLOB kernel_files CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cl)
+# Turns each kernel of this folder, and each header in source/, into NAME.cl.inc.
+file(GLOB kernel_files CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cl
+     ${PROJECT_SOURCE_DIR}/runner/source/*.cl)
 foreach(kernel_file IN LISTS kernel_files)
   get_filename_component(kernel_name ${kernel_file} NAME)
   bytes_for_c(${kernel_file} kernel_bytes)

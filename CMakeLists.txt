@@ -20,7 +20,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
 
 # No contraction: expressions and random numbers give the same bytes on every machine.
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes
-                    -Wmissing-prototypes -ffp-contract=off
+                    -Wmissing-prototypes -Wno-missing-field-initializers -ffp-contract=off
                     $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
                     $<$<BOOL:${CLRUNNER_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 CL_TARGET_OPENCL_VERSION=120)

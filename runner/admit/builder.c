@@ -4,6 +4,7 @@
 #include "admit/met_variants.h"
 #include "base/checked.h"
 #include "bind/signature_query.h"
+#include "bind/struct_layout.h"
 #include "library/builtin.h"
 #include "supervisor/cache_folder.h"
 #include "tuner/tuning.h"
@@ -151,7 +152,10 @@ static bool learn_in_child(const void *order, const child_scope *scope, error *e
         return false;
     }
     scope->link->compiling = true;
-    if (!program_signatures_learn(what->source, d, scope->log, scope->arena, &signatures, err)) {
+    if (!program_signatures_learn(what->source, d, scope->log, scope->arena, &signatures, err)
+        || (job_has_structs(what->job)
+            && !struct_pointees_learn(&(prober){what->source, d, scope->log, scope->arena},
+                                      &signatures, err))) {
         return false;
     }
     text encoded = {.arena = scope->arena};
@@ -193,7 +197,7 @@ static bool recall_signatures(prepared *p, const char *entry, program_signatures
 
 static bool learn_signatures(prepared *p, program_signatures *out, error *err) {
     cache *c = &p->supervisor->cache;
-    digest key = key_for(p, "signatures");
+    digest key = key_for(p, job_has_structs(p->job) ? "signatures and structs" : "signatures");
     uint64_t size_bytes = 0;
     const char *known = cache_find(c, key, &p->arena, &size_bytes);
     if (p->job->source_count == 0 || recall_signatures(p, known, out)) {

@@ -23,6 +23,9 @@
 #define LIMIT_KEPT_CHECKPOINTS 10000 /* as a count; `all` has none */
 #define LIMIT_REPEAT_DEPTH 16
 #define LIMIT_AXES 8
+#define LIMIT_STRUCT_BYTES (4 * KIB) /* of a buffer's element */
+#define LIMIT_STRUCT_FIELDS 64
+#define LIMIT_FIELD_NAME_BYTES 63
 #define LIMIT_SHAPE_CHAIN 8 /* shapes that each need the shape of a buffer further down */
 
 /* Kernel source. */

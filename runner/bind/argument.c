@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "base/units.h"
+#include "bind/struct_match.h"
 
 #include <stdio.h>
 
@@ -57,7 +58,12 @@ static bool bind_pointer(const pairing *p, const device_facts *facts, bound_argu
     }
     const job_buffer *buffer = &p->job->buffers[p->given->buffer];
     scalar_type wanted = p->declared->type.scalar;
-    if (!p->declared->is_struct && !p->given->reinterpret && buffer->type.scalar != wanted) {
+    bool holds_structs = buffer->type.fields != NULL;
+    if (holds_structs && !p->given->reinterpret && !struct_match(p->declared, buffer, err)) {
+        return fail_near(err, p->given->place);
+    }
+    if (!p->declared->is_struct && !p->given->reinterpret
+        && (holds_structs || buffer->type.scalar != wanted)) {
         return fail_at(err, p->given->place,
                        "it points to %s, but the buffer \"%s\" holds %s; change one of the two, "
                        "or pass {reinterpret: %s} to read its bytes as they are",

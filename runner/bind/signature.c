@@ -19,6 +19,7 @@ void program_signatures_encode(const program_signatures *signatures, text *out) 
             add_name(out, kernel->arguments[i].name);
             add_name(out, kernel->arguments[i].type_name);
             add_name(out, kernel->arguments[i].layout);
+            add_name(out, kernel->arguments[i].members);
         }
     }
 }
@@ -46,6 +47,7 @@ program_signatures program_signatures_decode(const char *encoded, arena *a) {
             kernel->arguments[i].name = take_name(&encoded);
             kernel->arguments[i].type_name = take_name(&encoded);
             kernel->arguments[i].layout = take_name(&encoded);
+            kernel->arguments[i].members = take_name(&encoded);
         }
     }
     return *all;

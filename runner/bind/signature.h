@@ -23,6 +23,9 @@ typedef struct {
     uint64_t size_bytes; /* of a value */
     const char *layout;  /* of a struct, for `struct_layout_find`; "" if unknown */
     bool may_hold_union; /* whose other members the layout does not show */
+    /* For a pointer to a struct, in a job with buffers of structs. */
+    uint64_t pointee_bytes; /* 0 if unknown */
+    const char *members;    /* as `struct_members` has them */
 } declared_argument;
 
 typedef struct {

@@ -39,6 +39,7 @@ static declared_argument declare(const device_argument_facts *facts, arena *a) {
         .name = arena_string(a, facts->name),
         .type_name = bare_type_name(facts->type_name, a, &is_pointer),
         .layout = "",
+        .members = "",
         .space = facts->space,
         .is_const = facts->is_const,
     };

@@ -4,6 +4,7 @@
 #include "bind/struct_layout.h"
 
 #include "base/name_table.h"
+#include "bind/struct_members.h"
 
 #include <string.h>
 
@@ -56,25 +57,70 @@ static const char *read_layout(const unsigned char *copies, uint64_t size_bytes,
 static bool learn_layout(const prober *p, declared_argument *argument, error *err) {
     static const char *const values[COPIES] = {"1,", "-1,", "1e30f,"};
     text t = {.arena = p->arena};
+    uint64_t most_bytes =
+        argument->kind == DECLARED_VALUE ? argument->size_bytes : LIMIT_STRUCT_BYTES;
     text_printf(&t, "__constant %s clrunner_copies[] = {\n", argument->type_name);
     for (int copy = 0; copy < COPIES; copy++) {
         text_add(&t, "{");
-        for (uint64_t i = 0; i < argument->size_bytes; i++) {
+        for (uint64_t i = 0; i < most_bytes; i++) {
             text_add(&t, values[copy]);
         }
         text_add(&t, "},\n");
     }
-    text_add(&t, "};\n" PROBE_KERNEL "0" PROBE_PARAMETERS " {\n"
-                 "for (size_t clrunner_i = 0; clrunner_i < sizeof clrunner_copies; clrunner_i++)\n"
-                 "((__global uchar *)clrunner_answer)[clrunner_i] =\n"
-                 "((volatile __constant uchar *)clrunner_copies)[clrunner_i];\n}\n");
-    const void *copies = NULL;
-    if (!probe_run(p, &t, 1, COPIES * argument->size_bytes, &copies, err)) {
+    text_printf(&t,
+                "};\n" PROBE_KERNEL "0" PROBE_PARAMETERS " {\n"
+                "if ((*clrunner_answer++ = sizeof *clrunner_copies) <= %" PRIu64 ")\n"
+                "for (size_t clrunner_i = 0; clrunner_i < sizeof clrunner_copies; clrunner_i++)\n"
+                "((__global uchar *)clrunner_answer)[clrunner_i] =\n"
+                "((volatile __constant uchar *)clrunner_copies)[clrunner_i];\n}\n",
+                most_bytes);
+    const void *answer = NULL;
+    if (!probe_run(p, &t, 1, sizeof(uint64_t) + COPIES * most_bytes, &answer, err)) {
         return false;
     }
+    const uint64_t *size_bytes = answer; /* the copies follow it */
+    argument->pointee_bytes = answer != NULL && argument->kind != DECLARED_VALUE ? *size_bytes : 0;
     const char *layout =
-        copies != NULL ? read_layout(copies, argument->size_bytes, p->arena) : NULL;
+        answer != NULL && *size_bytes <= most_bytes
+            ? read_layout((const unsigned char *)(size_bytes + 1), *size_bytes, p->arena)
+            : NULL;
     argument->layout = layout != NULL ? layout : "";
+    return true;
+}
+
+static bool learn_pointee(const prober *p, declared_argument *argument, error *err) {
+    struct_members members = struct_members_find(p->source->text, argument->type_name, p->arena);
+    name_table names = program_source_names(p->source, p->arena);
+    argument->members = members.names;
+    argument->may_hold_union = !members.is_plain && name_table_find(&names, "union") != NO_INDEX;
+    return learn_layout(p, argument, err);
+}
+
+bool struct_pointees_learn(const prober *p, program_signatures *signatures, error *err) {
+    name_table learnt = {.arena = p->arena};
+    const declared_argument **firsts = NULL;
+    uint32_t count = 0;
+    for (uint32_t k = 0; k < signatures->count; k++) {
+        for (uint32_t i = 0; i < signatures->kernels[k].facts.argument_count; i++) {
+            declared_argument *argument = &signatures->kernels[k].arguments[i];
+            if (argument->kind != DECLARED_POINTER || !argument->is_struct
+                || strcmp(argument->type_name, "void") == 0) {
+                continue;
+            }
+            uint32_t same = name_table_add(&learnt, argument->type_name, count);
+            if (same == NO_INDEX) {
+                *ARENA_PUSH(p->arena, firsts, count) = argument;
+                if (!learn_pointee(p, argument, err)) {
+                    return false;
+                }
+            } else {
+                argument->layout = firsts[same]->layout;
+                argument->may_hold_union = firsts[same]->may_hold_union;
+                argument->pointee_bytes = firsts[same]->pointee_bytes;
+                argument->members = firsts[same]->members;
+            }
+        }
+    }
     return true;
 }
 

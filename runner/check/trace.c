@@ -1,6 +1,7 @@
 #include "check/trace.h"
 
 #include "base/checked.h"
+#include "bind/struct_match.h"
 
 #include <math.h>
 #include <string.h>
@@ -30,9 +31,16 @@ static uint64_t entry_bytes(const trace_entry *entry) {
 /* A buffer that is taken for another type may hold padding, or the last bits of reals. */
 static bool is_comparable(const job *j, const bound_argument *argument) {
     const declared_argument *declared = argument->declared;
-    return declared->kind == DECLARED_POINTER && declared->space == SPACE_GLOBAL
-           && !declared->is_const && !declared->is_struct && j->buffers[argument->buffer].bytes > 0
-           && declared->type.scalar == j->buffers[argument->buffer].type.scalar;
+    if (declared->kind != DECLARED_POINTER || declared->space != SPACE_GLOBAL
+        || declared->is_const) {
+        return false;
+    }
+    const job_buffer *b = &j->buffers[argument->buffer];
+    error ignored;
+    return b->bytes > 0
+           && (b->type.fields != NULL
+                   ? declared->layout[0] != '\0' && struct_match(declared, b, &ignored)
+                   : !declared->is_struct && declared->type.scalar == b->type.scalar);
 }
 
 bool trace_add(trace *t, const engine_job *what, device *d, device_memory *const *memory,
@@ -93,19 +101,18 @@ static double distance(number a, number b) {
 
 trace_difference trace_compare(const job *j, const trace_entry *a, const trace_entry *b) {
     element_type type = j->buffers[a->buffer].type;
-    uint32_t size_bytes = scalar_bytes(type.scalar), lanes = element_stored_lanes(type);
+    uint32_t size_bytes = element_bytes(type), lanes = element_scalar_count(type);
     trace_difference worst = {0};
     double scale = LEAST_SCALE;
-    for (uint64_t i = 0; i < a->size_bytes / size_bytes; i++) {
-        if (i % lanes >= type.lanes) {
-            continue;
-        }
-        number x = scalar_load(type.scalar, (const char *)(a + 1) + i * size_bytes);
-        number y = scalar_load(type.scalar, (const char *)(b + 1) + i * size_bytes);
+    for (uint64_t i = 0; i < a->size_bytes / size_bytes * lanes; i++) {
+        element_scalar own = element_scalar_at(type, (uint32_t)(i % lanes));
+        uint64_t at = i / lanes * size_bytes + own.offset_bytes;
+        number x = scalar_load(own.type, (const char *)(a + 1) + at);
+        number y = scalar_load(own.type, (const char *)(b + 1) + at);
         if (distance(x, y) > worst.size) {
             worst = (trace_difference){distance(x, y), i / lanes, {x, y}};
         }
-        scale = isfinite(number_as_real(x)) ? fmax(scale, fabs(number_as_real(x))) : scale;
+        scale = x.is_real && isfinite(x.real) ? fmax(scale, fabs(x.real)) : scale;
     }
     worst.size = fmin(worst.size / scale, 1);
     return worst;

@@ -75,7 +75,7 @@ static void add_outputs(json_t *outputs, const stored_job *one, const claim *c,
             "steps_file",
                 json_safe_string(spec->lists_steps ? layout_track(spec, TRACK_STEPS).name.text : NULL),
             "complex", spec->is_complex,
-            "type", scalar_name(spec->scalar),
+            "type", ELEMENT_FULL_NAME(output_element(spec)),
             "shape", state_shape_to_json(&spec->shape),
             "frames", spec->framed ? json_size(so_far != NULL ? so_far->frames : 0) : json_null()));
         /* clang-format on */

@@ -41,15 +41,15 @@ static bool fail_at_element(const job_buffer *buffer, const int64_t *indices, er
 static bool make_one_by_one(const job_buffer *buffer, uint64_t first_element, uint64_t count,
                             uint8_t *out, error *err) {
     element_type type = buffer->type;
-    size_t lane_bytes = scalar_bytes(type.scalar);
     size_t stride_bytes = element_bytes(type);
     int64_t indices[SHAPE_MAX_AXES] = {0};
     expr_scope scope = {.indices = indices};
     indices_of(&buffer->shape, first_element, indices);
     for (; count > 0; count--, out += stride_bytes) {
-        for (uint32_t lane = 0; lane < type.lanes; lane++) {
-            if (!expr_eval_scalar(buffer->formulas[lane], &scope, type.scalar,
-                                  out + lane * lane_bytes, err)) {
+        for (uint32_t lane = 0; lane < element_scalar_count(type); lane++) {
+            element_scalar own = element_scalar_at(type, lane);
+            if (!expr_eval_scalar(buffer->formulas[lane], &scope, own.type, out + own.offset_bytes,
+                                  err)) {
                 return fail_at_element(buffer, indices, err);
             }
         }
@@ -62,19 +62,19 @@ static bool make_from_formulas(const job_buffer *buffer, uint64_t first_element,
                                uint8_t *out, error *err) {
     const shape *s = &buffer->shape;
     element_type type = buffer->type;
-    size_t lane_bytes = scalar_bytes(type.scalar), stride_bytes = element_bytes(type);
+    size_t stride_bytes = element_bytes(type);
     uint64_t row = s->rank > 0 ? s->extent[s->rank - 1] : 1, end = first_element + count;
     for (uint64_t at = first_element, length; at < end;
          at += length, out += length * stride_bytes) {
         length = min_u64(end - at, COLUMN_LENGTH);
         length = row < LEAST_ROW_ELEMENTS ? length : min_u64(length, row - at % row);
-        uint32_t lane = 0;
-        while (lane < type.lanes
-               && expr_eval_elements(buffer->formulas[lane], s, at, (uint32_t)length, type.scalar,
-                                     out + lane * lane_bytes, stride_bytes)) {
-            lane++;
+        bool is_made = true;
+        for (uint32_t lane = 0; is_made && lane < element_scalar_count(type); lane++) {
+            element_scalar own = element_scalar_at(type, lane);
+            is_made = expr_eval_elements(buffer->formulas[lane], s, at, (uint32_t)length, own.type,
+                                         out + own.offset_bytes, stride_bytes);
         }
-        if (lane < type.lanes && !make_one_by_one(buffer, at, length, out, err)) {
+        if (!is_made && !make_one_by_one(buffer, at, length, out, err)) {
             return false;
         }
     }
@@ -199,7 +199,7 @@ typedef struct {
 
 static bool make(const job_buffer *buffer, uint64_t first_element, uint64_t count, uint8_t *out,
                  error *err) {
-    if (element_stored_lanes(buffer->type) != buffer->type.lanes) {
+    if (buffer->type.fields != NULL || buffer->type.lanes == 3) {
         memset(out, 0, count * element_bytes(buffer->type));
     }
     return buffer->start == START_INIT ? make_from_formulas(buffer, first_element, count, out, err)

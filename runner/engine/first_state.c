@@ -24,8 +24,7 @@ uint64_t first_state_position(const job *j, const state_contents *theirs, const 
 static bool check_buffer(const job_buffer *own, const state_buffer *its, const char *holder,
                          error *err) {
     return its == NULL
-           || (its->type.scalar == own->type.scalar && its->type.lanes == own->type.lanes
-               && shape_equal(&its->shape, &own->shape))
+           || (element_equal(its->type, own->type) && shape_equal(&its->shape, &own->shape))
            || fail_at(
                err, own->place,
                "buffer \"%s\" is %s here, and %s in %s, from which the job starts; make them "

@@ -188,6 +188,12 @@ static const expr_buffer *indexed_buffer(parser *p, const char *name, const expr
 /* Not inlined, so that the indices are on the stack only for an element. */
 __attribute__((noinline)) static bool parse_element(parser *p, const char *name,
                                                     const expr_symbol *symbol, operand *out) {
+    if (symbol->type.fields != NULL) {
+        return fail(p->err, ERROR_INPUT,
+                    "\"%s\" holds structs, which an expression cannot read; let a kernel write "
+                    "the number to a buffer of its own",
+                    name);
+    }
     const expr_buffer *buffer = indexed_buffer(p, name, symbol);
     uint32_t rank = buffer->shape.rank;
     operand indices[SHAPE_MAX_AXES];

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "base/units.h"
 #include "input/shape_fit.h"
+#include "input/struct_reader.h"
 #include "output/output_format.h"
 
 #include <string.h>
@@ -125,8 +126,11 @@ static bool open_elements(data_reader *r, const data_request *request, arena *a,
     }
     r->type = request->type;
     r->file_lanes = r->format->bare_lanes != NULL ? r->format->bare_lanes(request) : r->type.lanes;
-    return r->format->open(&r->input, request, a, &r->found, &r->state, err)
-           && (!request->has_frame || choose_frame(r, request, err))
+    if (!r->format->open(&r->input, request, a, &r->found, &r->state, err)) {
+        return false;
+    }
+    r->format = r->found.has_fields ? &STRUCTS_INPUT : r->format;
+    return (!request->has_frame || choose_frame(r, request, err))
            && data_fit(request, &r->found, r->file_lanes, err);
 }
 
@@ -231,9 +235,20 @@ bool data_check_planned(const data_request *request, error *err) {
     if (!check_output_has_frames(request, err)) {
         return false;
     }
+    stored_struct stored;
+    if (spec->fields != NULL) {
+        stored = stored_struct_of(spec->fields, request);
+    }
+    if (!data_fit_kind(request, spec->fields != NULL, err)
+        || (spec->fields != NULL && !stored_struct_check(&stored, request, err))) {
+        return false;
+    }
     if (spec->framed && !request->has_frame) {
         return true; /* only the run will tell how many frames there are */
     }
-    data_description planned = {.known = true, .scalar = spec->scalar, .shape = spec->shape};
+    data_description planned = {.known = true,
+                                .has_fields = spec->fields != NULL,
+                                .scalar = spec->scalar,
+                                .shape = spec->shape};
     return data_fit(request, &planned, RAW_INPUT.bare_lanes(request), err);
 }

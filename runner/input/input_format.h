@@ -39,6 +39,7 @@ typedef struct {
     bool known; /* false for raw bytes, which have only a size */
     bool is_table;
     bool is_complex;
+    bool has_fields; /* it holds structs, and `shape` counts those */
     scalar_type scalar;
     shape shape;
     data_warning warning;

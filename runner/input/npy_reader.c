@@ -1,22 +1,29 @@
 /* NumPy's .npy files, versions 1 to 3. */
 #include "base/checked.h"
 #include "base/units.h"
-#include "input/packed_array.h"
+#include "input/struct_reader.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define NPY_MAGIC "\x93NUMPY"
 
-/* An array of numbers is described in far less; the rest of a header is padding. */
-enum { HEADER_TEXT_BYTES = 4096, WORD_BYTES = 32, MAGIC_BYTES = sizeof NPY_MAGIC - 1 };
+/* NumPy itself reads no header of over 10,000 bytes, unless it is told to. */
+enum {
+    HEADER_TEXT_BYTES = 16384,
+    WORD_BYTES = 256,
+    MOST_STRUCT_DEPTH = 8,
+    MAGIC_BYTES = sizeof NPY_MAGIC - 1
+};
 
 /* The header is a Python dict: {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), } */
 typedef struct {
     const char *at;
     const char *path;
     char descr[WORD_BYTES];
-    bool has_order, has_shape;
+    bool has_fields, has_order, has_shape;
+    const data_request *request;
+    stored_struct fields;
     array_layout *layout;
     error *err;
 } header_parser;
@@ -49,11 +56,110 @@ static bool take_string(header_parser *p, char out[WORD_BYTES]) {
     return true;
 }
 
+/* Fields ------------------------------------------------------------------------------------- */
+
+static bool fail_on_type(const header_parser *p, char kind);
+
+/* The type of a field or of the array: "<f4". False if it is no number of OpenCL's. */
+static bool find_number_type(const char *descr, stored_field *out) {
+    static const struct {
+        const char *code;
+        scalar_type scalar;
+    } types[] = {
+        {"b1", SCALAR_UCHAR},  {"?", SCALAR_UCHAR},   {"i1", SCALAR_CHAR},    {"u1", SCALAR_UCHAR},
+        {"i2", SCALAR_SHORT},  {"u2", SCALAR_USHORT}, {"i4", SCALAR_INT},     {"u4", SCALAR_UINT},
+        {"i8", SCALAR_LONG},   {"u8", SCALAR_ULONG},  {"f2", SCALAR_HALF},    {"f4", SCALAR_FLOAT},
+        {"f8", SCALAR_DOUBLE}, {"c8", SCALAR_FLOAT},  {"c16", SCALAR_DOUBLE},
+    };
+    const char *code = descr + (strspn(descr, "<>|=") > 0);
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (strcmp(code, types[i].code) == 0) {
+            *out = (stored_field){.big_endian = descr[0] == '>',
+                                  .scalar = types[i].scalar,
+                                  .count = code[0] == 'c' ? 2 : 1};
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool parse_fields(header_parser *p, uint32_t depth, stored_field *all, uint64_t *size_bytes);
+
+/* Padding, text and dates have only a size. */
+static bool parse_field_type(header_parser *p, uint32_t depth, stored_field *out,
+                             uint64_t *size_bytes) {
+    if (depth < MOST_STRUCT_DEPTH && take(p, "[")) {
+        return parse_fields(p, depth + 1, out, size_bytes);
+    }
+    if (!take_string(p, p->descr) || p->descr[0] == '\0') {
+        return fail_as_damaged(p, "a field's type is not a string");
+    }
+    const char *code = p->descr + (strspn(p->descr, "<>|=") > 0);
+    if (code[0] == 'O' || code[0] == '\0') {
+        return fail_on_type(p, code[0]);
+    }
+    *size_bytes = find_number_type(p->descr, out)
+                      ? out->count * scalar_bytes(out->scalar)
+                      : capped_mul(strtoull(code + 1, NULL, 10), code[0] == 'U' ? 4 : 1);
+    return true;
+}
+
+/* Behind the parenthesis: 'pos', '<f4', (3,)). The name may be ('title', 'name'). */
+static bool parse_field(header_parser *p, uint32_t depth, char name[WORD_BYTES], stored_field *out,
+                        uint64_t *size_bytes) {
+    bool has_title = take(p, "(");
+    if (!take_string(p, name)
+        || (has_title && !(take(p, ",") && take_string(p, name) && take(p, ")")))
+        || !take(p, ",")) {
+        return fail_as_damaged(p, "a field has no name");
+    }
+    if (!parse_field_type(p, depth, out, size_bytes)) {
+        return false;
+    }
+    for (bool is_open = take(p, ",") && take(p, "("); is_open && !take(p, ")"); take(p, ",")) {
+        char *end = NULL;
+        uint64_t extent = strtoull(p->at, &end, 10);
+        if (end == p->at) {
+            return fail_as_damaged(p, "a field's shape is not a tuple of counts");
+        }
+        p->at = end + (*end == 'L');
+        out->count = capped_mul(out->count, extent);
+        *size_bytes = capped_mul(*size_bytes, extent);
+    }
+    return take(p, ")") || fail_as_damaged(p, "a field does not end with )");
+}
+
+/* Behind the bracket. `all` takes the fields as one, which is how PyOpenCL spells a vector. */
+static bool parse_fields(header_parser *p, uint32_t depth, stored_field *all,
+                         uint64_t *size_bytes) {
+    for (; !take(p, "]"); take(p, ",")) {
+        char name[WORD_BYTES];
+        stored_field field = {0};
+        uint64_t field_bytes = 0;
+        if (!(take(p, "(") ? parse_field(p, depth, name, &field, &field_bytes)
+                           : fail_as_damaged(p, "its fields do not end with ]"))) {
+            return false;
+        }
+        bool continues = all->count > 0 && field.count > 0 && field.scalar == all->scalar
+                         && field.big_endian == all->big_endian;
+        all->count = continues ? capped_add(all->count, field.count) : 0;
+        *all = *size_bytes == 0 ? field : *all;
+        field.offset_bytes = *size_bytes;
+        *size_bytes = capped_add(*size_bytes, field_bytes);
+        if (depth == 0) {
+            stored_struct_add(&p->fields, p->request, name, field);
+        }
+    }
+    return true;
+}
+
+/* The header --------------------------------------------------------------------------------- */
+
 static bool parse_descr(header_parser *p) {
-    if (take(p, "[")) {
-        return fail_in_file(p->err, p->path,
-                            "this is a structured array, with named fields. Save each field to a "
-                            "file of its own: np.save(\"x.npy\", a[\"x\"])");
+    p->has_fields = take(p, "[");
+    if (p->has_fields) {
+        p->fields = (stored_struct){0};
+        return parse_fields(p, 0, &(stored_field){0}, &p->fields.bytes);
     }
     return take_string(p, p->descr) || fail_as_damaged(p, "its type is not a string");
 }
@@ -146,25 +252,14 @@ static bool fail_on_type(const header_parser *p, char kind) {
 }
 
 static bool read_type(const header_parser *p) {
-    static const struct {
-        const char *code;
-        scalar_type scalar;
-    } types[] = {
-        {"b1", SCALAR_UCHAR},  {"?", SCALAR_UCHAR},   {"i1", SCALAR_CHAR},    {"u1", SCALAR_UCHAR},
-        {"i2", SCALAR_SHORT},  {"u2", SCALAR_USHORT}, {"i4", SCALAR_INT},     {"u4", SCALAR_UINT},
-        {"i8", SCALAR_LONG},   {"u8", SCALAR_ULONG},  {"f2", SCALAR_HALF},    {"f4", SCALAR_FLOAT},
-        {"f8", SCALAR_DOUBLE}, {"c8", SCALAR_FLOAT},  {"c16", SCALAR_DOUBLE},
-    };
-    const char *code = p->descr + (strspn(p->descr, "<>|=") > 0);
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
-        if (strcmp(code, types[i].code) == 0) {
-            p->layout->scalar = types[i].scalar;
-            p->layout->big_endian = p->descr[0] == '>';
-            p->layout->is_complex = code[0] == 'c';
-            return !p->layout->is_complex || add_axis(p, 2);
-        }
+    stored_field type;
+    if (!find_number_type(p->descr, &type)) {
+        return fail_on_type(p, p->descr[strspn(p->descr, "<>|=") > 0]);
     }
-    return fail_on_type(p, code[0]);
+    p->layout->scalar = type.scalar;
+    p->layout->big_endian = type.big_endian;
+    p->layout->is_complex = type.count == 2;
+    return !p->layout->is_complex || add_axis(p, 2);
 }
 
 static bool read_header(const data_file *input, header_parser *p, char text[HEADER_TEXT_BYTES]) {
@@ -197,15 +292,20 @@ static bool read_header(const data_file *input, header_parser *p, char text[HEAD
 }
 
 /* NumPy ignores what follows an array, and so do we, unless that is another array. */
-static bool check_size(const data_file *input, const array_layout *layout, error *err) {
-    uint64_t needed_bytes = capped_mul(shape_count(&layout->shape), scalar_bytes(layout->scalar));
+static bool check_size(const data_file *input, const header_parser *p, error *err) {
+    const array_layout *layout = p->layout;
+    uint64_t count = shape_count(&layout->shape);
+    uint64_t needed_bytes =
+        capped_mul(count, p->has_fields ? p->fields.bytes : scalar_bytes(layout->scalar));
     uint64_t held_bytes = input->size_bytes - layout->start_bytes;
     if (needed_bytes > held_bytes) {
-        return fail_in_file(err, input->path,
-                            "the file is cut short: its header promises %s, but only %s bytes of "
-                            "values follow. Copy or save it again",
-                            array_name((element_type){layout->scalar, 1}, &layout->shape).text,
-                            format_count(held_bytes).text);
+        return fail_in_file(
+            err, input->path,
+            "the file is cut short: its header promises %s%s, but only %s bytes of "
+            "values follow. Copy or save it again",
+            p->has_fields ? format_count(count).text
+                          : array_name((element_type){layout->scalar, 1}, &layout->shape).text,
+            p->has_fields ? " structs" : "", format_count(held_bytes).text);
     }
     char next[MAGIC_BYTES] = {0};
     if (!data_file_read(input, layout->start_bytes + needed_bytes, next,
@@ -222,10 +322,14 @@ static bool open_npy(const data_file *input, const data_request *request, arena 
                      data_description *found, void **state, error *err) {
     char text[HEADER_TEXT_BYTES] = {0};
     array_layout layout = {0};
-    header_parser p = {.at = text, .path = input->path, .layout = &layout, .err = err};
-    if (!read_header(input, &p, text) || !parse_dict(&p) || !read_type(&p)
-        || !check_size(input, &layout, err)) {
+    header_parser p = {
+        .at = text, .path = input->path, .request = request, .layout = &layout, .err = err};
+    if (!read_header(input, &p, text) || !parse_dict(&p) || !(p.has_fields || read_type(&p))
+        || !check_size(input, &p, err)) {
         return false;
+    }
+    if (p.has_fields) {
+        return structs_open(input, &layout, &p.fields, request, a, found, state, err);
     }
     *state = array_open(input, &layout, request->type.scalar, a, found);
     return true;

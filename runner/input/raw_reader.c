@@ -1,7 +1,7 @@
 /* Raw bytes say nothing of themselves, so their layout comes from the request. */
 #include "base/checked.h"
 #include "base/units.h"
-#include "input/packed_array.h"
+#include "input/struct_reader.h"
 #include "output/output_format.h"
 
 static shape stacked(uint64_t frames, const shape *frame) {
@@ -23,7 +23,8 @@ static uint32_t stored_lanes(const data_request *request) {
     bool is_padded = spec == NULL
                      || (output_has(spec, FORMAT_KEEPS_PADDING) && spec->shape.rank > 0
                          && spec->shape.extent[spec->shape.rank - 1] == 4);
-    return is_padded ? element_stored_lanes(request->type) : request->type.lanes;
+    return is_padded && request->type.fields == NULL ? element_stored_lanes(request->type)
+                                                     : request->type.lanes;
 }
 
 static bool open_raw(const data_file *input, const data_request *request, arena *a,
@@ -33,10 +34,16 @@ static bool open_raw(const data_file *input, const data_request *request, arena 
     shape piece = spec != NULL ? spec->shape : (shape){1, {scalars}};
     array_layout layout = {.scalar = spec != NULL ? spec->scalar : request->type.scalar};
     bool is_stacked = spec != NULL ? spec->framed : request->in_pieces || request->has_frame;
-    uint64_t piece_bytes = capped_mul(shape_count(&piece), scalar_bytes(layout.scalar));
+    const struct_type *fields = spec != NULL ? spec->fields : request->type.fields;
+    uint64_t piece_bytes = capped_mul(shape_count(&piece),
+                                      fields != NULL ? fields->bytes : scalar_bytes(layout.scalar));
     uint64_t pieces = is_stacked && piece_bytes > 0 ? input->size_bytes / piece_bytes : 1;
     layout.shape = is_stacked ? stacked(pieces, &piece) : piece;
     if (pieces * piece_bytes == input->size_bytes) {
+        if (fields != NULL) {
+            stored_struct stored = stored_struct_of(fields, request);
+            return structs_open(input, &layout, &stored, request, a, found, state, err);
+        }
         *state = array_open(input, &layout, request->type.scalar, a, found);
         return true;
     }

@@ -3,6 +3,8 @@
 #include "base/checked.h"
 #include "base/units.h"
 
+#include <string.h>
+
 /* The lengths, in scalars, of an array's rows, planes and so on, without 1 and the whole. */
 typedef struct {
     uint64_t lengths[SHAPE_MAX_AXES + 1];
@@ -56,8 +58,10 @@ static void start_message(const data_request *request, const data_description *f
                      format_count(s->extent[0]).text, plural(s->extent[0]),
                      format_count(columns).text, plural(columns));
     } else {
-        error_set_at(err, place, "%s holds %s", request->has_frame ? "a frame" : "the file",
-                     array_name((element_type){found->scalar, 1}, s).text);
+        type_text name = array_name((element_type){found->scalar, 1}, s);
+        error_set_at(err, place, "%s holds %s%s", request->has_frame ? "a frame" : "the file",
+                     found->has_fields ? "structs" : "",
+                     name.text + (found->has_fields ? strcspn(name.text, "[") : 0));
     }
     error_append(err, ", and the buffer is %s", array_name(request->type, &request->shape).text);
 }
@@ -109,10 +113,24 @@ static bool check_pieces(const data_request *request, uint64_t pieces, error *er
                            format_count(request->least_pieces).text);
 }
 
+bool data_fit_kind(const data_request *request, bool has_fields, error *err) {
+    return has_fields == (request->type.fields != NULL)
+           || fail_in_file(
+               err, request->path, "%s",
+               has_fields
+                   ? "this is a structured array, with named fields. Give the buffer its "
+                     "fields, as in type: {fields: {pos: float3, mass: float}}"
+                   : "this holds plain numbers, and the buffer holds structs. Save a structured "
+                     "array with np.save, or read the numbers into a buffer of their own");
+}
+
 bool data_fit(const data_request *request, const data_description *found, uint32_t lanes,
               error *err) {
     uint64_t total = shape_count(&found->shape);
     uint64_t piece = capped_mul(shape_count(&request->shape), lanes);
+    if (!data_fit_kind(request, found->has_fields, err)) {
+        return false;
+    }
     if (!counts_agree(request, total, piece)) {
         return fail_on_count(request, found, piece, err);
     }

@@ -5,6 +5,9 @@
 
 #include "input/input_format.h"
 
+/* Fails unless both the file and the buffer hold structs, or neither does. */
+MUST_USE bool data_fit_kind(const data_request *request, bool has_fields, error *err);
+
 /* `lanes` is how many of the file's scalars make an element. */
 MUST_USE bool data_fit(const data_request *request, const data_description *found, uint32_t lanes,
                        error *err);

@@ -54,7 +54,7 @@ typedef struct {
     uint64_t bytes; /* on the device */
     buffer_start start;
     const void *data;            /* in the device's layout: FILL, one element; VALUES, all */
-    const expr *const *formulas; /* INIT: one for each lane */
+    const expr *const *formulas; /* INIT: one for each scalar */
     job_input input;             /* FILE */
     job_random random;           /* RANDOM */
     bool is_complex;
@@ -62,7 +62,7 @@ typedef struct {
 } job_buffer;
 
 static inline bool buffers_have_one_type(const job_buffer *a, const job_buffer *b) {
-    return a->type.scalar == b->type.scalar && a->type.lanes == b->type.lanes;
+    return element_equal(a->type, b->type);
 }
 
 /* A param, or a var with its first value. */
@@ -78,7 +78,8 @@ typedef struct {
     source_place place;
     uint32_t buffer; /* NO_INDEX for a var, whose frames are a long or a double */
     uint32_t var;
-    extract how;        /* for a buffer; `how.kept.shape` is the frame's */
+    const struct_field *field; /* of a buffer of structs; NULL for them whole */
+    extract how;               /* for a buffer; `how.kept.shape` is the frame's */
     const uint64_t *at; /* ascending and distinct; frames fall on these or on the spec's `every` */
     uint32_t at_count;
     const expr *when; /* must hold too; alone, it is tried after every step */
@@ -180,6 +181,15 @@ typedef struct {
 /* Those that it runs itself. */
 static inline uint64_t job_own_steps(const job *j) {
     return j->steps - j->start.step;
+}
+
+static inline bool job_has_structs(const job *j) {
+    for (uint32_t i = 0; i < j->buffer_count; i++) {
+        if (j->buffers[i].type.fields != NULL) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* As the store takes them. */

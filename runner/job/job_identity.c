@@ -80,13 +80,14 @@ static const char *buffer_value(const job *j, const job_buffer *b, arena *a) {
     switch (b->start) {
     case START_FILL: add_digest(&s, digest_of(b->data, element_bytes(b->type))); break;
     case START_VALUES: add_digest(&s, digest_of(b->data, b->bytes)); break;
-    case START_INIT: add_expressions(&s, b->formulas, b->type.lanes); break;
+    case START_INIT: add_expressions(&s, b->formulas, element_scalar_count(b->type)); break;
     case START_FILE: add_input(&s, &b->input); break;
     case START_RANDOM: add_random(&s, b); break;
-    case START_ZEROS: return arena_string(a, array_name(b->type, &b->shape).text);
-    case START_SCRATCH: return arena_printf(a, "%s scratch", array_name(b->type, &b->shape).text);
+    case START_ZEROS: return array_full_name(b->type, &b->shape, a);
+    case START_SCRATCH:
+        return arena_printf(a, "%s scratch", array_full_name(b->type, &b->shape, a));
     }
-    return arena_printf(a, "%s %s %s", array_name(b->type, &b->shape).text,
+    return arena_printf(a, "%s %s %s", array_full_name(b->type, &b->shape, a),
                         buffer_start_word(b->start), digest_hex(s.sum).text);
 }
 
@@ -194,6 +195,9 @@ static digest output_digest(const job *j, const job_output *output) {
     }
     add_expression(&s, output->when);
     add_count(&s, output->last);
+    if (output->field != NULL) {
+        add_word(&s, output->field->name);
+    }
     if (output_has(spec, FORMAT_IS_PICTURE)) {
         add_word(&s, colormap_word(spec->colormap));
         add_real(&s, spec->low);

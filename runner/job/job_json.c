@@ -91,10 +91,12 @@ static json_t *elements_json(const job_buffer *b, uint64_t count) {
         return one_pair("count", count_json(count));
     }
     json_t *array = json_array();
-    for (uint64_t i = 0; i < count * b->type.lanes; i++) {
-        const char *scalar = (const char *)b->data + i / b->type.lanes * element_bytes(b->type)
-                             + i % b->type.lanes * scalar_bytes(b->type.scalar);
-        json_array_append_new(array, number_json(scalar_load(b->type.scalar, scalar)));
+    uint32_t each = element_scalar_count(b->type);
+    for (uint64_t i = 0; i < count * each; i++) {
+        element_scalar scalar = element_scalar_at(b->type, (uint32_t)(i % each));
+        const char *at =
+            (const char *)b->data + i / each * element_bytes(b->type) + scalar.offset_bytes;
+        json_array_append_new(array, number_json(scalar_load(scalar.type, at)));
     }
     return array;
 }
@@ -103,7 +105,7 @@ static json_t *start_json(const job_buffer *b) {
     switch (b->start) {
     case START_FILL: return elements_json(b, 1);
     case START_VALUES: return elements_json(b, b->count);
-    case START_INIT: return expressions_json(b->formulas, b->type.lanes);
+    case START_INIT: return expressions_json(b->formulas, element_scalar_count(b->type));
     case START_FILE: return input_json(&b->input);
     case START_RANDOM:
         return json_pack("{s[oo]so}", b->random.normal ? "normal" : "uniform",
@@ -116,7 +118,7 @@ static json_t *start_json(const job_buffer *b) {
 }
 
 static json_t *buffer_json(const job_buffer *b) {
-    return json_pack("{ss,so,so*}", "type", element_name(b->type).text, "shape",
+    return json_pack("{ss,so,so*}", "type", ELEMENT_FULL_NAME(b->type), "shape",
                      counts_json(b->shape.extent, b->shape.rank), buffer_start_word(b->start),
                      start_json(b));
 }
@@ -229,7 +231,7 @@ static json_t *output_json(const job *j, const job_output *output) {
     const output_spec *spec = &output->spec;
     bool is_var = output->buffer == NO_INDEX;
     /* clang-format off */
-    return json_pack("{ss,so*,so*,so*,so*,so*,so*,ss*,ss,ss,so,ss*,so*}",
+    return json_pack("{ss,so*,so*,so*,so*,so*,so*,ss*,ss,ss,so,ss*,so*,ss*}",
         is_var ? "var" : "buffer",
         is_var ? j->vars[output->var].name : j->buffers[output->buffer].name,
         "every", spec->every > 0 ? count_json(spec->every) : NULL,
@@ -240,10 +242,11 @@ static json_t *output_json(const job *j, const job_output *output) {
         "slice", output->slice != NULL ? json_safe_string(output->slice) : NULL,
         "reduce", output->how.op != REDUCE_NONE ? reduce_op_word(output->how.op) : NULL,
         "format", spec->format->name,
-        "frame_type", scalar_name(spec->scalar),
+        "frame_type", ELEMENT_FULL_NAME(output_element(spec)),
         "frame_shape", counts_json(spec->shape.extent, spec->shape.rank),
         "colormap", output_has(spec, FORMAT_IS_PICTURE) ? colormap_word(spec->colormap) : NULL,
-        "range", spec->has_range ? json_pack("[ff]", spec->low, spec->high) : NULL);
+        "range", spec->has_range ? json_pack("[ff]", spec->low, spec->high) : NULL,
+        "field", output->field != NULL ? output->field->name : NULL);
     /* clang-format on */
 }
 

@@ -34,6 +34,32 @@ static void add_axis(view *v, uint64_t extent, int64_t stride) {
     v->shape.extent[v->shape.rank++] = extent;
 }
 
+static void add_inner_axis(view *v, uint64_t extent, int64_t stride, uint32_t source) {
+    v->source[v->shape.rank] = (axis_source){.axis = source, .step = 1};
+    add_axis(v, extent, stride);
+}
+
+view view_of_field(const job_buffer *b, const struct_field *field) {
+    int64_t word_bytes = scalar_bytes(b->type.scalar), own_bytes = scalar_bytes(field->type.scalar);
+    view v = view_of_buffer(b, false);
+    v.offset = field->offset_bytes / own_bytes;
+    for (uint32_t axis = 0; axis < v.shape.rank; axis++) {
+        v.stride[axis] *= word_bytes / own_bytes;
+    }
+    if (field->length > 0) {
+        add_inner_axis(&v, field->length, field->type.lanes, v.shape.rank);
+    }
+    if (field->type.lanes > 1) {
+        add_inner_axis(&v, field->type.lanes, 1, v.shape.rank);
+    }
+    return v;
+}
+
+view view_with_words(view structs, const job_buffer *b) {
+    add_inner_axis(&structs, element_stored_lanes(b->type), 1, b->shape.rank);
+    return structs;
+}
+
 /* An axis that only continues the one before it is merged into that. */
 static void add_merged_axis(view *v, uint64_t extent, int64_t stride) {
     uint32_t rank = v->shape.rank;

@@ -28,6 +28,7 @@ typedef struct {
     scalar_type scalar;
     shape shape;
     bool is_complex; /* `scalar` is then the real type, and `shape` has a last axis of 2 */
+    bool has_fields;
 } probed_data;
 
 /* Asked only about a buffer that leaves out its `type` or `shape`. It fails, as bad input, for a

@@ -16,6 +16,7 @@
 #define TAKES(node_kinds, words) .kinds = (node_kinds), .expects = (words)
 #define EXPRESSION TAKES(TEXT, "an expression")
 #define EXPRESSIONS TAKES(TEXT | LIST, "an expression or a list of them")
+#define CONTENTS TAKES(TEXT | LIST | MAP, "an expression, or one for each lane or field")
 #define CONDITION TAKES(TEXT, "a condition")
 #define FLAG TAKES(TEXT, "true or false")
 #define SIZE TAKES(TEXT, "a size, such as 512MiB")
@@ -100,11 +101,12 @@ static const key_spec KEYS[KEY_COUNT] = {
 
     [KEY_TEXT] = {GROUP_DEFINE, "text", TAKES(TEXT, "the macro's text"), .flags = REQUIRED},
 
-    [KEY_TYPE] = {GROUP_BUFFER, "type", TAKES(TEXT, "a type, such as float or int4")},
+    [KEY_TYPE] = {GROUP_BUFFER, "type", TAKES(TEXT | MAP, "a type, such as float or int4"),
+                  .inner = GROUP_STRUCT},
     [KEY_SHAPE] = {GROUP_BUFFER, "shape", EXPRESSIONS, .most = LIMIT_AXES},
-    [KEY_BUFFER_FILL] = {GROUP_BUFFER, "fill", EXPRESSIONS, .flags = ALTERNATIVE},
+    [KEY_BUFFER_FILL] = {GROUP_BUFFER, "fill", CONTENTS, .flags = ALTERNATIVE},
     [KEY_VALUES] = {GROUP_BUFFER, "values", TAKES(LIST, "a list"), .flags = ALTERNATIVE},
-    [KEY_INIT] = {GROUP_BUFFER, "init", EXPRESSIONS, .flags = ALTERNATIVE},
+    [KEY_INIT] = {GROUP_BUFFER, "init", CONTENTS, .flags = ALTERNATIVE},
     [KEY_FILE] = {GROUP_BUFFER, "file", INPUT, .flags = ALTERNATIVE},
     [KEY_RANDOM] = {GROUP_BUFFER, "random", TAKES(MAP, "a map, such as {uniform: [0, 1]}"),
                     .flags = ALTERNATIVE, .inner = GROUP_RANDOM},
@@ -115,6 +117,9 @@ static const key_spec KEYS[KEY_COUNT] = {
     [KEY_ORIGIN] = {GROUP_BUFFER, "origin", EXPRESSIONS, .most = LIMIT_AXES},
     [KEY_UNITS] = {GROUP_BUFFER, "units", TAKES(TEXT | MAP, "a unit, or a map of names to units"),
                    .flags = NAMES},
+
+    [KEY_FIELDS] = {GROUP_STRUCT, "fields", TAKES(MAP, "a map of names to types, such as {pos: float3}"),
+                    .flags = REQUIRED | NAMES, .most = LIMIT_STRUCT_FIELDS},
 
     [KEY_PATH] = {GROUP_INPUT, "path", TAKES(TEXT, "a path"), .flags = ALTERNATIVE},
     [KEY_JOB] = {GROUP_INPUT, "job", TAKES(TEXT, "a job's name"), .flags = ALTERNATIVE},
@@ -164,6 +169,7 @@ static const key_spec KEYS[KEY_COUNT] = {
 
     [KEY_BUFFER] = {GROUP_OUTPUT, "buffer", BUFFER, .flags = ALTERNATIVE},
     [KEY_VAR] = {GROUP_OUTPUT, "var", TAKES(TEXT, "a var's name"), .flags = ALTERNATIVE},
+    [KEY_FIELD] = {GROUP_OUTPUT, "field", TAKES(TEXT, "the name of a struct's field")},
     [KEY_EVERY] = {GROUP_OUTPUT, "every", EXPRESSION},
     [KEY_FROM] = {GROUP_OUTPUT, "from", EXPRESSION, .with = "every"},
     [KEY_AT] = {GROUP_OUTPUT, "at", EXPRESSIONS},
@@ -190,6 +196,7 @@ static const group_spec GROUPS[GROUP_COUNT] = {
     [GROUP_RANGE] = {"range", "a sweep's range", KEY_RANGE_FROM, KEY_RANGE_STEP, false},
     [GROUP_DEFINE] = {"define", "a define", KEY_TEXT, KEY_TEXT, false},
     [GROUP_BUFFER] = {"buffer", "a buffer", KEY_TYPE, KEY_UNITS, false},
+    [GROUP_STRUCT] = {"struct", "a struct", KEY_FIELDS, KEY_FIELDS, false},
     [GROUP_INPUT] = {"input", "an input", KEY_PATH, KEY_FRAME, true},
     [GROUP_RANDOM] = {"random", "a random start", KEY_UNIFORM, KEY_SEED, true},
     [GROUP_STAGE] = {"stage", "a stage", KEY_FIRST_STAGE, KEY_STAGE_EVERY, true},

@@ -12,6 +12,9 @@
 
 /* One value for all lanes, or a list. */
 static bool store_element(resolver *r, const node *n, element_type type, char *out) {
+    if (type.fields != NULL) {
+        return read_struct_value(r, n, type, out);
+    }
     if (n->kind == NODE_LIST && n->count != type.lanes) {
         const expr *const *refused = NULL;
         return read_lanes(r, n, type, 0, &refused);
@@ -86,12 +89,19 @@ static bool read_values(resolver *r, const node *list, job_buffer *b) {
     if (leaves < b->count) { /* before any memory is taken for a shape that may be vast */
         return refuse_length(r, b, leaves, b->count, list->place);
     }
+    if (!arena_check_room(r->arena, b->bytes, r->err)) {
+        return fail_near(r->err, list->place);
+    }
     char *data = arena_alloc(r->arena, b->bytes, 1);
     b->data = data;
     return store_block(r, b, list, 0, b->count, data);
 }
 
 static bool read_fill(resolver *r, const node *n, job_buffer *b) {
+    if (b->type.fields != NULL) { /* a device fills only with patterns of a few sizes */
+        b->start = START_INIT;
+        return read_lanes(r, n, b->type, 0, &b->formulas);
+    }
     char *data = arena_alloc(r->arena, element_bytes(b->type), 1);
     b->data = data;
     return store_element(r, n, b->type, data);
@@ -162,6 +172,11 @@ static bool read_random(resolver *r, const node *map, job_buffer *b) {
     fields f;
     number pair[2];
     uint64_t seed = 0;
+    if (b->type.fields != NULL) {
+        return fail_at(r->err, map->place,
+                       "structs cannot be random; give them their values in a kernel under "
+                       "\"setup\", with #include <clrunner/random.h>");
+    }
     if (!fields_read(map, GROUP_RANDOM, &f, r->err)
         || !read_two_numbers(r, f.at[f.alternative], key_spec_of(f.alternative)->expects, pair)
         || !read_seed(r, f.at[KEY_SEED], b->name, &seed)) {

@@ -100,6 +100,13 @@ bool describe_input(resolver *r, const job_input *input, element_type *type, sha
     if (!r->prober->probe(r->prober->context, input->path, &found, r->err)) {
         return fail_near(r->err, input->place);
     }
+    if (found.has_fields && type->fields == NULL) {
+        return fail_at(
+            r->err, input->place,
+            "%s is a structured array; "
+            "give the buffer its fields, as in type: {fields: {pos: float3, mass: float}}",
+            input->path);
+    }
     *type = (element_type){found.scalar, found.is_complex ? 2 : 1};
     *s = found.shape;
     if (!input->has_frame) {

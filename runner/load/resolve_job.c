@@ -49,7 +49,8 @@ static element_type element_of(const job *j, const job_output *output) {
     const view *frame = &output->how.kept;
     uint32_t rank = frame->shape.rank;
     if (output->buffer != NO_INDEX && output->how.op == REDUCE_NONE && rank > 0) {
-        element_type whole = j->buffers[output->buffer].type;
+        element_type whole =
+            output->field != NULL ? output->field->type : j->buffers[output->buffer].type;
         if (frame->stride[rank - 1] == 1 && frame->shape.extent[rank - 1] >= whole.lanes) {
             return whole;
         }
@@ -67,6 +68,10 @@ static void remember_outputs(job_file *jobs, uint32_t entry, const job *j) {
         bool is_open = output->when != NULL || (is_unsure && is_scheduled);
         items[i] = (known_output){output->spec, element_of(j, output),
                                   is_open ? UINT64_MAX : output_frame_bound(output, j->steps)};
+        if (output->spec.fields != NULL) { /* the job's own do not last */
+            struct_type_read(output->spec.fields->name, &jobs->arena, &items[i].element);
+            items[i].spec.fields = items[i].element.fields;
+        }
     }
     jobs->outputs[entry].items = items;
     jobs->outputs[entry].last_step = j->steps;

@@ -38,7 +38,7 @@ static bool layout_from_file(resolver *r, const fields *f, job_buffer *b) {
     if (f->at[KEY_TYPE] != NULL && f->at[KEY_SHAPE] != NULL) {
         return true;
     }
-    element_type type;
+    element_type type = b->type;
     shape found;
     if (!describe_input(r, &b->input, &type, &found)) {
         return false;
@@ -92,7 +92,11 @@ static bool read_layout(resolver *r, const node *map, job_buffer *b) {
     }
     const node *type = f.at[KEY_TYPE];
     const node *written_shape = f.at[KEY_SHAPE];
-    if (type != NULL && !type_from_name(type->text, &b->type, r->err)) {
+    if (type != NULL && type->kind == NODE_MAP) {
+        if (!resolve_struct_type(r, type, &b->type)) {
+            return false;
+        }
+    } else if (type != NULL && !type_from_name(type->text, &b->type, r->err)) {
         return fail_near(r->err, type->place);
     }
     bool ok = read_shape(r, written_shape, &b->shape);

@@ -122,6 +122,15 @@ bool resolve_meaning(resolver *r, uint32_t buffer) {
 
 /* Outputs ------------------------------------------------------------------------------------ */
 
+/* Fields differ in their lengths, so each names its own axes. */
+static axis_meaning field_axis(resolver *r, const job_buffer *b, const struct_field *field,
+                               int64_t axis) {
+    bool is_lanes = field->length == 0 || axis > b->shape.rank;
+    return (axis_meaning){
+        arena_printf(r->arena, "%s_%s_%s", b->name, field->name, is_lanes ? "lane" : "item"),
+        .is_lanes = is_lanes, .spacing = 1};
+}
+
 void describe_frame(resolver *r, job_output *out) {
     const job_buffer *b = &r->buffers[out->buffer];
     const view *kept = &out->how.kept;
@@ -129,7 +138,9 @@ void describe_frame(resolver *r, job_output *out) {
     axis_meaning *axes = ARENA_ARRAY(r->arena, axis_meaning, rank);
     for (uint32_t axis = 0; axis < rank; axis++) {
         axis_source from = kept->source[axis];
-        axes[axis] = b->meaning.axes[from.axis];
+        bool is_within = out->field != NULL && from.axis >= b->shape.rank;
+        axes[axis] =
+            is_within ? field_axis(r, b, out->field, from.axis) : b->meaning.axes[from.axis];
         axes[axis].origin += (double)from.first * axes[axis].spacing;
         axes[axis].spacing *= (double)from.step;
     }

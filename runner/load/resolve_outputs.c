@@ -85,20 +85,22 @@ static bool read_extract(resolver *r, const fields *f, job_output *out) {
     const node *slice = f->at[KEY_SLICE];
     bool is_reduced = f->at[KEY_REDUCE] != NULL;
     bool is_padded = output_has(&out->spec, FORMAT_KEEPS_PADDING) && slice == NULL && !is_reduced;
-    view part = view_of_buffer(b, is_padded);
+    view part = out->field != NULL ? view_of_field(b, out->field) : view_of_buffer(b, is_padded);
+    scalar_type scalar = out->field != NULL ? out->field->type.scalar : b->type.scalar;
     if (slice != NULL && !resolve_slice(r, slice, &part)) {
         return false;
     }
     out->slice = slice != NULL ? slice_text(slice, r->arena) : NULL;
     if (!is_reduced) {
-        out->how = (extract){REDUCE_NONE, b->type.scalar, b->type.scalar, .kept = part};
+        part = out->spec.fields != NULL ? view_with_words(part, b) : part;
+        out->how = (extract){REDUCE_NONE, scalar, scalar, .kept = part};
         return true;
     }
     reduce_op op = REDUCE_SUM + fields_choice(f, KEY_REDUCE);
     uint32_t axes = 0;
     return read_axes(r, f->at[KEY_AXIS], part.shape.rank, &axes)
-           && (extract_reduction(&part, axes, op, b->type.scalar, result_type(op, b->type.scalar),
-                                 &out->how, r->err)
+           && (extract_reduction(&part, axes, op, scalar, result_type(op, scalar), &out->how,
+                                 r->err)
                || fail_near(r->err, f->at[KEY_REDUCE]->place));
 }
 
@@ -118,6 +120,9 @@ static bool read_frame(resolver *r, const fields *f, job_output *out) {
         spec->scalar = r->job->vars[out->var].value.is_real ? SCALAR_DOUBLE : SCALAR_LONG;
     }
     spec->frame_bytes = capped_mul(shape_count(&spec->shape), scalar_bytes(spec->scalar));
+    if (spec->fields != NULL) {
+        spec->shape.extent[--spec->shape.rank] = 0; /* the words of each struct */
+    }
     return true;
 }
 
@@ -225,7 +230,7 @@ static bool read_output(resolver *r, const node *key, const node *map, job_outpu
     out->spec.name = key->text;
     out->spec.format = output_formats[fields_choice(&f, KEY_FORMAT)];
     return check_output_name(r, key, &out->spec) && read_subject(r, key, &f, out)
-           && read_frame(r, &f, out) && read_schedule(r, &f, out)
+           && resolve_field(r, &f, out) && read_frame(r, &f, out) && read_schedule(r, &f, out)
            && check_format(r, &f, key, &out->spec) && read_picture(r, &f, &out->spec);
 }
 

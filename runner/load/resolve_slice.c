@@ -145,7 +145,7 @@ bool resolve_slice(resolver *r, const node *slice, view *cut) {
                        "the slice has %" PRIu32 " part%s, and the buffer only %" PRIu32 " ax%ss",
                        given, plural(given), whole.shape.rank, whole.shape.rank == 1 ? "i" : "e");
     }
-    *cut = (view){0};
+    *cut = (view){.offset = whole.offset};
     uint32_t axis = 0;
     for (uint32_t i = 0; i < parts.count; i++) {
         if (is_ellipsis(&parts.items[i])) {

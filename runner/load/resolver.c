@@ -199,6 +199,9 @@ bool read_cast(resolver *r, const node *n, uint32_t allowed, job_scalar *out) {
 
 bool read_lanes(resolver *r, const node *n, element_type type, uint32_t allowed,
                 const expr *const **out) {
+    if (type.fields != NULL) {
+        return read_struct_formulas(r, n, type, allowed, out);
+    }
     if (n->kind == NODE_LIST && n->count != type.lanes) {
         return fail_at(r->err, n->place, "a %s takes one value%s, and this list has %" PRIu32,
                        element_name(type).text, type.lanes > 1 ? ", or one for each lane" : "",

@@ -96,9 +96,18 @@ MUST_USE bool resolve_meaning(resolver *r, uint32_t buffer);
 /* For an output of a buffer, whose extract and format are known. */
 void describe_frame(resolver *r, job_output *out);
 
+/* resolve_struct.c. A value is a map of fields, or one expression for them all. */
+MUST_USE bool resolve_struct_type(resolver *r, const node *map, element_type *out);
+MUST_USE bool read_struct_value(resolver *r, const node *n, element_type type, char *out);
+MUST_USE bool read_struct_formulas(resolver *r, const node *n, element_type type, uint32_t allowed,
+                                   const expr *const **out);
+/* Sets the output's `field`, or else, for structs, the `fields` of its spec. */
+MUST_USE bool resolve_field(resolver *r, const fields *f, job_output *out);
+
 MUST_USE bool resolve_input(resolver *r, const node *n, job_input *out);
 
-/* What the input holds, with `lanes` above 1 where its last axis is known to be a vector's. */
+/* What the input holds, with `lanes` above 1 where its last axis is known to be a vector's.
+ * `type` comes as the buffer's, where that is written. */
 MUST_USE bool describe_input(resolver *r, const job_input *input, element_type *type, shape *s);
 
 MUST_USE bool resolve_stages(resolver *r);

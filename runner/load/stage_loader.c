@@ -2,16 +2,31 @@
 
 #include "load/settings.h"
 
+#include <string.h>
+
 void stage_add_term(stage_draft *d, key_id key, stage_term term) {
     term.key = key_spec_of(key)->name;
     *ARENA_PUSH(d->r->arena, d->terms, d->stage->term_count) = term;
     d->stage->terms = d->terms;
 }
 
+/* Only a stage that moves whole elements takes structs. */
+static bool read_buffer_name(stage_draft *d, key_id key, const node *name, uint32_t *out) {
+    stage_kind kind = d->stage->kind;
+    bool takes_structs = kind == STAGE_SWAP || kind == STAGE_COPY || kind == STAGE_FILL
+                         || kind == STAGE_READ || strcmp(key_spec_of(key)->name, "with") == 0;
+    return read_name(d->r, name, NAME_BUFFER, out)
+           && (takes_structs || d->r->buffers[*out].type.fields == NULL
+               || fail_at(d->r->err, name->place,
+                          "\"%s\" holds structs, and %s needs numbers here; let a kernel write "
+                          "the field to a buffer of its own",
+                          name->text, key_spec_of(d->key)->name));
+}
+
 bool stage_read_buffer(stage_draft *d, key_id key, uint32_t use, uint32_t *out) {
     stage_add_term(d, key,
                    (stage_term){.kind = TERM_BUFFERS, .count = 1, .use = use, .buffers = out});
-    return read_name(d->r, stage_node(d, key), NAME_BUFFER, out);
+    return read_buffer_name(d, key, stage_node(d, key), out);
 }
 
 bool stage_read_buffers(stage_draft *d, key_id key, uint32_t use, index_list *out) {
@@ -19,7 +34,7 @@ bool stage_read_buffers(stage_draft *d, key_id key, uint32_t use, index_list *ou
     uint32_t count = node_item_count(list);
     uint32_t *items = ARENA_ARRAY(d->r->arena, uint32_t, count);
     for (uint32_t i = 0; i < count; i++) {
-        if (!read_name(d->r, node_item(list, i), NAME_BUFFER, &items[i])) {
+        if (!read_buffer_name(d, key, node_item(list, i), &items[i])) {
             return false;
         }
     }

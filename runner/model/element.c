@@ -1,6 +1,7 @@
 #include "model/element.h"
 
 #include "base/checked.h"
+#include "model/struct_type.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -39,6 +40,9 @@ bool scalar_is_signed(scalar_type type) {
 }
 
 uint32_t element_stored_lanes(element_type type) {
+    if (type.fields != NULL) {
+        return type.fields->bytes / scalar_bytes(type.scalar);
+    }
     return type.lanes == 3 ? 4 : type.lanes;
 }
 
@@ -48,12 +52,31 @@ uint32_t element_bytes(element_type type) {
 
 type_text element_name(element_type type) {
     type_text name;
-    if (type.lanes == 1) {
+    if (type.fields != NULL) {
+        enum { SHOWN_BYTES = 100 };
+        snprintf(name.text, sizeof name.text, "%.*s%s", SHOWN_BYTES, type.fields->name,
+                 strlen(type.fields->name) > SHOWN_BYTES ? "...}" : "");
+    } else if (type.lanes == 1) {
         snprintf(name.text, sizeof name.text, "%s", scalar_name(type.scalar));
     } else {
         snprintf(name.text, sizeof name.text, "%s%" PRIu32, scalar_name(type.scalar), type.lanes);
     }
     return name;
+}
+
+bool element_equal(element_type a, element_type b) {
+    return strcmp(a.fields != NULL ? a.fields->name : "", b.fields != NULL ? b.fields->name : "")
+               == 0
+           && a.scalar == b.scalar && a.lanes == b.lanes;
+}
+
+uint32_t element_scalar_count(element_type type) {
+    return type.fields != NULL ? type.fields->scalar_count : type.lanes;
+}
+
+element_scalar element_scalar_at(element_type type, uint32_t index) {
+    return type.fields != NULL ? type.fields->scalars[index]
+                               : (element_scalar){type.scalar, index * scalar_bytes(type.scalar)};
 }
 
 bool element_from_name(const char *name, element_type *type) {

@@ -19,12 +19,23 @@ typedef enum {
     SCALAR_TYPE_COUNT,
 } scalar_type;
 
+typedef struct struct_type struct_type; /* model/struct_type.h */
+
+/* To whatever only moves it, a struct is one lane of an unsigned `scalar`, with further stored
+ * lanes up to its size. */
 typedef struct {
     scalar_type scalar;
-    uint32_t lanes; /* 1, 2, 3, 4, 8 or 16 */
+    uint32_t lanes;            /* 1, 2, 3, 4, 8 or 16 */
+    const struct_type *fields; /* NULL unless it is a struct */
 } element_type;
 
-#define ELEMENT_MAX_BYTES 128
+#define ELEMENT_MAX_BYTES 128 /* of any but a struct */
+
+/* One of an element's numbers. */
+typedef struct {
+    scalar_type type;
+    uint32_t offset_bytes;
+} element_scalar;
 
 /* NumPy's order. A vector's lanes may add an axis to a buffer's LIMIT_AXES. */
 #define SHAPE_MAX_AXES (LIMIT_AXES + 1)
@@ -47,6 +58,11 @@ bool scalar_is_signed(scalar_type type);
 uint32_t element_stored_lanes(element_type type);
 uint32_t element_bytes(element_type type);
 type_text element_name(element_type type); /* "float4" */
+bool element_equal(element_type a, element_type b);
+
+/* A vector's lanes, or the numbers of a struct's fields. */
+uint32_t element_scalar_count(element_type type);
+element_scalar element_scalar_at(element_type type, uint32_t index);
 
 /* Reads one of OpenCL's own names, "uchar" or "float4". */
 MUST_USE bool element_from_name(const char *name, element_type *type);

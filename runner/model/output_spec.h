@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/meaning.h"
+#include "model/struct_type.h"
 
 #include <string.h>
 
@@ -16,6 +17,7 @@ typedef struct {
     /* A frame is a packed array in C order. A vector's lanes are its last axis; in `raw`, an
      * uncut three-vector has all four. */
     scalar_type scalar;
+    const struct_type *fields; /* or NULL. `shape` then counts structs, each of several `scalar` */
     shape shape;
     uint64_t frame_bytes;
     bool is_complex;       /* the last axis, of two, is written as one complex number */
@@ -34,6 +36,11 @@ typedef struct {
     const output_spec *items;
     uint32_t count;
 } output_list;
+
+/* What a frame is an array of. */
+static inline element_type output_element(const output_spec *spec) {
+    return (element_type){spec->scalar, 1, spec->fields};
+}
 
 /* NULL if there is none. */
 static inline const output_spec *output_list_find(output_list list, const char *name) {

@@ -41,9 +41,9 @@ typedef struct {
     const file *spool;
 } frame_part;
 
-/* Within one sector, so that rewriting it is all or nothing. */
+/* What changes in it lies within the first sector, so that rewriting it is all or nothing. */
 typedef struct {
-    char bytes[512];
+    char bytes[8 * KIB];
     uint64_t size_bytes;
 } format_header;
 

@@ -195,7 +195,7 @@ static void add_output(lister *l, uint32_t index, bool may_stop) {
         text_printf(&note, "%s%s frame%s of ", unsure ? "at most " : "", format_count(frames).text,
                     plural(frames));
     }
-    text_add(&note, array_name((element_type){spec->scalar, 1}, &spec->shape).text);
+    text_add(&note, array_name(output_element(spec), &spec->shape).text);
     add(l, WHERE_DISK, file_name(spec, l->arena), bytes, text_string(&note));
     l->plan->sure_disk_bytes = capped_add(l->plan->sure_disk_bytes, unsure ? 0 : bytes);
 }

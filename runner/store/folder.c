@@ -121,7 +121,8 @@ bool folder_is_finished(const char *folder, const folder_state *state, uint64_t 
 bool folder_last_value(const folder_state *state, const char *output_name, number *value) {
     const output_progress *output =
         state->progress != NULL ? progress_find(state->progress, output_name) : NULL;
-    if (output == NULL || output->frames == 0 || shape_count(&output->spec.shape) != 1) {
+    if (output == NULL || output->frames == 0 || shape_count(&output->spec.shape) != 1
+        || output->spec.fields != NULL) {
         return false;
     }
     *value = scalar_load(output->spec.scalar, &output->last_scalar);

@@ -118,7 +118,8 @@ static bool fits(const output_progress *recorded, const output_spec *spec) {
     const output_spec *stored = &recorded->spec;
     uint64_t data_bytes = recorded->tracks[TRACK_DATA].size_bytes;
     bool size_is_known = spec->format->encode == NULL || output_has(spec, FORMAT_IS_FOLDER);
-    return stored->format == spec->format && stored->scalar == spec->scalar
+    return stored->format == spec->format
+           && element_equal(output_element(stored), output_element(spec))
            && shape_equal(&stored->shape, &spec->shape) && stored->framed == spec->framed
            && (spec->lists_steps || !stored->lists_steps) && (spec->framed || recorded->frames == 0)
            && (!size_is_known || data_bytes == track_bytes(spec, TRACK_DATA, recorded->frames));

@@ -63,10 +63,14 @@ output_spec record_output(record *r, output_spec output) {
                         || strlen(name) > LIMIT_NAME_BYTES);
     output.format =
         output_format_find(record_text(r, output.format != NULL ? output.format->name : ""));
-    element_type type = {0};
-    r->is_spoilt |= !element_from_name(record_text(r, scalar_name(output.scalar)), &type)
-                    || type.lanes != 1 || output.format == NULL;
+    element_type type = output_element(&output);
+    const char *type_name =
+        record_text(r, output.fields != NULL ? output.fields->name : scalar_name(output.scalar));
+    bool is_known = r->arena == NULL || element_from_name(type_name, &type)
+                    || struct_type_read(type_name, r->arena, &type) != NULL;
+    r->is_spoilt |= !is_known || type.lanes != 1 || output.format == NULL;
     output.scalar = type.scalar;
+    output.fields = type.fields;
     uint64_t flags = record_number(r,
                                    (output.framed ? FLAG_FRAMED : 0U)
                                        | (output.lists_steps ? FLAG_LISTS_STEPS : 0U)

@@ -111,13 +111,17 @@ bool inputs_probe(supervisor *s, const char *path, probed_data *out, error *err)
                     path);
     }
     warn(s, path, &d->warning);
-    *out = (probed_data){.scalar = d->scalar, .shape = d->shape, .is_complex = d->is_complex};
+    *out = (probed_data){.scalar = d->scalar,
+                         .shape = d->shape,
+                         .is_complex = d->is_complex,
+                         .has_fields = d->has_fields};
     return true;
 }
 
 bool inputs_check(supervisor *s, const data_request *request, uint64_t *elements, error *err) {
     digest key = digest_add_string((digest){0}, "soundness");
     key = digest_add_string(key, array_name(request->type, &request->shape).text);
+    key = digest_add_string(key, ELEMENT_FULL_NAME(request->type));
     key = digest_add_u64(key, request->in_pieces);
     key = digest_add_u64(key, request->least_pieces);
     key = digest_add_u64(key, request->has_frame);

@@ -61,11 +61,27 @@ static void disturb_piece(scalar_type type, void *bytes, uint64_t first, uint64_
     }
 }
 
+static bool is_disturbed(scalar_type type) {
+    return type == SCALAR_FLOAT || type == SCALAR_DOUBLE;
+}
+
+static void disturb_structs(const struct_type *type, char *bytes, uint64_t first, uint64_t count) {
+    for (uint64_t i = 0; i < count * type->scalar_count; i++) {
+        element_scalar own = type->scalars[i % type->scalar_count];
+        if (is_disturbed(own.type)) {
+            disturb_piece(own.type, bytes + i / type->scalar_count * type->bytes + own.offset_bytes,
+                          first + i, 1);
+        }
+    }
+}
+
 static bool disturb_buffer(trial *t, uint32_t index, error *err) {
     engine *e = t->engine;
     const job_buffer *buffer = &e->job->buffers[index];
     device_memory *staging = ring_spare_block(e->ring, 0)->memory;
-    uint64_t most = min_u64(PIECE_BYTES, e->layout->block_bytes);
+    const struct_type *fields = buffer->type.fields;
+    uint64_t most =
+        round_down(min_u64(PIECE_BYTES, e->layout->block_bytes), element_bytes(buffer->type));
     uint64_t each = scalar_bytes(buffer->type.scalar);
     for (uint64_t at = 0; at < buffer->bytes; at += most) {
         uint64_t size = min_u64(most, buffer->bytes - at);
@@ -73,8 +89,12 @@ static bool disturb_buffer(trial *t, uint32_t index, error *err) {
             || !batch_drain(&e->batch, err)) {
             return false;
         }
-        disturb_piece(buffer->type.scalar, t->piece, ((uint64_t)index << 40) + at / each,
-                      size / each);
+        uint64_t first = ((uint64_t)index << 40) + at / each;
+        if (fields != NULL) {
+            disturb_structs(fields, t->piece, first, size / fields->bytes);
+        } else {
+            disturb_piece(buffer->type.scalar, t->piece, first, size / each);
+        }
         if (!device_upload(e->device, staging, size, t->piece, err)
             || !device_copy(e->device, staging, 0, e->memory[index], at, size, err)) {
             return false;
@@ -86,8 +106,8 @@ static bool disturb_buffer(trial *t, uint32_t index, error *err) {
 bool trial_disturb(trial *t, uint64_t steps, error *err) {
     engine *e = t->engine;
     for (uint32_t i = 0; i < e->job->buffer_count; i++) {
-        scalar_type type = e->job->buffers[i].type.scalar;
-        if ((type == SCALAR_FLOAT || type == SCALAR_DOUBLE) && !disturb_buffer(t, i, err)) {
+        element_type type = e->job->buffers[i].type;
+        if ((type.fields != NULL || is_disturbed(type.scalar)) && !disturb_buffer(t, i, err)) {
             return false;
         }
     }

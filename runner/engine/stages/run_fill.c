@@ -3,6 +3,9 @@
 
 static bool run(engine *e, const job_stage *stage, error *err) {
     const job_buffer *buffer = &e->job->buffers[stage->fill.buffer];
+    if (buffer->type.fields != NULL) {
+        return device_fill(e->device, e->memory[stage->fill.buffer], NULL, 0, buffer->bytes, err);
+    }
     unsigned char element[ELEMENT_MAX_BYTES] = {0};
     size_t lane_bytes = scalar_bytes(buffer->type.scalar);
     for (uint32_t lane = 0; lane < buffer->type.lanes; lane++) {

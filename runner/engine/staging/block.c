@@ -31,7 +31,7 @@ static bool take(batcher *batch, block *b, uint64_t size_bytes, map_purpose purp
 }
 
 bool block_fetch(batcher *batch, block *b, uint64_t size_bytes, error *err) {
-    return take(batch, b, size_bytes, MAP_TO_READ, err)
+    return take(batch, b, size_bytes, b->is_amended ? MAP_TO_BOTH : MAP_TO_READ, err)
            && (b->pinned == NULL
                || device_download(batch->device, b->memory, size_bytes, b->pinned, err));
 }

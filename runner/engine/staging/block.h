@@ -10,6 +10,7 @@ typedef struct {
     void *pinned;        /* the twin's bytes, mapped for good */
     void *host;          /* while the host holds the block, its bytes */
     uint64_t last_batch; /* the last that uses it; whoever enqueues a command on it says so */
+    bool is_amended;     /* the host writes to what it has fetched */
 } block;
 
 /* Allocates the block and touches every byte. */

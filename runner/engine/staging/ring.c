@@ -33,6 +33,7 @@ bool ring_open(batcher *batch, const job *j, const plan_layout *layout, arena *a
     block_ring *ring = *out = ARENA_NEW(a, block_ring);
     *ring = (block_ring){.batch = batch, .job = j, .layout = layout, .pace = disk_pace_begin()};
     ring->blocks = ARENA_ARRAY(a, ring_block, layout->block_count);
+    ring->shipped_bytes = ARENA_ARRAY(a, uint64_t, j->output_count);
     for (uint32_t i = 0; i < layout->block_count; i++) {
         ring_block *b = &ring->blocks[i];
         b->uses = ARENA_ARRAY(a, region_use, j->output_count);
@@ -46,6 +47,7 @@ bool ring_open(batcher *batch, const job *j, const plan_layout *layout, arena *a
         if (!block_create(batch, layout->block_bytes, &b->block, err)) {
             return false;
         }
+        b->block.is_amended = job_has_structs(j); /* their padding is cleared */
     }
     return true;
 }
@@ -70,9 +72,12 @@ static uint32_t list_pieces(const block_ring *ring, ring_block *b) {
     uint32_t count = 0;
     for (uint32_t k = 0; k < ring->job->output_count; k++) {
         region_use *use = &b->uses[k];
-        const unsigned char *bytes = use->values;
+        unsigned char *bytes = use->values;
         if (bytes == NULL && use->used_bytes > 0) {
-            bytes = (const unsigned char *)b->block.host + ring->layout->regions[k].offset_bytes;
+            bytes = (unsigned char *)b->block.host + ring->layout->regions[k].offset_bytes;
+            struct_clear_padding(ring->job->outputs[k].spec.fields, ring->shipped_bytes[k], bytes,
+                                 use->used_bytes);
+            ring->shipped_bytes[k] += use->used_bytes;
         }
         if (use->used_bytes > 0 || use->step_count > 0) {
             b->pieces[count++] =

@@ -18,6 +18,7 @@ typedef struct {
     piece_observer *see;
     void *see_context;
     ring_block *blocks;
+    uint64_t *shipped_bytes; /* by output */
     /* Blocks so far. Each is sealed, then shipped to the writer, then freed, and all in turn. */
     uint64_t sealed, shipped, freed;
     bool is_filling; /* the block after the sealed ones */

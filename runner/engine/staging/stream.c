@@ -13,7 +13,7 @@ static bool call_end(engine *e, stream_end *end, void *context, uint64_t offset_
 
 bool buffer_stream_in(engine *e, uint32_t buffer, stream_end *source, void *context, error *err) {
     uint64_t total = e->job->buffers[buffer].bytes;
-    uint64_t most = e->layout->block_bytes;
+    uint64_t most = round_down(e->layout->block_bytes, element_bytes(e->job->buffers[buffer].type));
     for (uint64_t at = 0; at < total && !e->link->stop; at += most) {
         block *b = ring_spare_block(e->ring, at / most);
         uint64_t size = min_u64(most, total - at);
@@ -49,8 +49,11 @@ bool buffer_stream_out(engine *e, uint32_t buffer, stream_end *sink, void *conte
     for (uint64_t at = 0; ok && at < total; at += most) {
         block *b = ring_spare_block(e->ring, at / most);
         uint64_t size = min_u64(most, total - at);
-        ok = copy_piece_out(e, buffer, at / most + 1, err) && block_fetch(&e->batch, b, size, err)
-             && call_end(e, sink, context, at, b, size, err) && block_release(&e->batch, b, err);
+        ok = copy_piece_out(e, buffer, at / most + 1, err) && block_fetch(&e->batch, b, size, err);
+        if (ok) {
+            struct_clear_padding(e->job->buffers[buffer].type.fields, at, b->host, size);
+        }
+        ok = ok && call_end(e, sink, context, at, b, size, err) && block_release(&e->batch, b, err);
     }
     return ok;
 }

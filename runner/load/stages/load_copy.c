@@ -12,6 +12,11 @@ static bool load(stage_draft *d) {
     if (from == to) {
         return stage_refuse_twice(d, stage_node(d, KEY_TO));
     }
+    if ((from->type.fields != NULL || to->type.fields != NULL)
+        && !buffers_have_one_type(from, to)) {
+        return stage_refuse_pair(d, stage_node(d, KEY_TO), stage->copy.from, stage->copy.to,
+                                 "a copy of structs needs the same fields");
+    }
     return (from->type.scalar == to->type.scalar && from->bytes == to->bytes)
            || stage_refuse_pair(d, stage_node(d, KEY_TO), stage->copy.from, stage->copy.to,
                                 "a copy needs one scalar type and one size");

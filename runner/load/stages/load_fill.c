@@ -9,6 +9,12 @@ static bool load(stage_draft *d) {
     const node zero = {.place = stage->place, .text = "0", .count = 1, .kind = NODE_TEXT};
     const node *value = stage_node(d, KEY_VALUE);
     element_type type = d->r->buffers[stage->fill.buffer].type;
+    if (type.fields != NULL && value != NULL) {
+        return fail_at(d->r->err, value->place,
+                       "structs are filled only with zeros; drop \"value\", or copy from a buffer "
+                       "that has the values");
+    }
+    type.fields = NULL;
     bool ok = read_lanes(d->r, value != NULL ? value : &zero, type, RUNNING, &stage->fill.values);
     stage_add_term(d, KEY_VALUE,
                    (stage_term){.kind = TERM_EXPRESSIONS,

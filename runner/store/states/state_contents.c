@@ -17,10 +17,11 @@ const char *identity_part_subject(const identity_part *part, const char *kind, a
 /* Reads "float4[64, 64]". Gives what follows it, or NULL. */
 static const char *read_array_name(const char *at, arena *a, state_buffer *b) {
     size_t length = strcspn(at, "[ ");
-    if (!element_from_name(arena_copy(a, at, length), &b->type)) {
+    at = element_from_name(arena_copy(a, at, length), &b->type) ? at + length
+                                                                : struct_type_read(at, a, &b->type);
+    if (at == NULL) {
         return NULL;
     }
-    at += length;
     while (*at == (b->shape.rank == 0 ? '[' : ',') && b->shape.rank < LIMIT_AXES) {
         char *end = NULL;
         b->shape.extent[b->shape.rank++] = strtoull(at + 1, &end, 10);

@@ -48,7 +48,7 @@ json_t *state_buffers_to_json(const state_contents *contents) {
     for (uint32_t i = 0; i < contents->buffer_count; i++) {
         const state_buffer *b = &contents->buffers[i];
         json_object_set_new(buffers, b->name,
-                            json_pack("{ss so}", "type", element_name(b->type).text, "shape",
+                            json_pack("{ss so}", "type", ELEMENT_FULL_NAME(b->type), "shape",
                                       state_shape_to_json(&b->shape)));
     }
     return buffers;
@@ -188,7 +188,10 @@ static bool check_not_interrupted(const exporter *x, error *err) {
 }
 
 static format_header header_of(const state_buffer *b) {
-    output_spec array = {.scalar = b->type.scalar, .shape = b->shape, .is_complex = b->is_complex};
+    output_spec array = {.scalar = b->type.scalar,
+                         .fields = b->type.fields,
+                         .shape = b->shape,
+                         .is_complex = b->is_complex};
     if (b->type.lanes > 1) {
         array.shape.extent[array.shape.rank++] = b->type.lanes;
     }
@@ -197,6 +200,9 @@ static format_header header_of(const state_buffer *b) {
 
 /* A three-vector loses its fourth lane. Gives the bytes that are left. */
 static uint64_t pack(element_type type, unsigned char *bytes, uint64_t size_bytes) {
+    if (type.fields != NULL) {
+        return size_bytes;
+    }
     uint64_t stored = element_bytes(type);
     uint64_t packed = (uint64_t)scalar_bytes(type.scalar) * type.lanes;
     for (uint64_t i = 1; packed != stored && i < size_bytes / stored; i++) {

@@ -12,11 +12,12 @@ jobs:
     buffers:
       f:        {type: float, shape: [9, n, n]}
       f_next:   {type: float, shape: [9, n, n]}
-      velocity: {type: float2, shape: [n, n]}
-      speed:    {type: float, shape: [n, n]}
+      velocity: {type: float2, shape: [n, n], dims: [y, x], spacing: 1 / n, origin: 0.5 / n}
+      speed:    {type: float, shape: [n, n], dims: [y, x], spacing: 1 / n, origin: 0.5 / n}
       change:   {type: float, shape: [n, n], scratch: true}
       residual: {type: float, shape: 1}
     steps: 1_000_000           # at most
+    time: step * lid / n       # in crossings of the lid
     loop:
       - {kernel: flow, global: [n, n]}
       - swap: [f, f_next]

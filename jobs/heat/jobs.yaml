@@ -5,13 +5,14 @@ jobs:
     params: {n: 512, alpha: 0.2, interval: 2000}
     buffers:
       plate:  {type: float, file: plate.npy}
-      u:      {type: float, shape: [n, n]}
+      u:      {type: float, shape: [n, n], dims: [y, x], spacing: 1 / n}
       u_next: {type: float, shape: [n, n]}
     setup:
       - kernel: stretch
         global: u
         args: {rows: "dim(plate, 0)", columns: "dim(plate, 1)"}
     steps: 20000
+    time: step * alpha / n ** 2
     loop:
       - kernel: diffuse
         global: u

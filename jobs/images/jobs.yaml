@@ -4,7 +4,7 @@ jobs:
     source: images.cl
     params: {images: 512, side: 256}
     buffers:
-      bgr: {type: uchar, shape: [side, side, 3]}
+      bgr: {type: uchar, shape: [side, side, 3], dims: [y, x, colour]}
     steps: images
     loop:
       - {kernel: paint, global: [side, side], args: {index: step}}
@@ -16,7 +16,7 @@ jobs:
     params: {images: 512, side: 256, batch: 8}
     buffers:
       bgr:  {type: uchar, shape: [batch, side, side, 3]}
-      grey: {type: float, shape: [batch, side, side]}
+      grey: {type: float, shape: [batch, side, side], dims: [image, y, x]}
     steps: images // batch
     loop:
       - read: {job: camera, output: bgr}

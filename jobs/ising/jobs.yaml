@@ -10,7 +10,7 @@ jobs:
       T: {from: 1.7, to: 2.9, step: 0.3}
     vars: {samples: 0, magnetisation: 0.0}
     buffers:
-      spin:  {type: int, shape: [n, n], fill: 1}
+      spin:  {type: int, shape: [n, n], dims: [y, x], fill: 1}
       state: {type: ulong, shape: [n, n], random: {uniform: [0, 2 ** 62], seed: 1}}
       total: {type: long, shape: 1}
     steps: 3000

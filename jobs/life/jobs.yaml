@@ -1,7 +1,7 @@
 budget: 2GiB
 
 x-grid: &grid
-  cells:      {type: uchar, shape: [n + 2, n + 2]}
+  cells:      {type: uchar, shape: [n + 2, n + 2], dims: [y, x]}
   cells_next: {type: uchar, shape: [n + 2, n + 2]}
 
 x-life: &life

@@ -4,11 +4,12 @@ jobs:
     source: lorenz.cl
     params: {n: 262144, sigma: 10, rho: 28, beta: 8 / 3, dt: 0.01, pixels: 256, interval: 1000}
     buffers:
-      x: {type: float, shape: n, init: 1 + i0 / n}
-      y: {type: float, shape: n, fill: 1}
-      z: {type: float, shape: n, fill: 1}
+      x: {type: float, shape: n, dims: system, init: 1 + i0 / n}
+      y: {type: float, shape: n, dims: system, fill: 1}
+      z: {type: float, shape: n, dims: system, fill: 1}
       density: {type: uint, shape: [pixels, pixels]}
     steps: 20000
+    time: step * dt
     loop:
       - kernel: advance
         global: n

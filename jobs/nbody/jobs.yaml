@@ -5,7 +5,7 @@ jobs:
     params: {n: 5, dt: 0.01}
     buffers:
       bodies:   {type: double, shape: [n, 7], file: bodies.csv}
-      position: {type: double3, shape: n}
+      position: {type: double3, shape: n, dims: [body, axis], units: au}
       velocity: {type: double3, shape: n}
       mass:     {type: double, shape: n}
       energy:   {type: double, shape: n}
@@ -13,6 +13,7 @@ jobs:
       - {kernel: unpack, global: n}
       - {kernel: measure, global: n}
     steps: 20000
+    time: step * dt            # in years
     loop:
       - {kernel: kick, global: n}
       - {kernel: drift, global: n}

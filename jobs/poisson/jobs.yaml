@@ -11,7 +11,7 @@ jobs:
       n: [15, 31, 63]
     vars: {lean: 0.0, iterations: 0, goal: 0.0}
     buffers:
-      u:       {type: double, shape: [n, n]}
+      u:       {type: double, shape: [n, n], dims: [y, x], spacing: h, origin: h}
       r:       {type: double, shape: [n, n]}      # the residual
       p:       {type: double, shape: [n, n]}      # the direction of search
       q:       {type: double, shape: [n, n]}      # the operator applied to p

@@ -14,8 +14,9 @@ jobs:
       x:      {type: float, shape: n}
       x_next: {type: float, shape: n}
       speed:  {type: float, shape: n}
-      swing:  {type: float, shape: n}
+      swing:  {type: float, shape: n, dims: mass}
     steps: 10000
+    time: step * dt
     loop:
       - {kernel: advance, global: x, args: {now: step}}
       - swap: [x, x_next]

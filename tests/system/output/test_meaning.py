@@ -1,10 +1,11 @@
-"""`dims`, `spacing`, `origin`, `units`, `time` and `complex`, and view.xmf2, which ParaView opens."""
+"""`dims`, `spacing`, `origin`, `units`, `time` and `complex`; and view.xmf2, for ParaView."""
 
 import signal
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+
 from harness.disk import Disk, Volatile, lay_out
 from harness.trials import check_same
 
@@ -233,7 +234,7 @@ def test_the_view_grows_while_the_job_runs(clrunner):
     path = clrunner.folder / "results/j/view.xmf2"
     process.wait_until(lambda: path.exists() and len(instants(clrunner)) == 2)
     assert np.array_equal(instants(clrunner)[5]["u"], after(5))
-    process.signal(signal.SIGTERM)
+    process.send(signal.SIGTERM)
     process.finish(75)
 
 
@@ -303,7 +304,7 @@ def test_vtk_reads_each_type_and_several_meshes(clrunner):
     for lanes in 2, 3, 4:
         init = [f"{lanes} * (5 * i0 + i1) + {k}" for k in range(lanes)]
         job["buffers"][f"v{lanes}"] = {"type": f"float{lanes}", "shape": [3, 5], "init": init}
-    job["outputs"] = {name: None for name in job["buffers"]} | {"u": {"every": 2}}
+    job["outputs"] = dict.fromkeys(job["buffers"]) | {"u": {"every": 2}}
     run(clrunner, job)
     times, meshes = read_view(clrunner)
     assert times == (2, 4, 6)

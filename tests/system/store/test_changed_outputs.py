@@ -75,7 +75,7 @@ def test_added_outputs_begin_at_the_checkpoint(clrunner, options):
     check_frames(clrunner, "a", range(20, 53, 4))
     check_frames(clrunner, "some", [21, 53])
     run(clrunner, 53, FINAL, "--restart", **keys)
-    assert list(outputs_of(folder)) == ["final.npy"]
+    assert sorted(outputs_of(folder)) == ["final.npy", "view.xmf2"]
 
 
 @pytest.mark.parametrize("stops", [False, True])

@@ -85,6 +85,7 @@ def test_restart_deletes_the_old_jobs_files_and_no_others(clrunner, folder):
     clrunner.run("jobs.yaml", "--restart")
     left = outputs_of(folder)
     assert left.pop("v.npy")
+    assert b"v.npy" in left.pop("view.xmf2")
     assert left == own
 
 

@@ -1,8 +1,10 @@
 /* `clrunner show`. What it finds is gathered as JSON, and the table is made from that. */
 #include "cli/stored_jobs.h"
 
+#include "base/safe_text.h"
 #include "base/units.h"
 #include "cli/table.h"
+#include "output/output_format.h"
 #include "store/history/amendment.h"
 #include "store/history/changed_outputs.h"
 #include "store/history/source_folder.h"
@@ -48,10 +50,13 @@ static json_t *meaning_of(const json_t *report, const char *name) {
         json_object_get(json_object_get(json_object_get(report, "job"), "outputs"), name);
     const json_t *meant =
         json_object_get(json_object_get(json_object_get(report, "meaning"), "outputs"), name);
-    return json_pack("{so so so so}", "every", or_null(json_object_get(written, "every")), "from",
-                     or_null(json_object_get(written, "from")), "axes",
-                     or_null(json_object_get(meant, "axes")), "units",
-                     or_null(json_object_get(meant, "units")));
+    static const char *const schedule[] = {"every", "from", "at", "when", "last"};
+    json_t *known = json_pack("{so so}", "axes", or_null(json_object_get(meant, "axes")), "units",
+                              or_null(json_object_get(meant, "units")));
+    for (size_t i = 0; i < COUNT_OF(schedule); i++) {
+        json_object_set_new(known, schedule[i], or_null(json_object_get(written, schedule[i])));
+    }
+    return known;
 }
 
 static void add_outputs(json_t *outputs, const stored_job *one, const claim *c,
@@ -70,7 +75,8 @@ static void add_outputs(json_t *outputs, const stored_job *one, const claim *c,
             so_far = progress_find(&removed, spec->name);
         }
         /* clang-format off */
-        json_object_set_new(outputs, spec->name, json_pack("{so so sb ss so so}",
+        json_object_set_new(outputs, spec->name, json_pack("{ss so so sb ss so so}",
+            "format", spec->format->name,
             "file", json_safe_string(layout_track(spec, TRACK_DATA).visible.text),
             "steps_file",
                 json_safe_string(spec->lists_steps ? layout_track(spec, TRACK_STEPS).name.text : NULL),
@@ -153,6 +159,31 @@ static void add_report(json_t *shown, const file *folder, const json_t *report,
     }
 }
 
+/* A point's own name is "SWEEP/alpha=0.1,n=64", and no other job's has a slash. */
+static json_t *point_of(const stored_job *one, const json_t *report, const json_t *params,
+                        arena *a) {
+    const char *recorded = json_string_value(json_object_get(report, "name"));
+    const char *slash = strrchr(one->outputs == NULL && recorded ? recorded : one->own_name, '/');
+    if (slash == NULL || strchr(slash, '=') == NULL) {
+        return json_null();
+    }
+    json_t *point = json_object();
+    for (char *rest = arena_string(a, slash + 1); rest != NULL;) {
+        char *value = strsep(&rest, ",");
+        const char *name = strsep(&value, "=");
+        json_t *stored = json_object_get(params, name);
+        if (value != NULL) {
+            number n = number_from_format(value);
+            bool is_number = strcmp(number_format(n).text, value) == 0;
+            json_object_set_new(point, encoding_safe_copy(name, SAFE_FOR_JSON, a),
+                                json_is_string(stored) ? json_incref(stored)
+                                : is_number            ? state_number_to_json(n)
+                                                       : json_safe_string(value));
+        }
+    }
+    return point;
+}
+
 static bool gather(const stored_job *one, const logger *log, json_t **out, error *err) {
     arena a = {0};
     const file *folder = FOLDER_AT(one->folder);
@@ -181,6 +212,8 @@ static bool gather(const stored_job *one, const logger *log, json_t **out, error
         }
         ok = is_read && ok && add_states(shown, folder, &c, &a, err);
     }
+    json_object_set_new(shown, "point",
+                        point_of(one, report, json_object_get(shown, "params"), &a));
     json_decref(report);
     arena_free(&a);
     return ok;

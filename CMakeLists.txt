@@ -16,7 +16,7 @@ include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  OpenCL yaml-0.1 libxxhash jansson libpng libsystemd)
+                  OpenCL yaml-0.1 libxxhash jansson libpng zlib libzstd>=1.4.8 libsystemd)
 
 # No contraction: expressions and random numbers give the same bytes on every machine.
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes

@@ -21,6 +21,9 @@ typedef struct file {
     const struct file *folder; /* in which `path` was looked up */
 } file;
 
+/* What a file or a folder takes on disk is a multiple of this. */
+#define FILE_BLOCK_BYTES (4 * KIB)
+
 #define FOLDER_AT(text) (&(const file){.path = (text)})
 
 /* For messages. The name "." is the folder itself. */

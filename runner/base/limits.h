@@ -22,6 +22,7 @@
 #define LIMIT_OUTPUTS 256
 #define LIMIT_KEPT_CHECKPOINTS 10000 /* as a count; `all` has none */
 #define LIMIT_REPEAT_DEPTH 16
+#define LIMIT_STEP_DIGITS 19 /* in a name; no step has more */
 #define LIMIT_AXES 8
 #define LIMIT_STRUCT_BYTES (4 * KIB) /* of a buffer's element */
 #define LIMIT_STRUCT_FIELDS 64

@@ -203,6 +203,10 @@ static digest output_digest(const job *j, const job_output *output) {
         add_real(&s, spec->low);
         add_real(&s, spec->high);
     }
+    if (spec->digits > 0) {
+        add_word(&s, "digits");
+        add_count(&s, spec->digits);
+    }
     return s.sum;
 }
 

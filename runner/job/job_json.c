@@ -231,7 +231,7 @@ static json_t *output_json(const job *j, const job_output *output) {
     const output_spec *spec = &output->spec;
     bool is_var = output->buffer == NO_INDEX;
     /* clang-format off */
-    return json_pack("{ss,so*,so*,so*,so*,so*,so*,ss*,ss,ss,so,ss*,so*,ss*}",
+    return json_pack("{ss,so*,so*,so*,so*,so*,so*,ss*,ss,so*,ss,so,ss*,so*,ss*}",
         is_var ? "var" : "buffer",
         is_var ? j->vars[output->var].name : j->buffers[output->buffer].name,
         "every", spec->every > 0 ? count_json(spec->every) : NULL,
@@ -242,6 +242,7 @@ static json_t *output_json(const job *j, const job_output *output) {
         "slice", output->slice != NULL ? json_safe_string(output->slice) : NULL,
         "reduce", output->how.op != REDUCE_NONE ? reduce_op_word(output->how.op) : NULL,
         "format", spec->format->name,
+        "digits", spec->digits > 0 ? count_json(spec->digits) : NULL,
         "frame_type", ELEMENT_FULL_NAME(output_element(spec)),
         "frame_shape", counts_json(spec->shape.extent, spec->shape.rank),
         "colormap", output_has(spec, FORMAT_IS_PICTURE) ? colormap_word(spec->colormap) : NULL,

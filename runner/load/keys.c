@@ -179,6 +179,7 @@ static const key_spec KEYS[KEY_COUNT] = {
     [KEY_REDUCE] = {GROUP_OUTPUT, "reduce", CHOICE(REDUCTIONS)},
     [KEY_AXIS] = {GROUP_OUTPUT, "axis", EXPRESSIONS, .with = "reduce"},
     [KEY_FORMAT] = {GROUP_OUTPUT, "format", CHOICE(OUTPUT_FORMAT_WORDS)},
+    [KEY_DIGITS] = {GROUP_OUTPUT, "digits", EXPRESSION},
     [KEY_RANGE] = {GROUP_OUTPUT, "range", TAKES(LIST, "[low, high]")},
     /* In the order of `output_colormap`. */
     [KEY_COLORMAP] = {GROUP_OUTPUT, "colormap", CHOICE("sequential diverging grey gray")},

@@ -200,6 +200,20 @@ static bool read_picture(resolver *r, const fields *f, output_spec *spec) {
            || fail_at(r->err, range->place, "in [low, high], low must be less than high");
 }
 
+static bool read_digits(resolver *r, const node *n, output_spec *spec) {
+    uint64_t digits = 0;
+    if (n != NULL && !output_has(spec, FORMAT_IS_FOLDER)) {
+        return fail_at(r->err, n->place, "\"digits\" goes only with format: %s",
+                       output_formats_with(FORMAT_IS_FOLDER, r->arena));
+    }
+    if (!read_count(r, n, 1, &digits)) {
+        return false;
+    }
+    spec->digits = digits > 1 ? (uint32_t)digits : 0;
+    return digits <= LIMIT_STEP_DIGITS
+           || fail_at(r->err, n->place, "no step has more than %d digits", LIMIT_STEP_DIGITS);
+}
+
 /* The whole ----------------------------------------------------------------------------------- */
 
 /* No two outputs' files, and none of the runner's own, may have one name. */
@@ -231,7 +245,8 @@ static bool read_output(resolver *r, const node *key, const node *map, job_outpu
     out->spec.format = output_formats[fields_choice(&f, KEY_FORMAT)];
     return check_output_name(r, key, &out->spec) && read_subject(r, key, &f, out)
            && resolve_field(r, &f, out) && read_frame(r, &f, out) && read_schedule(r, &f, out)
-           && check_format(r, &f, key, &out->spec) && read_picture(r, &f, &out->spec);
+           && check_format(r, &f, key, &out->spec) && read_picture(r, &f, &out->spec)
+           && read_digits(r, f.at[KEY_DIGITS], &out->spec);
 }
 
 bool resolve_outputs(resolver *r) {

@@ -30,6 +30,7 @@ typedef struct {
     output_colormap colormap;
     bool has_range; /* otherwise each picture spans its own values */
     double low, high;
+    uint32_t digits; /* the least that the step has in a frame's name; 0 for any */
 } output_spec;
 
 typedef struct {

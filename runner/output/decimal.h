@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "base/common.h"
+#include "model/number.h"
 
-/* The most that one number takes. Neither call writes a NUL. */
+/* The most that one number takes. No call writes a NUL. */
 #define DECIMAL_MAX_BYTES 24
 
 enum { DECIMAL_LEAST_POWER = -292, DECIMAL_GREATEST_POWER = 324 };
@@ -24,3 +24,12 @@ void decimal_powers_compute(decimal_powers *powers);
 char *decimal_put_unsigned(char *out, uint64_t value);
 char *decimal_put_signed(char *out, int64_t value);
 char *decimal_put_real(char *out, double value, const decimal_powers *powers);
+
+/* A float is written as the double that it equals, so that a reader need not know its type. */
+static inline char *decimal_put_number(char *out, number n, const decimal_powers *powers) {
+    if (n.is_real) {
+        return decimal_put_real(out, n.real, powers);
+    }
+    return n.is_large ? decimal_put_unsigned(out, (uint64_t)n.integer)
+                      : decimal_put_signed(out, n.integer);
+}

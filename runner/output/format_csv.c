@@ -47,17 +47,6 @@ static void begin(const output_spec *output, FILE *out) {
     fputc('\n', out);
 }
 
-/* A float is written as the double that it equals, so that a reader need not know its type. */
-static char *put_value(char *out, scalar_type scalar, const void *bytes,
-                       const decimal_powers *powers) {
-    number n = scalar_load(scalar, bytes);
-    if (n.is_real) {
-        return decimal_put_real(out, n.real, powers);
-    }
-    return n.is_large ? decimal_put_unsigned(out, (uint64_t)n.integer)
-                      : decimal_put_signed(out, n.integer);
-}
-
 static bool encode(const frame_part *part, void *powers, FILE *out, error *err) {
     (void)err;
     scalar_type scalar = part->output->scalar;
@@ -66,7 +55,7 @@ static bool encode(const frame_part *part, void *powers, FILE *out, error *err) 
     char *end = part->offset_bytes == 0 ? decimal_put_unsigned(text, part->step) : text;
     for (uint64_t at = 0; at < part->size_bytes; at += value_bytes) {
         *end++ = ',';
-        end = put_value(end, scalar, part->bytes + at, powers);
+        end = decimal_put_number(end, scalar_load(scalar, part->bytes + at), powers);
         if (end >= text + GATHERED_BYTES) {
             fwrite(text, 1, (size_t)(end - text), out);
             end = text;

@@ -4,34 +4,16 @@
 
 #include <png.h>
 
-/* zlib's window and tables take 262 KiB, and zlib-ng's 390 KiB. libpng keeps up to four rows. */
-#define LIBRARY_BYTES (448 * KIB)
+/* libpng keeps up to four. */
 #define LIBRARY_ROWS 5
-#define POOL_ALIGNMENT 16
-#define COMPRESSION_LEVEL 3
 
-/* Nothing may allocate while a job runs, so libpng takes its memory from the pool. */
-typedef struct {
-    colormap maps[COLORMAP_COUNT];
-    uint64_t used_bytes, pool_bytes;
-    _Alignas(POOL_ALIGNMENT) unsigned char pool[];
-} png_workspace;
-
-static uint64_t pool_bytes(const picture *p) {
-    return capped_add(capped_add(LIBRARY_BYTES, p->room_bytes),
-                      capped_mul(p->width, p->channels * LIBRARY_ROWS));
+static uint64_t own_bytes(const picture *p) {
+    return capped_mul(p->width, p->channels * LIBRARY_ROWS);
 }
 
 static uint64_t workspace_bytes(const output_spec *output) {
     picture p = picture_of(output);
-    return capped_add(sizeof(png_workspace), pool_bytes(&p));
-}
-
-static void prepare(void *workspace) {
-    png_workspace *w = workspace;
-    for (output_colormap map = 0; map < COLORMAP_COUNT; map++) {
-        colormap_compute(map, &w->maps[map]);
-    }
+    return picture_workspace_bytes(&p, own_bytes(&p));
 }
 
 static uint64_t encoded_bytes(const output_spec *output, uint64_t frames) {
@@ -43,13 +25,7 @@ static uint64_t encoded_bytes(const output_spec *output, uint64_t frames) {
 /* What libpng calls -------------------------------------------------------------------------- */
 
 static png_voidp take_from_pool(png_structp png, png_alloc_size_t size_bytes) {
-    png_workspace *w = png_get_mem_ptr(png);
-    uint64_t taken_bytes = round_up(size_bytes, POOL_ALIGNMENT);
-    if (taken_bytes > w->pool_bytes - w->used_bytes) {
-        return NULL;
-    }
-    w->used_bytes += taken_bytes;
-    return w->pool + w->used_bytes - taken_bytes;
+    return picture_take(png_get_mem_ptr(png), size_bytes);
 }
 
 static void leave_in_pool(png_structp png, png_voidp piece) {
@@ -77,7 +53,7 @@ static bool write_png(png_structp png, png_infop info, const picture *p, FILE *o
     }
     png_init_io(png, out);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    png_set_compression_level(png, COMPRESSION_LEVEL);
+    png_set_compression_level(png, PICTURE_COMPRESSION_LEVEL);
     png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_SUB);
     png_set_IHDR(png, info, (png_uint_32)min_u64(p->width, UINT32_MAX),
                  (png_uint_32)min_u64(p->height, UINT32_MAX), 8, colour_types[p->channels],
@@ -95,15 +71,12 @@ static bool write_png(png_structp png, png_infop info, const picture *p, FILE *o
 }
 
 static bool encode(const frame_part *frame, void *workspace, FILE *out, error *err) {
-    png_workspace *w = workspace;
     picture p = picture_of(frame->output);
-    w->pool_bytes = pool_bytes(&p);
-    w->used_bytes = round_up(p.room_bytes, POOL_ALIGNMENT);
-    if (!picture_start(&p, frame, w->maps, w->pool, err)) {
+    if (!picture_start(&p, frame, workspace, own_bytes(&p), err)) {
         return false;
     }
     png_structp png = png_create_write_struct_2(PNG_LIBPNG_VER_STRING, err, give_up, ignore_warning,
-                                                w, take_from_pool, leave_in_pool);
+                                                workspace, take_from_pool, leave_in_pool);
     png_infop info = png_create_info_struct(png);
     bool ok = info != NULL ? write_png(png, info, &p, out, err)
                            : fail(err, ERROR_SYSTEM, "libpng does not start");
@@ -118,5 +91,5 @@ const output_format png_format = {
     .encode = encode,
     .encoded_bytes = encoded_bytes,
     .workspace_bytes = workspace_bytes,
-    .prepare = prepare,
+    .prepare = picture_prepare,
 };

@@ -14,7 +14,10 @@
     X(npy)                                                                                         \
     X(raw)                                                                                         \
     X(csv)                                                                                         \
-    X(png)
+    X(png)                                                                                         \
+    X(zarr)                                                                                        \
+    X(xyz)                                                                                         \
+    X(apng)
 
 typedef enum {
     /* NAME/STEP.FORMAT for each frame, in place of one NAME.FORMAT. Needs whole frames. */
@@ -27,6 +30,10 @@ typedef enum {
     FORMAT_KEEPS_PADDING = 1 << 3,
     /* A later job can take it as an input: as an .npy file if it has a header, else as raw. */
     FORMAT_IS_READABLE = 1 << 4,
+    /* A folder of chunks, which the store fills as zarr.h lays them out. */
+    FORMAT_IS_ZARR = 1 << 5,
+    /* No file of it is valid without a frame, so until the first there is none. */
+    FORMAT_NEEDS_A_FRAME = 1 << 6,
     /* It writes the two lanes of a `complex` buffer as one number. */
     FORMAT_HAS_COMPLEX = 1 << 8,
 } format_trait;
@@ -39,6 +46,7 @@ typedef struct {
     uint64_t size_bytes;
     const unsigned char *bytes; /* NULL for a whole frame that was gathered in `spool` */
     const file *spool;
+    uint64_t index; /* the frames before it */
 } frame_part;
 
 /* What changes in it lies within the first sector, so that rewriting it is all or nothing. */
@@ -47,9 +55,18 @@ typedef struct {
     uint64_t size_bytes;
 } format_header;
 
+/* Bytes at which a reader stops. They stand in for the first bytes of frames that are not yet fit
+ * to be seen. It is for one file of whole frames, each longer than the stop. */
+typedef struct {
+    char bytes[16];
+    uint64_t size_bytes;
+    bool stays; /* it also follows the last frame */
+} format_stop;
+
 /* All but the name may be left out. */
 struct output_format {
-    const char *name; /* in job files and records, and the ending of its files */
+    const char *name;   /* in job files and records */
+    const char *ending; /* of its files, where that is not the name */
     uint32_t traits;
 
     /* Refuses, as ERROR_INPUT, a frame's type or shape that the format cannot hold. */
@@ -60,6 +77,7 @@ struct output_format {
      * be damaged, and are followed by a NUL. */
     format_header (*header)(const output_spec *output, uint64_t frames);
     uint64_t (*header_frames)(const char *bytes);
+    format_stop stop;
 
     /* Without `encode`, frames are stored as they lie in memory. `begin` writes what comes between
      * the header and a file's first frame. Neither may allocate, or let its bytes depend on how
@@ -95,6 +113,10 @@ const char *output_formats_with(format_trait wanted, arena *a);
 
 static inline bool output_has(const output_spec *output, format_trait wanted) {
     return (output->format->traits & wanted) != 0;
+}
+
+static inline const char *output_ending(const output_spec *output) {
+    return output->format->ending != NULL ? output->format->ending : output->format->name;
 }
 
 /* Bytes of a whole frame: where they lie in memory, or else read into `room`. NULL on failure. */

@@ -6,6 +6,16 @@
 #include <math.h>
 #include <string.h>
 
+/* zlib's window and tables take 262 KiB, and zlib-ng's 390 KiB. */
+#define LIBRARY_BYTES (448 * KIB)
+#define POOL_ALIGNMENT 16
+
+typedef struct {
+    colormap maps[COLORMAP_COUNT];
+    uint64_t used_bytes, pool_bytes;
+    _Alignas(POOL_ALIGNMENT) unsigned char pool[];
+} picture_workspace;
+
 bool picture_check(const output_spec *output, error *err) {
     const shape *s = &output->shape;
     bool has_colours = s->rank == 3 && (s->extent[2] == 3 || s->extent[2] == 4);
@@ -24,6 +34,28 @@ picture picture_of(const output_spec *output) {
     p.row_bytes = capped_mul(p.width, p.depth * scalar_bytes(output->scalar));
     p.room_bytes = capped_add(p.row_bytes, capped_mul(p.width, p.channels));
     return p;
+}
+
+uint64_t picture_workspace_bytes(const picture *p, uint64_t own_bytes) {
+    return capped_add(capped_add(sizeof(picture_workspace) + LIBRARY_BYTES, p->room_bytes),
+                      own_bytes);
+}
+
+void picture_prepare(void *workspace) {
+    picture_workspace *w = workspace;
+    for (output_colormap map = 0; map < COLORMAP_COUNT; map++) {
+        colormap_compute(map, &w->maps[map]);
+    }
+}
+
+void *picture_take(void *workspace, uint64_t size_bytes) {
+    picture_workspace *w = workspace;
+    uint64_t taken_bytes = round_up(size_bytes, POOL_ALIGNMENT);
+    if (taken_bytes > w->pool_bytes - w->used_bytes) {
+        return NULL;
+    }
+    w->used_bytes += taken_bytes;
+    return w->pool + w->used_bytes - taken_bytes;
 }
 
 static const unsigned char *values_of_row(const picture *p, uint64_t y, error *err) {
@@ -52,12 +84,15 @@ static bool span_own_values(picture *p, error *err) {
     return true;
 }
 
-bool picture_start(picture *p, const frame_part *frame, const colormap *maps, void *room,
+bool picture_start(picture *p, const frame_part *frame, void *workspace, uint64_t own_bytes,
                    error *err) {
     const output_spec *output = frame->output;
+    picture_workspace *w = workspace;
+    w->pool_bytes = picture_workspace_bytes(p, own_bytes) - sizeof *w;
+    w->used_bytes = 0;
     p->frame = frame;
-    p->map = p->channels != p->depth ? &maps[output->colormap] : NULL;
-    p->room = room;
+    p->map = p->channels != p->depth ? &w->maps[output->colormap] : NULL;
+    p->room = picture_take(w, p->room_bytes);
     if (output->has_range || (p->depth > 1 && output->scalar == SCALAR_UCHAR)) {
         p->low = output->has_range ? output->low : 0;
         p->high = output->has_range ? output->high : UINT8_MAX;

@@ -4,6 +4,8 @@
 #include "output/colormap.h"
 #include "output/output_format.h"
 
+#define PICTURE_COMPRESSION_LEVEL 3
+
 typedef struct {
     uint64_t height, width;
     uint64_t depth;      /* values a pixel: 1, 3 or 4 */
@@ -22,9 +24,17 @@ MUST_USE bool picture_check(const output_spec *output, error *err);
 
 picture picture_of(const output_spec *output);
 
-/* Chooses the range of a whole frame. `maps` has one for each `output_colormap`. */
-MUST_USE bool picture_start(picture *p, const frame_part *frame, const colormap *maps, void *room,
-                            error *err);
+/* A format's `workspace_bytes` and `prepare`. Nothing may allocate while a job runs, so the
+ * workspace has a pool, with room for zlib and for the format's `own_bytes`. */
+uint64_t picture_workspace_bytes(const picture *p, uint64_t own_bytes);
+void picture_prepare(void *workspace);
+
+/* Chooses the range of a whole frame, and empties the pool. */
+MUST_USE bool picture_start(picture *p, const frame_part *frame, void *workspace,
+                            uint64_t own_bytes, error *err);
+
+/* From the pool, until the next picture. NULL once it is used up. */
+void *picture_take(void *workspace, uint64_t size_bytes);
 
 /* The pixels of a row, until the next call. NULL on failure. */
 const unsigned char *picture_row(const picture *p, uint64_t y, error *err);

@@ -181,7 +181,7 @@ static void add_runner(lister *l) {
 static const char *file_name(const output_spec *spec, arena *a) {
     return output_has(spec, FORMAT_IS_FOLDER)
                ? arena_printf(a, "%s/", spec->name)
-               : arena_printf(a, "%s.%s", spec->name, spec->format->name);
+               : arena_printf(a, "%s.%s", spec->name, output_ending(spec));
 }
 
 static void add_output(lister *l, uint32_t index, bool may_stop) {

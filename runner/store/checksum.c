@@ -9,7 +9,7 @@
 #define CACHED_BYTES GIB
 #define DROP_BYTES (16 * MIB)
 
-static uint64_t chain_chunk(uint64_t chain, const void *bytes, uint64_t size_bytes) {
+uint64_t checksum_chain(uint64_t chain, const void *bytes, uint64_t size_bytes) {
     uint64_t pair[] = {htole64(chain), htole64(XXH3_64bits(bytes, size_bytes))};
     return XXH3_64bits(pair, sizeof pair);
 }
@@ -25,7 +25,7 @@ void checksum_add(checksum *sum, const void *bytes, uint64_t size_bytes) {
             chunk = sum->tail;
         }
         if (held + taken == CHECKSUM_CHUNK_BYTES) {
-            sum->chain = chain_chunk(sum->chain, chunk, CHECKSUM_CHUNK_BYTES);
+            sum->chain = checksum_chain(sum->chain, chunk, CHECKSUM_CHUNK_BYTES);
         }
         sum->size_bytes += taken;
         next += taken;
@@ -34,7 +34,7 @@ void checksum_add(checksum *sum, const void *bytes, uint64_t size_bytes) {
 }
 
 checksum_mark checksum_now(const checksum *sum) {
-    uint64_t value = chain_chunk(sum->chain, sum->tail, sum->size_bytes % CHECKSUM_CHUNK_BYTES);
+    uint64_t value = checksum_chain(sum->chain, sum->tail, sum->size_bytes % CHECKSUM_CHUNK_BYTES);
     return (checksum_mark){sum->size_bytes, sum->chain, value};
 }
 

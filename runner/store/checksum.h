@@ -20,6 +20,9 @@ typedef struct {
     uint64_t value;
 } checksum_mark;
 
+/* One link of the chain, for whoever has chunks of their own. */
+uint64_t checksum_chain(uint64_t chain, const void *bytes, uint64_t size_bytes);
+
 void checksum_add(checksum *sum, const void *bytes, uint64_t size_bytes);
 checksum_mark checksum_now(const checksum *sum);
 

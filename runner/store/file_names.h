@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "output/output_format.h"
+#include "output/zarr.h"
 
 #include <limits.h>
 
@@ -34,7 +34,8 @@ typedef struct {
 
 PRINTF_LIKE(1, 2) file_name layout_name(const char *format, ...);
 
-/* An output has up to two files that grow: its data (for a series, the index), and its steps. */
+/* An output has up to two files that grow: its data (for a series, the index), and its steps.
+ * For Zarr the first is the group's metadata, of which no byte is recorded. */
 typedef enum { TRACK_DATA, TRACK_STEPS, TRACK_COUNT } track;
 
 static inline uint32_t layout_track_count(const output_spec *output) {
@@ -49,7 +50,18 @@ typedef struct {
     bool is_series;
     const output_spec *contents; /* the track as an output of its own */
     uint64_t header_bytes;
+    format_stop stop;
 } track_layout;
+
+/* What follows a file's recorded bytes. */
+static inline uint64_t layout_tail_bytes(format_stop stop) {
+    return stop.stays ? stop.size_bytes : 0;
+}
+
+/* False where a finished output of so many frames has no such file. */
+static inline bool layout_has_track(const output_spec *output, track which, uint64_t frames) {
+    return which == TRACK_STEPS || frames > 0 || !output_has(output, FORMAT_NEEDS_A_FRAME);
+}
 
 track_layout layout_track(const output_spec *output, track which);
 

@@ -23,15 +23,17 @@ static bool check_done_has_outputs(const void *context, const stored_progress *h
         if (wanted != NULL && output_list_find(*wanted, output->spec.name) == NULL) {
             continue;
         }
+        file_name visible = layout_track(&output->spec, TRACK_DATA).visible;
         ok = ok
-             && (output->series_bytes == 0 || file_exists_in(folder, output->spec.name)
+             && (output->series_bytes == 0 || file_exists_in(folder, visible.text)
                  || fail(err, ERROR_INPUT, "%s is missing",
-                         file_path_in(folder, output->spec.name).text));
+                         file_path_in(folder, visible.text).text));
         for (track t = 0; ok && t < layout_track_count(&output->spec); t++) {
             track_layout its = layout_track(&output->spec, t);
             file f = {0};
-            ok = stored_open(&f, folder, its.name.text,
-                             its.header_bytes + output->tracks[t].size_bytes, NULL, err);
+            ok = !layout_has_track(&output->spec, t, output->frames)
+                 || stored_open(&f, folder, its.name.text,
+                                its.header_bytes + output->tracks[t].size_bytes, NULL, err);
             file_close(&f);
         }
     }

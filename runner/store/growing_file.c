@@ -24,9 +24,17 @@ bool stream_reopen(stream *s, const checksum_mark *mark, error *err) {
            && checksum_continue(&s->sum, mark, &s->file, s->header_bytes, err);
 }
 
-bool stream_cut(stream *s, error *err) {
+static bool put_stop(stream *s, error *err) {
     s->is_unsynced = true;
-    return file_truncate(&s->file, end_of(s), err);
+    return file_write_at(&s->file, s->stop.bytes, s->stop.size_bytes, end_of(s), err);
+}
+
+bool stream_cut(stream *s, error *err) {
+    if (s->stop.size_bytes > 0 && !(put_stop(s, err) && stream_sync(s, err))) {
+        return false;
+    }
+    s->is_unsynced = true;
+    return file_truncate(&s->file, end_of(s) + layout_tail_bytes(s->stop), err);
 }
 
 static bool prepare_to_change(stream *s, error *err) {
@@ -58,14 +66,24 @@ static bool write_behind(stream *s, error *err) {
     return true;
 }
 
+/* Takes a slice, or as much of it as belongs in the stop's place. */
+static bool put_slice(stream *s, const void *bytes, uint64_t *size_bytes, error *err) {
+    if (s->unsettled_bytes >= s->stop.size_bytes) {
+        return file_write_at(&s->file, bytes, *size_bytes, end_of(s), err);
+    }
+    *size_bytes = min_u64(*size_bytes, s->stop.size_bytes - s->unsettled_bytes);
+    memcpy(s->held + s->unsettled_bytes, bytes, *size_bytes);
+    return s->unsettled_bytes > 0 || put_stop(s, err);
+}
+
 bool stream_append(stream *s, const void *bytes, uint64_t size_bytes, error *err) {
     const unsigned char *next = bytes;
     while (size_bytes > 0) {
         uint64_t slice_bytes = min_u64(size_bytes, SLICE_BYTES - end_of(s) % SLICE_BYTES);
-        if (!prepare_to_change(s, err)
-            || !file_write_at(&s->file, next, slice_bytes, end_of(s), err)) {
+        if (!prepare_to_change(s, err) || !put_slice(s, next, &slice_bytes, err)) {
             return false;
         }
+        s->unsettled_bytes += slice_bytes;
         checksum_add(&s->sum, next, slice_bytes);
         if (!write_behind(s, err)) {
             return false;
@@ -78,6 +96,17 @@ bool stream_append(stream *s, const void *bytes, uint64_t size_bytes, error *err
 
 bool stream_put_header(stream *s, const void *header, error *err) {
     return prepare_to_change(s, err) && file_write_at(&s->file, header, s->header_bytes, 0, err);
+}
+
+bool stream_settle(stream *s, error *err) {
+    uint64_t stop_at = end_of(s) - s->unsettled_bytes;
+    if (s->stop.size_bytes == 0 || s->unsettled_bytes == 0) {
+        return true;
+    }
+    s->unsettled_bytes = 0;
+    return (!s->stop.stays || put_stop(s, err)) && (!s->is_shown || stream_sync(s, err))
+           && prepare_to_change(s, err)
+           && file_write_at(&s->file, s->held, s->stop.size_bytes, stop_at, err);
 }
 
 bool stream_sync(stream *s, error *err) {

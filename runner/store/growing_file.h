@@ -6,15 +6,18 @@
 #include "store/checksum.h"
 #include "store/file_names.h"
 
-/* With the first four fields alone, it is an empty draft. */
+/* With the first five fields alone, it is an empty draft. */
 typedef struct {
     const file *folder;
     file_name name, draft_name;
     uint64_t header_bytes;
+    format_stop stop;
     file file; /* a draft is created by its first write */
     checksum sum;
-    uint64_t sent_bytes;    /* of the file: the disk has been asked to take these */
-    uint64_t dropped_bytes; /* and has taken these */
+    uint64_t sent_bytes;      /* of the file: the disk has been asked to take these */
+    uint64_t dropped_bytes;   /* and has taken these */
+    uint64_t unsettled_bytes; /* at its end, behind the stop */
+    char held[sizeof(format_stop){0}.bytes]; /* the first of those, in whose place it stands */
     bool is_shown;
     bool is_unsynced;
 } stream;
@@ -27,6 +30,9 @@ MUST_USE bool stream_cut(stream *s, error *err);
 
 MUST_USE bool stream_append(stream *s, const void *bytes, uint64_t size_bytes, error *err);
 MUST_USE bool stream_put_header(stream *s, const void *header, error *err);
+
+/* Moves the stop behind all that was appended, or takes it away. Comes before the sync. */
+MUST_USE bool stream_settle(stream *s, error *err);
 
 /* Does nothing if nothing has changed. */
 MUST_USE bool stream_sync(stream *s, error *err);

@@ -3,10 +3,10 @@
 #include "base/checked.h"
 #include "store/series.h"
 #include "store/stored_file.h"
+#include "store/zarr/zarr_files.h"
+#include "store/zarr/zarr_writer.h"
 
 #include <string.h>
-
-#define DISK_BLOCK_BYTES (4 * KIB)
 
 typedef struct {
     const output_spec *spec;
@@ -25,13 +25,15 @@ typedef struct {
     bool is_series;
     bool series_exists;
     bool series_is_unsynced;
+    zarr_output *zarr; /* NULL for other formats */
 } output;
 
 struct output_files {
     const file *folder;
     output *outputs;
     uint32_t count;
-    encoder *encoder; /* NULL where no output needs one */
+    encoder *encoder;  /* NULL where no output needs one */
+    zarr_writer *zarr; /* likewise */
     series_writer series;
     uint64_t last_step;
     bool folder_is_unsynced;
@@ -49,7 +51,8 @@ static bool any_is_encoded(const output_spec *outputs, uint32_t count) {
 
 uint64_t output_files_memory_bytes(const output_spec *outputs, uint32_t output_count) {
     return capped_add(
-        sizeof(output_files) + output_count * sizeof(output),
+        sizeof(output_files) + output_count * sizeof(output)
+            + zarr_writer_memory_bytes(outputs, output_count),
         any_is_encoded(outputs, output_count) ? encoder_memory_bytes(outputs, output_count) : 0);
 }
 
@@ -58,6 +61,9 @@ static uint64_t track_bytes(const output_spec *spec, track t, uint64_t frames) {
     if (t == TRACK_STEPS || output_has(spec, FORMAT_IS_FOLDER)) {
         return capped_mul(frames, t == TRACK_STEPS ? sizeof(uint64_t) : sizeof(series_entry));
     }
+    if (output_has(spec, FORMAT_IS_ZARR)) {
+        return zarr_disk_bytes(spec, frames);
+    }
     return spec->format->encode != NULL ? spec->format->encoded_bytes(spec, frames)
                                         : capped_mul(frames, spec->frame_bytes);
 }
@@ -65,11 +71,12 @@ static uint64_t track_bytes(const output_spec *spec, track t, uint64_t frames) {
 uint64_t output_files_disk_bytes(const output_spec *spec, uint64_t frames) {
     uint64_t bytes = output_has(spec, FORMAT_NEEDS_WHOLE_FRAMES) ? spec->frame_bytes : 0;
     if (output_has(spec, FORMAT_IS_FOLDER)) {
-        uint64_t each_bytes = round_up(spec->format->encoded_bytes(spec, 1), DISK_BLOCK_BYTES);
+        uint64_t each_bytes = round_up(spec->format->encoded_bytes(spec, 1), FILE_BLOCK_BYTES);
         bytes = capped_add(bytes, capped_mul(frames, each_bytes));
     }
     for (track t = 0; t < layout_track_count(spec); t++) {
-        bytes = capped_add(capped_add(bytes, layout_track(spec, t).header_bytes),
+        track_layout its = layout_track(spec, t);
+        bytes = capped_add(capped_add(bytes, its.header_bytes + its.stop.size_bytes),
                            track_bytes(spec, t, frames));
     }
     return bytes;
@@ -78,7 +85,7 @@ uint64_t output_files_disk_bytes(const output_spec *spec, uint64_t frames) {
 static void start_track(const file *folder, output *o, track t) {
     track_layout its = layout_track(o->spec, t);
     stream_close(&o->tracks[t]);
-    o->tracks[t] = (stream){folder, its.name, its.draft, .header_bytes = its.header_bytes};
+    o->tracks[t] = (stream){folder, its.name, its.draft, its.header_bytes, .stop = its.stop};
 }
 
 output_files *output_files_new(const file *folder, const output_spec *outputs,
@@ -87,12 +94,15 @@ output_files *output_files_new(const file *folder, const output_spec *outputs,
     files->folder = folder;
     files->count = progress->output_count;
     files->outputs = ARENA_ARRAY(a, output, files->count);
+    files->zarr = zarr_writer_new(folder, &files->series, outputs, files->count, a);
     for (uint32_t i = 0; i < files->count; i++) {
         output *o = &files->outputs[i];
         o->spec = &outputs[i];
         o->at = &progress->outputs[i];
         o->at->spec = *o->spec;
         o->is_series = output_has(o->spec, FORMAT_IS_FOLDER);
+        o->zarr =
+            output_has(o->spec, FORMAT_IS_ZARR) ? zarr_output_new(files->zarr, o->at, a) : NULL;
         o->track_count = layout_track_count(o->spec);
         for (track t = 0; t < o->track_count; t++) {
             start_track(folder, o, t);
@@ -106,6 +116,10 @@ output_files *output_files_new(const file *folder, const output_spec *outputs,
     return files;
 }
 
+static bool is_in_chunks(const output *o, track t) {
+    return o->zarr != NULL && t == TRACK_DATA;
+}
+
 /* Resuming ----------------------------------------------------------------------------------- */
 
 static bool check_frame_file(void *context, const char *name, const series_entry *entry,
@@ -117,7 +131,8 @@ static bool check_frame_file(void *context, const char *name, const series_entry
 static bool fits(const output_progress *recorded, const output_spec *spec) {
     const output_spec *stored = &recorded->spec;
     uint64_t data_bytes = recorded->tracks[TRACK_DATA].size_bytes;
-    bool size_is_known = spec->format->encode == NULL || output_has(spec, FORMAT_IS_FOLDER);
+    bool size_is_known = (spec->format->encode == NULL && !output_has(spec, FORMAT_IS_ZARR))
+                         || output_has(spec, FORMAT_IS_FOLDER);
     return stored->format == spec->format
            && element_equal(output_element(stored), output_element(spec))
            && shape_equal(&stored->shape, &spec->shape) && stored->framed == spec->framed
@@ -131,13 +146,16 @@ static bool reopen_output(output_files *files, output *o, const output_progress 
     o->lacks_steps = o->spec->lists_steps && !recorded->spec.lists_steps;
     for (track t = 0; t < o->track_count; t++) {
         start_track(files->folder, o, t);
-        if (recorded->frames > 0 && t < layout_track_count(&recorded->spec)
+        if (recorded->frames > 0 && t < layout_track_count(&recorded->spec) && !is_in_chunks(o, t)
             && !stream_reopen(&o->tracks[t], &recorded->tracks[t], err)) {
             return false;
         }
     }
     *o->at = *recorded;
     o->at->spec = *o->spec;
+    if (o->zarr != NULL) {
+        return zarr_reopen(o->zarr, err);
+    }
     return !o->is_series
            || (stored_check(files->folder, o->spec->name, STORED_FOLDER_OR_NOTHING, 0, err)
                && series_visit(files->folder, recorded, check_frame_file, files, err));
@@ -165,6 +183,10 @@ static bool put_count(output *o, track t, error *err) {
 
 static bool cut_track(output *o, track t, error *err) {
     stream *s = &o->tracks[t];
+    if (is_in_chunks(o, t)) {
+        s->is_shown = o->at->frames > 0;
+        return zarr_cut_back(o->zarr, err);
+    }
     if (!s->is_shown) {
         return file_remove_in(s->folder, s->name.text, err)
                && file_remove_in(s->folder, s->draft_name.text, err);
@@ -244,6 +266,9 @@ static bool add_to_series(output_files *files, output *o, const frame_part *fram
 
 static bool encode_part(output_files *files, output *o, frame_part part, error *err) {
     uint64_t frame_bytes = o->spec->frame_bytes;
+    if (o->zarr != NULL) {
+        return zarr_write(o->zarr, &part, err);
+    }
     if (output_has(o->spec, FORMAT_NEEDS_WHOLE_FRAMES) && part.size_bytes < frame_bytes) {
         if (!spool(files->folder, o, &part, err)) {
             return false;
@@ -253,6 +278,7 @@ static bool encode_part(output_files *files, output *o, frame_part part, error *
         }
         part = (frame_part){o->spec, part.step, .size_bytes = frame_bytes, .spool = &o->spool};
     }
+    part.index = o->at->frames;
     bool ok = o->is_series ? add_to_series(files, o, &part, err)
                            : encoder_put(files->encoder, &part, err);
     file_close(&o->spool);
@@ -294,7 +320,7 @@ static bool write_data(output_files *files, output *o, const frame_piece *piece,
                        uint64_t empty_frames, error *err) {
     stream *data = &o->tracks[TRACK_DATA];
     o->has_news = true;
-    if (o->is_series) {
+    if (o->is_series || o->zarr != NULL) {
         return encode_frames(files, o, piece, empty_frames, err);
     }
     if (o->spec->format->encode != NULL) {
@@ -347,6 +373,17 @@ static bool catch_up_empty_frames(output_files *files, output *o, uint64_t step,
 
 static bool show_track(output_files *files, output *o, track t, error *err) {
     stream *s = &o->tracks[t];
+    if (is_in_chunks(o, t)) {
+        files->folder_is_unsynced |= !s->is_shown;
+        s->is_shown = true;
+        return zarr_show(o->zarr, err);
+    }
+    if (!layout_has_track(o->spec, t, o->at->frames)) {
+        return true;
+    }
+    if (!stream_settle(s, err)) {
+        return false;
+    }
     if (s->is_shown) {
         return stream_sync(s, err)
                && (s->header_bytes == 0 || o->counted_frames == o->at->frames
@@ -403,7 +440,8 @@ static bool secure_output(output_files *files, output *o, uint64_t step, bool is
             return false;
         }
     }
-    return sync_if(&o->series_is_unsynced, files->folder, o->spec->name, err);
+    return sync_if(&o->series_is_unsynced, files->folder, o->spec->name, err)
+           && (o->zarr == NULL || !is_finish || zarr_sync_folders(files->folder, o->spec, err));
 }
 
 bool output_files_secure(output_files *files, uint64_t step, bool is_finish, error *err) {
@@ -431,6 +469,7 @@ void output_files_close(output_files *files) {
         }
         file_close(&o->spool);
     }
+    zarr_writer_close(files->zarr);
     series_writer_close(&files->series);
     if (files->encoder != NULL) {
         encoder_close(files->encoder);

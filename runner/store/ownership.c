@@ -12,6 +12,7 @@
 #include "store/history/source_folder.h"
 #include "store/series.h"
 #include "store/view/view_file.h"
+#include "store/zarr/zarr_files.h"
 
 #include <errno.h>
 #include <string.h>
@@ -76,6 +77,9 @@ static bool lists(const claim *c, const output_spec *output, track which) {
 
 /* A folder in the place of a series is in the way only if it has frames. */
 static bool look_at_place(const file *folder, const track_layout *its, bool *occupied, error *err) {
+    if (output_has(its->contents, FORMAT_IS_ZARR)) {
+        return zarr_is_occupied(folder, its->contents, occupied, err);
+    }
     file_facts facts;
     bool ok = file_look_in(folder, its->visible.text, &facts, err);
     bool is_series = its->is_series && facts.kind == FILE_FOLDER;
@@ -315,8 +319,12 @@ static bool remove_outputs(const ownership *o, error *err) {
         const output_spec *output = &o->stored.outputs[i];
         for (track t = 0; ok && t < layout_track_count(output); t++) {
             track_layout its = layout_track(output, t);
-            ok = its.is_series ? remove_series(o->folder, output, err)
-                               : remove_unless_folder(o->folder, its.name.text, err);
+            if (output_has(its.contents, FORMAT_IS_ZARR)) {
+                ok = zarr_remove(o->folder, output, err);
+            } else {
+                ok = its.is_series ? remove_series(o->folder, output, err)
+                                   : remove_unless_folder(o->folder, its.name.text, err);
+            }
         }
     }
     return ok;

@@ -5,17 +5,22 @@
 /* No file is as long, so sums of a few lengths cannot overflow. */
 #define LONGEST_FILE_BYTES (UINT64_C(1) << 60)
 
+static void mark_fields(record *r, checksum_mark *marks, uint32_t count) {
+    for (checksum_mark *m = marks; m < marks + count; m++) {
+        m->size_bytes = record_number(r, m->size_bytes, LONGEST_FILE_BYTES);
+        m->chain = record_number(r, m->chain, UINT64_MAX);
+        m->value = record_number(r, m->value, UINT64_MAX);
+    }
+}
+
 static void output_fields(record *r, output_progress *o) {
     o->spec = record_output(r, o->spec);
     o->frames = record_number(r, o->frames, UINT64_MAX);
     o->last_step = record_number(r, o->last_step, UINT64_MAX);
     o->series_bytes = record_number(r, o->series_bytes, LONGEST_FILE_BYTES);
     o->last_scalar = record_number(r, o->last_scalar, UINT64_MAX);
-    for (checksum_mark *m = o->tracks; m < o->tracks + layout_track_count(&o->spec); m++) {
-        m->size_bytes = record_number(r, m->size_bytes, LONGEST_FILE_BYTES);
-        m->chain = record_number(r, m->chain, UINT64_MAX);
-        m->value = record_number(r, m->value, UINT64_MAX);
-    }
+    mark_fields(r, o->tracks, layout_track_count(&o->spec));
+    mark_fields(r, o->arrays, o->spec.format == &zarr_format ? zarr_array_count(&o->spec) : 0);
 }
 
 static void fields(record *r, void *subject) {
@@ -50,7 +55,7 @@ static const record_kind *kind_of(uint64_t generation) {
 }
 
 uint64_t progress_bound_bytes(uint32_t output_count) {
-    return KIB + output_count * (LIMIT_NAME_BYTES + UINT64_C(256));
+    return KIB + output_count * (LIMIT_NAME_BYTES + UINT64_C(320));
 }
 
 bool progress_read(const file *folder, uint64_t generation, arena *a, stored_progress *p,

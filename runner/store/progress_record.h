@@ -14,9 +14,10 @@ typedef struct {
     output_spec spec; /* as far as `record_output` keeps it */
     uint64_t frames;
     uint64_t last_step;    /* of a series' last file */
-    uint64_t series_bytes; /* of all its files */
+    uint64_t series_bytes; /* of all its files, or of Zarr's whole chunks */
     uint64_t last_scalar;  /* the bits of the last value written */
     checksum_mark tracks[TRACK_COUNT];
+    checksum_mark arrays[ZARR_MOST_ARRAYS]; /* of Zarr's values, chained over its chunks */
 } output_progress;
 
 typedef struct stored_progress {

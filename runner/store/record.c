@@ -20,7 +20,7 @@ typedef struct {
 
 _Static_assert(sizeof(envelope) == 40, "the envelope is stored as it lies in memory");
 
-enum { FLAG_FRAMED = 1, FLAG_LISTS_STEPS = 2, FLAG_COMPLEX = 4 };
+enum { FLAG_FRAMED = 1, FLAG_LISTS_STEPS = 2, FLAG_COMPLEX = 4, FLAG_DIGITS = 8 };
 
 /* Where the next bytes lie; NULL if they lie nowhere. */
 static unsigned char *advance(record *r, uint64_t size_bytes) {
@@ -71,17 +71,23 @@ output_spec record_output(record *r, output_spec output) {
     r->is_spoilt |= !is_known || type.lanes != 1 || output.format == NULL;
     output.scalar = type.scalar;
     output.fields = type.fields;
-    uint64_t flags = record_number(r,
-                                   (output.framed ? FLAG_FRAMED : 0U)
-                                       | (output.lists_steps ? FLAG_LISTS_STEPS : 0U)
-                                       | (output.is_complex ? FLAG_COMPLEX : 0U),
-                                   FLAG_FRAMED | FLAG_LISTS_STEPS | FLAG_COMPLEX);
+    uint64_t flags = record_number(
+        r,
+        (output.framed ? FLAG_FRAMED : 0U) | (output.lists_steps ? FLAG_LISTS_STEPS : 0U)
+            | (output.is_complex ? FLAG_COMPLEX : 0U) | (output.digits > 0 ? FLAG_DIGITS : 0U),
+        FLAG_FRAMED | FLAG_LISTS_STEPS | FLAG_COMPLEX | FLAG_DIGITS);
     output.is_complex = flags & FLAG_COMPLEX;
     output.framed = flags & FLAG_FRAMED;
     output.lists_steps = flags & FLAG_LISTS_STEPS;
     output.shape.rank = (uint32_t)record_number(r, output.shape.rank, SHAPE_MAX_AXES);
     for (uint32_t axis = 0; axis < output.shape.rank; axis++) {
         output.shape.extent[axis] = record_number(r, output.shape.extent[axis], INT64_MAX);
+    }
+    if (flags & FLAG_DIGITS) {
+        output.digits = (uint32_t)record_number(r, output.digits, LIMIT_STEP_DIGITS);
+    }
+    if (output.format == &apng_format) { /* its header tells grey from colour */
+        output.colormap = (output_colormap)record_number(r, output.colormap, COLORMAP_GREY);
     }
     r->is_spoilt |= output.is_complex && output.shape.rank == 0;
     output.is_complex &= output.shape.rank > 0;

@@ -26,24 +26,41 @@ bool series_writer_sync(series_writer *w, error *err) {
     return true;
 }
 
+stream *series_draft(series_writer *w, const file *folder, file_name name) {
+    w->draft = (stream){folder, name, .draft_name = {LAYOUT_FRAME_DRAFT}};
+    return &w->draft;
+}
+
+bool series_show(series_writer *w, const char *output_name, error *err) {
+    stream *draft = &w->draft;
+    if (!file_write_back(&draft->file, 0, 0, false, err) || !stream_show(draft, err)) {
+        return false;
+    }
+    draft->file.path = output_name;
+    w->unsynced[w->unsynced_count++] = draft->file;
+    draft->file = (file){0};
+    w->unsynced_bytes += draft->sum.size_bytes;
+    return (w->unsynced_count < SERIES_MOST_UNSYNCED && w->unsynced_bytes < MOST_UNSYNCED_BYTES)
+           || series_writer_sync(w, err);
+}
+
+bool series_show_synced(series_writer *w, error *err) {
+    bool ok = stream_sync(&w->draft, err) && stream_show(&w->draft, err);
+    stream_close(&w->draft);
+    return ok;
+}
+
 bool series_add(series_writer *w, const file *folder, encoder *e, const frame_part *frame,
                 series_entry *entry, error *err) {
-    stream *draft = &w->draft;
-    *draft = (stream){folder, layout_frame(frame->output, frame->step),
-                      .draft_name = {LAYOUT_FRAME_DRAFT}};
+    stream *draft = series_draft(w, folder, layout_frame(frame->output, frame->step));
     encoder_attach(e, frame->output, draft);
     /* The header of no bytes makes the file, if the frame's did not. */
-    if (!encoder_put(e, frame, err) || !encoder_flush(e, err) || !stream_put_header(draft, "", err)
-        || !file_write_back(&draft->file, 0, 0, false, err) || !stream_show(draft, err)) {
+    if (!encoder_put(e, frame, err) || !encoder_flush(e, err)
+        || !stream_put_header(draft, "", err)) {
         return false;
     }
     *entry = (series_entry){frame->step, draft->sum.size_bytes, checksum_now(&draft->sum).value};
-    draft->file.path = frame->output->name;
-    w->unsynced[w->unsynced_count++] = draft->file;
-    draft->file = (file){0};
-    w->unsynced_bytes += entry->size_bytes;
-    return (w->unsynced_count < SERIES_MOST_UNSYNCED && w->unsynced_bytes < MOST_UNSYNCED_BYTES)
-           || series_writer_sync(w, err);
+    return series_show(w, frame->output->name, err);
 }
 
 bool series_visit(const file *folder, const output_progress *recorded, series_visitor *visit,

@@ -23,8 +23,13 @@ typedef struct {
     uint64_t unsynced_bytes;
 } series_writer;
 
-/* The frame's file appears whole, by rename. It is durable after a sync of the writer and of the
- * series' folder. */
+/* Begins a file, which appears whole, by rename. After `series_show` it is durable once the writer
+ * and its folder are synced. One that replaces a file of value is synced first. */
+stream *series_draft(series_writer *w, const file *folder, file_name name);
+MUST_USE bool series_show(series_writer *w, const char *output_name, error *err);
+MUST_USE bool series_show_synced(series_writer *w, error *err);
+
+/* Encodes a frame as such a file. */
 MUST_USE bool series_add(series_writer *w, const file *folder, encoder *e, const frame_part *frame,
                          series_entry *entry, error *err);
 MUST_USE bool series_writer_sync(series_writer *w, error *err);

@@ -10,6 +10,7 @@
 #include "store/series.h"
 #include "store/stored_file.h"
 #include "store/view/view_file.h"
+#include "store/zarr/zarr_verify.h"
 
 #include <string.h>
 
@@ -49,10 +50,18 @@ static bool check_header(const verifier *v, const file *f, const output_spec *co
            || fail(err, ERROR_INPUT, "%s is damaged: its header has changed", file_path(f).text);
 }
 
+static bool check_tail(const file *f, format_stop stop, uint64_t file_bytes, error *err) {
+    char stored[sizeof stop.bytes];
+    uint64_t size_bytes = layout_tail_bytes(stop);
+    return file_read_at(f, stored, size_bytes, file_bytes - size_bytes, err)
+           && (memcmp(stored, stop.bytes, size_bytes) == 0
+               || fail(err, ERROR_INPUT, "%s is damaged: its end has changed", file_path(f).text));
+}
+
 /* A track or, with no `contents`, a file of a series, which never grows. */
 static bool verify_file(verifier *v, const track_layout *its, uint64_t frames, checksum_mark mark,
                         error *err) {
-    uint64_t recorded_bytes = its->header_bytes + mark.size_bytes;
+    uint64_t recorded_bytes = its->header_bytes + mark.size_bytes + layout_tail_bytes(its->stop);
     uint64_t file_bytes = 0;
     file f = {0};
     bool is_sound = stored_open(&f, v->folder, its->name.text, recorded_bytes, &file_bytes, err)
@@ -61,6 +70,7 @@ static bool verify_file(verifier *v, const track_layout *its, uint64_t frames, c
                                 file_path(&f).text, format_count(file_bytes).text,
                                 format_count(recorded_bytes).text))
                     && (its->header_bytes == 0 || check_header(v, &f, its->contents, frames, err))
+                    && (!v->is_done || check_tail(&f, its->stop, file_bytes, err))
                     && checksum_check_file(&f, its->header_bytes, mark.size_bytes, mark.value, err);
     file_close(&f);
     v->report->unrecorded_bytes += is_sound ? file_bytes - recorded_bytes : 0;
@@ -72,15 +82,23 @@ static bool verify_frame(void *context, const char *name, const series_entry *en
                        (checksum_mark){entry->size_bytes, .value = entry->checksum}, err);
 }
 
+static bool count_zarr_file(void *context, bool is_sound, uint64_t bytes, const error *err) {
+    return count(context, is_sound, false, bytes, err);
+}
+
 static bool verify_output(verifier *v, const output_progress *output, error *err) {
     bool ok = true;
     for (track t = 0;
          ok && (output->frames > 0 || v->is_done) && t < layout_track_count(&output->spec); t++) {
         track_layout its = layout_track(&output->spec, t);
         uint64_t damaged_before = v->report->damaged_files;
-        ok = verify_file(v, &its, output->frames, output->tracks[t], err)
-             && (!its.is_series || v->report->damaged_files > damaged_before
-                 || series_visit(v->folder, output, verify_frame, v, err));
+        if (output_has(its.contents, FORMAT_IS_ZARR)) {
+            ok = zarr_verify(v->folder, output, v->is_done, count_zarr_file, v, err);
+        } else if (layout_has_track(&output->spec, t, output->frames)) {
+            ok = verify_file(v, &its, output->frames, output->tracks[t], err)
+                 && (!its.is_series || v->report->damaged_files > damaged_before
+                     || series_visit(v->folder, output, verify_frame, v, err));
+        }
     }
     return ok;
 }

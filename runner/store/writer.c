@@ -1,12 +1,8 @@
 #include "store/writer.h"
 
 #include "base/clock.h"
+#include "host/quiet_thread.h"
 
-#include <errno.h>
-#include <pthread.h>
-#include <signal.h>
-
-#define STACK_BYTES MIB
 #define STACK_IN_USE_BYTES (96 * KIB)
 #define FIRST_SHOWING_NS SECOND_NS
 #define SHOWING_INTERVAL_NS (3 * SECOND_NS)
@@ -107,23 +103,6 @@ static void *run(void *context) {
     return NULL;
 }
 
-/* With signals blocked, a write past the limit on a file's size fails like any other. */
-static int create_thread(writer *w) {
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    int cause = pthread_create(&w->thread, &attributes, run, w);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-    return cause;
-}
-
 bool writer_start(const folder_lock *lock, output_files *files, arena *a, writer **out,
                   error *err) {
     writer *w = ARENA_NEW(a, writer);
@@ -133,9 +112,8 @@ bool writer_start(const folder_lock *lock, output_files *files, arena *a, writer
                   .work_came = PTHREAD_COND_INITIALIZER,
                   .work_went = PTHREAD_COND_INITIALIZER,
                   .show_at_ns = clock_now_ns() + FIRST_SHOWING_NS};
-    errno = create_thread(w);
-    if (errno != 0) {
-        return fail_errno(err, ERROR_SYSTEM, "cannot start the thread that writes the results");
+    if (!quiet_thread_start(&w->thread, run, w, "writes the results", err)) {
+        return false;
     }
     *out = w;
     return true;

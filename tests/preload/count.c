@@ -5,7 +5,7 @@
  *   resident_bytes@N       this process's resident and swapped memory
  *   tree_bytes@N           the same, with its parent's
  *   own_allocations@N      calls so far to malloc and its kin from the program's own code
- *   library_allocations@N  and from libpng, zlib, jansson, libyaml and libxxhash
+ *   library_allocations@N  and from libpng, zlib, zstd, jansson, libyaml and libxxhash
  * Allocations are not counted under a sanitizer, which has an allocator of its own. */
 #include "interpose.h"
 
@@ -65,8 +65,8 @@ static char *later_samples;
 static uint64_t next_sample;
 
 static int counter_for(const char *object) {
-    static const char *const libraries[] = {"/libpng", "/libz.", "/libjansson", "/libyaml",
-                                            "/libxxhash"};
+    static const char *const libraries[] = {"/libpng",  "/libz.",     "/libjansson",
+                                            "/libyaml", "/libxxhash", "/libzstd"};
     for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++) {
         if (strstr(object, libraries[i]) != NULL) {
             return AT_library_allocations;

@@ -40,6 +40,7 @@ static void each_format_has_the_operations_that_its_traits_need(void **state) {
         assert_true((f->encode == NULL) == (f->encoded_bytes == NULL));
         assert_true(f->encode != NULL || (f->begin == NULL && !needs_whole));
         assert_true(f->encode == NULL || !output_has(&output, FORMAT_IS_READABLE));
+        assert_true(f->stop.size_bytes == 0 || needs_whole);
         assert_true(f->prepare == NULL || f->workspace_bytes != NULL);
         assert_true(!output_has(&output, FORMAT_IS_FOLDER) || (needs_whole && f->header == NULL));
     }
@@ -47,14 +48,15 @@ static void each_format_has_the_operations_that_its_traits_need(void **state) {
 
 static void a_header_keeps_its_size_and_gives_its_count_back(void **state) {
     (void)state;
-    static const uint64_t counts[] = {0, 1, 10, INT64_MAX};
+    static const uint64_t counts[] = {0, 1, 10, INT32_MAX, INT64_MAX};
     for (uint32_t i = 0; i < OUTPUT_FORMAT_COUNT; i++) {
         const output_format *f = output_formats[i];
         output_spec output = sample_of(f);
         for (size_t k = 0; f->header != NULL && k < COUNT_OF(counts); k++) {
             format_header header = f->header(&output, counts[k]);
             assert_int_equal(header.size_bytes, f->header(&output, 0).size_bytes);
-            assert_int_equal(f->header_frames(header.bytes), counts[k]);
+            bool is_too_many = f == &apng_format && counts[k] > INT32_MAX;
+            assert_true(is_too_many || f->header_frames(header.bytes) == counts[k]);
         }
     }
 }

@@ -17,6 +17,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   OpenCL yaml-0.1 libxxhash jansson libpng zlib libzstd>=1.4.8 libsystemd)
+find_path(VKFFT_FOLDER vkFFT.h REQUIRED)
 
 # No contraction: expressions and random numbers give the same bytes on every machine.
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes
@@ -46,6 +47,10 @@ target_link_libraries(runner PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CM
 set_source_files_properties(runner/expr/column.c runner/expr/expr_columns.c runner/engine/philox.c
                             runner/engine/contents.c
                             PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math")
+# VkFFT is 30,000 lines that print kernels, once. Optimised or sanitized, they take minutes to build.
+target_include_directories(runner SYSTEM PRIVATE ${VKFFT_FOLDER})
+set_source_files_properties(runner/device/fft_recipe.c
+                            PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE;-fno-sanitize=all")
 include(runner/library/kernels/embed.cmake)
 include(runner/selftest/jobs/embed.cmake)
 

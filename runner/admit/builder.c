@@ -23,6 +23,7 @@ typedef struct {
     uint64_t driver_bytes;
     uint64_t build_bytes;
     uint64_t gpu_bytes; /* 0 where nothing tells */
+    fft_memory fft;
 } findings;
 
 digest builder_device_key(const prepared *p) {
@@ -49,6 +50,16 @@ uint64_t builder_figure(const prepared *p, uint64_t peak_bytes) {
         padded_bytes = min_u64(padded_bytes, p->limits.build_bytes);
     }
     return capped_sub(padded_bytes, 2 * p->heap_bytes);
+}
+
+/* A refusal that is not the plan's own becomes its verdict. */
+static bool fail_job(prepared *p, error *err) {
+    if (err->kind == ERROR_REFUSED) {
+        p->plan.verdict = VERDICT_REFUSED;
+        p->plan.deciding = (plan_limit){0};
+        p->plan.advice = arena_string(&p->arena, err->message);
+    }
+    return fail_within(err, "%s%s", p->subject, err->kind == ERROR_REFUSED ? " refused" : "");
 }
 
 static bool refuse_outgrown(prepared *p, error *err) {
@@ -120,7 +131,7 @@ bool builder_pass(prepared *p, subtask pass, subtask_result *result, error *err)
         }
         return refuse_outgrown(p, err);
     }
-    return succeeded || fail_within(err, "%s", p->subject);
+    return succeeded || fail_job(p, err);
 }
 
 /* Signatures --------------------------------------------------------------------------------- */
@@ -283,6 +294,7 @@ static void plan_with(prepared *p, findings found) {
         .driver_bytes = found.driver_bytes + p->heap_bytes,
         .build_bytes = max_u64(found.build_bytes, p->signatures_build_bytes) + 2 * p->heap_bytes,
         .gpu_bytes = found.gpu_bytes,
+        .fft = found.fft,
     };
     prepare_plan(p);
 }
@@ -293,8 +305,8 @@ static findings settle_findings(prepared *p, const warm_up *r) {
     uint64_t least_bytes =
         round_up(capped_sub(r->driver.resident_bytes, p->heap_bytes), DRIVER_UNIT_BYTES);
     findings usual = {least_bytes + DRIVER_UNIT_BYTES, builder_figure(p, r->peak_bytes),
-                      round_up(r->driver.gpu_bytes, DRIVER_UNIT_BYTES)};
-    findings tight = {least_bytes, usual.build_bytes, usual.gpu_bytes};
+                      round_up(r->driver.gpu_bytes, DRIVER_UNIT_BYTES), r->driver.fft};
+    findings tight = {least_bytes, usual.build_bytes, usual.gpu_bytes, usual.fft};
     plan_with(p, usual);
     if (p->plan.verdict == VERDICT_ADMITTED) {
         return usual;
@@ -339,12 +351,7 @@ bool builder_build(prepared *p, error *err) {
     uint64_t unscanned_bytes = p->source->arena.held_bytes;
     if (!program_bind(p->job, p->what.source, signatures, &p->device, &p->arena, &p->binding, err)
         || !builtins_check(p->job, &p->device, err)) {
-        if (err->kind == ERROR_REFUSED) {
-            p->plan.verdict = VERDICT_REFUSED;
-            p->plan.deciding = (plan_limit){0};
-            p->plan.advice = arena_string(&p->arena, err->message);
-        }
-        return fail_within(err, "%s%s", p->subject, err->kind == ERROR_REFUSED ? " refused" : "");
+        return fail_job(p, err);
     }
     p->own_bytes += p->source->arena.held_bytes - unscanned_bytes;
     p->heap_bytes = round_down(p->supervisor->kept_bytes + p->own_bytes, MIB);

@@ -262,3 +262,13 @@ bool range_evaluate(const job_stage *stage, const bound_kernel *kernel, const de
     return check_group_limits(given, kernel, facts, out->local, err)
            && check_global_limits(given, facts, out, err);
 }
+
+launch_range range_least_of_variant(launch_range range, const device_facts *facts) {
+    bool is_large = false;
+    for (int axis = 0; facts->kind == DEVICE_KIND_CPU && axis < 3; axis++) {
+        bool stays_long = !is_large && range.global[axis] >= RANGE_LARGE_GRID_ITEMS;
+        range.global[axis] = round_up(stays_long ? RANGE_LARGE_GRID_ITEMS : 1, range.local[axis]);
+        is_large |= stays_long;
+    }
+    return range;
+}

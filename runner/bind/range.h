@@ -46,3 +46,6 @@ void range_fill_group(launch_range *range, const bound_kernel *kernel, const dev
 
 /* PoCL compiles apart for grids with an axis at least this long. */
 #define RANGE_LARGE_GRID_ITEMS UINT64_C(65535)
+
+/* A launch that a driver compiles alike: on a CPU, over as few work-groups as will do. */
+launch_range range_least_of_variant(launch_range range, const device_facts *facts);

@@ -67,6 +67,7 @@ void engine_plan(plan_request *request, arena *a, plan *out);
 typedef struct {
     uint64_t resident_bytes;
     uint64_t gpu_bytes; /* 0 where nothing tells */
+    fft_memory fft;     /* which a worker will take besides */
 } driver_reading;
 
 /* Equal for jobs of one source that launch the same variants. Calls no OpenCL. */

@@ -46,6 +46,7 @@ static bool build_kernels(engine *e, error *err) {
     e->link->compiling = true;
     bool built = launchers_open(e->what, e->device, &e->arena, &e->launchers, err)
                  && build_forms(e, e->what->forms, err)
+                 && ffts_open(e->job, e->device, &e->arena, &e->ffts, err)
                  && builtins_open(e->job, e->device, &e->arena, &e->builtins, err);
     e->link->compiling = false;
     return built;
@@ -99,12 +100,24 @@ static void allocate_host_state(engine *e) {
     profile_open(e);
 }
 
+/* This launches, so it comes after all else is allocated. Only a run that stores results needs to
+ * know that they are right. */
+static bool prepare_ffts(engine *e, error *err) {
+    if (!ffts_allocate(e->ffts, err)) {
+        return false;
+    }
+    batch_pause_watch(&e->batch);
+    bool ok = ffts_fill_tables(e->ffts, err);
+    batch_resume_watch(&e->batch);
+    return ok && (e->order->folder == NULL || ffts_try(e->ffts, e->memory, err));
+}
+
 bool engine_allocate(engine *e, error *err) {
     allocate_host_state(e);
     holdings_before_allocating(&e->holdings);
     bool ok = buffers_allocate(e, err)
               && ring_open(&e->batch, e->job, e->layout, &e->arena, &e->ring, err)
-              && stages_open(e, err);
+              && stages_open(e, err) && prepare_ffts(e, err);
     const engine_observer *observer = e->order->observer;
     if (!ok || !batch_drain(&e->batch, err)) {
         return false;

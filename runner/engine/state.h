@@ -6,6 +6,7 @@
 #include "engine/pace.h"
 #include "engine/staging/ring.h"
 #include "library/builtin.h"
+#include "library/fft.h"
 
 #define REMEMBERED_SCALARS 8
 
@@ -40,6 +41,7 @@ typedef struct {
     engine_device *on, own_device;
     device *device;
     builtins *builtins;
+    ffts *ffts;
     launcher *launchers;    /* by stage id */
     variant_guard *guard;   /* NULL but in a worker whose driver compiles at a launch */
     wrapped *wrapped;       /* every generated kernel that has been built, the newest first */

@@ -4,6 +4,7 @@
 #include "bind/range.h"
 #include "engine/dry_run.h"
 #include "library/builtin.h"
+#include "library/fft.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,12 +44,7 @@ static void add(collector *c, const job_stage *stage, const launch_range *range)
 
 /* That variant alone; on a CPU, over as few work-groups as keep it the same. */
 static void add_exactly(collector *c, const job_stage *stage, launch_range range) {
-    bool is_large = false;
-    for (int axis = 0; c->what->device->kind == DEVICE_KIND_CPU && axis < 3; axis++) {
-        bool stays_long = !is_large && range.global[axis] >= RANGE_LARGE_GRID_ITEMS;
-        range.global[axis] = round_up(stays_long ? RANGE_LARGE_GRID_ITEMS : 1, range.local[axis]);
-        is_large |= stays_long;
-    }
+    range = range_least_of_variant(range, c->what->device);
     add(c, stage, &range);
 }
 
@@ -284,6 +280,7 @@ digest engine_variants_key(const engine_job *what) {
     arena scratch = {0};
     variant_list variants = variants_list(what, &scratch);
     digest key = builtins_key(what->job, what->device);
+    key = ffts_add_to_key(key, what->job);
     for (uint32_t i = 0; i < variants.count; i++) {
         key = digest_add(key, &variants.items[i].key, sizeof(digest));
     }

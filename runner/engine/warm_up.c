@@ -100,7 +100,8 @@ static bool launch_all(engine *e, index_list skipped, error *err) {
             return false;
         }
     }
-    return builtins_warm(e->builtins, err) && device_drain(e->device, err);
+    return ffts_warm(e->ffts, err) && builtins_warm(e->builtins, err)
+           && device_drain(e->device, err);
 }
 
 bool engine_warm_up(const engine_job *what, index_list skipped, driver_reading *out, error *err) {
@@ -111,6 +112,7 @@ bool engine_warm_up(const engine_job *what, index_list skipped, driver_reading *
     if (ok) {
         device_release_memory(e.device);
         out->resident_bytes = max_u64(building_bytes, resident_memory_of(0).now_bytes);
+        out->fft = ffts_memory(e.ffts);
         out->gpu_bytes = holdings_gpu_bytes(&e.holdings);
     }
     e.link->compiling = false;

@@ -13,6 +13,7 @@
     ROW(STAGE_COPY, copy)                                                                          \
     ROW(STAGE_FILL, fill)                                                                          \
     ROW(STAGE_REDUCE, reduce)                                                                      \
+    ROW(STAGE_FFT, fft)                                                                            \
     ROW(STAGE_SET, set)                                                                            \
     ROW(STAGE_READ, read)                                                                          \
     ROW(STAGE_REPEAT, repeat)                                                                      \
@@ -64,6 +65,13 @@ typedef struct {
     uint32_t var;
     const expr *value;
 } job_assignment;
+
+typedef struct {
+    uint32_t from, to;    /* the same in place */
+    uint32_t axes;        /* a bit for each */
+    uint32_t halved_axis; /* in the spectrum of real numbers; NO_INDEX between complex ones */
+    bool is_inverse;
+} job_fft;
 
 typedef enum { SECTION_SETUP, SECTION_LOOP, SECTION_FINISH, SECTION_COUNT } job_section;
 
@@ -144,6 +152,7 @@ struct job_stage {
             uint32_t from, other, to; /* `other` is for REDUCE_DOT, else NO_INDEX */
             extract how;
         } reduce;
+        job_fft fft;
         struct {
             const job_assignment *items;
             uint32_t count;

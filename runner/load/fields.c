@@ -129,7 +129,8 @@ static bool check_presence(const node *map, const fields *f, key_id key, error *
                           spec->name, spec->expects);
     }
     const char *beside = is_missing || f->at[key] != NULL ? companion(map, spec) : NULL;
-    if (is_missing && beside != NULL) {
+    if (is_missing && beside != NULL
+        && (spec->optional_with == NULL || word_index(spec->optional_with, beside) == NO_INDEX)) {
         error_set_at(err, key_place(map, beside), "\"%s\" needs \"%s\" beside it: ", beside,
                      spec->name);
         if (spec->choices != NULL) {

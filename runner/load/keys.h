@@ -49,6 +49,7 @@ typedef enum {
     KEY_FIRST_STAGE, KEY_LAST_STAGE = KEY_FIRST_STAGE + STAGE_KIND_COUNT - 1,
     KEY_GLOBAL, KEY_LOCAL, KEY_OFFSET, KEY_ARGS, KEY_INDEPENDENT, KEY_HALO,
     KEY_TO, KEY_VALUE, KEY_OP,
+    KEY_STAGE_AXIS, KEY_INVERSE,
     KEY_WRAP, KEY_AS, KEY_DO, KEY_STAGE_WHEN, KEY_STAGE_EVERY,
     KEY_REINTERPRET, KEY_STRUCT, KEY_LOCAL_BYTES,
     KEY_BUFFER, KEY_VAR, KEY_FIELD,
@@ -72,10 +73,11 @@ typedef struct {
     uint32_t kinds;      /* the NODE_* bits that its value may be */
     const char *expects; /* the same in words */
     uint32_t flags;
-    const char *with;    /* it needs one of these keys beside it; separated by spaces */
-    const char *choices; /* the words that it takes; separated by spaces */
-    key_group inner;     /* of a map that is its value, an item of it, or a name's value */
-    uint32_t most;       /* items or names; 0 for any number */
+    const char *with;          /* it needs one of these keys beside it; separated by spaces */
+    const char *optional_with; /* those of them beside which it is not required after all */
+    const char *choices;       /* the words that it takes; separated by spaces */
+    key_group inner;           /* of a map that is its value, an item of it, or a name's value */
+    uint32_t most;             /* items or names; 0 for any number */
 } key_spec;
 
 typedef struct {

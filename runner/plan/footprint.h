@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "job/loop.h"
 #include "model/device_facts.h"
+#include "model/fft_memory.h"
 
 typedef enum {
     SCOPE_TOTAL, /* device and host together, in the run phase */
@@ -41,6 +42,7 @@ typedef struct {
     uint64_t build_bytes;  /* the whole tree's peak while building */
     bool estimated;        /* an allowance stands in for the measurement */
     uint64_t gpu_bytes;    /* that worker's context on a GPU; 0 if the system does not tell */
+    fft_memory fft;
 } driver_share;
 
 /* What the layers that the plan cannot see will take. */

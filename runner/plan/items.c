@@ -77,6 +77,21 @@ static void add_buffers(lister *l) {
     }
 }
 
+static void add_ffts(lister *l) {
+    const driver_share *driver = l->request->driver;
+    bool has_fft = false;
+    for (uint32_t id = 0; id < l->job->stage_count; id++) {
+        has_fft |= l->job->stages[id]->kind == STAGE_FFT;
+    }
+    if (has_fft && (driver == NULL || driver->estimated)) {
+        add(l, WHERE_DEVICE, "FFT workspace", 0, "not known before the build");
+    } else if (has_fft) {
+        add_allocations(l, "FFT workspace", 1, driver->fft.workspace_bytes,
+                        "shared by the `fft` stages");
+        add_allocations(l, "FFT tables", 1, driver->fft.table_bytes, "VkFFT's sines and cosines");
+    }
+}
+
 static void add_blocks(lister *l, const char *name, uint64_t count, uint64_t each_bytes,
                        uint32_t shrink) {
     const char *state = shrink == STAGING_MOST_SHRINK ? ", already at its smallest"
@@ -264,6 +279,7 @@ static void add_disk(lister *l) {
 void items_list(const plan_request *request, uint32_t shrink, arena *a, plan *p) {
     lister l = {.request = request, .job = request->job, .plan = p, .arena = a};
     add_buffers(&l);
+    add_ffts(&l);
     add_staging(&l, shrink);
     add_driver(&l);
     add_runner(&l);

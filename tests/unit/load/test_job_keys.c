@@ -72,7 +72,9 @@ static void check_presence(json_t *definition, const key_spec *spec, arena *a) {
     FOR_EACH_KEY(other, spec->group) {
         const char *name = key_spec_of(other)->name;
         if (has_word(spec->with, name)) {
-            assert_int_equal(has_word(strings_at(dependencies, name, a), spec->name), is_required);
+            bool is_spared = spec->optional_with != NULL && has_word(spec->optional_with, name);
+            assert_int_equal(has_word(strings_at(dependencies, name, a), spec->name),
+                             is_required && !is_spared);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "bind/signature_query.h"
+#include "bind/struct_layout.h"
 
 /* Enough for buffers to be swapped and swapped back. */
 #define SHORT_RUN_STEPS 3
@@ -14,6 +15,8 @@ static bool bind(short_run *run, arena *a, error *err) {
     what->link->compiling = bound;
     bound =
         bound && program_signatures_learn(what->source, d, what->log, a, signatures, err)
+        && (!job_has_structs(what->job)
+            || struct_pointees_learn(&(prober){what->source, d, what->log, a}, signatures, err))
         && program_bind(what->job, what->source, signatures, what->device, a, &run->binding, err);
     what->link->compiling = false;
     device_close(d);

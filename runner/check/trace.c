@@ -39,7 +39,7 @@ static bool is_comparable(const job *j, const bound_argument *argument) {
     error ignored;
     return b->bytes > 0
            && (b->type.fields != NULL
-                   ? declared->layout[0] != '\0' && struct_match(declared, b, &ignored)
+                   ? declared->pointee_bytes != 0 && struct_match(declared, b, &ignored)
                    : !declared->is_struct && declared->type.scalar == b->type.scalar);
 }
 

@@ -16,7 +16,7 @@ static uint32_t grid_rank(const output_spec *output) {
 bool xdmf_shows(const output_spec *output) {
     uint32_t rank = grid_rank(output);
     return output->format == &npy_format && (rank == 2 || rank == 3) && output->frame_bytes > 0
-           && NUMBER_TYPES[output->scalar] != NULL;
+           && output->fields == NULL && NUMBER_TYPES[output->scalar] != NULL;
 }
 
 /* A plane is a block of depth 1: the reader would stand a 2DCoRectMesh on its side. */

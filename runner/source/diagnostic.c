@@ -99,6 +99,7 @@ static bool forbids_half(const char *words) {
 const char *diagnostic_missing_type(const char *words, token culprit, const device_facts *facts) {
     if (!facts->has_double
         && (strstr(words, "cl_khr_fp64")
+            || fnmatch("*clr_@(uniform|normal)_double*", words, FNM_EXTMATCH) == 0
             || is_unknown_name(words, culprit, NAMED_AFTER("double")))) {
         return "double";
     }

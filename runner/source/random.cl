@@ -11,31 +11,38 @@ typedef struct {
     uint a_, b_, c_, d_, key0_, key1_;
 } clr_philox_;
 
-__attribute__((always_inline)) clr_philox_ clr_philox_round_(clr_philox_ in_) {
-    ulong first_ = (ulong)in_.a_ * 0xD2511F53UL, second_ = (ulong)in_.c_ * 0xCD9E8D57UL;
-    clr_philox_ out_ = {(uint)(second_ >> 32) ^ in_.b_ ^ in_.key0_, (uint)second_,
-                        (uint)(first_ >> 32) ^ in_.d_ ^ in_.key1_, (uint)first_,
-                        in_.key0_ + 0x9E3779B9U, in_.key1_ + 0xBB67AE85U};
-    return out_;
+/* Through pointers, since Oclgrind cannot run an inlined function that returns a struct. */
+__attribute__((always_inline)) void clr_round_(clr_philox_ *at_) {
+    ulong first_ = (ulong)at_->a_ * 0xD2511F53UL, second_ = (ulong)at_->c_ * 0xCD9E8D57UL;
+    at_->a_ = (uint)(second_ >> 32) ^ at_->b_ ^ at_->key0_;
+    at_->b_ = (uint)second_;
+    at_->c_ = (uint)(first_ >> 32) ^ at_->d_ ^ at_->key1_;
+    at_->d_ = (uint)first_;
+    at_->key0_ += 0x9E3779B9U;
+    at_->key1_ += 0xBB67AE85U;
 }
 
-__attribute__((always_inline)) clr_philox_ clr_philox_block_(ulong seed_, ulong step_, ulong item_) {
-    clr_philox_ at_ = {(uint)item_, (uint)(item_ >> 32), (uint)step_, (uint)(step_ >> 32),
-                       (uint)seed_, (uint)(seed_ >> 32)};
-    at_ = clr_philox_round_(clr_philox_round_(at_));
-    at_ = clr_philox_round_(clr_philox_round_(at_));
-    at_ = clr_philox_round_(clr_philox_round_(at_));
-    at_ = clr_philox_round_(clr_philox_round_(at_));
-    return clr_philox_round_(clr_philox_round_(at_));
+__attribute__((always_inline)) void clr_block_(clr_philox_ *at_, ulong seed_, ulong step_,
+                                               ulong item_) {
+    at_->a_ = (uint)item_;
+    at_->b_ = (uint)(item_ >> 32);
+    at_->c_ = (uint)step_;
+    at_->d_ = (uint)(step_ >> 32);
+    at_->key0_ = (uint)seed_;
+    at_->key1_ = (uint)(seed_ >> 32);
+    clr_round_(at_); clr_round_(at_); clr_round_(at_); clr_round_(at_); clr_round_(at_);
+    clr_round_(at_); clr_round_(at_); clr_round_(at_); clr_round_(at_); clr_round_(at_);
 }
 
 __attribute__((always_inline)) uint4 clr_bits(ulong seed_, ulong step_, ulong item_) {
-    clr_philox_ block_ = clr_philox_block_(seed_, step_, item_);
+    clr_philox_ block_;
+    clr_block_(&block_, seed_, step_, item_);
     return (uint4)(block_.a_, block_.b_, block_.c_, block_.d_);
 }
 
 __attribute__((always_inline)) float clr_uniform(ulong seed_, ulong step_, ulong item_) {
-    clr_philox_ block_ = clr_philox_block_(seed_, step_, item_);
+    clr_philox_ block_;
+    clr_block_(&block_, seed_, step_, item_);
     return (float)(int)(block_.a_ >> 8) * 0x1p-24f;
 }
 
@@ -47,7 +54,8 @@ __attribute__((always_inline)) float clr_term_(float sum_, float square_, float 
 /* Box and Muller's sqrt(-2 log(1 - u)) sin(pi (v - 1/2)). With 1 - u = m 2^-n, where m lies between
  * sqrt(1/2) and sqrt(2), log m is 2 atanh((m - 1) / (m + 1)). That and the sine are series. */
 __attribute__((always_inline)) float clr_normal(ulong seed_, ulong step_, ulong item_) {
-    clr_philox_ block_ = clr_philox_block_(seed_, step_, item_);
+    clr_philox_ block_;
+    clr_block_(&block_, seed_, step_, item_);
     uint rest_ = ~block_.a_ | 1U, zeros_ = clz(rest_), top_ = rest_ << zeros_;
     uint doubled_ = top_ < 0xB504F334U;
     float excess_ = (float)(int)(top_ << doubled_) * 0x1p-32f;
@@ -70,7 +78,8 @@ __attribute__((always_inline)) float clr_normal(ulong seed_, ulong step_, ulong 
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
 __attribute__((always_inline)) double clr_uniform_double(ulong seed_, ulong step_, ulong item_) {
-    clr_philox_ block_ = clr_philox_block_(seed_, step_, item_);
+    clr_philox_ block_;
+    clr_block_(&block_, seed_, step_, item_);
     return (double)(long)((ulong)block_.a_ << 21 | block_.b_ >> 11) * 0x1p-53;
 }
 
@@ -80,7 +89,8 @@ __attribute__((always_inline)) double clr_terms_(double sum_, double square_, do
 }
 
 __attribute__((always_inline)) double clr_normal_double(ulong seed_, ulong step_, ulong item_) {
-    clr_philox_ block_ = clr_philox_block_(seed_, step_, item_);
+    clr_philox_ block_;
+    clr_block_(&block_, seed_, step_, item_);
     ulong rest_ = ~((ulong)block_.a_ << 32 | block_.b_) | 1UL;
     ulong zeros_ = clz(rest_), top_ = rest_ << zeros_, doubled_ = top_ < 0xB504F333F9DE6485UL;
     double excess_ = (double)(long)(top_ << doubled_) * 0x1p-64;

@@ -52,8 +52,7 @@ static void name_job_value(const program_source_files *files, const char *name, 
         error_append(err, "; to use the param \"%s\", make it an argument of the kernel", name);
     } else if (fnmatch("clr_@(bits|uniform|normal)?(_double)", name, FNM_EXTMATCH) == 0
                && fnmatch("*@(implicit|undeclared)*", words, FNM_EXTMATCH) == 0) {
-        error_append(err, "; it needs #include <clrunner/random.h>%s",
-                     strstr(name, "double") != NULL ? ", and a device with double precision" : "");
+        error_append(err, "; it needs #include <clrunner/random.h>");
     }
 }
 

@@ -5,6 +5,7 @@
 #include "base/checked.h"
 #include "bind/signature_query.h"
 #include "bind/struct_layout.h"
+#include "library/arrays/arrays.h"
 #include "library/builtin.h"
 #include "supervisor/cache_folder.h"
 #include "tuner/tuning.h"
@@ -350,7 +351,7 @@ bool builder_build(prepared *p, error *err) {
     }
     uint64_t unscanned_bytes = p->source->arena.held_bytes;
     if (!program_bind(p->job, p->what.source, signatures, &p->device, &p->arena, &p->binding, err)
-        || !builtins_check(p->job, &p->device, err)) {
+        || !builtins_check(p->job, &p->device, err) || !arrays_check(p->job, &p->device, err)) {
         return fail_job(p, err);
     }
     p->own_bytes += p->source->arena.held_bytes - unscanned_bytes;

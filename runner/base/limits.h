@@ -34,6 +34,7 @@
 #define LIMIT_INCLUDE_DEPTH 64
 #define LIMIT_INCLUDES 10000
 #define LIMIT_KERNEL_ARGUMENTS 256
+#define LIMIT_SORTED_WITH 256
 #define LIMIT_ARGUMENT_BYTES (4 * KIB) /* of a struct that is passed by value */
 
 /* Data files. */

@@ -47,7 +47,8 @@ static bool build_kernels(engine *e, error *err) {
     bool built = launchers_open(e->what, e->device, &e->arena, &e->launchers, err)
                  && build_forms(e, e->what->forms, err)
                  && ffts_open(e->job, e->device, &e->arena, &e->ffts, err)
-                 && builtins_open(e->job, e->device, &e->arena, &e->builtins, err);
+                 && builtins_open(e->job, e->device, &e->arena, &e->builtins, err)
+                 && arrays_open(e->job, e->device, &e->arena, &e->arrays, err);
     e->link->compiling = false;
     return built;
 }
@@ -115,7 +116,7 @@ static bool prepare_ffts(engine *e, error *err) {
 bool engine_allocate(engine *e, error *err) {
     allocate_host_state(e);
     holdings_before_allocating(&e->holdings);
-    bool ok = buffers_allocate(e, err)
+    bool ok = buffers_allocate(e, err) && arrays_allocate(e->arrays, err)
               && ring_open(&e->batch, e->job, e->layout, &e->arena, &e->ring, err)
               && stages_open(e, err) && prepare_ffts(e, err);
     const engine_observer *observer = e->order->observer;

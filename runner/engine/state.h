@@ -5,6 +5,7 @@
 #include "engine/launcher.h"
 #include "engine/pace.h"
 #include "engine/staging/ring.h"
+#include "library/arrays/arrays.h"
 #include "library/builtin.h"
 #include "library/fft.h"
 
@@ -41,6 +42,7 @@ typedef struct {
     engine_device *on, own_device;
     device *device;
     builtins *builtins;
+    arrays *arrays;
     ffts *ffts;
     launcher *launchers;    /* by stage id */
     variant_guard *guard;   /* NULL but in a worker whose driver compiles at a launch */

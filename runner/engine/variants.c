@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "bind/range.h"
 #include "engine/dry_run.h"
+#include "library/arrays/arrays.h"
 #include "library/builtin.h"
 #include "library/fft.h"
 
@@ -280,6 +281,7 @@ digest engine_variants_key(const engine_job *what) {
     arena scratch = {0};
     variant_list variants = variants_list(what, &scratch);
     digest key = builtins_key(what->job, what->device);
+    key = arrays_add_key(key, what->job, what->device);
     key = ffts_add_to_key(key, what->job);
     for (uint32_t i = 0; i < variants.count; i++) {
         key = digest_add(key, &variants.items[i].key, sizeof(digest));

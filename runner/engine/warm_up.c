@@ -100,7 +100,7 @@ static bool launch_all(engine *e, index_list skipped, error *err) {
             return false;
         }
     }
-    return ffts_warm(e->ffts, err) && builtins_warm(e->builtins, err)
+    return ffts_warm(e->ffts, err) && builtins_warm(e->builtins, err) && arrays_warm(e->arrays, err)
            && device_drain(e->device, err);
 }
 

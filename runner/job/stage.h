@@ -14,6 +14,9 @@
     ROW(STAGE_FILL, fill)                                                                          \
     ROW(STAGE_REDUCE, reduce)                                                                      \
     ROW(STAGE_FFT, fft)                                                                            \
+    ROW(STAGE_SCAN, scan)                                                                          \
+    ROW(STAGE_SORT, sort)                                                                          \
+    ROW(STAGE_HISTOGRAM, histogram)                                                                \
     ROW(STAGE_SET, set)                                                                            \
     ROW(STAGE_READ, read)                                                                          \
     ROW(STAGE_REPEAT, repeat)                                                                      \
@@ -152,6 +155,18 @@ struct job_stage {
             uint32_t from, other, to; /* `other` is for REDUCE_DOT, else NO_INDEX */
             extract how;
         } reduce;
+        struct {
+            uint32_t from, to; /* may be one buffer */
+            bool is_exclusive;
+        } scan;
+        struct {
+            uint32_t keys;
+            index_list with;
+        } sort;
+        struct {
+            uint32_t from, to;
+            number range[2];
+        } histogram;
         job_fft fft;
         struct {
             const job_assignment *items;

@@ -2,8 +2,6 @@
 
 #include "load/settings.h"
 
-#include <string.h>
-
 void stage_add_term(stage_draft *d, key_id key, stage_term term) {
     term.key = key_spec_of(key)->name;
     *ARENA_PUSH(d->r->arena, d->terms, d->stage->term_count) = term;
@@ -14,7 +12,7 @@ void stage_add_term(stage_draft *d, key_id key, stage_term term) {
 static bool read_buffer_name(stage_draft *d, key_id key, const node *name, uint32_t *out) {
     stage_kind kind = d->stage->kind;
     bool takes_structs = kind == STAGE_SWAP || kind == STAGE_COPY || kind == STAGE_FILL
-                         || kind == STAGE_READ || strcmp(key_spec_of(key)->name, "with") == 0;
+                         || kind == STAGE_READ || key == KEY_WITH;
     return read_name(d->r, name, NAME_BUFFER, out)
            && (takes_structs || d->r->buffers[*out].type.fields == NULL
                || fail_at(d->r->err, name->place,

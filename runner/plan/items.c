@@ -92,6 +92,20 @@ static void add_ffts(lister *l) {
     }
 }
 
+static void add_stage_spaces(lister *l) {
+    const plan_needs *needs = &l->request->needs;
+    for (uint32_t i = 0; i < needs->stage_space_count; i++) {
+        const workspace *space = &needs->stage_spaces[i];
+        if (space->bytes == 0) {
+            continue;
+        }
+        add_allocations(l, space->name, 1, space->bytes, space->note);
+        if (space->is_mapped && !l->request->device->shares_host_memory) {
+            add(l, WHERE_HOST, space->name, space->bytes, "on their way to the device");
+        }
+    }
+}
+
 static void add_blocks(lister *l, const char *name, uint64_t count, uint64_t each_bytes,
                        uint32_t shrink) {
     const char *state = shrink == STAGING_MOST_SHRINK ? ", already at its smallest"
@@ -279,6 +293,7 @@ static void add_disk(lister *l) {
 void items_list(const plan_request *request, uint32_t shrink, arena *a, plan *p) {
     lister l = {.request = request, .job = request->job, .plan = p, .arena = a};
     add_buffers(&l);
+    add_stage_spaces(&l);
     add_ffts(&l);
     add_staging(&l, shrink);
     add_driver(&l);

@@ -1,0 +1,8 @@
+/* Makes a buffer's running sums, with the built-in kernels. */
+#include "engine/stage_runner.h"
+
+static bool run(engine *e, const job_stage *stage, error *err) {
+    return arrays_scan(e->arrays, stage, e->memory, err);
+}
+
+const stage_runner stage_runner_scan = {.run = run};

@@ -1,0 +1,8 @@
+/* Sorts a buffer, and others along with it, with the built-in kernels. */
+#include "engine/stage_runner.h"
+
+static bool run(engine *e, const job_stage *stage, error *err) {
+    return arrays_sort(e->arrays, stage, e->memory, err);
+}
+
+const stage_runner stage_runner_sort = {.run = run};

@@ -122,21 +122,26 @@ static json_t *axis_name_json(const output_spec *spec, uint32_t axis) {
                                       : json_sprintf("dim_%" PRIu32, axis);
 }
 
-/* The values' units and, by an axis's name, what is known of it. */
+static void put_attribute(json_t *attributes, const char *axis, const char *what, json_t *value) {
+    char key[LIMIT_NAME_BYTES + 32];
+    snprintf(key, sizeof key, "%s_%s", axis, what);
+    json_object_set_new(attributes, key, value);
+}
+
+/* They are flat, so that xarray can save them as netCDF. */
 static json_t *attributes_json(const output_spec *spec) {
     const array_meaning *meaning = &spec->meaning;
-    json_t *axes = json_object();
+    json_t *attributes = json_pack("{ss*}", "units", meaning->units);
     for (uint32_t i = 0; meaning->axes != NULL && i < spec->shape.rank - spec->is_complex; i++) {
         const axis_meaning *axis = &meaning->axes[i];
-        if (axis->has_coordinates || axis->units != NULL) {
-            json_object_set_new(axes, axis->name,
-                                json_pack("{sf sf ss*}", "origin", axis->origin, "spacing",
-                                          axis->spacing, "units", axis->units));
+        if (axis->has_coordinates) {
+            put_attribute(attributes, axis->name, "origin", json_real(axis->origin));
+            put_attribute(attributes, axis->name, "spacing", json_real(axis->spacing));
+        }
+        if (axis->units != NULL) {
+            put_attribute(attributes, axis->name, "units", json_safe_string(axis->units));
         }
     }
-    json_t *attributes = json_pack("{ss* sO*}", "units", meaning->units, "axes",
-                                   json_object_size(axes) > 0 ? axes : NULL);
-    json_decref(axes);
     return attributes;
 }
 

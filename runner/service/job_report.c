@@ -9,6 +9,7 @@
 #include "store/form_difference.h"
 #include "store/history/source_folder.h"
 #include "store/view/view_file.h"
+#include "store/zarr/zarr_files.h"
 
 #include <time.h>
 
@@ -122,9 +123,11 @@ void report_mend(const prepared *p) {
     json_t *report = json_from_file(folder, LAYOUT_REPORT, LAYOUT_REPORT_BYTES);
     json_t *meaning = job_meaning_to_json(p->job);
     view_subject subject = view_of(p->job, json_is_false(json_object_get(report, "view")), &a);
+    output_list outputs = job_output_specs(p->job, &a);
     bool is_current =
         (!json_is_object(report) || json_equal(json_object_get(report, "meaning"), meaning))
-        && view_file_is_current(folder, &subject);
+        && view_file_is_current(folder, &subject)
+        && zarr_is_labelled(folder, outputs, p->stored.progress);
     folder_lock lock = {0};
     folder_state now;
     error err;
@@ -132,7 +135,9 @@ void report_mend(const prepared *p) {
               || (lock_take(p->folder, &lock, &(lock_holder){0}, &err)
                   && folder_inspect_in(&lock.folder, &a, &now, &err)
                   && (!digest_equal(now.identity, p->stored.identity) || now.step != p->stored.step
-                      || relabel(p, &lock, &subject, report, meaning, &err)));
+                      || now.stage != STORED_DONE
+                      || (zarr_relabel(&lock.folder, outputs, now.progress, &err)
+                          && relabel(p, &lock, &subject, report, meaning, &err))));
     if (!ok) {
         log_detail(p->supervisor->log, "%s: %s", p->subject, err.message);
     }

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .disk import Disk
+from .viewed import viewed_frames
 
 KERNELS = """
 uint scramble(uint x) {
@@ -120,6 +121,22 @@ def everything(runner, steps, checkpoint):
     )
 
 
+def with_viewed_outputs(job, every):
+    """Adds Zarr, XYZ and APNG to a job with a grid `u`. Three frames of `wide` fill a chunk."""
+    frames = {"buffer": "u", "every": every, "last": True}
+    return job | {
+        "buffers": job["buffers"] | {"wide": {"type": "uint", "shape": 40000}},
+        "loop": [CHURN | {"args": {"u": "wide", "now": "step"}}, *job["loop"]],
+        "outputs": job["outputs"]
+        | {
+            "wide": {"every": every, "format": "zarr"},
+            "small": frames | {"format": "zarr"},
+            "path": frames | {"format": "xyz", "slice": ":, :3"},
+            "film": frames | {"format": "apng"},
+        },
+    }
+
+
 def outputs_of(folder):
     """The bytes of each file that a user takes from a job's folder."""
     files = {str(path.relative_to(folder)): path for path in folder.rglob("*") if path.is_file()}
@@ -138,11 +155,15 @@ def check_same(folder, unbroken):
 
 
 def check_loadable(folder, *unbroken):
-    """Every .npy file loads, and holds the beginning of an unbroken run's."""
+    """Every .npy, Zarr, XYZ and APNG output loads, and holds the beginning of an unbroken run's."""
     for path in folder.glob("*.npy"):
         found = np.load(path)
         wholes = [np.load(other / path.name) for other in unbroken]
         assert any(np.array_equal(found, whole[: len(found)]) for whole in wholes), path.name
+    viewed = [viewed_frames(other) for other in unbroken]
+    for name, found in viewed_frames(folder).items():
+        beginnings = [whole[name][: len(found)] for whole in viewed]
+        assert len(found) == 0 or any(np.array_equal(found, b) for b in beginnings), name
 
 
 def resumed_step(output):

@@ -6,10 +6,10 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image, ImageSequence
 
 from harness.disk import Disk
 from harness.trials import check_same, outputs_of
+from harness.viewed import pictures_in
 
 TYPES = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"]
 
@@ -133,6 +133,39 @@ def test_zarr_gathers_small_frames_and_cuts_large_ones(clrunner, shape, steps, c
     check_same(folder, clrunner.folder / "unbroken" / "j")
 
 
+@pytest.mark.readers
+def test_labels_are_added_to_finished_zarr(clrunner):
+    import xarray
+
+    arrays = {"u": whole_numbers(6, 8)}
+    outputs = {"u": {"every": 1, "slice": ":, 2::2", "format": "zarr"}}
+    folder = counting(clrunner, arrays, outputs)
+    finish(clrunner)
+    labels = {
+        "dims": ["y", 'x "µ"'],
+        "spacing": 0.5,
+        "origin": [0, -3],
+        "units": {"u": "K", "y": "m"},
+    }
+    counting(clrunner, arrays, outputs, labels={"u": labels})
+    assert "already" in clrunner.run("jobs.yaml").stderr
+    clrunner.run("verify", "jobs.yaml")
+
+    u = xarray.open_zarr(folder / "u.zarr").u
+    assert u.dims == ("step", "y", 'x "µ"')
+    assert u.attrs == {
+        "units": "K",
+        "y_origin": 0,
+        "y_spacing": 0.5,
+        "y_units": "m",
+        'x "µ"_origin': -2,
+        'x "µ"_spacing': 1,
+    }
+    assert np.array_equal(u, grown(arrays["u"][:, 2::2], [1, 2, 3]))
+    clrunner.run("jobs.yaml", "--no-tune", "--out", "unbroken")
+    check_same(folder, clrunner.folder / "unbroken" / "j")
+
+
 def test_verify_names_what_is_damaged(clrunner):
     outputs = {
         "u": {"every": 1, "format": "zarr"},
@@ -172,6 +205,11 @@ def test_verify_names_what_is_damaged(clrunner):
         path.write_bytes(spoil(sound)) if spoil else path.unlink()
         assert said in clrunner.run("verify", "jobs.yaml", status=(1, 2)).stderr
         path.write_bytes(sound)
+
+    metadata = folder / "u.zarr/u/zarr.json"
+    metadata.write_text("{}")
+    assert "already" in clrunner.run("jobs.yaml").stderr
+    clrunner.run("verify", "jobs.yaml")
 
     # A lost chunk would read as zeros, so no run goes on without it.
     (folder / "u.zarr/u/c.0.0.0").unlink()
@@ -226,11 +264,6 @@ def test_ase_reads_positions(clrunner):
 
 
 # Pictures ---------------------------------------------------------------------------------------
-
-
-def pictures_in(path):
-    with Image.open(path) as image:
-        return [np.asarray(frame) for frame in ImageSequence.Iterator(image)]
 
 
 def chunks_of(data):

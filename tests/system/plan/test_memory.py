@@ -61,6 +61,9 @@ def test_no_feature_allocates_after_step_0(clrunner):
         "t": {"when": "step % 3 == 0", "format": "csv"},
         "rows": {"buffer": "field", "every": 7, "reduce": "max", "axis": 0, "last": True},
         "field": {"every": 400, "format": "png"},
+        "film": {"buffer": "field", "every": 400, "format": "apng"},
+        "path": {"buffer": "field", "every": 400, "format": "xyz", "slice": ":, :3"},
+        "chunks": {"buffer": "field", "every": 1, "format": "zarr"},
     }
     clrunner.jobs(keys)
     count = clrunner.count(sample_at=[1, 6000])

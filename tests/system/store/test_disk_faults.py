@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from harness.disk import Disk, Volatile, lay_out, snapshot
-from harness.trials import check_loadable, check_same, resumed_step, stirring
+from harness.trials import check_loadable, check_same, resumed_step, stirring, with_viewed_outputs
+from harness.viewed import viewed_frames
 
 pytestmark = pytest.mark.unsanitized
 
@@ -26,10 +27,12 @@ JOB = stirring(
         "final": {"buffer": "u"},
     },
 )
+JOB = with_viewed_outputs(JOB, 1)
 LONGER = ("--set", "steps=13")
 OTHER = ("--set", "salt=6")
-# Without the table, and with two more.
-CHANGED = {name: output for name, output in JOB["outputs"].items() if name != "table"} | {
+# Without three, and with two more.
+REMOVED = ("table", "wide", "film")
+CHANGED = {name: output for name, output in JOB["outputs"].items() if name not in REMOVED} | {
     "late": {"buffer": "u", "every": 2},
     "once": {"buffer": "u", "reduce": "max"},
 }
@@ -158,7 +161,7 @@ def check_failure(result, calls, what):
             word in calls[failed[0] - 1].path for word in ("job.json", "view.")
         )
         assert is_tidying or is_remark or is_report, what
-    if call.name == "sync" and call.path.endswith((".npy", ".part", ".csv", ".png")):
+    if call.name == "sync" and call.path.endswith((".npy", ".part", ".csv", ".png", ".xyz")):
         assert not [c for c in later if c.name == "sync" and c.path == call.path], "tried again"
 
 
@@ -299,6 +302,13 @@ def test_outputs_are_changed_and_put_back_under_any_fault(trial, another_job, sl
     another_job(JOB | {"outputs": CHANGED | JOB["outputs"]})
     check_any_fault(trial, slow, history, ("--set", "steps=16"), 3)
     assert trial.runner.load("j/table.steps.npy").tolist() == [3, 6, 9, 15]
+    assert viewed_frames(trial.folder)["wide.zarr/zarr.json step"].tolist() == [
+        *range(1, 11),
+        13,
+        14,
+        15,
+        16,
+    ]
     assert trial.runner.load("j/late.steps.npy").tolist() == [10, 12, 14, 16]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from harness import discrete_gpu
-from harness.trials import everything, kill_trial, stirred, stirring
+from harness.trials import everything, kill_trial, stirred, stirring, with_viewed_outputs
 
 pytestmark = [pytest.mark.large, pytest.mark.unsanitized]
 
@@ -24,7 +24,8 @@ def test_a_stencil_with_a_swap(clrunner, slow):
 
 
 def test_every_kind_of_state_and_output(clrunner, slow):
-    kills = kill_trial(clrunner, everything(clrunner, 600, "23 steps"), 200 if slow else 12, seed=2)
+    job = with_viewed_outputs(everything(clrunner, 600, "23 steps"), 19)
+    kills = kill_trial(clrunner, job, 200 if slow else 12, seed=2)
     print(kills)
     assert set(kills.moments) >= {"start-up", "anywhere", "resume"}
 

@@ -1,0 +1,82 @@
+"""What one job has written so far, from what `show` says and from the ends of its files."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from .frames import Frames, frames_of
+from .program import Json
+from .stack import ONE_FRAME, Steps, Track
+
+SCHEDULE = "every", "from", "at", "when", "last"
+
+
+@dataclass
+class Variable(Track):
+    """An output, or one of its columns or fields."""
+
+    output: str
+    axes: list[Json]
+    units: str | None
+    schedule: str | None
+    """Outputs with the same one have their frames at the same steps. None for a single array."""
+
+
+def steps_of(folder: Path, output: Json, frames: Frames, is_done: bool) -> Steps:
+    """The steps are read last, since their file may be ahead of the frames, and never behind."""
+    count = output["frames"] if is_done else frames.count()
+    last = frames.last_step() if count is None else 0
+    if output["steps_file"]:
+        listed = np.load(folder / output["steps_file"])
+        return pd.Index(listed[listed <= last] if count is None else listed[:count])
+    first, every = output["from"], output["every"]
+    return pd.RangeIndex(first, last + 1 if count is None else first + count * every, every)
+
+
+def is_readable(output: Json) -> bool:
+    """The steps of an output that was removed from its job are not known any more."""
+    return bool(output["frames"] is None or output["steps_file"] or output["every"])
+
+
+def axes_of(label: str, described: list[Json], rank: int) -> list[Json]:
+    """A field's own axes have no names, and nor have any in the results of older versions."""
+    unplaced = dict.fromkeys(("origin", "spacing", "units"))
+    rest = [unplaced | {"name": f"{label}_i{axis}"} for axis in range(len(described), rank)]
+    return described[:rank] + rest
+
+
+def cut_to_the_slowest(variables: dict[str, Variable], checkpoint: int) -> None:
+    """A run shows its outputs' new frames one after another. The last step should have them all."""
+    reached: dict[str | None, int] = {}
+    for each in variables.values():
+        last = max(checkpoint, each.steps[-1] if len(each.steps) else -1)
+        reached[each.schedule] = min(last, reached.get(each.schedule, last))
+    for each in variables.values():
+        if each.schedule is not None and len(each.steps):
+            each.steps = each.steps[: each.steps.slice_locs(end=reached[each.schedule])[1]]
+
+
+def variables_of(job: Json, wanted: set[str]) -> dict[str, Variable]:
+    folder, is_done = Path(job["folder"]).absolute(), job["state"] == "done"
+    variables = {}
+    for name, output in job["outputs"].items():
+        if name not in wanted or not is_readable(output):
+            continue
+        schedule = None if output["frames"] is None else repr([output[key] for key in SCHEDULE])
+        for label, frames in frames_of(folder, name, output).items():
+            steps = ONE_FRAME if schedule is None else pd.RangeIndex(0)
+            if schedule is not None:
+                with contextlib.suppress(*[] if is_done else [FileNotFoundError]):
+                    steps = steps_of(folder, output, frames, is_done)
+            elif not frames.path.exists():
+                continue
+            axes = axes_of(label, output["axes"] or [], len(frames.shape))
+            while label in variables or (label != name and label in job["outputs"]):
+                label += "_"  # noqa: PLW2901
+            variables[label] = Variable(frames, steps, name, axes, output["units"], schedule)
+    if not is_done:
+        cut_to_the_slowest(variables, max(job["checkpoints"], default=-1))
+    return variables

@@ -1,0 +1,267 @@
+"""clrunner.open. The jobs have no kernels: a `read` stage plays back NumPy's own frames."""
+
+import os
+import pickle
+import resource
+import shutil
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.readers
+
+MOVIE = np.random.default_rng(1).normal(size=(12, 3, 5)).astype(np.float32)
+"""Frame k is the buffer after step k + 1."""
+
+
+def playback(outputs, movie=MOVIE, **keys):
+    u = {"type": "float", "shape": [3, 5], "dims": ["y", "x"], "spacing": [0.5, 1 / 3]}
+    return {
+        "name": "j",
+        "buffers": {"u": u | {"origin": [-1, 0], "units": {"u": "K", "x": "m"}}},
+        "steps": len(movie),
+        "loop": [{"read": movie, "to": "u", "wrap": True}],
+        "outputs": outputs,
+    } | keys
+
+
+def counting(**keys):
+    return {
+        "name": "j",
+        "params": {"a": 1, "b": 0},
+        "vars": {"n": 0},
+        "steps": 4,
+        "loop": [{"set": {"n": "n + 10 * a + b"}}],
+        "outputs": {"n": {"every": 1}},
+    } | keys
+
+
+def same(got, expected):
+    np.testing.assert_array_equal(got.values, expected, strict=isinstance(expected, np.ndarray))
+
+
+def test_a_job_has_names_coordinates_units_steps_and_times(module):
+    outputs = {
+        "mean": {"buffer": "u", "every": 1, "reduce": "max"},
+        "u": {"every": 4},
+        "coarse": {"buffer": "u", "every": 4, "slice": "1, 1::2"},
+        "some": {"buffer": "u", "at": [2, 7], "last": True, "slice": ":, 0"},
+        "final": {"buffer": "u"},
+        "picture": {"buffer": "u", "every": 6, "format": "png"},
+    }
+    module.run(playback(outputs, params={"dt": 1 / 7}, time="2 + step * dt"))
+    data = module.open("results/j")
+    os.chdir("/")
+    assert {name: each.dims for name, each in data.items()} == {
+        "mean": ("mean_step",),
+        "u": ("step", "y", "x"),
+        "coarse": ("step", "coarse_x"),
+        "some": ("some_step", "y"),
+        "final": ("y", "x"),
+    }
+    same(data.u, MOVIE[3::4])
+    same(data["mean"], MOVIE.max((1, 2)))
+    same(data.coarse, MOVIE[3::4, 1, 1::2])
+    same(data.some.sel(some_step=[7, 12]), MOVIE[[6, 11], :, 0])
+    same(data.final, MOVIE[-1])
+    same(data.step, [4, 8, 12])
+    same(data.y, [-1, -0.5, 0])
+    np.testing.assert_allclose(data.coarse_x, [1 / 3, 1], rtol=1e-15)
+    np.testing.assert_allclose(data.some_time, 2 + np.array([2, 7, 12]) / 7, rtol=1e-15)
+    same(data.u.sel(time=3.1, method="nearest"), MOVIE[7])
+    assert (data.u.units, data.x.units, data.dt, data.state) == ("K", "m", 1 / 7, "done")
+    same(pickle.loads(pickle.dumps(data)).u, MOVIE[3::4])
+
+
+@pytest.mark.parametrize("format", ["npy", "raw", "csv", "zarr"])
+def test_every_format_takes_every_kind_of_index(module, format):
+    big = np.array([[2**64 - 1, 2**53 + 1]], np.uint64)
+    job = playback({"u": {"every": 1}, "last": {"buffer": "u"}, "big": {}})
+    job["buffers"]["big"] = {"file": big}
+    job["outputs"] = {name: keys | {"format": format} for name, keys in job["outputs"].items()}
+    data = module.run(job).open()
+    same(data.last, MOVIE[-1])
+    same(data.big, big)
+    same(data.u[-1], MOVIE[-1])
+    same(data.u[::-3, 1, 1:], MOVIE[::-3, 1, 1:])
+    same(data.u[[7, 0, 7, 3], :, [4, 0, 1]], MOVIE[[7, 0, 7, 3]][:, :, [4, 0, 1]])
+    same(data.u[[0, 0, 1, 5], 2], MOVIE[[0, 0, 1, 5], 2])
+    same(data.u[5:5], MOVIE[5:5])
+    same(data.u[3, 2, 4], MOVIE[3, 2, 4])
+
+
+def test_positions_in_xyz(module):
+    cuts = {"flat": np.s_[:, :2], "solid": np.s_[:, :3], "weighted": np.s_[:, 1:]}
+    slices = {"flat": ":, :2", "solid": ":, :3", "weighted": ":, 1:"}
+    keys = {"buffer": "u", "every": 1, "format": "xyz"}
+    data = module.run(playback({name: keys | {"slice": slices[name]} for name in cuts})).open()
+    for name, cut in cuts.items():
+        same(data[name][[9, 2]], np.stack([MOVIE[9][cut], MOVIE[2][cut]]))
+
+
+def test_complex_values_recorded_times_and_names_that_clash(module):
+    z = np.array([1 + 2j, 3 - 4j, 5j], np.complex64)
+    job = {
+        "name": "j",
+        "vars": {"t": 1.0},
+        "time": "t",
+        "buffers": {"z": {"file": z, "complex": True, "dims": ["z"]}},
+        "steps": 6,
+        "loop": [{"set": {"t": "2 * t"}}],
+        "outputs": {"z": {"every": 2}, "step": {"var": "t", "every": 3, "format": "csv"}},
+    }
+    data = module.run(job).open()
+    assert set(data) == {"z", "step_output"}
+    same(data.z, np.stack([z] * 3))
+    same(data.time, [4, 16, 64])
+    same(data.step_time, [8, 64])
+    same(module.open("results", outputs="step").step, [3, 6])
+    with pytest.raises(module.BadInput, match='no output "y"; it has step, z'):
+        module.open("results", outputs=["y"])
+
+
+def test_a_sweeps_params_are_dimensions(module):
+    a, b = np.array([1, 2, 10]), np.array([0, 1])
+    params = {"a": 1, "b": 0, "dt": "1 / a", "fixed": 7}
+    job = counting(params=params, time="step * dt", sweep={"a": [10, 1, 2], "b": b})
+    results = module.run({"jobs": [job, counting(name="alone")]})
+    data = module.open("results/j")
+    assert (data.n.dims, data.dt.dims, data.time.dims) == (
+        ("a", "b", "step"),
+        ("a",),
+        ("a", "step"),
+    )
+    same(data.a, a)
+    same(data.n, (10 * a[:, None, None] + b[:, None]) * np.arange(1, 5))
+    same(data.n.mean("b").sel(a=2).time, [0.5, 1, 1.5, 2])
+    assert data.fixed == 7
+    assert data.identical(results.open("j"))
+    assert module.open("results/j/a=2,b=1").n.dims == ("step",)
+    assert module.open(job, "j/a=2,b=1").n.dims == ("step",)
+    same(module.run(job, set={"a": 2}).open().a, [2])
+    flat = module.open("results", "j", grid=False)
+    same(flat.n.isel(step=0), (10 * flat.a + flat.b).values)
+    with pytest.raises(module.BadInput, match="several jobs: alone, j"):
+        module.open("results")
+
+
+def test_close_and_huge_values_stay_apart(module):
+    values = {"x": [0.1, 0.1 + 1e-16], "seed": [1, 2**64 - 1, 2**64 - 2]}
+    data = module.run(counting(sweep=values)).open()
+    assert {name: data[name].values.tolist() for name in values} == {
+        name: sorted(each) for name, each in values.items()
+    }
+
+
+def test_an_unfinished_sweep_has_nan_for_what_is_missing(module):
+    job = counting(sweep={"a": [1, 2, 3]}, outputs={"n": {"every": 1}, "end": {"var": "n"}})
+    with pytest.raises(module.BadInput, match="no results yet"):
+        module.open(job)
+    module.run(job, set={"a": 1})
+    job["loop"].append({"require": "step < 2 or a == 1"})
+    with pytest.raises(module.Failed):
+        module.run(job | {"checkpoint": "1 steps"}, set={"a": 2})
+    data = module.open(job)
+    same(data.state, ["done", "failed", "pending"])
+    same(data.n, [[10, 20, 30, 40], [20, 40, np.nan, np.nan], [np.nan] * 4])
+    same(data.end, [40, np.nan, np.nan])
+
+
+def test_listed_points_of_different_sizes_and_steps(module):
+    job = {
+        "name": "j",
+        "params": {"n": 2, "gap": 2},
+        "sweep": [{"n": 3}, {"gap": 3, "n": 2}],
+        "buffers": {
+            "u": {"type": "int", "shape": "n", "init": "i0 + 1", "dims": "x", "spacing": "6 / n"}
+        },
+        "steps": 6,
+        "outputs": {"u": {"every": "gap"}},
+    }
+    data = module.run(job).open()
+    same(data.step, [2, 3, 4, 6])
+    same(data.u.sel(n=3, gap=2).dropna("step"), [[1, 2, 3]] * 3)
+    same(data.u.sel(n=2, gap=3, step=3), [1, 2, np.nan])
+    same(data.x.sel(n=3), [0, 2, 4])
+    assert data.u.sel(n=3, gap=3).isnull().all()
+    scattered = [{"a": k, "b": -k} for k in range(40)]
+    assert module.run(counting(name="k", sweep=scattered)).open().sizes == {"point": 40, "step": 4}
+
+
+@pytest.mark.large
+def test_a_running_job_opens_with_whole_frames_in_step(module, clrunner):
+    clrunner.write("movie.npy", MOVIE)
+    formats = ["npy", "raw", "csv", "zarr", "xyz"]
+    frames = {"buffer": "u", "every": 997, "last": True, "slice": ":, :3"}
+    outputs = {each: frames | {"format": each} for each in formats}
+    job = playback(outputs | {"final": {"buffer": "u"}}, steps=10**9)
+    job["loop"][0]["read"] = "movie.npy"
+    process = clrunner.start(clrunner.jobs(job))
+    process.wait_until(lambda: clrunner.status()[0]["step"] > 0)
+    counts = set()
+
+    def has_grown():
+        data = module.open("results/j").isel(step=slice(-3, None))
+        assert set(data) == set(formats)
+        for each in formats:
+            same(data[each], MOVIE[(data.step.values - 1) % len(MOVIE), :, :3])
+        counts.update(data.step.values[-1:])
+        return len(counts) > 2
+
+    process.wait_until(has_grown, timeout=60)
+    process.send(signal.SIGTERM)
+    process.finish(75)
+    assert module.open("results/j").step[-1] == clrunner.status()[0]["step"] // 997 * 997
+
+
+def test_a_file_that_was_made_anew_is_not_misread(module):
+    data = module.run(playback({"u": {"every": 1}})).open()
+    module.run(playback({"u": {"every": 1, "slice": "0"}}), restart=True)
+    with pytest.raises(module.TryAgain, match="open it again"):
+        data.u.load()
+
+
+def bytes_read():
+    """Through calls, and through mappings."""
+    faults = resource.getrusage(resource.RUSAGE_SELF)
+    through_calls = int(Path("/proc/self/io").read_text().split()[1])
+    return through_calls + (faults.ru_minflt + faults.ru_majflt) * resource.getpagesize()
+
+
+@pytest.mark.parametrize("frame", [(512, 512), ()])
+def test_opening_10_gib_reads_none_of_the_frames(module, frame):
+    """A stopped job's file is stretched with a hole, as if the job had gone on."""
+    u = {"type": "float", "shape": list(frame) or 1}
+    output = {"every": 1} | ({} if frame else {"slice": "0"})
+    job = {"name": "j", "buffers": {"u": u}, "time": "step / 4", "outputs": {"u": output}}
+    repr(module.run(job).open())
+    count = 10 * 2**30 // (4 * int(np.prod(frame)))
+    stretched = np.lib.format.open_memmap("results/j/u.npy", "w+", np.float32, (count, *frame))
+    stretched[-1] = 7
+    del stretched
+    before = bytes_read()
+    data = module.open(job | {"steps": count})
+    assert data.u.nbytes == 10 * 2**30 and repr(data)
+    assert bytes_read() - before < 8 * 2**20
+    last = data.u.sel(step=count)
+    assert (last == 7).all() and last.time == count / 4
+
+
+def test_thousands_of_points_need_few_descriptors(module, slow):
+    """One point's folder is copied under the others' names, with its own value in each."""
+    module.run(counting(sweep={"b": [0]}))
+    count = 3000 if slow else 100
+    for b in range(1, count):
+        folder = shutil.copytree("results/j/b=0", f"results/j/b={b}")
+        report = Path(folder, "job.json")
+        report.write_text(report.read_text().replace("b=0", f"b={b}"))
+        np.save(f"{folder}/n.npy", (10 + b) * np.arange(1, 5))
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (len(os.listdir("/proc/self/fd")) + 16, limits[1]))
+    try:
+        mean = module.open("results/j").n.mean("b")
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    same(mean, (10 + (count - 1) / 2) * np.arange(1, 5))

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { PADDING = '.', CONTINUED = '-', FIRST_TYPE = 'a', COPIES = 3 };
+enum { PADDING = '.', CONTINUED = '-', UNKNOWN = '?', FIRST_TYPE = 'a', COPIES = 3 };
 
 bool struct_layout_find(const char *layout, uint32_t offset_bytes, scalar_type *type,
                         uint32_t *start_bytes) {
@@ -17,6 +17,10 @@ bool struct_layout_find(const char *layout, uint32_t offset_bytes, scalar_type *
     }
     *type = (scalar_type)(layout[*start_bytes] - FIRST_TYPE);
     return layout[*start_bytes] != PADDING;
+}
+
+bool struct_layout_tells(const char *layout, uint32_t offset_bytes) {
+    return layout[offset_bytes] != UNKNOWN;
 }
 
 /* Whether a scalar of this type, in the three copies, would have these bytes. The huge number
@@ -33,7 +37,7 @@ static bool shows(scalar_type type, const unsigned char *at, uint64_t copy_bytes
            && (scalar_is_real(type) || memcmp(at + 2 * copy_bytes, expected[2], size_bytes) == 0);
 }
 
-/* NULL if a byte is neither zero nor part of a scalar. */
+/* A byte that is neither zero nor part of a scalar is a `bool`, or padding that was not cleared. */
 static const char *read_layout(const unsigned char *copies, uint64_t size_bytes, arena *a) {
     char *layout = memset(arena_alloc(a, size_bytes + 1, 1), PADDING, size_bytes);
     for (uint64_t at = 0, length = 0; at < size_bytes; at += max_u64(length, 1)) {
@@ -48,7 +52,7 @@ static const char *read_layout(const unsigned char *copies, uint64_t size_bytes,
             }
         }
         if (length == 0 && (copies[at] != 0 || copies[size_bytes + at] != 0)) {
-            return NULL;
+            layout[at] = UNKNOWN;
         }
     }
     return layout;
@@ -84,7 +88,9 @@ static bool learn_layout(const prober *p, declared_argument *argument, error *er
         answer != NULL && *size_bytes <= most_bytes
             ? read_layout((const unsigned char *)(size_bytes + 1), *size_bytes, p->arena)
             : NULL;
-    argument->layout = layout != NULL ? layout : "";
+    bool is_usable =
+        layout != NULL && (argument->kind != DECLARED_VALUE || strchr(layout, UNKNOWN) == NULL);
+    argument->layout = is_usable ? layout : "";
     return true;
 }
 

@@ -11,6 +11,9 @@ MUST_USE bool struct_layouts_learn(const prober *p, declared_argument *const *ar
 /* The same, with their sizes and members, for the structs that the kernels point to. */
 MUST_USE bool struct_pointees_learn(const prober *p, program_signatures *signatures, error *err);
 
+/* The layout of a struct that is pointed to may leave some bytes open. */
+bool struct_layout_tells(const char *layout, uint32_t offset_bytes);
+
 /* The type of the scalar that holds this byte, and where it starts. False for padding. */
 MUST_USE bool struct_layout_find(const char *layout, uint32_t offset_bytes, scalar_type *type,
                                  uint32_t *start_bytes);

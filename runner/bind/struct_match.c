@@ -43,6 +43,9 @@ static bool check_field(const declared_argument *declared, const job_buffer *buf
         uint32_t at = field->offset_bytes + i * scalar_bytes(field->type.scalar), start = at;
         scalar_type its = SCALAR_CHAR;
         bool is_inside = at < declared->pointee_bytes;
+        if (is_inside && !struct_layout_tells(declared->layout, at)) {
+            continue;
+        }
         bool is_scalar = is_inside && struct_layout_find(declared->layout, at, &its, &start);
         if (is_scalar ? its != field->type.scalar || start != at
                       : !is_inside || !declared->may_hold_union) {
@@ -72,7 +75,8 @@ static bool check_scalars(const declared_argument *declared, const job_buffer *b
     for (uint32_t at = 0, start = 0; at < declared->pointee_bytes; at++) {
         scalar_type its = SCALAR_CHAR;
         bool is_kept = at < own->bytes && (own->mask == NULL || own->mask[at] != 0);
-        if (!is_kept && struct_layout_find(declared->layout, at, &its, &start)) {
+        if (!is_kept && struct_layout_tells(declared->layout, at)
+            && struct_layout_find(declared->layout, at, &its, &start)) {
             return fail(err, ERROR_INPUT,
                         "%s has the type %s at byte %" PRIu32
                         ", where the buffer \"%s\" has no field",

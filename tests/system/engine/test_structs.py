@@ -29,8 +29,8 @@ kernel void move(global particle *p, int now) {
     own->pos.x += own->mass;
     own->f[2].y += own->tag;
     own->id += now;
-    ((global uchar *)own)[5] += 1;
-    ((global uchar *)own)[63] = 7;
+    ((global uint *)own)[1] += 1;
+    ((global uint *)own)[15] = 7;
 }
 """
 MOVE = {"kernel": "move", "global": "size(p)", "args": {"now": "step"}, "independent": True}

@@ -190,7 +190,7 @@ def open_shown(
     """`shown` is what `show --json` prints of one job, or of the points of one sweep."""
     made = Builder()
     chosen = chosen_outputs(shown, name, outputs)
-    jobs = made.place(shown, grid) if is_sweep else {(): shown[0]}
+    jobs: dict[Cell, Json] = made.place(shown, grid) if is_sweep else {(): shown[0]}
     needed = chosen | time_holders(shown)
     stored = {cell: variables_of(job, needed) for cell, job in jobs.items()}
     by_label: dict[str, dict[Cell, Variable]] = {}

@@ -188,7 +188,8 @@ class Field(Frames):
     def read(self, key: tuple[Indices, ...]) -> Array:
         rank = 1 + len(self.structs.shape)
         values = self.structs.read(key[:rank])[self.name]
-        part: Array = values[(..., *np.ix_(*key[rank:]))]
+        within: tuple[Any, ...] = (..., *np.ix_(*key[rank:]))
+        part: Array = values[within]
         return part
 
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,8 @@ from .frames import Array, Indices, outer
 Cell = tuple[int, ...]
 """A point's place along the dimensions of its sweep. A job alone has ()."""
 
-Steps = pd.Index
-ONE_FRAME = pd.RangeIndex(1)
+Steps: TypeAlias = "pd.Index[int]"
+ONE_FRAME: Steps = pd.RangeIndex(1)
 
 
 class Source(Protocol):
@@ -56,7 +56,7 @@ class Stack(BackendArray):
     """Its axes are the sweep's, the steps unless those are None, and a frame's. What no job has
     written is NaN, so integers then become reals."""
 
-    def __init__(self, tracks: dict[Cell, Track], sweep: tuple[int, ...], steps: Steps | None):
+    def __init__(self, tracks: dict[Cell, Track], sweep: tuple[int, ...], steps: "Steps | None"):
         self.tracks, self.sweep_rank = tracks, len(sweep)
         self.has_steps, self.steps = steps is not None, ONE_FRAME if steps is None else steps
         shapes = {track.source.shape for track in tracks.values()}
@@ -71,7 +71,8 @@ class Stack(BackendArray):
         self.dtype = np.result_type(*dtypes, *[np.float32] * self.has_gaps)
 
     def lazily(self) -> Any:
-        return indexing.CopyOnWriteArray(indexing.LazilyIndexedArray(self))
+        lazy: Any = indexing.LazilyIndexedArray(self)
+        return indexing.CopyOnWriteArray(lazy)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

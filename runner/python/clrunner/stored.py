@@ -31,7 +31,8 @@ def steps_of(folder: Path, output: Json, frames: Frames, is_done: bool) -> Steps
     last = frames.last_step() if count is None else 0
     if output["steps_file"]:
         listed = np.load(folder / output["steps_file"])
-        return pd.Index(listed[listed <= last] if count is None else listed[:count])
+        steps: Steps = pd.Index(listed[listed <= last] if count is None else listed[:count])
+        return steps
     first, every = output["from"], output["every"]
     return pd.RangeIndex(first, last + 1 if count is None else first + count * every, every)
 

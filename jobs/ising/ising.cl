@@ -1,13 +1,8 @@
-/* Each site has a linear congruential generator, with Knuth's constants. Its state is in a buffer,
- * so checkpoints keep it. */
-float next_uniform(global ulong *state) {
-    *state = *state * 6364136223846793005UL + 1442695040888963407UL;
-    return (uint)(*state >> 40) * 0x1p-24f;
-}
+#include <clrunner/random.h>
 
 /* Metropolis's rule on the squares of one colour of a chessboard, whose neighbours all have the
  * other. A flip raises the energy by 0 or less, by 4, with the given chance, or by 8. */
-kernel void flip(global int *spin, global ulong *state, int n, int colour, float chance) {
+kernel void flip(global int *spin, int n, int colour, float chance, ulong seed, ulong now) {
     int y = get_global_id(1), x = 2 * get_global_id(0) + ((y + colour) & 1);
     int left = x > 0 ? x - 1 : n - 1, right = x < n - 1 ? x + 1 : 0;
     int above = y > 0 ? y - 1 : n - 1, below = y < n - 1 ? y + 1 : 0;
@@ -15,5 +10,5 @@ kernel void flip(global int *spin, global ulong *state, int n, int colour, float
     int own = spin[y * n + x];
     int rise = 2 * own * around;
     float accepted = rise <= 0 ? 1 : rise == 4 ? chance : chance * chance;
-    spin[y * n + x] = next_uniform(&state[y * n + x]) < accepted ? -own : own;
+    spin[y * n + x] = clr_uniform(seed, now, y * n + x) < accepted ? -own : own;
 }

@@ -6,12 +6,12 @@ jobs:
       T: 2.0
       n: 128                   # even
       settle: 1000             # steps before the first sample
+      seed: 1
     sweep:
       T: {from: 1.7, to: 2.9, step: 0.3}
     vars: {samples: 0, magnetisation: 0.0}
     buffers:
       spin:  {type: int, shape: [n, n], dims: [y, x], fill: 1}
-      state: {type: ulong, shape: [n, n], random: {uniform: [0, 2 ** 62], seed: 1}}
       total: {type: long, shape: 1}
     steps: 3000
     loop:
@@ -20,7 +20,7 @@ jobs:
         do:
           - kernel: flip
             global: [n // 2, n]
-            args: {chance: exp(-4 / T)}
+            args: {chance: exp(-4 / T), now: step}
       - {reduce: spin, op: sum, to: total, every: 10}
       - set:
           samples: samples + 1

@@ -138,6 +138,28 @@ def test_ising_has_onsager_and_yangs_magnetisation(clrunner):
     assert magnetisation[-1] < 0.1
 
 
+@pytest.mark.costly
+def test_melt_follows_the_log_of_lammps(clrunner, slow):
+    """Its other first velocities leave a noise of about 0.5 / sqrt(n)."""
+    lattice = 20 if slow else 7
+    run_example(clrunner, "melt", lattice=lattice, steps=100, pixels=16)
+    energy, temperature = (series(clrunner, f"melt/{x}.csv") for x in ("energy", "temperature"))
+    n, side = 4 * lattice**3, lattice * (4 / 0.8442) ** (1 / 3)
+    assert (energy[0], temperature[0]) == pytest.approx((-6.7733681, 1.44), abs=1e-5)
+    assert (energy[100], temperature[100]) == pytest.approx((-5.7585, 0.7575), abs=2 / np.sqrt(n))
+    assert energy[100] + 1.5 * temperature[100] * (n - 1) / n == pytest.approx(-4.6224, abs=0.002)
+
+    atoms = clrunner.load("melt/atoms.npy")[-1]
+    assert sorted(atoms["id"]) == list(range(n)) != atoms["id"].tolist()
+    some = atoms[:: n // 100]
+    away = some["pos"][:, None].astype(float) - atoms["pos"]
+    away -= side * np.rint(away / side)
+    squared = (away**2).sum(axis=2, keepdims=True)
+    inverse = 1 / np.where((squared > 0) & (squared < 2.5**2), squared, np.inf)
+    forces = (away * (48 * inverse**7 - 24 * inverse**4)).sum(axis=1)
+    np.testing.assert_allclose(some["force"], forces, atol=0.005)
+
+
 @pytest.mark.doubles
 def test_poisson_is_of_second_order(clrunner):
     run_example(clrunner, "poisson", steps=2)

@@ -20,6 +20,8 @@
 #define LIMIT_BUFFERS 4096
 #define LIMIT_STAGES 16384
 #define LIMIT_OUTPUTS 256
+#define LIMIT_POINTS 65536           /* of one output, each lane counted */
+#define LIMIT_COLUMNS 4096           /* likewise */
 #define LIMIT_KEPT_CHECKPOINTS 10000 /* as a count; `all` has none */
 #define LIMIT_REPEAT_DEPTH 16
 #define LIMIT_STEP_DIGITS 19 /* in a name; no step has more */

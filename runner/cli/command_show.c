@@ -50,11 +50,12 @@ static json_t *meaning_of(const json_t *report, const char *name) {
         json_object_get(json_object_get(json_object_get(report, "job"), "outputs"), name);
     const json_t *meant =
         json_object_get(json_object_get(json_object_get(report, "meaning"), "outputs"), name);
-    static const char *const schedule[] = {"every", "from", "at", "when", "last"};
+    static const char *const keys[] = {"every",  "from", "at",     "when",   "last",
+                                       "reduce", "over", "points", "columns"};
     json_t *known = json_pack("{so so}", "axes", or_null(json_object_get(meant, "axes")), "units",
                               or_null(json_object_get(meant, "units")));
-    for (size_t i = 0; i < COUNT_OF(schedule); i++) {
-        json_object_set_new(known, schedule[i], or_null(json_object_get(written, schedule[i])));
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        json_object_set_new(known, keys[i], or_null(json_object_get(written, keys[i])));
     }
     return known;
 }
@@ -262,8 +263,21 @@ static const char *describe_item(const char *name, const json_t *item, arena *a)
     if (json_is_integer(frames)) {
         text_printf(&out, "%s frame%s of ", format_count(count).text, plural(count));
     }
+    json_t *columns = json_object_get(item, "columns");
+    if (json_is_object(columns)) {
+        for (void *i = json_object_iter(columns); i != NULL;
+             i = json_object_iter_next(columns, i)) {
+            text_printf(&out, "%s%s", i == json_object_iter(columns) ? "the columns " : ", ",
+                        json_object_iter_key(i));
+        }
+        return text_string(&out);
+    }
     text_printf(&out, "%s%s%s%s", words_at(item, "type", a), axes[0] != '\0' ? "[" : "", axes,
                 axes[0] != '\0' ? "]" : "");
+    const json_t *over = json_object_get(item, "over");
+    if (json_is_object(over)) {
+        text_printf(&out, ", the %s over time", words_at(over, "op", a));
+    }
     return text_string(&out);
 }
 

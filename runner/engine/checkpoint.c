@@ -1,12 +1,14 @@
 /* When a checkpoint is due, and the state that it holds. The stream is, in 64-bit little-endian
  * words: each var; each `read` stage's position, in written order; for each output, 1 + the step of
- * its newest frame, or 0. Then come the bytes of each buffer that is not scratch. Vars, outputs and
- * buffers are in the order of their names' bytes. A buffer is stored under the name that holds it,
- * so swaps leave no trace. */
+ * its newest frame, or 0. Then come the bytes of each buffer that is not scratch, and then the
+ * windows of outputs with `over`. Vars, outputs and buffers are in the order of their names' bytes.
+ * A buffer is stored under the name that holds it, so swaps leave no trace. */
 #include "engine/stage_runner.h"
 
 #include "base/checked.h"
 #include "base/clock.h"
+#include "engine/windows.h"
+#include "job/window.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +26,9 @@ uint64_t checkpoint_state_bytes(const job *j) {
     uint64_t bytes = words * sizeof(uint64_t);
     for (uint32_t i = 0; i < j->buffer_count; i++) {
         bytes = capped_add(bytes, j->buffers[i].start != START_SCRATCH ? j->buffers[i].bytes : 0);
+    }
+    for (uint32_t i = 0; i < j->output_count; i++) {
+        bytes = capped_add(bytes, j->outputs[i].spec.window_bytes);
     }
     return bytes;
 }
@@ -134,7 +139,7 @@ bool checkpoint_walk_state(engine *e, buffer_stream *stream, stream_end *end, vo
     for (uint32_t i = 0; ok && i < e->job->output_count; i++) {
         ok = end(context, 0, &e->frames[e->stored.outputs[i]].after, sizeof(uint64_t), err);
     }
-    return ok && walk_buffers(e, stream, end, context, err);
+    return ok && walk_buffers(e, stream, end, context, err) && windows_walk(e, end, context, err);
 }
 
 static bool write_checkpoint(engine *e, checkpoint_mark mark, error *err) {
@@ -193,7 +198,8 @@ static bool restore_frames(engine *e, const restored_state *state, error *err) {
             return false;
         }
         for (uint32_t i = 0; i < j->output_count; i++) {
-            if (strcmp(j->outputs[i].spec.name, state->outputs[k]) == 0) {
+            if (strcmp(j->outputs[i].spec.name, state->outputs[k].name) == 0) {
+                e->samples[i].next = window_next_sample(&j->outputs[i], e->step + 1);
                 e->frames[i] = (frame_clock){output_next_frame(&j->outputs[i], e->step + 1), after};
             }
         }
@@ -203,8 +209,14 @@ static bool restore_frames(engine *e, const restored_state *state, error *err) {
 
 bool checkpoint_restore(engine *e, const checkpoint_mark *mark, error *err) {
     const restored_state *state = results_restored_state(e->store);
-    if (state->bytes + e->job->output_count * sizeof(uint64_t)
-        != checkpoint_state_bytes(e->job) + state->output_count * sizeof(uint64_t)) {
+    uint64_t stored_bytes = state->bytes, own_bytes = checkpoint_state_bytes(e->job);
+    for (uint32_t i = 0; i < state->output_count; i++) {
+        stored_bytes -= sizeof(uint64_t) + state->outputs[i].window_bytes;
+    }
+    for (uint32_t i = 0; i < e->job->output_count; i++) {
+        own_bytes -= sizeof(uint64_t) + e->job->outputs[i].spec.window_bytes;
+    }
+    if (stored_bytes != own_bytes) {
         return fail(err, ERROR_INPUT,
                     "the checkpoint in %s holds another job's state; use --restart to discard it",
                     e->order->folder);
@@ -214,5 +226,5 @@ bool checkpoint_restore(engine *e, const checkpoint_mark *mark, error *err) {
     e->link->checkpoint_step = e->checkpoint_step = mark->step;
     return walk_values(e, from_store, e->store, err) && restore_frames(e, state, err)
            && walk_buffers(e, buffer_stream_in, from_store, e->store, err)
-           && batch_drain(&e->batch, err);
+           && windows_restore(e, from_store, err) && batch_drain(&e->batch, err);
 }

@@ -1,7 +1,10 @@
-/* Takes outputs' frames when they are due, on the device, into the ring. */
+/* Takes outputs' samples and frames when they are due, on the device; frames go into the ring. */
 #include "engine/state.h"
 
 #include "base/units.h"
+#include "engine/rows.h"
+#include "engine/windows.h"
+#include "job/window.h"
 
 #include <string.h>
 
@@ -11,13 +14,26 @@ static void take_var(engine *e, uint32_t index, const ring_room *room) {
     ring_take_bytes(e->ring, index, sizeof value.integer);
 }
 
+static bool take_piece(engine *e, uint32_t index, extract_order order, error *err) {
+    const job_output *output = &e->job->outputs[index];
+    if (output->columns != NULL) {
+        return row_take(e, output->columns, &order, err);
+    }
+    if (output_has_window(output)) {
+        window_order window = {output, e->windows[index], e->samples[index].count};
+        return builtins_window_frame(e->builtins, &window, &order, err);
+    }
+    order.from = e->memory[output->buffer];
+    order.other = e->point_tables[index];
+    return builtins_extract(e->builtins, &order, err);
+}
+
 /* A frame that is larger than its room goes on in the next block. */
 static bool take_buffer(engine *e, uint32_t index, ring_room *room, error *err) {
     const job_output *output = &e->job->outputs[index];
     uint64_t each_bytes = scalar_bytes(output->spec.scalar);
     uint64_t total = output->spec.frame_bytes / each_bytes;
-    extract_order order = {
-        .how = &output->how, .from = e->memory[output->buffer], .workspace = e->workspace};
+    extract_order order = {.how = &output->how, .workspace = e->workspace};
     for (; order.first < total; order.first += order.count) {
         if (order.first > 0 && !ring_find_room(e->ring, index, room, err)) {
             return false;
@@ -25,25 +41,26 @@ static bool take_buffer(engine *e, uint32_t index, ring_room *room, error *err) 
         order.count = min_u64(total - order.first, room->bytes / each_bytes);
         order.to = room->memory;
         order.to_offset_bytes = room->offset_bytes;
-        if (!builtins_extract(e->builtins, &order, err)) {
+        if (!take_piece(e, index, order, err)) {
             return false;
         }
         ring_take_bytes(e->ring, index, order.count * each_bytes);
     }
+    e->samples[index].count = 0;
     return true;
 }
 
 static bool take_frame(engine *e, uint32_t index, error *err) {
     const job_output *output = &e->job->outputs[index];
     ring_room room;
-    if (!ring_find_room(e->ring, index, &room, err)) {
+    if (!window_complete(e, index, err) || !ring_find_room(e->ring, index, &room, err)) {
         return false;
     }
     if (output->spec.lists_steps) {
         ring_list_step(e->ring, index, e->step);
     }
     e->frames[index].after = e->step + 1;
-    if (output->buffer != NO_INDEX) {
+    if (output->var == NO_INDEX) {
         return profile_enter(e, PROFILE_OUTPUT, index, 1, err) && take_buffer(e, index, &room, err)
                && profile_leave(e, err);
     }
@@ -57,7 +74,8 @@ void frames_schedule(engine *e, uint64_t first_step) {
         const job_output *output = &e->job->outputs[i];
         e->frames[i].next =
             output->spec.framed ? output_next_frame(output, first_step) : UINT64_MAX;
-        e->next_frame = min_u64(e->next_frame, e->frames[i].next);
+        e->samples[i].next = window_next_sample(output, first_step);
+        e->next_frame = min_u64(e->next_frame, min_u64(e->frames[i].next, e->samples[i].next));
     }
 }
 
@@ -66,6 +84,7 @@ void frames_schedule_first(engine *e) {
     for (uint32_t i = 0; e->job->start.is_given && i < e->job->output_count; i++) {
         const job_output *output = &e->job->outputs[i];
         e->frames[i].next = output_next_frame(output, output_first_step(output, e->step));
+        e->samples[i].next = window_next_sample(output, e->step + 1);
     }
 }
 
@@ -84,7 +103,8 @@ bool frames_take_due(engine *e, error *err) {
         return true;
     }
     for (uint32_t i = 0; i < e->job->output_count; i++) {
-        if (e->frames[i].next == e->step && !take_if_wanted(e, i, err)) {
+        if ((e->samples[i].next == e->step && !window_sample(e, i, err))
+            || (e->frames[i].next == e->step && !take_if_wanted(e, i, err))) {
             return false;
         }
     }

@@ -1,6 +1,6 @@
 /* Advances many steps in one launch. Such a launch ends where the host is needed: at a checkpoint,
- * before a stage with `every`, at a frame that it cannot gather, and when the batch is long enough.
- * So all of those fall where they would without it. */
+ * before a stage with `every`, at a sample, at a frame that it cannot gather, and when the batch is
+ * long enough. So all of those fall where they would without it. */
 #include "engine/state.h"
 
 #include "base/checked.h"
@@ -86,6 +86,7 @@ uint64_t fused_reach(const engine *e, uint64_t until, uint64_t work) {
     uint64_t end = next_host_step(e, min_u64(until, e->step + steps));
     for (uint32_t i = 0; i < e->job->output_count; i++) {
         end = e->fusion->gatherer.is_gathered[i] ? end : min_u64(end, e->frames[i].next);
+        end = min_u64(end, e->samples[i].next);
     }
     return end;
 }

@@ -3,6 +3,7 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
+#include "engine/windows.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -116,7 +117,8 @@ static bool prepare_ffts(engine *e, error *err) {
 bool engine_allocate(engine *e, error *err) {
     allocate_host_state(e);
     holdings_before_allocating(&e->holdings);
-    bool ok = buffers_allocate(e, err) && arrays_allocate(e->arrays, err)
+    bool ok = buffers_allocate(e, err) && windows_allocate(e, err)
+              && arrays_allocate(e->arrays, err)
               && ring_open(&e->batch, e->job, e->layout, &e->arena, &e->ring, err)
               && stages_open(e, err) && prepare_ffts(e, err);
     const engine_observer *observer = e->order->observer;

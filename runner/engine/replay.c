@@ -1,6 +1,7 @@
 #include "engine/replay.h"
 
 #include "base/checked.h"
+#include "engine/windows.h"
 #include "fusion/padding.h"
 
 #include <string.h>
@@ -45,7 +46,7 @@ bool replay_first_contents(engine *e, error *err) {
         ok = (buffer->start != START_ZEROS && buffer->start != START_SCRATCH)
              || device_fill(e->device, e->memory[i], NULL, 0, buffer->bytes, err);
     }
-    return ok && buffers_load(e, err);
+    return ok && windows_empty(e, err) && buffers_load(e, err);
 }
 
 bool replay_newest_checkpoint(engine *e, error *err) {

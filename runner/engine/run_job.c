@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "engine/spot_check.h"
+#include "engine/windows.h"
 #include "host/resident.h"
 
 #include <malloc.h>
@@ -82,7 +83,11 @@ static bool load_state(engine *e, bool *resumed, error *err) {
     }
     log_info(e->what->log, "resuming from step %s of %s", format_count(mark.step).text,
              format_count(e->order->steps).text);
-    return checkpoint_restore(e, &mark, err);
+    if (!checkpoint_restore(e, &mark, err)) {
+        return false;
+    }
+    windows_warn_of_late(e);
+    return true;
 }
 
 static bool is_over(const engine *e) {

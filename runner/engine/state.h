@@ -23,6 +23,11 @@ typedef struct {
     uint64_t after; /* 1 + the step of the newest frame, or 0; checkpoints keep it */
 } frame_clock;
 
+typedef struct {
+    uint64_t next;  /* the next step that has a sample */
+    uint64_t count; /* since the newest frame; checkpoints keep it */
+} sample_clock;
+
 /* The order in which a checkpoint holds things: by name, so that the job file's order is free. */
 typedef struct {
     uint32_t *buffers, *vars, *outputs;
@@ -53,23 +58,26 @@ typedef struct {
     device_memory **memory; /* by buffer: what each name holds now */
     device_memory **pools;
     device_memory *workspace;
-    device_memory *words; /* of a steered loop */
+    device_memory **windows, **point_tables; /* by output; NULL without `over`, or `points` */
+    device_memory *words;                    /* of a steered loop */
     batcher batch;
     block_ring *ring;
     results *store; /* NULL where nothing is stored */
 
-    /* With the buffers and the stages' kept words, the whole state between two steps. */
+    /* With the buffers, the windows and the stages' kept words, the whole state between two steps.
+     */
     uint64_t step;
     bool ended;
     number *vars;
-    frame_clock *frames; /* by output */
+    frame_clock *frames;   /* by output */
+    sample_clock *samples; /* likewise */
 
     expr_scope scope;
     int64_t counters[LIMIT_REPEAT_DEPTH];
     remembered_scalar remembered[REMEMBERED_SCALARS];
     uint32_t remembered_count;
     uint64_t remembered_at_command;
-    uint64_t next_frame; /* the least of the outputs' */
+    uint64_t next_frame; /* the least of the outputs' next frames and samples */
     bool *has_run;       /* by stage id */
     bool careful;        /* wait after every stage */
     bool breaking;       /* a `break` is on its way out */
@@ -110,6 +118,15 @@ MUST_USE bool buffer_stream_in(engine *e, uint32_t buffer, stream_end *source, v
                                error *err);
 MUST_USE bool buffer_stream_out(engine *e, uint32_t buffer, stream_end *sink, void *context,
                                 error *err);
+
+typedef struct {
+    device_memory *memory;
+    uint64_t bytes;
+    element_type type;
+} streamed_memory;
+typedef bool memory_stream(engine *e, streamed_memory what, stream_end *end, void *context,
+                           error *err);
+MUST_USE memory_stream memory_stream_in, memory_stream_out;
 
 /* scalars.c: an expr_scope's `read_scalar`, with the engine as its context. */
 MUST_USE bool buffer_read_scalar(void *context, uint32_t buffer, uint64_t scalar_index, number *out,
@@ -162,8 +179,7 @@ void checkpoint_prepare(engine *e);
 checkpoint_keeping checkpoint_keeping_of(const job *j);
 checkpoint_mark checkpoint_mark_of(const engine *e);
 uint64_t checkpoint_next_step(const engine *e); /* UINT64_MAX unless they go by steps */
-/* Passes the whole state by `end`. One walk saves, restores and digests, so they cannot disagree.
- */
+/* Passes the whole state by `end`. One walk saves and digests, so they cannot disagree. */
 MUST_USE bool checkpoint_walk_state(engine *e, buffer_stream *stream, stream_end *end,
                                     void *context, error *err);
 MUST_USE bool checkpoint_save(engine *e, error *err); /* nothing, if off or this step has one */

@@ -47,6 +47,7 @@ static bool set_input(const wrapped *w, uint32_t index, const wrapped_order *ord
     case INPUT_BLOCK: return device_set_memory(w->kernel, index, order->block, err);
     case INPUT_WORDS: return device_set_memory(w->kernel, index, order->words, err);
     case INPUT_WORKSPACE: return device_set_memory(w->kernel, index, order->workspace, err);
+    case INPUT_WINDOW: return device_set_memory(w->kernel, index, order->windows[in->index], err);
     case INPUT_COMPUTED:
         return device_set_value(w->kernel, index, (char[ELEMENT_MAX_BYTES]){0},
                                 in->value->size_bytes, err);
@@ -88,7 +89,7 @@ bool wrapped_launch(wrapped *w, device *d, const wrapped_order *order, error *er
 static bool set_blank(const wrapped *w, uint32_t index, arena *a, error *err) {
     const generated_input *in = &w->program.inputs[index];
     if (in->kind == INPUT_BUFFER || in->kind == INPUT_BLOCK || in->kind == INPUT_WORDS
-        || in->kind == INPUT_WORKSPACE) {
+        || in->kind == INPUT_WORKSPACE || in->kind == INPUT_WINDOW) {
         return device_set_memory(w->kernel, index, NULL, err);
     }
     if (in->kind == INPUT_LOCAL) {

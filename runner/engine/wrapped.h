@@ -27,7 +27,8 @@ typedef struct {
     const expr_scope *scope;
     uint32_t steps; /* 1 unless the form fuses. With 0 the kernel touches no memory. */
     device_memory *block, *words, *workspace;
-    const gathering *frames; /* by output */
+    const gathering *frames;       /* by output */
+    device_memory *const *windows; /* likewise */
 } wrapped_order;
 
 /* Finds the form in the list, or builds it and adds it there. NULL for a form that generates no

@@ -94,6 +94,7 @@ const char *form_obstacle(const form_survey *s, form_kind kind) {
 bool form_could_gather(const job_output *output) {
     return output->buffer != NO_INDEX && output->spec.every > 0 && output->at_count == 0
            && !output->when && output->spec.frame_bytes > 0 && output->how.op == REDUCE_NONE
+           && output->how.points == NULL && output->over.op == REDUCE_NONE
            && view_is_contiguous(&output->how.kept);
 }
 

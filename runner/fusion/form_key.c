@@ -44,6 +44,9 @@ digest form_key(form_subject subject) {
     }
     for (uint32_t i = 0; i < j->output_count; i++) {
         const job_output *output = &j->outputs[i];
+        if (output->over.op != REDUCE_NONE) {
+            key = ADD_WORDS(key, i, output->buffer, output->over.op, output->over.every);
+        }
         if (output->spec.framed) {
             key = ADD_WORDS(key, i, output->buffer, output->spec.every, output->spec.frame_bytes,
                             output->when != NULL, output->at_count > 0, form_could_gather(output),

@@ -39,6 +39,7 @@ static const char *input_type(const generator *g, const generated_input *in) {
     switch (in->kind) {
     case INPUT_BUFFER: return in->constant ? "constant void *" : "global void *";
     case INPUT_WORDS:
+    case INPUT_WINDOW:
     case INPUT_WORKSPACE: return "global void *";
     case INPUT_BLOCK: return "global uchar *";
     case INPUT_LOCAL: return "local long16 *"; /* for its alignment */

@@ -24,6 +24,7 @@ typedef enum {
     INPUT_LOCAL,       /* the local memory of teams; `index` is its size in bytes */
     INPUT_WORDS,       /* of a steered loop */
     INPUT_WORKSPACE,   /* of reductions */
+    INPUT_WINDOW,      /* of an output with `over` */
     INPUT_COMPUTED,    /* a value that a steered loop computes, so the host passes zeros */
 } input_kind;
 

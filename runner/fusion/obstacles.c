@@ -221,10 +221,19 @@ static const char *host_obstacle(const job_stage *stage, form_kind kind, arena *
                                            : "; with `every`, the steps between could be fused");
 }
 
+const char *obstacle_of_samples(const job_output *output, arena *a) {
+    return arena_printf(
+        a, "output \"%s\" takes a sample at every step; raise the `every` of its `over`",
+        output->spec.name);
+}
+
 static const char *outputs_obstacle(const form_survey *s, form_kind kind) {
     const job *j = s->job;
     for (uint32_t i = 0; i < j->output_count; i++) {
         const job_output *output = &j->outputs[i];
+        if (output->over.every == 1) {
+            return obstacle_of_samples(output, s->arena);
+        }
         bool always = output->spec.every == 1
                       || (output->when && output->spec.every == 0 && output->at_count == 0);
         if (always && !form_gathers(kind, j, i)) {

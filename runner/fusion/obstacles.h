@@ -20,3 +20,6 @@ const char *obstacle_to_holding(const form_survey *s);
 
 /* To all that for each kernel at every step, or to making many steps without the host. */
 const char *obstacle_to_fusing(const form_survey *s, form_kind kind);
+
+/* For an output whose `over` samples every step, where the form leaves that to the host. */
+const char *obstacle_of_samples(const job_output *output, arena *a);

@@ -25,6 +25,9 @@ typedef enum {
     REDUCE_MAX,
     REDUCE_ABSMAX,
     REDUCE_NORM2,
+    REDUCE_STD,
+    REDUCE_ARGMIN,
+    REDUCE_ARGMAX,
     REDUCE_DOT,
 } reduce_op;
 
@@ -37,7 +40,17 @@ typedef struct {
     scalar_type result;
     view kept;
     view along; /* its offset is 0 */
+    const uint64_t
+        *points; /* or NULL. With REDUCE_NONE: where each result lies; `kept` is packed */
 } extract;
+
+static inline uint64_t extract_points_bytes(const extract *how) {
+    return how->points != NULL ? shape_count(&how->kept.shape) * sizeof *how->points : 0;
+}
+
+static inline bool reduce_op_finds(reduce_op op) {
+    return op == REDUCE_ARGMIN || op == REDUCE_ARGMAX;
+}
 
 /* Whether the view's scalars follow each other in memory. */
 bool view_is_contiguous(const view *v);

@@ -73,13 +73,26 @@ typedef struct {
 
 /* Outputs ------------------------------------------------------------------------------------ */
 
+/* Samples fall after steps `from`, `from + every`, and so on. */
+typedef struct {
+    reduce_op op; /* REDUCE_NONE for an output without `over` */
+    uint64_t every, from;
+} job_window;
+
+typedef struct job_columns job_columns;
+
 typedef struct {
     output_spec spec; /* what the files look like */
     source_place place;
-    uint32_t buffer; /* NO_INDEX for a var, whose frames are a long or a double */
-    uint32_t var;
+    /* It has one of these three. The others are NO_INDEX, or NULL. */
+    uint32_t buffer;
+    uint32_t var; /* whose frames are a long or a double */
+    const job_columns *columns;
+    extract how;               /* for a buffer: a frame, or with `over` a sample */
     const struct_field *field; /* of a buffer of structs; NULL for them whole */
-    extract how;               /* for a buffer; `how.kept.shape` is the frame's */
+    job_window over;
+    const uint64_t *points; /* or NULL: the indices of each, counted from 0 */
+    uint32_t point_rank;
     const uint64_t *at; /* ascending and distinct; frames fall on these or on the spec's `every` */
     uint32_t at_count;
     const expr *when; /* must hold too; alone, it is tried after every step */

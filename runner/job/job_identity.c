@@ -3,6 +3,7 @@
  * condition that no older job meets. */
 #include "job/job_identity.h"
 
+#include "job/columns.h"
 #include "job/job_names.h"
 #include "job/words.h"
 #include "output/output_format.h"
@@ -178,12 +179,32 @@ static digest stage_digest(const job *j, const job_stage *stage) {
 
 /* Outputs ------------------------------------------------------------------------------------ */
 
+static void add_subject(hasher *s, const job_output *output) {
+    if (output->var != NO_INDEX) {
+        add_word(s, s->job->vars[output->var].name);
+    } else {
+        add_buffer_name(s, output->buffer);
+    }
+    for (uint32_t i = 0; output->columns != NULL && i < output->columns->shown.count; i++) {
+        add_word(s, output->columns->shown.names[i]);
+        add_expression(s, output->columns->written[i]);
+    }
+    for (uint64_t i = 0; i < extract_points_bytes(&output->how) / sizeof(uint64_t); i++) {
+        add_count(s, output->how.points[i]);
+    }
+    if (output->over.op != REDUCE_NONE) {
+        add_word(s, "over");
+        add_word(s, reduce_op_word(output->over.op));
+        add_count(s, output->over.every);
+        add_count(s, output->over.from);
+    }
+}
+
 static digest output_digest(const job *j, const job_output *output) {
     const output_spec *spec = &output->spec;
     hasher s = {.job = j};
     add_word(&s, spec->format->name);
-    add_word(&s, output->buffer != NO_INDEX ? j->buffers[output->buffer].name
-                                            : j->vars[output->var].name);
+    add_subject(&s, output);
     add_word(&s, reduce_op_word(output->how.op));
     add_view(&s, &output->how.kept);
     add_view(&s, &output->how.along);

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "expr/operation.h"
+#include "job/columns.h"
 #include "job/words.h"
 #include "output/output_format.h"
 
@@ -227,13 +228,44 @@ static json_t *stages_json(const job *j, stage_list list) {
 
 /* Outputs ------------------------------------------------------------------------------------ */
 
+static json_t *points_json(const job_output *output) {
+    json_t *points = json_array();
+    for (uint64_t i = 0; i < output->spec.shape.extent[0]; i++) {
+        json_array_append_new(
+            points, counts_json(output->points + i * output->point_rank, output->point_rank));
+    }
+    return points;
+}
+
+static json_t *subject_json(const job *j, const job_output *output) {
+    if (output->var != NO_INDEX) {
+        return one_pair("var", json_safe_string(j->vars[output->var].name));
+    }
+    if (output->columns != NULL) {
+        json_t *columns = json_object();
+        for (uint32_t i = 0; i < output->columns->shown.count; i++) {
+            put(columns, output->columns->shown.names[i],
+                expression_json(output->columns->written[i]));
+        }
+        return one_pair("columns", columns);
+    }
+    const job_buffer *b = &j->buffers[output->buffer];
+    const job_window *over = &output->over;
+    json_t *subject = one_pair("buffer", json_safe_string(b->name));
+    put(subject, "points", output->points != NULL ? points_json(output) : NULL);
+    if (over->op != REDUCE_NONE) {
+        put(subject, "over",
+            json_pack("{ss,so,so}", "op", reduce_op_word(over->op), "every",
+                      count_json(over->every), "from", count_json(over->from)));
+    }
+    return subject;
+}
+
 static json_t *output_json(const job *j, const job_output *output) {
     const output_spec *spec = &output->spec;
-    bool is_var = output->buffer == NO_INDEX;
+    json_t *object = subject_json(j, output);
     /* clang-format off */
-    return json_pack("{ss,so*,so*,so*,so*,so*,so*,ss*,ss,so*,ss,so,ss*,so*,ss*}",
-        is_var ? "var" : "buffer",
-        is_var ? j->vars[output->var].name : j->buffers[output->buffer].name,
+    json_object_update_new(object, json_pack("{so*,so*,so*,so*,so*,so*,ss*,ss,so*,ss,so,ss*,so*,ss*}",
         "every", spec->every > 0 ? count_json(spec->every) : NULL,
         "from", spec->every > 0 ? count_json(spec->from) : NULL,
         "at", output->at_count > 0 ? counts_json(output->at, output->at_count) : NULL,
@@ -247,8 +279,9 @@ static json_t *output_json(const job *j, const job_output *output) {
         "frame_shape", counts_json(spec->shape.extent, spec->shape.rank),
         "colormap", output_has(spec, FORMAT_IS_PICTURE) ? colormap_word(spec->colormap) : NULL,
         "range", spec->has_range ? json_pack("[ff]", spec->low, spec->high) : NULL,
-        "field", output->field != NULL ? output->field->name : NULL);
+        "field", output->field != NULL ? output->field->name : NULL));
     /* clang-format on */
+    return object;
 }
 
 /* The job ------------------------------------------------------------------------------------ */

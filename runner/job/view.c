@@ -29,6 +29,10 @@ view view_of_buffer(const job_buffer *b, bool with_padding) {
     return whole;
 }
 
+view view_packed(const shape *s) {
+    return view_of_buffer(&(job_buffer){.type.lanes = 1, .shape = *s}, false);
+}
+
 static void add_axis(view *v, uint64_t extent, int64_t stride) {
     v->stride[v->shape.rank] = stride;
     v->shape.extent[v->shape.rank++] = extent;

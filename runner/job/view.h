@@ -13,6 +13,9 @@ view view_of_field(const job_buffer *b, const struct_field *field);
  */
 view view_with_words(view structs, const job_buffer *b);
 
+/* An array of this shape, with nothing between its scalars. */
+view view_packed(const shape *s);
+
 /* Reduces along the axes whose bits are set, and keeps the others. Fails, with no place, where the
  * reduction of nothing has no value. */
 MUST_USE bool extract_reduction(const view *of, uint32_t axes, reduce_op op, scalar_type source,

@@ -12,8 +12,8 @@ const char *section_word(job_section section) {
 }
 
 const char *reduce_op_word(reduce_op op) {
-    static const char *const words[] = {"none", "sum",    "mean",  "min",
-                                        "max",  "absmax", "norm2", "dot"};
+    static const char *const words[] = {"none",  "sum", "mean",   "min",    "max", "absmax",
+                                        "norm2", "std", "argmin", "argmax", "dot"};
     return words[op];
 }
 

@@ -38,6 +38,11 @@ uint64_t builtin_chunk_count(uint64_t length) {
     return max_u64(divide_up(length, chunk_length_for(length)), 1);
 }
 
+/* For `std`, moments; for `argmin` and `argmax`, a rank and a position. */
+uint32_t builtin_total_bytes(reduce_op op) {
+    return op == REDUCE_STD ? 32 : reduce_op_finds(op) ? 16 : 8;
+}
+
 static builtin_walk walk_of(const view *v) {
     builtin_walk w = {.offset = v->offset, .extent = {1}};
     uint64_t last = 0;
@@ -61,7 +66,7 @@ static builtin_walk walk_of(const view *v) {
 /* As many results as keep a group's reads dense and its totals within local memory. */
 static uint64_t tile_for(const builtin_order *o, const device_facts *facts) {
     uint64_t items = builtin_group_items(facts);
-    uint64_t room = facts->local_memory_bytes / 2 / BUILTIN_TOTAL_BYTES;
+    uint64_t room = facts->local_memory_bytes / 2 / o->total_bytes;
     if (items > 1) {
         return min_u64(o->across ? GPU_TOTALS : items, room) / o->lanes;
     }
@@ -89,6 +94,7 @@ builtin_order builtin_first_pass(const extract *how, uint64_t first, uint64_t co
         return o;
     }
     o.along = walk_of(&how->along);
+    o.total_bytes = builtin_total_bytes(how->op);
     o.length = shape_count(&how->along.shape);
     o.chunk_length = chunk_length_for(o.length);
     o.chunks = builtin_chunk_count(o.length);
@@ -106,6 +112,7 @@ builtin_order builtin_second_pass(const builtin_order *first_pass, const device_
         .chunks = 1,
         .chunk_length = first_pass->chunks,
         .from_partials = true,
+        .total_bytes = first_pass->total_bytes,
     };
     share_out(&o, facts);
     return o;

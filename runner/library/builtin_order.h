@@ -13,7 +13,7 @@
 #include "model/device_facts.h"
 
 enum {
-    BUILTIN_TOTAL_BYTES = 8, /* of a partial result, at most */
+
     BUILTIN_MAX_LANES = 256, /* which decides results */
     BUILTIN_MAX_TILE = 256,  /* where a group is one item */
     BUILTIN_MAX_GROUPS = 8192,
@@ -39,12 +39,16 @@ typedef struct {
     uint64_t tasks;         /* each is the work of one group */
     uint64_t across;        /* neighbouring results lie nearer in memory than neighbouring terms */
     uint64_t from_partials; /* the terms are the totals of `chunk_length` chunks */
+    uint64_t total_bytes;   /* of a partial result, at most */
 } builtin_order;
 
 /* The work-items of every group. */
 uint64_t builtin_group_items(const device_facts *facts);
 
 uint64_t builtin_chunk_count(uint64_t length);
+
+/* Of a partial result, at most. */
+uint32_t builtin_total_bytes(reduce_op op);
 
 /* The launch that reads the buffer, for `count` results, at least one. */
 builtin_order builtin_first_pass(const extract *how, uint64_t first, uint64_t count,

@@ -5,12 +5,23 @@
 #include "job/job.h"
 #include "model/device_facts.h"
 
-/* What one kernel does. With REDUCE_NONE it gathers, and `source` is an integer type. */
+typedef enum { BUILTIN_EXTRACT, BUILTIN_POINTS, BUILTIN_WINDOW, BUILTIN_ROW } builtin_kind;
+
+/* What one kernel does. With REDUCE_NONE it only moves scalars, and `source` is an integer type. */
 typedef struct {
     reduce_op op;
     scalar_type source;
     scalar_type result;
+    builtin_kind kind;
 } builtin_variant;
+
+/* The unsigned type of the same size. */
+scalar_type builtin_bits_of(scalar_type type);
+
+static inline builtin_variant builtin_window_variant(const job_output *output) {
+    return (builtin_variant){output->over.op, output->how.result, output->spec.scalar,
+                             BUILTIN_WINDOW};
+}
 
 /* The kernel of variant i is named so, with i behind it. */
 #define BUILTIN_KERNEL_PREFIX "clrunner_extract_"
@@ -22,4 +33,8 @@ const char *builtin_text(const builtin_variant *variants, uint32_t count, const 
  * pointers `from`, `other` and `to`. Without doubles, only the built-in kernels have a `wide`. */
 void builtin_define_wide(text *t, bool has_double);
 void builtin_define_formulas(text *t, builtin_variant v, bool has_double);
+/* Likewise those of kernels/window.cl, which name `from` and `window`. */
+void builtin_define_window(text *t, builtin_variant v, bool has_double);
 void builtin_undefine_formulas(text *t);
+/* The functions that `std`, and a window's `mean`, call. They need a `wide`. */
+void builtin_define_statistics(text *t);

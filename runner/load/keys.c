@@ -30,8 +30,7 @@
 #define STAGE(kind, key, ...)                                                                      \
     [KEY_OF_STAGE(kind)] = {GROUP_STAGE, key, __VA_ARGS__, .flags = ALTERNATIVE}
 
-/* In the order of `reduce_op`. */
-#define REDUCTIONS "sum mean min max absmax norm2"
+#define REDUCTIONS "sum mean min max absmax norm2 std argmin argmax"
 
 /* clang-format off */
 static const key_spec KEYS[KEY_COUNT] = {
@@ -162,7 +161,7 @@ static const key_spec KEYS[KEY_COUNT] = {
                 .optional_with = "fft"},
     [KEY_VALUE] = {GROUP_STAGE, "value", EXPRESSIONS, .with = "fill"},
     [KEY_OP] = {GROUP_STAGE, "op", CHOICE(REDUCTIONS " dot"), .flags = REQUIRED, .with = "reduce"},
-    [KEY_STAGE_AXIS] = {GROUP_STAGE, "axis", EXPRESSIONS, .with = "fft"},
+    [KEY_STAGE_AXIS] = {GROUP_STAGE, "axis", EXPRESSIONS, .with = "reduce fft"},
     [KEY_INVERSE] = {GROUP_STAGE, "inverse", FLAG, .with = "fft"},
     [KEY_EXCLUSIVE] = {GROUP_STAGE, "exclusive", FLAG, .with = "scan"},
     [KEY_WITH] = {GROUP_STAGE, "with", TAKES(TEXT | LIST, "a buffer's name or a list of them"),
@@ -183,19 +182,30 @@ static const key_spec KEYS[KEY_COUNT] = {
     [KEY_BUFFER] = {GROUP_OUTPUT, "buffer", BUFFER, .flags = ALTERNATIVE},
     [KEY_VAR] = {GROUP_OUTPUT, "var", TAKES(TEXT, "a var's name"), .flags = ALTERNATIVE},
     [KEY_FIELD] = {GROUP_OUTPUT, "field", TAKES(TEXT, "the name of a struct's field")},
+    [KEY_OUTPUT_COLUMNS] = {GROUP_OUTPUT, "columns",
+                            TAKES(MAP, "a map of names to expressions, such as {t: t}"),
+                            .flags = ALTERNATIVE | NAMES, .most = LIMIT_COLUMNS},
     [KEY_EVERY] = {GROUP_OUTPUT, "every", EXPRESSION},
     [KEY_FROM] = {GROUP_OUTPUT, "from", EXPRESSION, .with = "every"},
     [KEY_AT] = {GROUP_OUTPUT, "at", EXPRESSIONS},
     [KEY_WHEN] = {GROUP_OUTPUT, "when", CONDITION},
     [KEY_LAST] = {GROUP_OUTPUT, "last", FLAG},
     [KEY_SLICE] = {GROUP_OUTPUT, "slice", TAKES(TEXT | LIST, "a slice, such as \"0, ::4\"")},
+    [KEY_POINTS] = {GROUP_OUTPUT, "points", TAKES(LIST, "a list of points, such as [[3, 4]]"),
+                    .most = LIMIT_POINTS},
     [KEY_REDUCE] = {GROUP_OUTPUT, "reduce", CHOICE(REDUCTIONS)},
     [KEY_AXIS] = {GROUP_OUTPUT, "axis", EXPRESSIONS, .with = "reduce"},
+    [KEY_OVER] = {GROUP_OUTPUT, "over", TAKES(MAP, "a map, such as {op: mean, every: 10}"),
+                  .inner = GROUP_OVER},
     [KEY_FORMAT] = {GROUP_OUTPUT, "format", CHOICE(OUTPUT_FORMAT_WORDS)},
     [KEY_DIGITS] = {GROUP_OUTPUT, "digits", EXPRESSION},
     [KEY_RANGE] = {GROUP_OUTPUT, "range", TAKES(LIST, "[low, high]")},
     /* In the order of `output_colormap`. */
     [KEY_COLORMAP] = {GROUP_OUTPUT, "colormap", CHOICE("sequential diverging grey gray")},
+
+    [KEY_OVER_OP] = {GROUP_OVER, "op", CHOICE("mean std min max"), .flags = REQUIRED},
+    [KEY_OVER_EVERY] = {GROUP_OVER, "every", EXPRESSION},
+    [KEY_OVER_FROM] = {GROUP_OVER, "from", EXPRESSION},
 };
 /* clang-format on */
 
@@ -216,6 +226,7 @@ static const group_spec GROUPS[GROUP_COUNT] = {
     [GROUP_STAGE] = {"stage", "a stage", KEY_FIRST_STAGE, KEY_STAGE_EVERY, true},
     [GROUP_ARGUMENT] = {"argument", "an argument", KEY_REINTERPRET, KEY_LOCAL_BYTES, true},
     [GROUP_OUTPUT] = {"output", "an output", KEY_BUFFER, KEY_COLORMAP, false},
+    [GROUP_OVER] = {"over", "a time average", KEY_OVER_OP, KEY_OVER_FROM, false},
 };
 
 const key_spec *key_spec_of(key_id key) {

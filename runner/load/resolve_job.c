@@ -48,10 +48,12 @@ static bool resolve_alone(const job_file *jobs, uint32_t entry, const data_probe
 static element_type element_of(const job *j, const job_output *output) {
     const view *frame = &output->how.kept;
     uint32_t rank = frame->shape.rank;
-    if (output->buffer != NO_INDEX && output->how.op == REDUCE_NONE && rank > 0) {
+    if (output->buffer != NO_INDEX && output->how.op == REDUCE_NONE
+        && rank > (output->points != NULL)) {
         element_type whole =
             output->field != NULL ? output->field->type : j->buffers[output->buffer].type;
         if (frame->stride[rank - 1] == 1 && frame->shape.extent[rank - 1] >= whole.lanes) {
+            whole.scalar = output->spec.scalar; /* which `over` may widen */
             return whole;
         }
     }

@@ -144,8 +144,11 @@ void describe_frame(resolver *r, job_output *out) {
         axes[axis].origin += (double)from.first * axes[axis].spacing;
         axes[axis].spacing *= (double)from.step;
     }
-    out->spec.meaning = (array_meaning){axes, b->meaning.units};
+    if (out->how.points != NULL) {
+        axes[0] = (axis_meaning){arena_printf(r->arena, "%s_point", out->spec.name), .spacing = 1};
+    }
     reduce_op op = out->how.op;
+    out->spec.meaning = (array_meaning){axes, reduce_op_finds(op) ? NULL : b->meaning.units};
     out->spec.is_complex = b->is_complex && rank > 0 && axes[rank - 1].is_lanes
                            && kept->shape.extent[rank - 1] == 2 && axes[rank - 1].spacing == 1
                            && (op == REDUCE_NONE || op == REDUCE_SUM || op == REDUCE_MEAN)

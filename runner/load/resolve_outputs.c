@@ -4,6 +4,8 @@
 #include "base/checked.h"
 #include "base/text.h"
 #include "job/view.h"
+#include "load/output_parts.h"
+#include "load/reduction.h"
 #include "load/settings.h"
 #include "output/output_format.h"
 
@@ -12,17 +14,26 @@
 
 /* What ---------------------------------------------------------------------------------------- */
 
-static bool refuse_scratch(resolver *r, uint32_t buffer, source_place place) {
+bool output_refuse_scratch(resolver *r, uint32_t buffer, source_place place) {
     return r->buffers[buffer].start != START_SCRATCH
            || fail_at(r->err, place,
                       "\"%s\" is scratch, so it is gone when a step ends; an output cannot use it",
                       r->buffers[buffer].name);
 }
 
+bool output_read_expression(resolver *r, const node *n, const expr **out) {
+    bool ok = read_expression(r, n, RUNNING, out);
+    for (uint32_t i = 0; ok && n != NULL && i < (*out)->length; i++) {
+        const instruction *at = &(*out)->code[i];
+        ok = at->opcode != READ_ELEMENT || output_refuse_scratch(r, at->buffer->index, n->place);
+    }
+    return ok;
+}
+
 static bool read_subject(resolver *r, const node *key, const fields *f, job_output *out) {
     const node *name = f->alternative != KEY_COUNT ? f->at[f->alternative] : key;
     name_kind found = job_name_meaning(r->job, NULL, name->text).kind;
-    out->buffer = out->var = NO_INDEX;
+
     if (f->alternative == KEY_VAR || (name == key && found == NAME_VAR)) {
         return read_name(r, name, NAME_VAR, &out->var);
     }
@@ -33,43 +44,7 @@ static bool read_subject(resolver *r, const node *key, const fields *f, job_outp
         return fail_suggesting(&s, "; say what to write with \"buffer\" or \"var\"", r->err);
     }
     return read_name(r, name, NAME_BUFFER, &out->buffer)
-           && refuse_scratch(r, out->buffer, name->place);
-}
-
-static scalar_type result_type(reduce_op op, scalar_type source) {
-    bool is_integer = !scalar_is_real(source);
-    switch (op) {
-    case REDUCE_SUM: return is_integer ? SCALAR_LONG : SCALAR_DOUBLE;
-    case REDUCE_MEAN:
-    case REDUCE_DOT:
-    case REDUCE_NORM2: return SCALAR_DOUBLE;
-    /* Each signed type has its unsigned one behind it. */
-    case REDUCE_ABSMAX: return is_integer && scalar_is_signed(source) ? source + 1 : source;
-    case REDUCE_NONE:
-    case REDUCE_MIN:
-    case REDUCE_MAX: break;
-    }
-    return source;
-}
-
-static bool read_axes(resolver *r, const node *list, uint32_t rank, uint32_t *axes) {
-    *axes = list == NULL ? UINT32_MAX : 0;
-    for (uint32_t i = 0; i < node_item_count(list); i++) {
-        const node *item = node_item(list, i);
-        int64_t axis = 0;
-        uint64_t position = 0;
-        if (!read_integer(r, item, &axis)) {
-            return false;
-        }
-        if (!checked_index(axis, rank, &position)) {
-            return fail_at(r->err, item->place,
-                           "there is no axis %" PRId64 ": after any slice there %s %" PRIu32
-                           ", counted from 0",
-                           axis, rank == 1 ? "is" : "are", rank);
-        }
-        *axes |= 1U << position;
-    }
-    return true;
+           && output_refuse_scratch(r, out->buffer, name->place);
 }
 
 static const char *slice_text(const node *slice, arena *a) {
@@ -84,7 +59,8 @@ static bool read_extract(resolver *r, const fields *f, job_output *out) {
     const job_buffer *b = &r->buffers[out->buffer];
     const node *slice = f->at[KEY_SLICE];
     bool is_reduced = f->at[KEY_REDUCE] != NULL;
-    bool is_padded = output_has(&out->spec, FORMAT_KEEPS_PADDING) && slice == NULL && !is_reduced;
+    bool is_padded = output_has(&out->spec, FORMAT_KEEPS_PADDING) && slice == NULL && !is_reduced
+                     && f->at[KEY_OVER] == NULL && f->at[KEY_POINTS] == NULL;
     view part = out->field != NULL ? view_of_field(b, out->field) : view_of_buffer(b, is_padded);
     scalar_type scalar = out->field != NULL ? out->field->type.scalar : b->type.scalar;
     if (slice != NULL && !resolve_slice(r, slice, &part)) {
@@ -96,19 +72,20 @@ static bool read_extract(resolver *r, const fields *f, job_output *out) {
         out->how = (extract){REDUCE_NONE, scalar, scalar, .kept = part};
         return true;
     }
-    reduce_op op = REDUCE_SUM + fields_choice(f, KEY_REDUCE);
+    reduce_op op = reduce_op_at(f, KEY_REDUCE);
     uint32_t axes = 0;
-    return read_axes(r, f->at[KEY_AXIS], part.shape.rank, &axes)
-           && (extract_reduction(&part, axes, op, scalar, result_type(op, scalar), &out->how,
-                                 r->err)
+    return read_reduced_axes(r, f->at[KEY_AXIS], part.shape.rank, "after any slice", &axes)
+           && (extract_reduction(&part, axes, op, scalar, reduction_result_type(op, scalar),
+                                 &out->how, r->err)
                || fail_near(r->err, f->at[KEY_REDUCE]->place));
 }
 
 static bool read_frame(resolver *r, const fields *f, job_output *out) {
     output_spec *spec = &out->spec;
     const node *cut = f->at[KEY_SLICE] != NULL ? f->at[KEY_SLICE] : f->at[KEY_REDUCE];
+    cut = cut != NULL ? cut : f->at[KEY_POINTS];
     if (out->buffer != NO_INDEX) {
-        if (!read_extract(r, f, out)) {
+        if (!read_extract(r, f, out) || !resolve_points(r, f, out)) {
             return false;
         }
         spec->scalar = out->how.result;
@@ -149,15 +126,6 @@ static bool read_at(resolver *r, const node *list, job_output *out) {
     return count > 0 || fail_at(r->err, list->place, "\"at\" needs a step or more");
 }
 
-static bool read_when(resolver *r, const node *n, job_output *out) {
-    bool ok = read_expression(r, n, RUNNING, &out->when);
-    for (uint32_t i = 0; ok && out->when != NULL && i < out->when->length; i++) {
-        const instruction *at = &out->when->code[i];
-        ok = at->opcode != READ_ELEMENT || refuse_scratch(r, at->buffer->index, n->place);
-    }
-    return ok;
-}
-
 static bool read_schedule(resolver *r, const fields *f, job_output *out) {
     output_spec *spec = &out->spec;
     if (!read_count(r, f->at[KEY_EVERY], 1, &spec->every)) {
@@ -165,7 +133,8 @@ static bool read_schedule(resolver *r, const fields *f, job_output *out) {
     }
     spec->from = spec->every;
     if (!read_count(r, f->at[KEY_FROM], 0, &spec->from) || !read_at(r, f->at[KEY_AT], out)
-        || !read_when(r, f->at[KEY_WHEN], out) || !read_flag(f->at[KEY_LAST], &out->last, r->err)) {
+        || !output_read_expression(r, f->at[KEY_WHEN], &out->when)
+        || !read_flag(f->at[KEY_LAST], &out->last, r->err)) {
         return false;
     }
     spec->lists_steps = out->at_count > 0 || out->when != NULL || out->last;
@@ -234,6 +203,12 @@ static bool check_format(resolver *r, const fields *f, const node *key, const ou
            || fail_near(r->err, chosen->place);
 }
 
+static bool read_contents(resolver *r, const node *key, const fields *f, job_output *out) {
+    return f->alternative == KEY_OUTPUT_COLUMNS
+               ? resolve_columns(r, f, out)
+               : read_subject(r, key, f, out) && resolve_field(r, f, out) && read_frame(r, f, out);
+}
+
 static bool read_output(resolver *r, const node *key, const node *map, job_output *out) {
     fields f;
     if (!node_expect(map, NODE_MAP | NODE_EMPTY, "nothing, or a map such as {every: 100}", r->err)
@@ -241,10 +216,11 @@ static bool read_output(resolver *r, const node *key, const node *map, job_outpu
         return false;
     }
     out->place = key->place;
+    out->buffer = out->var = NO_INDEX;
     out->spec.name = key->text;
     out->spec.format = output_formats[fields_choice(&f, KEY_FORMAT)];
-    return check_output_name(r, key, &out->spec) && read_subject(r, key, &f, out)
-           && resolve_field(r, &f, out) && read_frame(r, &f, out) && read_schedule(r, &f, out)
+    return check_output_name(r, key, &out->spec) && read_contents(r, key, &f, out)
+           && read_schedule(r, &f, out) && resolve_window(r, &f, out)
            && check_format(r, &f, key, &out->spec) && read_picture(r, &f, &out->spec)
            && read_digits(r, f.at[KEY_DIGITS], &out->spec);
 }

@@ -11,6 +11,15 @@ typedef struct output_format output_format; /* a row of the table of formats */
 /* Perceptual from dark to light, diverging from blue through white to red, and grey. */
 typedef enum { COLORMAP_SEQUENTIAL, COLORMAP_DIVERGING, COLORMAP_GREY } output_colormap;
 
+/* A table whose cells are computed from its frames, which hold what the cells are made of. */
+typedef struct output_columns {
+    const char *const *names;
+    uint32_t count;
+    /* Allocates nothing, and may be called on any thread. NaN for a cell with no value. */
+    number (*cell)(const struct output_columns *columns, uint32_t column, const void *frame,
+                   uint64_t step);
+} output_columns;
+
 typedef struct {
     const char *name;
     const output_format *format;
@@ -20,8 +29,10 @@ typedef struct {
     const struct_type *fields; /* or NULL. `shape` then counts structs, each of several `scalar` */
     shape shape;
     uint64_t frame_bytes;
-    bool is_complex;       /* the last axis, of two, is written as one complex number */
-    array_meaning meaning; /* no record keeps it; its axes are NULL where it is not known */
+    const output_columns *columns; /* or NULL; `shape` counts them. No record keeps it */
+    uint64_t window_bytes;         /* what `over` adds to a checkpoint's state; 0 without it */
+    bool is_complex;               /* the last axis, of two, is written as one complex number */
+    array_meaning meaning;         /* no record keeps it; its axes are NULL where it is not known */
     bool framed;      /* frames stack on a new first axis; otherwise one array, after `finish` */
     bool lists_steps; /* each frame comes with its step, as with `at`, `when` or `last` */
     uint64_t every; /* 0 where not given. Unless steps are listed, frame k is at from + k * every */

@@ -2,6 +2,8 @@
 
 #include "base/checked.h"
 #include "base/units.h"
+#include "job/window.h"
+#include "job/words.h"
 #include "output/output_format.h"
 #include "plan/staging.h"
 
@@ -103,6 +105,21 @@ static void add_stage_spaces(lister *l) {
         if (space->is_mapped && !l->request->device->shares_host_memory) {
             add(l, WHERE_HOST, space->name, space->bytes, "on their way to the device");
         }
+    }
+}
+
+static void add_output_memory(lister *l, const job_output *output) {
+    const output_spec *spec = &output->spec;
+    if (output->how.points != NULL) {
+        add_allocations(l, arena_printf(l->arena, "points of %s", spec->name), 1,
+                        extract_points_bytes(&output->how), "where each lies");
+    }
+    if (output_has_window(output)) {
+        add_allocations(
+            l, arena_printf(l->arena, "samples of %s", spec->name), 1, window_device_bytes(output),
+            arena_printf(
+                l->arena, "for the %s over time of %s", reduce_op_word(output->over.op),
+                array_name((element_type){output->how.result, .lanes = 1}, &spec->shape).text));
     }
 }
 
@@ -224,7 +241,12 @@ static void add_output(lister *l, uint32_t index, bool may_stop) {
         text_printf(&note, "%s%s frame%s of ", unsure ? "at most " : "", format_count(frames).text,
                     plural(frames));
     }
-    text_add(&note, array_name(output_element(spec), &spec->shape).text);
+    if (spec->columns != NULL) {
+        text_printf(&note, "%" PRIu32 " column%s", spec->columns->count,
+                    plural(spec->columns->count));
+    } else {
+        text_add(&note, array_name(output_element(spec), &spec->shape).text);
+    }
     add(l, WHERE_DISK, file_name(spec, l->arena), bytes, text_string(&note));
     l->plan->sure_disk_bytes = capped_add(l->plan->sure_disk_bytes, unsure ? 0 : bytes);
 }
@@ -293,6 +315,9 @@ static void add_disk(lister *l) {
 void items_list(const plan_request *request, uint32_t shrink, arena *a, plan *p) {
     lister l = {.request = request, .job = request->job, .plan = p, .arena = a};
     add_buffers(&l);
+    for (uint32_t i = 0; i < l.job->output_count; i++) {
+        add_output_memory(&l, &l.job->outputs[i]);
+    }
     add_stage_spaces(&l);
     add_ffts(&l);
     add_staging(&l, shrink);

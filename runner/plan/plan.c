@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include "base/units.h"
+#include "job/columns.h"
 #include "plan/advice.h"
 #include "plan/items.h"
 #include "plan/scratch.h"
@@ -27,6 +28,13 @@ static void remark_on_waits(plan *p, const loop_stage *loop, arena *a) {
         const job_output *output = &j->outputs[i];
         if (output->when != NULL && (expr_uses(output->when) & EXPR_USES_BUFFER)) {
             remark(p, a, arena_printf(a, "the `when` of output %s %s", output->spec.name, why));
+        }
+        if (output->columns != NULL && output->columns->waits) {
+            remark(p, a,
+                   arena_printf(a,
+                                "an index in the columns of output %s reads a buffer, so the host "
+                                "waits for the device at each row",
+                                output->spec.name));
         }
     }
 }

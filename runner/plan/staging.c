@@ -25,7 +25,7 @@
 #define SHRINK_BEFORE_BATCH 4
 
 static bool is_gathered(const job_output *output) {
-    return output->spec.framed && output->buffer != NO_INDEX;
+    return output->spec.framed && output->var == NO_INDEX;
 }
 
 static uint64_t wanted_block_bytes(const job *j) {
@@ -100,7 +100,7 @@ static const block_region *make_regions(const job *j, plan_layout *layout, arena
     uint64_t steps = min_u64(layout->block_bytes, USUAL_BLOCK_BYTES) / BLOCK_BYTES_PER_STEP;
     for (uint32_t i = 0; i < j->output_count; i++) {
         const output_spec *spec = &j->outputs[i].spec;
-        if (j->outputs[i].buffer == NO_INDEX) {
+        if (j->outputs[i].var != NO_INDEX) {
             regions[i].bytes = spec->frame_bytes * (spec->framed ? steps : 1);
         } else if (!spec->framed) {
             regions[i].bytes = layout->block_bytes; /* it has the blocks to itself, at the end */
@@ -136,7 +136,7 @@ uint64_t staging_side_bytes(const job *j, const plan_layout *layout) {
     uint64_t bytes = 0;
     for (uint32_t i = 0; i < j->output_count; i++) {
         bytes += layout->regions[i].step_slots * sizeof(uint64_t);
-        bytes += j->outputs[i].buffer == NO_INDEX ? layout->regions[i].bytes : 0;
+        bytes += j->outputs[i].var != NO_INDEX ? layout->regions[i].bytes : 0;
     }
     return bytes;
 }

@@ -118,8 +118,8 @@ static void add_header(rewriting *r) {
     text_add(&r->table, "state");
     for (uint32_t i = 0; j != NULL && i < j->output_count; i++) {
         const output_spec *output = &j->outputs[i].spec;
-        if (!output_has(output, FORMAT_IS_PICTURE) && shape_count(&output->shape) == 1
-            && output->fields == NULL) {
+        if (!output_has(output, FORMAT_IS_PICTURE) && output->columns == NULL
+            && shape_count(&output->shape) == 1 && output->fields == NULL) {
             *ARENA_PUSH(r->arena, r->outputs, r->output_count) = output->name;
             text_add(&r->table, ",");
             add_name(output_column(r, output->name), &r->table);

@@ -62,6 +62,9 @@ static number reduce_reals(const extract *how, const uint8_t *from, const uint8_
         case REDUCE_ABSMAX: total = fmaxl(total, fabsl(x)); break;
         case REDUCE_NORM2:
         case REDUCE_DOT: total += x * number_as_real(scalar_at(how->source, other, at)); break;
+        case REDUCE_STD: /* these three are in none of its jobs */
+        case REDUCE_ARGMIN:
+        case REDUCE_ARGMAX:
         case REDUCE_NONE:
         case REDUCE_SUM:
         case REDUCE_MEAN: total += x;

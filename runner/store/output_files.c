@@ -56,6 +56,10 @@ uint64_t output_files_memory_bytes(const output_spec *outputs, uint32_t output_c
         any_is_encoded(outputs, output_count) ? encoder_memory_bytes(outputs, output_count) : 0);
 }
 
+static bool needs_whole_frames(const output_spec *spec) {
+    return output_has(spec, FORMAT_NEEDS_WHOLE_FRAMES) || spec->columns != NULL;
+}
+
 /* The most that follows a track's header. */
 static uint64_t track_bytes(const output_spec *spec, track t, uint64_t frames) {
     if (t == TRACK_STEPS || output_has(spec, FORMAT_IS_FOLDER)) {
@@ -69,7 +73,7 @@ static uint64_t track_bytes(const output_spec *spec, track t, uint64_t frames) {
 }
 
 uint64_t output_files_disk_bytes(const output_spec *spec, uint64_t frames) {
-    uint64_t bytes = output_has(spec, FORMAT_NEEDS_WHOLE_FRAMES) ? spec->frame_bytes : 0;
+    uint64_t bytes = needs_whole_frames(spec) ? spec->frame_bytes : 0;
     if (output_has(spec, FORMAT_IS_FOLDER)) {
         uint64_t each_bytes = round_up(spec->format->encoded_bytes(spec, 1), FILE_BLOCK_BYTES);
         bytes = capped_add(bytes, capped_mul(frames, each_bytes));
@@ -269,7 +273,7 @@ static bool encode_part(output_files *files, output *o, frame_part part, error *
     if (o->zarr != NULL) {
         return zarr_write(o->zarr, &part, err);
     }
-    if (output_has(o->spec, FORMAT_NEEDS_WHOLE_FRAMES) && part.size_bytes < frame_bytes) {
+    if (needs_whole_frames(o->spec) && part.size_bytes < frame_bytes) {
         if (!spool(files->folder, o, &part, err)) {
             return false;
         }

@@ -20,7 +20,7 @@ typedef struct {
 
 _Static_assert(sizeof(envelope) == 40, "the envelope is stored as it lies in memory");
 
-enum { FLAG_FRAMED = 1, FLAG_LISTS_STEPS = 2, FLAG_COMPLEX = 4, FLAG_DIGITS = 8 };
+enum { FLAG_FRAMED = 1, FLAG_LISTS_STEPS = 2, FLAG_COMPLEX = 4, FLAG_DIGITS = 8, FLAG_WINDOW = 16 };
 
 /* Where the next bytes lie; NULL if they lie nowhere. */
 static unsigned char *advance(record *r, uint64_t size_bytes) {
@@ -74,8 +74,9 @@ output_spec record_output(record *r, output_spec output) {
     uint64_t flags = record_number(
         r,
         (output.framed ? FLAG_FRAMED : 0U) | (output.lists_steps ? FLAG_LISTS_STEPS : 0U)
-            | (output.is_complex ? FLAG_COMPLEX : 0U) | (output.digits > 0 ? FLAG_DIGITS : 0U),
-        FLAG_FRAMED | FLAG_LISTS_STEPS | FLAG_COMPLEX | FLAG_DIGITS);
+            | (output.is_complex ? FLAG_COMPLEX : 0U) | (output.digits > 0 ? FLAG_DIGITS : 0U)
+            | (output.window_bytes > 0 ? FLAG_WINDOW : 0U),
+        FLAG_FRAMED | FLAG_LISTS_STEPS | FLAG_COMPLEX | FLAG_DIGITS | FLAG_WINDOW);
     output.is_complex = flags & FLAG_COMPLEX;
     output.framed = flags & FLAG_FRAMED;
     output.lists_steps = flags & FLAG_LISTS_STEPS;
@@ -88,6 +89,9 @@ output_spec record_output(record *r, output_spec output) {
     }
     if (output.format == &apng_format) { /* its header tells grey from colour */
         output.colormap = (output_colormap)record_number(r, output.colormap, COLORMAP_GREY);
+    }
+    if (flags & FLAG_WINDOW) {
+        output.window_bytes = record_number(r, output.window_bytes, INT64_MAX);
     }
     r->is_spoilt |= output.is_complex && output.shape.rank == 0;
     output.is_complex &= output.shape.rank > 0;

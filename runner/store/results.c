@@ -53,17 +53,18 @@ uint64_t results_checkpoint_disk_bytes(uint64_t state_bytes, uint32_t output_cou
 
 /* Opening ------------------------------------------------------------------------------------ */
 
-static int by_bytes(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+static int by_name(const void *a, const void *b) {
+    return strcmp(((const restored_output *)a)->name, ((const restored_output *)b)->name);
 }
 
 static restored_state describe_state(const stored_progress *p, arena *a) {
-    const char **names = ARENA_ARRAY(a, const char *, p->output_count);
+    restored_output *outputs = ARENA_ARRAY(a, restored_output, p->output_count);
     for (uint32_t i = 0; i < p->output_count; i++) {
-        names[i] = arena_string(a, p->outputs[i].spec.name);
+        const output_spec *spec = &p->outputs[i].spec;
+        outputs[i] = (restored_output){arena_string(a, spec->name), spec->window_bytes};
     }
-    qsort((void *)names, p->output_count, sizeof *names, by_bytes);
-    return (restored_state){p->mark.state_bytes, names, p->output_count};
+    qsort(outputs, p->output_count, sizeof *outputs, by_name);
+    return (restored_state){p->mark.state_bytes, outputs, p->output_count};
 }
 
 static results *new_results(const results_request *request, arena *a) {
@@ -193,7 +194,7 @@ bool results_restore(results *r, void *bytes, uint64_t size_bytes, error *err) {
         return fail(err, ERROR_INPUT, "%s holds less state than this job has",
                     file_path(&r->source).text);
     }
-    if (!file_read_at(&r->source, bytes, size_bytes, r->source_offset, err)) {
+    if (bytes != NULL && !file_read_at(&r->source, bytes, size_bytes, r->source_offset, err)) {
         return false;
     }
     uint64_t cached_from = round_down(r->source_offset, RESTORE_CACHED_BYTES);

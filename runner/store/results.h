@@ -37,12 +37,18 @@ uint64_t results_checkpoint_disk_bytes(uint64_t state_bytes, uint32_t output_cou
  * the outputs afresh and leaves `resumed` false. */
 MUST_USE bool results_open(const results_request *request, arena *a, results **out, bool *resumed,
                            checkpoint_mark *mark, error *err);
+/* With NULL `bytes`, passes over so many. */
 MUST_USE bool results_restore(results *r, void *bytes, uint64_t size_bytes, error *err);
+
+typedef struct {
+    const char *name;
+    uint64_t window_bytes;
+} restored_output;
 
 /* The state that `results_restore` takes. The job may have had other outputs then. */
 typedef struct {
     uint64_t bytes;
-    const char **outputs; /* their names, in the order of their bytes */
+    restored_output *outputs; /* in the order of their names' bytes */
     uint32_t output_count;
 } restored_state;
 

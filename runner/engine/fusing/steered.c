@@ -5,6 +5,7 @@
 #include "engine/fusing/gathering.h"
 #include "engine/stage_runner.h"
 #include "fusion/steering/course.h"
+#include "job/window.h"
 
 #include <string.h>
 
@@ -25,7 +26,7 @@ struct steered {
 };
 
 static bool is_journalled(const steered *s, uint32_t output) {
-    return s->gatherer.is_gathered[output] && s->engine->job->outputs[output].buffer == NO_INDEX;
+    return s->gatherer.is_gathered[output] && s->engine->job->outputs[output].var != NO_INDEX;
 }
 
 steered *steered_open(engine *e, wrapped *kernel) {
@@ -55,6 +56,9 @@ uint64_t steered_reach(const steered *s, uint64_t until) {
         if (s->course->outputs[i].way == FRAMES_BY_HOST) {
             until = min_u64(until, e->frames[i].next);
         }
+        if (s->course->outputs[i].sample_word == 0) {
+            until = min_u64(until, e->samples[i].next);
+        }
     }
     return until;
 }
@@ -77,6 +81,10 @@ static void give_frames(steered *s) {
     for (uint32_t i = 0, journal = s->course->word_count; i < e->job->output_count; i++) {
         course_output charted = s->course->outputs[i];
         const gathering *frames = &s->gatherer.frames[i];
+        if (charted.sample_word != 0) {
+            s->words[charted.sample_word] = (int64_t)e->samples[i].next;
+            s->words[charted.sample_word + 1] = (int64_t)e->samples[i].count;
+        }
         if (charted.way == FRAMES_BY_HOST) {
             continue;
         }
@@ -115,6 +123,10 @@ static void take_frames(steered *s, uint64_t step) {
     engine *e = s->engine;
     for (uint32_t i = 0, journal = s->course->word_count; i < e->job->output_count; i++) {
         course_output charted = s->course->outputs[i];
+        if (charted.sample_word != 0) {
+            e->samples[i] = (sample_clock){window_next_sample(&e->job->outputs[i], step + 1),
+                                           (uint64_t)s->words[charted.sample_word + 1]};
+        }
         if (charted.way == FRAMES_WATCHED) {
             e->frames[i].next = output_next_frame(&e->job->outputs[i], step + !is_between_steps(s));
         } else if (is_journalled(s, i)) {
@@ -181,6 +193,7 @@ static bool launch(steered *s, uint64_t end, uint64_t fuel, error *err) {
                            .steps = 1,
                            .block = s->gatherer.block,
                            .words = e->words,
+                           .windows = e->windows,
                            .workspace = e->workspace};
     uint64_t tasks = steering->program.large_tasks;
     uint64_t passes = s->course->has_repeat ? fuel : end - e->step;

@@ -40,7 +40,7 @@ bool ring_open(batcher *batch, const job *j, const plan_layout *layout, arena *a
         b->pieces = ARENA_ARRAY(a, frame_piece, j->output_count);
         for (uint32_t k = 0; k < j->output_count; k++) {
             b->uses[k].steps = ARENA_ARRAY(a, uint64_t, layout->regions[k].step_slots);
-            if (j->outputs[k].buffer == NO_INDEX) {
+            if (j->outputs[k].var != NO_INDEX) {
                 b->uses[k].values = ARENA_ARRAY(a, unsigned char, layout->regions[k].bytes);
             }
         }

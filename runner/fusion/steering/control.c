@@ -5,6 +5,7 @@
 #include "fusion/padding.h"
 #include "fusion/steering/steering_writer.h"
 #include "fusion/straight.h"
+#include "job/columns.h"
 #include "library/builtin_order.h"
 #include "library/builtin_text.h"
 
@@ -149,11 +150,49 @@ static void write_stages(steering_writer *w, stage_list list) {
 
 /* The place of the first output from `index` on that the device attends to. */
 static uint32_t output_place(const steering_writer *w, uint32_t index) {
-    while (index < w->job->output_count && w->course->outputs[index].way == FRAMES_BY_HOST) {
+    while (index < w->job->output_count && w->course->outputs[index].way == FRAMES_BY_HOST
+           && w->course->outputs[index].sample_word == 0) {
         index++;
     }
     return index < w->job->output_count ? (w->job->stage_count + 1 + index) * PLACE_SPAN
                                         : PLACE_STEP_END;
+}
+
+/* The place at which an output's frames are seen to. Its last, if a sample's tasks come first. */
+static uint32_t frames_place(const steering_writer *w, uint32_t index) {
+    course_output charted = w->course->outputs[index];
+    return charted.way == FRAMES_BY_HOST
+               ? output_place(w, index + 1)
+               : output_place(w, index) + (charted.sample_word != 0 ? PLACE_SPAN - 1 : 0);
+}
+
+static void write_sample(steering_writer *w, uint32_t index) {
+    uint32_t word = w->course->outputs[index].sample_word;
+    open_place(w, output_place(w, index));
+    w->g->rows += 2;
+    write_branch(w, arena_printf(w->control.arena, "clr_w[%d] != clr_w[%u]", WORD_STEP, word),
+                 frames_place(w, index));
+    text_printf(&w->control, "clr_w[%u] += %" PRIu64 "L; clr_w[%u]++;\n", word,
+                w->job->outputs[index].over.every, word + 1);
+    write_sample_tasks(w, index, word + 1);
+    close_place(w, frames_place(w, index));
+}
+
+static void write_row(steering_writer *w, const job_columns *columns, uint32_t at_word) {
+    for (const row_slot *slot = columns->slots; slot < columns->slots + columns->slot_count;
+         slot++) {
+        text_printf(&w->control, "*(global ulong *)(clr_%u + clr_w[%u]) = ",
+                    generate_input(w->g, INPUT_BLOCK, 0), at_word);
+        if (slot->kind == SLOT_ELEMENT) {
+            text_printf(&w->control, "((global %s *)%s)[%" PRIu64 "]",
+                        scalar_name(builtin_bits_of(slot->type)), buffer_now(w, slot->index),
+                        slot->scalar_index);
+        } else {
+            text_printf(&w->control, "clr_w[%u]",
+                        slot->kind == SLOT_VAR ? WORD_VARS + slot->index : WORD_ZERO);
+        }
+        text_printf(&w->control, "; clr_w[%u] += %zu;\n", at_word, SLOT_BYTES);
+    }
 }
 
 static void write_output(steering_writer *w, uint32_t index) {
@@ -161,7 +200,7 @@ static void write_output(steering_writer *w, uint32_t index) {
     const job_output *output = &w->job->outputs[index];
     course_output charted = w->course->outputs[index];
     uint64_t bytes = output->spec.frame_bytes;
-    open_place(w, output_place(w, index));
+    open_place(w, frames_place(w, index));
     w->g->rows += 2;
     write_branch(w, arena_printf(a, "clr_w[%d] != clr_w[%u]", WORD_STEP, charted.next_word),
                  output_place(w, index + 1));
@@ -172,7 +211,9 @@ static void write_output(steering_writer *w, uint32_t index) {
         text_printf(&w->control,
                     "if (clr_bad || clr_holds(clr_value)) clr_w[%d] = 0;\nclr_bad = 0;\n",
                     WORD_UNTIL);
-    } else if (output->buffer == NO_INDEX) {
+    } else if (output->columns != NULL) {
+        write_row(w, output->columns, charted.at_word);
+    } else if (output->var != NO_INDEX) {
         text_printf(&w->control, "clr_words[clr_w[%u]++] = clr_w[%u];\n", charted.at_word,
                     WORD_VARS + output->var);
     } else {
@@ -195,6 +236,9 @@ static void write_step(steering_writer *w) {
     text_printf(&w->control, "clr_w[%d]++;\n", WORD_STEP);
     close_place(w, output_place(w, 0));
     for (uint32_t i = 0; i < w->job->output_count; i++) {
+        if (w->course->outputs[i].sample_word != 0) {
+            write_sample(w, i);
+        }
         if (w->course->outputs[i].way != FRAMES_BY_HOST) {
             write_output(w, i);
         }
@@ -219,7 +263,10 @@ static void write_head(steering_writer *w, const char *name) {
     generator *g = w->g;
     text_printf(&g->out, "kernel void %s(clr_declared) {\n", name);
     if (w->lanes > 1) {
-        text_printf(&g->out, "local long clr_totals[%d];\n", BUILTIN_MAX_LANES);
+        uint32_t longs = w->course->total_bytes / (uint32_t)sizeof(int64_t);
+        text_printf(&g->out, "local %s clr_totals[%d];\n",
+                    element_name((element_type){SCALAR_LONG, .lanes = longs}).text,
+                    BUILTIN_MAX_LANES);
     }
     text_printf(&g->out, "global long *clr_words = clr_%u;\n#define clr_has_words (clr_%u != 0)\n",
                 generate_input(g, INPUT_WORDS, 0), generate_input(g, INPUT_STEP_COUNT, 0));
@@ -322,6 +369,9 @@ launch_range generate_steered(generator *g, uint64_t large_items) {
     text_printf(&g->out, "#define clr_has_double %d\n%s#undef from\n#undef other\n#undef to\n",
                 s->device->has_double, numbers_text);
     builtin_define_wide(&g->out, s->device->has_double);
+    if (s->course->has_statistics) {
+        builtin_define_statistics(&g->out);
+    }
     write_steering_kernel(&w);
     if (g->large_tasks > 0) {
         write_large_kernel(&w);

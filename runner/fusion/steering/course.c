@@ -4,6 +4,8 @@
 #include "base/units.h"
 #include "fusion/obstacles.h"
 #include "fusion/steering/exact.h"
+#include "job/columns.h"
+#include "job/window.h"
 #include "library/builtin_order.h"
 
 #include <string.h>
@@ -13,6 +15,9 @@
 #define MOST_RESULTS 4
 /* Stages with a longer `every` cost a launch that ends for them too little. */
 #define MOST_EVERY 64
+/* These are written into the kernel's text. */
+#define MOST_POINT_SCALARS 1024
+#define MOST_SLOTS 64
 
 static bool is_seldom(const job_stage *stage) {
     return stage->every > MOST_EVERY || (stage->parent != NULL && is_seldom(stage->parent));
@@ -43,6 +48,7 @@ bool course_may_help(const job *j, const loop_stage *loop) {
     }
     for (uint32_t i = 0; i < j->output_count; i++) {
         helps |= is_tried_at_every_step(&j->outputs[i]) && !form_could_gather(&j->outputs[i]);
+        helps |= output_has_window(&j->outputs[i]) && j->outputs[i].over.every <= MOST_EVERY;
     }
     return launches && helps;
 }
@@ -142,9 +148,15 @@ static const char *admit_reduction(charter *h, const extract *how) {
                             format_count(terms).text);
     }
     h->course->most_chunks = max_u64(h->course->most_chunks, chunks);
-    return how->result == SCALAR_DOUBLE || (scalar_is_real(how->result) && !is_ordering)
-               ? exact_type_obstacle(SCALAR_DOUBLE, h->survey->device)
-               : NULL;
+    const char *why = how->result == SCALAR_DOUBLE || (scalar_is_real(how->result) && !is_ordering)
+                          ? exact_type_obstacle(SCALAR_DOUBLE, h->survey->device)
+                          : NULL;
+    if (!why) {
+        h->course->total_bytes =
+            (uint32_t)max_u64(h->course->total_bytes, builtin_total_bytes(how->op));
+        h->course->has_statistics |= how->op == REDUCE_STD;
+    }
+    return why;
 }
 
 static const char *admit_kind(charter *h, const job_stage *stage) {
@@ -243,6 +255,25 @@ static void list_device_stages(charter *h, stage_list list) {
     }
 }
 
+/* Whether the device can make a frame or, with `over`, a sample. */
+static bool admits_subject(charter *h, const job_output *output) {
+    if (output->columns != NULL) {
+        return !output->columns->has_moving && output->columns->slot_count <= MOST_SLOTS;
+    }
+    return output->spec.frame_bytes > 0
+           && extract_points_bytes(&output->how) <= MOST_POINT_SCALARS * sizeof(uint64_t)
+           && (output->how.op == REDUCE_NONE || !admit_reduction(h, &output->how));
+}
+
+static bool admits_samples(charter *h, const job_output *output, uint32_t gathered) {
+    bool admits = output_has_window(output) && output->over.every <= MOST_EVERY
+                  && gathered < FORM_MOST_GATHERED
+                  && (!window_adds(output) || h->survey->device->has_double)
+                  && admits_subject(h, output);
+    h->course->has_statistics |= admits && window_adds(output);
+    return admits;
+}
+
 static frames_way way_of(charter *h, const job_output *output, uint32_t gathered) {
     if (output->at_count > 0 || !output->spec.framed) {
         return FRAMES_BY_HOST;
@@ -250,9 +281,8 @@ static frames_way way_of(charter *h, const job_output *output, uint32_t gathered
     if (output->when) {
         return admit_expression(h, output->when) ? FRAMES_BY_HOST : FRAMES_WATCHED;
     }
-    bool is_plain = output->buffer == NO_INDEX || output->how.op == REDUCE_NONE;
-    return output->spec.every > 0 && output->spec.frame_bytes > 0 && gathered < FORM_MOST_GATHERED
-                   && (is_plain || !admit_reduction(h, &output->how))
+    return output->spec.every > 0 && !output_has_window(output) && gathered < FORM_MOST_GATHERED
+                   && admits_subject(h, output)
                ? FRAMES_GATHERED
                : FRAMES_BY_HOST;
 }
@@ -265,12 +295,18 @@ static const char *chart_outputs(charter *h) {
         gathered += way == FRAMES_GATHERED;
         if (way != FRAMES_BY_HOST) {
             uint32_t word = take_words(c, 2);
-            c->outputs[i] = (course_output){way, word, word + 1};
+            c->outputs[i] = (course_output){way, word, .at_word = word + 1};
         } else if (is_tried_at_every_step(&j->outputs[i])
                    && !has_repeat(c, j->sections[SECTION_LOOP])) {
             return arena_printf(h->survey->arena,
                                 "output \"%s\" needs the host at every step; raise its `every`",
                                 j->outputs[i].spec.name);
+        }
+        if (admits_samples(h, &j->outputs[i], gathered)) {
+            c->outputs[i].sample_word = take_words(c, 2);
+            gathered++;
+        } else if (j->outputs[i].over.every == 1 && !has_repeat(c, j->sections[SECTION_LOOP])) {
+            return obstacle_of_samples(&j->outputs[i], h->survey->arena);
         }
     }
     return NULL;
@@ -314,7 +350,8 @@ form_survey course_survey(const form_survey *s, form_kind kind) {
     *c = (course){.stages = ARENA_ARRAY(s->arena, course_stage, j->stage_count),
                   .outputs = ARENA_ARRAY(s->arena, course_output, j->output_count),
                   .holder_words = ARENA_ARRAY(s->arena, uint32_t, j->buffer_count),
-                  .word_count = WORD_VARS + j->var_count};
+                  .word_count = WORD_VARS + j->var_count,
+                  .total_bytes = builtin_total_bytes(REDUCE_SUM)};
     form_survey steered = *s;
     steered.course = c;
     steered.fused = ARENA_ARRAY(s->arena, const loop_stage *, j->stage_count);

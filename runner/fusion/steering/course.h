@@ -45,8 +45,10 @@ typedef enum {
 
 typedef struct {
     frames_way way;
-    uint32_t next_word; /* the next step that may have a frame */
-    uint32_t at_word;   /* where it goes: a byte of the block, or a word of the journal */
+    uint32_t next_word;   /* the next step that may have a frame */
+    uint32_t at_word;     /* where it goes: a byte of the block, or a word of the journal */
+    uint32_t sample_word; /* the next step that has a sample, and then their count; 0 if the host
+                             takes them */
 } course_output;
 
 typedef struct {
@@ -73,6 +75,8 @@ struct course {
     uint32_t word_count;
     uint64_t most_chunks; /* of a reduction on the device */
     bool has_repeat;      /* likewise */
+    uint32_t total_bytes; /* of the largest partial result there */
+    bool has_statistics;  /* it needs kernels/statistics.cl */
 };
 
 /* Whether the loop has anything at its every step that only steering could fuse, or a rarer stage

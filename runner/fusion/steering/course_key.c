@@ -2,6 +2,7 @@
 #include "fusion/padding.h"
 #include "fusion/steering/course.h"
 #include "fusion/steering/exact.h"
+#include "job/columns.h"
 
 static digest add_view(digest key, const view *v) {
     key = digest_add(key, v->shape.extent, v->shape.rank * sizeof *v->shape.extent);
@@ -11,6 +12,9 @@ static digest add_view(digest key, const view *v) {
 
 static digest add_extract(digest key, const extract *how) {
     key = digest_add_u64(digest_add_u64(key, how->op), how->result);
+    if (how->points != NULL) {
+        key = digest_add(key, how->points, extract_points_bytes(how));
+    }
     return add_view(add_view(key, &how->kept), &how->along);
 }
 
@@ -49,6 +53,15 @@ static digest add_stage(digest key, const job_stage *stage, const bound_kernel *
                                          : key;
 }
 
+static digest add_slots(digest key, const job_columns *columns) {
+    for (const row_slot *slot = columns->slots; slot < columns->slots + columns->slot_count;
+         slot++) {
+        key = digest_add_u64(digest_add_u64(digest_add_u64(key, slot->kind), slot->index),
+                             slot->scalar_index);
+    }
+    return key;
+}
+
 digest course_add_key(digest key, form_subject subject) {
     const job *j = subject.job;
     key =
@@ -65,10 +78,11 @@ digest course_add_key(digest key, form_subject subject) {
         key = digest_add_u64(key, j->buffers[i].type.lanes);
     }
     for (const job_output *output = j->outputs; output < j->outputs + j->output_count; output++) {
-        if (output->spec.framed) {
+        if (output->spec.framed || output->over.op != REDUCE_NONE) {
             key = exact_add_key(key, output->when);
-            key = output->buffer == NO_INDEX ? digest_add_u64(key, output->var)
-                                             : add_extract(key, &output->how);
+            key = output->columns != NULL   ? add_slots(key, output->columns)
+                  : output->var != NO_INDEX ? digest_add_u64(key, output->var)
+                                            : add_extract(key, &output->how);
         }
     }
     return key;

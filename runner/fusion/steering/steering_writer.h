@@ -39,3 +39,5 @@ void write_fill_task(steering_writer *w, const job_stage *stage);
 /* `from`, `other` and `to` are expressions. */
 void write_extract_tasks(steering_writer *w, const extract *how, const char *from,
                          const char *other, const char *to);
+/* For an output with `over`, whose count of samples, this one included, is in that word. */
+void write_sample_tasks(steering_writer *w, uint32_t output, uint32_t count_word);

@@ -1,8 +1,10 @@
-/* The parts of a steered loop that many work-items share: kernels, copies, fills and reductions.
- * The steering group does a small task by itself, and leaves a large one to the whole device. */
+/* The parts of a steered loop that many work-items share: kernels, copies, fills, reductions and
+ * samples. The steering group does a small task by itself, and leaves a large one to the whole
+ * device. */
 #include "base/checked.h"
 #include "fusion/candidates.h"
 #include "fusion/steering/steering_writer.h"
+#include "job/window.h"
 #include "library/builtin_order.h"
 #include "library/builtin_text.h"
 
@@ -50,9 +52,7 @@ static void write_shared_loop(steering_writer *w, task t, uint64_t count) {
 }
 
 static const char *bits_type(scalar_type type) {
-    static const char *const by_size[] = {
-        [1] = "uchar", [2] = "ushort", [4] = "uint", [8] = "ulong"};
-    return by_size[scalar_bytes(type)];
+    return scalar_name(builtin_bits_of(type));
 }
 
 /* Kernels ------------------------------------------------------------------------------------ */
@@ -216,8 +216,9 @@ typedef struct {
 static void write_formulas(steering_writer *w, const reduction_pass *p, text *out) {
     uint64_t chunks = p->order.chunks;
     text_add(out, "#pragma OPENCL FP_CONTRACT OFF\n");
-    builtin_define_formulas(out, (builtin_variant){p->how->op, p->how->source, p->how->result},
-                            w->g->survey->device->has_double);
+    builtin_define_formulas(
+        out, (builtin_variant){p->how->op, p->how->source, p->how->result, BUILTIN_EXTRACT},
+        w->g->survey->device->has_double);
     text_printf(out,
                 "global const SOURCE *from = (global void *)%s, *other = (global void *)%s;\n"
                 "global RESULT *to = (global void *)%s;\n",
@@ -242,9 +243,9 @@ static const char *addition(steering_writer *w, const reduction_pass *p, const c
         position = arena_printf(a, "clr_i * %" PRIu64 "L + %s", o->chunk_length, position);
     }
     if (!o->from_partials) {
-        term = arena_printf(a, "TERM(%s + %s)",
+        term = arena_printf(a, "TERM(%1$s + %2$s, %1$s, %3$s)",
                             locate(w, &o->kept, arena_printf(a, "%" PRIu64, p->result)),
-                            locate(w, &o->along, position));
+                            locate(w, &o->along, position), position);
     }
     return arena_printf(a, "{ TOTAL clr_a = %1$s, clr_b = %2$s; %1$s = COMBINE(clr_a, clr_b); }\n",
                         total, term);
@@ -326,14 +327,24 @@ static void write_pass(steering_writer *w, const reduction_pass *p) {
     close_task(t);
 }
 
+/* Where the scalar of point clr_i lies. The list goes before the kernel. */
+static const char *listed_place(steering_writer *w, const extract *how) {
+    text_printf(&w->g->out, "constant long clr_points_%u[] = {", w->place);
+    for (uint64_t i = 0; i < shape_count(&how->kept.shape); i++) {
+        text_printf(&w->g->out, "%" PRIu64 ", ", how->points[i]);
+    }
+    text_add(&w->g->out, "};\n");
+    return arena_printf(w->control.arena, "clr_points_%u[clr_i]", w->place);
+}
+
 void write_extract_tasks(steering_writer *w, const extract *how, const char *from,
                          const char *other, const char *to) {
     const device_facts *facts = w->g->survey->device;
     uint64_t count = shape_count(&how->kept.shape);
     builtin_order first = builtin_first_pass(how, 0, count, 0, facts);
     if (how->op == REDUCE_NONE) {
-        write_stores(w, to, how->source, count,
-                     load(w, from, how->source, locate(w, &first.kept, "clr_i")));
+        const char *at = how->points ? listed_place(w, how) : locate(w, &first.kept, "clr_i");
+        write_stores(w, to, how->source, count, load(w, from, how->source, at));
         return;
     }
     for (uint64_t result = 0; result < count; result++) {
@@ -343,4 +354,34 @@ void write_extract_tasks(steering_writer *w, const extract *how, const char *fro
             write_pass(w, &(reduction_pass){how, second, from, other, to, result});
         }
     }
+}
+
+/* Samples ------------------------------------------------------------------------------------ */
+
+void write_sample_tasks(steering_writer *w, uint32_t output, uint32_t count_word) {
+    arena *a = w->control.arena;
+    const job_output *of = &w->job->outputs[output];
+    const char *from = buffer_now(w, of->buffer);
+    const char *window = arena_printf(a, "clr_%u", generate_input(w->g, INPUT_WINDOW, output));
+    if (window_stages_samples(of)) {
+        write_extract_tasks(
+            w, &of->how, from, from,
+            arena_printf(a, "((global uchar *)%s + %" PRIu64 ")", window, window_kept_bytes(of)));
+        from = window;
+    }
+    uint64_t count = shape_count(&of->spec.shape);
+    extract sample = {.kept = window_sample_view(of)};
+    builtin_walk walk = builtin_first_pass(&sample, 0, count, 0, w->g->survey->device).kept;
+    task t = open_task(w, count >= w->large_items, count);
+    builtin_define_window(&t.cases->work, builtin_window_variant(of),
+                          w->g->survey->device->has_double);
+    text_printf(&t.cases->work,
+                "#undef window\nglobal const SOURCE *from = (global void *)%s;\n"
+                "global KEPT *window = %s;\nulong clr_n = clr_w[%u];\n",
+                from, window, count_word);
+    write_shared_loop(w, t, count);
+    text_printf(&t.cases->work, "SAMPLE(%s, clr_i, %" PRIu64 ", clr_n);\n",
+                locate(w, &walk, "clr_i"), count);
+    builtin_undefine_formulas(&t.cases->work);
+    close_task(t);
 }

@@ -20,7 +20,7 @@ typedef struct {
     walk kept, along;
     ulong first, count, to_index;
     ulong length, chunks, chunk_length, lanes, tile, tasks;
-    ulong across, from_partials;
+    ulong across, from_partials, total_bytes;
 } order;
 
 /* a[axis], for any axis but the first. An array in a kernel's argument takes only constant indices:
@@ -67,6 +67,7 @@ void meet(void) {
 #if !HAS_DOUBLE
 
 typedef float2 wide;
+typedef float8 wide4;
 
 wide wide_from_real(float x) {
     return (wide)(x, 0.0f);
@@ -148,6 +149,16 @@ ulong double_bits_from_wide(wide x) {
     long upper = (long)(frexp(x.x, &exponent) * 0x1p62f);
     long whole = upper + (long)ldexp(x.y, 62 - exponent);
     return double_bits(signbit(x.x), abs(whole), exponent - 62);
+}
+
+/* From the bits of a double, which should be within a float's range. */
+wide wide_from_bits(ulong bits) {
+    int exponent = (int)(bits >> 52 & 0x7FF) - 1023;
+    uint upper = (uint)(bits >> 29) & 0x7FFFFF, lower = (uint)bits & 0x1FFFFFFF;
+    wide size = wide_normalised(ldexp((float)(upper | 0x800000), exponent - 23),
+                                ldexp((float)lower, exponent - 52));
+    size = exponent == 1024 && (upper | lower) != 0 ? wide_from_real(NAN) : size;
+    return bits >> 63 ? -size : size;
 }
 
 ulong double_bits_from_real(float x) {

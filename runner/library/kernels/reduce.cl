@@ -3,7 +3,7 @@
  *   NAMED(x)          a name of the variant's own
  *   SOURCE, RESULT    the types that are pointed to
  *   TOTAL, NOTHING    the type of a partial result, and the result of no terms
- *   TERM(at)          the TOTAL for the scalar at `at`
+ *   TERM(at, base, n) the TOTAL for the scalar at `at`: term n of a result whose first is at `base`
  *   COMBINE(a, b)     of two TOTALs
  *   FINISH(x, count)  the TOTAL that is stored, from that of all `count` terms
  *   STORE(x, at)      writes it to `to` */
@@ -29,7 +29,7 @@ void NAMED(fill_lanes)(global const SOURCE *from, global const SOURCE *other,
         TOTAL total = NOTHING;
         for (ulong next = begin + lane; next < end; next += lanes) {
             long at = base + locate(&o->along, next, &run);
-            total = NAMED(combine)(total, o->from_partials ? partials[at] : TERM(at));
+            total = NAMED(combine)(total, o->from_partials ? partials[at] : TERM(at, base, next));
         }
         totals[lane * tile + t] = total;
     }
@@ -59,19 +59,22 @@ void NAMED(fill_lanes)(global const SOURCE *restrict from, global const SOURCE *
         local TOTAL *total = totals + lane * tile;
         if (tile == 1 && stride == 1 && !o->from_partials) {
             for (long i = 0; i < (long)run; i++) {
-                total[i] = NAMED(combine)(total[i], TERM(bases[0] + start + i));
+                total[i] = NAMED(combine)(total[i], TERM(bases[0] + start + i, bases[0], next + i));
             }
         } else if (are_neighbours) {
             for (long i = 0; i < (long)run; i++, total += tile) {
                 for (long t = 0; t < tile; t++) {
-                    total[t] = NAMED(combine)(total[t], TERM(bases[0] + start + i * stride + t));
+                    long base = bases[0] + t;
+                    total[t] =
+                        NAMED(combine)(total[t], TERM(base + start + i * stride, base, next + i));
                 }
             }
         } else {
             for (long i = 0; i < (long)run; i++) {
                 for (uint t = 0; t < tile; t++, total++) {
                     long at = bases[t] + start + i * stride;
-                    *total = NAMED(combine)(*total, o->from_partials ? partials[at] : TERM(at));
+                    *total = NAMED(combine)(*total, o->from_partials ? partials[at]
+                                                                     : TERM(at, bases[t], next + i));
                 }
             }
         }

@@ -163,8 +163,12 @@ static bool describe(const file *folder, arena *a, stored_state *s, error *err) 
     s->origin = claim_origin(&owner);
     const state_contents *c = &s->contents;
     s->word_bytes = ((uint64_t)c->var_count + c->read_count + s->head.output_count) * 8;
+    uint64_t bytes = capped_add(s->word_bytes, c->buffer_bytes);
+    for (uint32_t i = 0; i < s->head.output_count; i++) {
+        bytes = capped_add(bytes, s->head.outputs[i].spec.window_bytes);
+    }
     return (digest_equal(s->head.identity, claim_identity(&owner))
-            && capped_add(s->word_bytes, c->buffer_bytes) == s->head.mark.state_bytes)
+            && bytes == s->head.mark.state_bytes)
            || fail(err, ERROR_INPUT, "%s belongs to a different job", s->head.source.path);
 }
 
@@ -217,7 +221,9 @@ bool stored_state_read(stored_state *s, const state_buffer *buffer, uint64_t off
 }
 
 bool stored_state_check(stored_state *s, error *err) {
-    return pass_to(s, s->head.mark.state_bytes, err)
+    bool ok = pass_to(s, s->word_bytes + s->contents.buffer_bytes, err);
+    s->sums_values = false; /* the outputs' windows follow */
+    return ok && pass_to(s, s->head.mark.state_bytes, err)
            && checksum_expect(&s->sum, s->checksum, &s->file, err);
 }
 

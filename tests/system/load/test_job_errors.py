@@ -93,7 +93,10 @@ KEYS = [
     (stage("§when: 1"), "needs one of these keys: kernel, swap"),
     (stage("{kernel: k, global: 1, §swap: [u, v]}"), 'begin each stage with "- "'),
     (stage("{swap: [u, v], §to: u}"), "goes only with copy, reduce or read"),
-    (stage("{reduce: u, op: §avg, to: r}"), "sum, mean, min, max, absmax, norm2 or dot"),
+    (
+        stage("{reduce: u, op: §avg, to: r}"),
+        "sum, mean, min, max, absmax, norm2, std, argmin, argmax or dot",
+    ),
     (stage("§k"), 'expected a map of keys, found "k"'),
 ]
 
@@ -230,7 +233,26 @@ AMONG_JOBS = [
     ("jobs:\n" + reads("a", "{job: §good, output: u}") + GOOD_JOB, 'move "good" up'),
 ]
 
-CASES = SYNTAX + KEYS + NAMING + EXPRESSIONS + BUFFERS + STAGES + OUTPUTS + AMONG_JOBS
+GATHERING = [
+    (stage("{reduce: u, op: sum, axis: §2, to: v}"), 'no axis 2: in "u" there are 2'),
+    (stage("{reduce: u, op: sum, axis: 0, to: §v}"), "this reduction leaves float[4]"),
+    (stage("{reduce: u, op: std, to: §r}"), "needs a floating-point buffer"),
+    (output("u: {over: {op: §sum}}"), "write mean, std, min or max"),
+    (output("u: {over: §mean}"), "a map, such as {op: mean, every: 10}"),
+    (output("u: {every: 5, over: {op: max, every: §10}}"), "some frames would have no sample"),
+    (output("u: {every: 5, over: {op: max, from: §10}}"), "at step 5, would have no sample"),
+    (output("t: {over: §{op: max}}"), "for a var, add them up"),
+    (output("u: {points: [§3, 1]}"), "each has brackets of its own"),
+    (output("u: {points: [[0, 0], [1, §4]]}"), "the index 4 is outside axis 1"),
+    (output("u: {points: §[]}"), "needs a point or more"),
+    (output("u: {points: [[0, 0]], reduce: §sum}"), "cannot be cut or reduced too"),
+    (output("c: {columns: {§step: t}}"), 'begins with a column "step" anyway'),
+    (output('c: {columns: {a: §"tmp[0, 0]"}}'), "an output cannot use it"),
+    (output("c: {columns: {a: t}, format: §npy}"), "makes a CSV file"),
+    (output("c: {columns: {a: t}, over: §{op: max}}"), 'not with "columns"'),
+]
+
+CASES = SYNTAX + KEYS + NAMING + EXPRESSIONS + BUFFERS + STAGES + OUTPUTS + GATHERING + AMONG_JOBS
 
 
 @pytest.mark.parametrize(("text", "words"), CASES, ids=[words for _, words in CASES])

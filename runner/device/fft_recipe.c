@@ -8,10 +8,12 @@
 #include <CL/cl.h>
 #include <locale.h>
 
-/* VkFFT is tried on GPUs. With a CPU's megabytes of local memory it writes kernels that take
- * minutes to compile, and results would depend on the size of a cache. */
+/* VkFFT is written for GPUs. With a CPU's megabytes of local memory its kernels would be huge, and
+ * results would depend on the size of a cache. A CPU gains from twice a GPU's, which lets a group
+ * take more neighbouring columns. */
 #define MOST_LOCAL_BYTES (64 * KIB)
-#define MOST_GROUP_ITEMS 1024
+#define MOST_GROUP_ITEMS UINT64_C(1024)
+#define CPU_FACTOR 2
 /* NVIDIA's driver takes some of its 48 KiB for itself. */
 #define RESERVED_LOCAL_BYTES 16
 
@@ -31,13 +33,17 @@ typedef struct {
     fft_launch launch;
 } program;
 
+static uint64_t limit_for(const device_facts *facts, uint64_t on_gpu) {
+    return device_takes_long_loops(facts) ? CPU_FACTOR * on_gpu : on_gpu;
+}
+
 static uint64_t local_bytes_of(const device_facts *facts) {
-    uint64_t bytes = min_u64(facts->local_memory_bytes, MOST_LOCAL_BYTES);
+    uint64_t bytes = min_u64(facts->local_memory_bytes, limit_for(facts, MOST_LOCAL_BYTES));
     return (bytes & (bytes - 1)) == 0 ? bytes : bytes - RESERVED_LOCAL_BYTES;
 }
 
 static cl_int tell(const recorder *r, cl_device_info what, void *out) {
-    size_t items = min_u64(r->facts->max_group_items, MOST_GROUP_ITEMS);
+    size_t items = min_u64(r->facts->max_group_items, limit_for(r->facts, MOST_GROUP_ITEMS));
     switch (what) {
     case CL_DEVICE_VENDOR_ID: *(cl_uint *)out = 0; break;
     case CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS: *(cl_uint *)out = 3; break;

@@ -4,7 +4,8 @@
 #include "bind/range.h"
 
 #define GROUP_ITEMS 64
-#define CPU_RUN 64
+/* On a CPU, so many lines share the sine and cosine of a place. */
+#define CPU_RUN 32
 
 static const char SOURCE[] = {
 #include "fft.cl.inc"
@@ -14,9 +15,9 @@ enum { TASK_RESHAPE, TASK_POSE, TASK_JUDGE };
 
 /* As in kernels/fft.cl. */
 typedef struct {
-    uint64_t kind, count, inner;
+    uint64_t kind, lines, inner;
     fft_side from, to;
-    uint64_t period, is_spectrum, is_real, run;
+    uint64_t period, is_spectrum, is_real, run, runs;
 } task_order;
 
 static fft_side side_of(const fft_lines *lines, bool is_spectrum) {
@@ -51,9 +52,9 @@ bool fft_kernel_build(device *d, const char *source, const char *name, device_ke
 bool fft_task_build(device *d, bool is_double, arena *a, device_kernel **out, error *err) {
     const char *types = is_double ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
                                     "typedef double real;\ntypedef double2 real2;\n"
-                                    "#define EPSILON DBL_EPSILON\n"
+                                    "#define PI M_PI\n#define EPSILON DBL_EPSILON\n"
                                   : "typedef float real;\ntypedef float2 real2;\n"
-                                    "#define EPSILON FLT_EPSILON\n";
+                                    "#define PI M_PI_F\n#define EPSILON FLT_EPSILON\n";
     return fft_kernel_build(d, arena_printf(a, "%s%s", types, SOURCE), "clr_fft_task", out, err);
 }
 
@@ -73,15 +74,15 @@ static task_order order_of(fft_task task, const fft_lines *lines) {
 bool fft_task_launch(device *d, device_kernel *kernel, fft_task task, const fft_lines *lines,
                      device_memory *from, device_memory *to, error *err) {
     const device_facts *facts = device_facts_of(d);
-    bool is_cpu = device_takes_long_loops(facts);
     task_order order = order_of(task, lines);
-    order.count = lines->outer * order.to.length * lines->inner;
+    order.lines = lines->outer * lines->inner;
     order.inner = lines->inner;
     order.period = lines->length;
     order.is_real = lines->is_real;
-    order.run = is_cpu ? CPU_RUN : 1;
-    uint64_t local = is_cpu ? 1 : min_u64(GROUP_ITEMS, facts->max_group_extent[0]);
-    uint64_t groups = clamp_u64(divide_up(order.count, order.run * local), 1,
+    order.run = device_takes_long_loops(facts) ? CPU_RUN : 1;
+    order.runs = divide_up(order.lines, order.run);
+    uint64_t local = min_u64(GROUP_ITEMS, facts->max_group_extent[0]);
+    uint64_t groups = clamp_u64(divide_up(order.runs * order.to.length, local), 1,
                                 (RANGE_LARGE_GRID_ITEMS - 1) / local);
     launch_range range = {
         .rank = 1, .has_local = true, .global = {groups * local, 1, 1}, .local = {local, 1, 1}};

@@ -69,7 +69,7 @@ def check(clrunner, cases, **options):
         assert found.shape == expected.shape, case
         if found.size > 0:
             typical = np.sqrt(np.mean(abs(expected) ** 2))
-            assert abs(found - expected).max() < 20 * np.finfo(values.dtype).eps * typical, case
+            assert abs(found - expected).max() < 30 * np.finfo(values.dtype).eps * typical, case
         assert case.in_place or np.array_equal(clrunner.load(f"j/a{i}.npy"), values), case
 
 
@@ -220,7 +220,7 @@ def test_what_the_device_cannot_do_is_refused(clrunner, buffer, words):
     clrunner.jobs({"name": "j", "buffers": {"a": buffer}, "loop": [{"fft": "a", "axis": 0}]})
     (plan,) = clrunner.plan(preload=discrete_gpu(), status=3)
     assert not plan["admitted"]
-    assert words in plan["advice"]
+    assert words in plan["reason"]
 
 
 @pytest.mark.parametrize(

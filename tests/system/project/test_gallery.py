@@ -307,3 +307,35 @@ def test_walk_spreads_as_the_square_root_of_its_steps(clrunner, opencl, slow):
     for lag in (2, 10, 100, 1000):
         squares = ((position[lag:] - position[:-lag]) ** 2).sum(axis=2)
         assert squares.mean() == pytest.approx(lag, rel=4 * np.sqrt(lag / squares.size))
+
+
+@pytest.mark.costly
+def test_vortices_drift_and_decay_as_taylor_and_green_found(clrunner):
+    run_example(clrunner, "vortices")
+    t, y, x = np.meshgrid(np.arange(6), *[np.arange(64) * 2 * np.pi / 64] * 2, indexing="ij")
+    exact = 4 * np.cos(2 * (x - 0.5 * t)) * np.cos(2 * y) * np.exp(-0.08 * t)
+    np.testing.assert_allclose(clrunner.load("vortices/vorticity.npy"), exact, atol=1e-4)
+    assert series(clrunner, "vortices/strength.csv")[320] == pytest.approx(
+        128 * np.exp(-0.4), rel=1e-5
+    )
+
+
+@pytest.mark.costly
+def test_vortices_with_a_ripple_equal_numpy(clrunner):
+    """Without one, they do not carry each other along."""
+    run_example(clrunner, "vortices", ripple=0.5, steps=64)
+    first, last = clrunner.load("vortices/vorticity.npy")
+    ky, kx = np.meshgrid(*[np.fft.fftfreq(64, 1 / 64)] * 2, indexing="ij")
+    square, is_kept = kx**2 + ky**2, 3 * np.maximum(abs(kx), abs(ky)) < 64
+
+    def rate(w):
+        stream = w / np.maximum(square, 1)
+        u, v, w_x, w_y = np.fft.ifft2(
+            1j * np.array([ky * stream, -kx * stream, kx * w, ky * w])
+        ).real
+        return -np.fft.fft2((u + 0.5) * w_x + v * w_y) * is_kept - 0.01 * square * w
+
+    w, dt = np.fft.fft2(first), 1 / 512
+    for _ in range(512):
+        w = w + dt * rate(w + dt / 2 * rate(w))
+    np.testing.assert_allclose(last, np.fft.ifft2(w).real, atol=1e-3)

@@ -2,6 +2,8 @@
  * so it puts a value in NumPy's bin whatever its own arithmetic is like. */
 #include "library/arrays/array_state.h"
 
+#include "base/checked.h"
+
 #include <string.h>
 
 static number value_of_rank(scalar_type type, uint64_t rank) {
@@ -47,6 +49,23 @@ static bool has_passed(number value, number edge, bool is_last) {
     return is_last ? is_below(edge, value) : !is_below(value, edge);
 }
 
+/* The least rank from `low` to `high` that has passed the edge, as `high` has. The search gallops
+ * from `probe`, since there may be millions of bins and each is about as wide as the last. */
+static uint64_t least_past(scalar_type type, number edge, bool is_last, uint64_t low,
+                           uint64_t probe, uint64_t high) {
+    probe = min_u64(probe, high - 1);
+    for (uint64_t reach = 1; low < high; reach = capped_mul(reach, 2)) {
+        if (has_passed(value_of_rank(type, probe), edge, is_last)) {
+            high = probe;
+            probe = high - min_u64(reach, divide_up(high - low, 2));
+        } else {
+            low = probe + 1;
+            probe = low + min_u64(reach - 1, (high - low) / 2);
+        }
+    }
+    return low;
+}
+
 static uint64_t bits_for_guess(double value, bool is_double) {
     float narrow = (float)value;
     uint32_t bits = 0;
@@ -70,12 +89,8 @@ histogram_guide histogram_edges(const arrays *all, const job_stage *stage, uint6
         if (!has_passed(value_of_rank(type, highest), edge, i == bins)) {
             break;
         }
-        for (uint64_t above = highest; rank < above;) {
-            uint64_t middle = rank + (above - rank) / 2;
-            bool passed = has_passed(value_of_rank(type, middle), edge, i == bins);
-            above = passed ? middle : above;
-            rank = passed ? rank : middle + 1;
-        }
+        uint64_t expected = i >= 2 ? capped_add(rank, rank - edges[i - 1]) : rank;
+        rank = least_past(type, edge, i == bins, rank, expected, highest);
         guide.origin = i == 0 ? rank : guide.origin;
         edges[++guide.top_slot] = rank;
     }

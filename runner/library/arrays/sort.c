@@ -24,7 +24,7 @@ typedef struct {
 } sort_order;
 
 typedef struct {
-    uint64_t rows, row_words, task_rows;
+    uint64_t words, row_words, task_words;
 } permute_order;
 
 static uint64_t task_length_for(const arrays *all, uint64_t length) {
@@ -112,17 +112,13 @@ static bool sort_keys(arrays *all, const job_buffer *buffer, device_memory *keys
 static bool permute(arrays *all, const job_buffer *buffer, device_memory *rows, error *err) {
     device_memory *memories[] = {rows, all->spaces[SPACE_SORT_COPY], all->spaces[SPACE_SORT_ORDER]};
     element_type word = word_of(buffer);
-    permute_order o = {.rows = buffer->shape.extent[0],
+    permute_order o = {.words = buffer->bytes / element_bytes(word),
                        .row_words = row_bytes(buffer) / element_bytes(word)};
-    if (o.row_words == 0) {
-        return true;
-    }
-    uint64_t task_words =
-        all->items > 1 ? all->items * GPU_ITEM_WORDS : task_length_for(all, o.rows * o.row_words);
-    o.task_rows = divide_up(task_words, o.row_words);
-    return arrays_launch(all, permute_variant(word), divide_up(o.rows, o.task_rows), &o, memories,
-                         err)
-           && device_copy(all->device, memories[1], 0, rows, 0, buffer->bytes, err);
+    o.task_words = all->items > 1 ? all->items * GPU_ITEM_WORDS : task_length_for(all, o.words);
+    uint64_t tasks = divide_up(o.words, o.task_words);
+    return tasks == 0
+           || (arrays_launch(all, permute_variant(word), tasks, &o, memories, err)
+               && device_copy(all->device, memories[1], 0, rows, 0, buffer->bytes, err));
 }
 
 bool arrays_sort(arrays *all, const job_stage *stage, device_memory *const *memory, error *err) {

@@ -57,7 +57,7 @@ typedef struct {
 } sort_order;
 
 typedef struct {
-    ulong rows, row_words, task_rows;
+    ulong words, row_words, task_words;
 } permute_order;
 
 typedef struct {

@@ -8,20 +8,18 @@
 
 kernel GROUPED void NAMED(permute)(permute_order o, global const WORD *from, global WORD *to,
                                    global const uint *origins) {
-    ulong begin = get_group_id(0) * o.task_rows, end = min(begin + o.task_rows, o.rows);
+    ulong begin = get_group_id(0) * o.task_words, end = min(begin + o.task_words, o.words);
 #if ITEMS > 1
-    for (ulong i = begin * o.row_words + ITEM; i < end * o.row_words; i += ITEMS) {
+    for (ulong i = begin + ITEM; i < end; i += ITEMS) {
         ulong row = i / o.row_words;
         to[i] = from[origins[row] * o.row_words + (i - row * o.row_words)];
     }
 #else
-    for (ulong row = begin; row < end && o.row_words == 1; row++) {
-        to[row] = from[origins[row]];
-    }
-    for (ulong row = begin; row < end && o.row_words > 1; row++) {
-        for (ulong i = 0; i < o.row_words; i++) {
-            to[row * o.row_words + i] = from[origins[row] * o.row_words + i];
-        }
+    ulong row = begin / max(o.row_words, 1UL), column = begin - row * o.row_words;
+    for (ulong i = begin; i < end; i++) {
+        to[i] = from[origins[row] * o.row_words + column];
+        column = column + 1 < o.row_words ? column + 1 : 0;
+        row += column == 0;
     }
 #endif
 }

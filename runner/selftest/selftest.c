@@ -15,6 +15,7 @@ static const check CHECKS[] = {
     {"launches", check_values, .order = {"launches"}},
     {"slices", check_values, .order = {"slices"}},
     {"reductions", check_values, .order = {"reductions"}},
+    {"arrays", check_values, .order = {"arrays"}},
     {"doubles", check_values, .order = {"doubles"}, .needs_double = true},
     {"form local", check_form, .order = {"stencil", .n = 512, .form = FORM_LOCAL}},
     {"form wrapper", check_form, .order = {"stencil", .n = 512, .form = FORM_WRAPPER}},

@@ -1,11 +1,12 @@
 /* Works out on the host what each output of a job must hold. It knows buffers' first contents,
- * `reduce` stages, and outputs that are written once, as raw bytes. Other stages must leave the
- * buffers as they found them. */
+ * `scan`, `sort`, `histogram` and `reduce` stages, and outputs that are written once, as raw bytes.
+ * Other stages must leave the buffers as they found them. */
 #include "selftest/checks.h"
 
 #include "base/file.h"
 #include "base/units.h"
 #include "engine/contents.h"
+#include "selftest/array_stages.h"
 
 #include <float.h>
 #include <math.h>
@@ -97,6 +98,7 @@ static bool make_buffers(comparison *r, const job *j) {
             return false;
         }
     }
+    run_array_stages(j, r->buffers, &r->arena);
     return true;
 }
 

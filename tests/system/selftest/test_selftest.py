@@ -11,7 +11,7 @@ from harness import GIB, MIB, ROOT, Preload, discrete_gpu, fail_launch, leak
 
 pytestmark = [pytest.mark.large, pytest.mark.unsanitized]
 
-VALUES = ["transfers", "fills", "launches", "slices", "reductions", "doubles"]
+VALUES = ["transfers", "fills", "launches", "slices", "reductions", "arrays", "doubles"]
 STEERED = ["form ahead", "conditions"]
 GENERATED = ["form wrapper", "form group", "form item", "form halo", *STEERED]
 FORMS = ["form local", *GENERATED]
@@ -92,7 +92,7 @@ def test_every_check_can_fail_and_none_hides_another(clrunner, home):
     [
         (wrong(kernel="clr_wrapper"), GENERATED, "in a trial"),
         (wrong(kernel="clr_wrapper", width=512, late=1), FORMS, "differs from that of plain"),
-        (wrong(kernel="clrunner_"), ["slices", "reductions", "doubles"], "on the host"),
+        (wrong(kernel="clrunner_"), ["slices", "reductions", "arrays", "doubles"], "on the host"),
         (wrong(kernel="accumulate"), ["launches"], "on the host"),
         (leak(64), ["flat memory"], "grew by"),
         (HOARD, ["estimate"], "a peak of"),

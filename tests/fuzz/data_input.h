@@ -38,9 +38,24 @@ static void read_both_ways(const data_request *request) {
     arena_free(&a);
 }
 
+static void try_structs(const char *path, size_t choice) {
+    arena a = {0};
+    error err;
+    data_request request = {.path = path, .in_pieces = true};
+    struct_type_read(choice % 2 == 0 ? "{x: float}" : "{pos: float3, x: char}", &a, &request.type);
+    if (data_check(&request, &(data_warning){""}, &(uint64_t){0}, &err)) {
+        read_both_ways(&request);
+    }
+    arena_free(&a);
+}
+
 static void try_requests(const char *path, const data_description *found, size_t choice) {
     static const uint32_t lanes[] = {1, 2, 3};
     error err;
+    if (found->has_fields) {
+        try_structs(path, choice);
+        return;
+    }
     data_request own = {.path = path, .type = {found->scalar, 1}, .shape = found->shape};
     expect(data_check(&own, &(data_warning){""}, &(uint64_t){0}, &err), err.message);
     read_both_ways(&own);

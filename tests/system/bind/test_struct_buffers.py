@@ -60,7 +60,7 @@ def test_a_pointer_to_numbers_needs_reinterpret(clrunner):
 
 
 @pytest.mark.doubles
-@pytest.mark.costly
+@pytest.mark.slow
 def test_no_byte_of_a_union_is_taken_for_padding(clrunner):
     jobs(clrunner, {"as": "int", "weight": "double"}, kernel="mark", code=CODE)
     assert "union, which could use byte 4" in clrunner.run("jobs.yaml", status=2).stderr
@@ -69,7 +69,7 @@ def test_no_byte_of_a_union_is_taken_for_padding(clrunner):
 
 
 @pytest.mark.pocl
-@pytest.mark.costly
+@pytest.mark.slow
 def test_check_compares_their_fields(clrunner):
     jobs(clrunner, BODY)
     assert "Its values agree" in clrunner.run("check", "jobs.yaml").stdout

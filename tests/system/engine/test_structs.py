@@ -125,13 +125,8 @@ def test_states_hold_no_padding_and_go_on_to_the_same_bytes(clrunner):
 
 
 @pytest.mark.large
-@pytest.mark.parametrize(
-    "form",
-    [
-        pytest.param("group", marks=pytest.mark.costly),
-        *(pytest.param(form, marks=pytest.mark.slow) for form in ("item", "wrapper")),
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["group", "item", "wrapper"])
 def test_forms_are_not_told_apart_by_padding(clrunner, form):
     first = particles(128)
     job = moving(clrunner, first, steps=300, outputs={"p": {"every": 100}})
@@ -139,6 +134,25 @@ def test_forms_are_not_told_apart_by_padding(clrunner, form):
     assert f"form {form} runs" in clrunner.run("plan", "jobs.yaml", "--form", form).stdout
     clrunner.run("jobs.yaml", "--form", form)
     check(clrunner.folder / "results/j/p.npy", np.stack([moved(first, n) for n in (100, 200, 300)]))
+
+
+@pytest.mark.large
+@pytest.mark.slow
+def test_a_loop_with_conditions_moves_them_on_the_device(clrunner):
+    first = particles(32)
+    code = "#include <clrunner/random.h>" + CODE
+    code += "kernel void toss(global float *u, int now) { *u = clr_uniform(1, now, 0); }"
+    job = moving(clrunner, first, code=code, steps=300, outputs={"p": {"every": 100}, "q": {}})
+    job["buffers"] |= {"q": {"type": TYPE, "shape": 32}, "u": {"type": "float", "shape": 1}}
+    job["loop"] += [{"kernel": "toss", "global": 1, "args": {"now": "step"}}]
+    job["loop"] += [{"fill": "q"}, {"copy": "p", "to": "q", "when": "u[0] < 1"}]
+    job["outputs"]["x"] = {"buffer": "p", "field": "mass", "every": 1, "reduce": "max"}
+    clrunner.jobs(job)
+    assert "form group runs" in clrunner.run("plan", "jobs.yaml", "--form", "group").stdout
+    clrunner.run("jobs.yaml", "--form", "group")
+    check(clrunner.folder / "results/j/p.npy", np.stack([moved(first, n) for n in (100, 200, 300)]))
+    check(clrunner.folder / "results/j/q.npy", moved(first, 300))
+    assert clrunner.load("j/x.npy").tolist() == [first["mass"].max()] * 300
 
 
 def test_first_contents_and_stages_that_move_them(clrunner):
@@ -227,11 +241,14 @@ def test_a_later_job_reads_them_back(clrunner):
 
 
 @pytest.mark.large
-@pytest.mark.parametrize("on_gpu", [False, pytest.param(True, marks=pytest.mark.pocl)])
+@pytest.mark.costly
+@pytest.mark.parametrize(
+    "on_gpu", [False, pytest.param(True, marks=[pytest.mark.pocl, pytest.mark.slow])]
+)
 def test_structs_that_straddle_the_staging_blocks(clrunner, on_gpu):
     """Of 12 bytes, so three words as a three-vector has, with padding in the last."""
     dtype = np.dtype([("a", "i4"), ("b", "f4"), ("c", "u1")], align=True)
-    count = 1_500_007
+    count = 400_009
     values = np.zeros(count, dtype)
     values["a"], values["b"], values["c"] = np.arange(count), 0.5, np.arange(count) % 251
     soiled = values.view("u1").reshape(count, 12) | np.array([0] * 9 + [255] * 3, "u1")

@@ -29,7 +29,10 @@ KNOWN = {
         *(0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1)
     ],
 }
-REALS = ["float", pytest.param("double", marks=pytest.mark.doubles)]
+
+
+def reals(mark_of_double):
+    return ["float", pytest.param("double", marks=[pytest.mark.doubles, mark_of_double])]
 
 
 def drawing(clrunner, asked, real):
@@ -57,7 +60,7 @@ def draw(clrunner, asked, real, **start):
     return [clrunner.load(f"j/{name}.npy") for name in ("bits", "uniform", "normal")]
 
 
-@pytest.mark.parametrize("real", REALS)
+@pytest.mark.parametrize("real", reals(pytest.mark.costly))
 def test_values_follow_the_published_generator(clrunner, real):
     count = 997
     bits, uniform, normal = draw(clrunner, [*KNOWN, *((7, 0, i) for i in range(count))], real)
@@ -77,7 +80,8 @@ def test_values_follow_the_published_generator(clrunner, real):
 
 
 @pytest.mark.large
-@pytest.mark.parametrize("real", REALS)
+@pytest.mark.costly
+@pytest.mark.parametrize("real", reals(pytest.mark.slow))
 def test_distributions_and_independence(clrunner, real):
     """Each bound is five standard deviations, or for Kolmogorov's distance a chance of 1e-5."""
     shape = (8, 64, 512)
@@ -97,7 +101,7 @@ def test_distributions_and_independence(clrunner, real):
 
 
 @pytest.mark.pocl
-@pytest.mark.costly
+@pytest.mark.slow
 def test_a_device_without_doubles_has_the_floats(clrunner):
     card = discrete_gpu(card="iris-xe")
     assert draw(clrunner, list(KNOWN), "float", preload=card)[0].tolist() == list(KNOWN.values())
@@ -158,6 +162,7 @@ def test_its_callers_are_fused(clrunner, opencl, form, real):
     assert clrunner.load("j/x.npy").var() == pytest.approx(400 * 0.75 * 0.01, rel=0.06)
 
 
+@pytest.mark.costly
 def test_the_kept_source_needs_no_copy_of_it(clrunner):
     wandering(clrunner, steps=5)
     clrunner.run("jobs.yaml")

@@ -60,6 +60,24 @@ static json_t *meaning_of(const json_t *report, const char *name) {
     return known;
 }
 
+static void add_layout(json_t *output, const struct_type *type) {
+    json_t *fields = type != NULL ? json_object() : json_null();
+    for (uint32_t i = 0; type != NULL && i < type->field_count; i++) {
+        const struct_field *field = &type->fields[i];
+        shape axes = {field->length > 0, {field->length}};
+        if (field->type.lanes > 1) {
+            axes.extent[axes.rank++] = field->type.lanes;
+        }
+        json_object_set_new(fields, field->name,
+                            json_pack("{ss so so}", "type", scalar_name(field->type.scalar),
+                                      "shape", state_shape_to_json(&axes), "offset",
+                                      json_size(field->offset_bytes)));
+    }
+    json_object_set_new(output, "fields", fields);
+    json_object_set_new(output, "struct_bytes",
+                        type != NULL ? json_size(type->bytes) : json_null());
+}
+
 static void add_outputs(json_t *outputs, const stored_job *one, const claim *c,
                         const folder_state *stored, const json_t *report, arena *a) {
     const file *folder = FOLDER_AT(one->folder);
@@ -88,6 +106,7 @@ static void add_outputs(json_t *outputs, const stored_job *one, const claim *c,
         /* clang-format on */
         json_object_update_new(json_object_get(outputs, spec->name),
                                meaning_of(report, spec->name));
+        add_layout(json_object_get(outputs, spec->name), spec->fields);
     }
 }
 

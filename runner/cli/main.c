@@ -27,10 +27,12 @@ static const char *job_file_path(const command_line *line, arena *a) {
     return !line->service.watch && !is_results && file_exists(inside) ? inside : given;
 }
 
-/* `-` is standard input, unless a file is called so. Its paths start at the working folder. */
+/* `-` is standard input, unless a person may mean a file that is called so. Its paths start at the
+ * working folder. */
 static bool take_standard_input(invocation *call, error *err) {
     service_options *service = &call->service;
-    if (service->path == NULL || strcmp(service->path, "-") != 0 || file_exists("-")) {
+    if (service->path == NULL || strcmp(service->path, "-") != 0
+        || (call->line->events == 0 && file_exists("-"))) {
         return true;
     }
     if (service->watch || call->line->command == COMMAND_SLURM) {

@@ -41,7 +41,7 @@ class Results:
 
 def call_with(command: str, jobs: Jobs, options: Options, **how: Any) -> Call:
     if not isinstance(jobs, Mapping):
-        return call(command, jobs, options, **how)
+        return call(command, "./-" if os.fspath(jobs) == "-" else jobs, options, **how)
     if command == "run":
         results = Path(options.get("out") or jobs.get("results") or "results").expanduser()
         return call(command, "-", options, text=job_text(jobs, results / ".arrays"), **how)

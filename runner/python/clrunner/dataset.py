@@ -41,7 +41,7 @@ class Builder:
         self.coords: dict[str, Any] = {}
         self.indexed = xr.Coordinates()
         self.taken: set[str] = set()
-        self.axes: dict[object, str] = {}
+        self.axes: dict[str, tuple[int, dict[Cell, Json]]] = {}
 
     def free(self, *choices: str) -> str:
         name = next((each for each in choices if each not in self.taken), choices[-1])
@@ -96,25 +96,30 @@ class Builder:
                 kept.append(dim)
         return xr.Variable([*kept, *dims], values)
 
-    def axis(self, label: str, size: int, described: dict[Cell, Json]) -> str:
-        """The name of a dimension. Outputs share it if they agree on it."""
-        first = next(iter(described.values()))
-        name, attrs = first["name"], {"units": first["units"]} if first["units"] else {}
+    def axis(self, label: str, variables: dict[Cell, Variable], index: int) -> tuple[str, int]:
+        """A dimension and its length. Outputs share one if they agree on it in every point."""
+        described: dict[Cell, Json] = {
+            cell: each.axes[index] | {"size": each.source.shape[index]}
+            for cell, each in variables.items()
+        }
+        for dim, (size, known) in self.axes.items():
+            if all(known.get(cell) == axis for cell, axis in described.items()):
+                return dim, size
+        first, size = next(iter(described.values())), max(a["size"] for a in described.values())
+        dim = self.free(first["name"], f"{label}_{first['name']}")
+        self.axes[dim] = size, described
+        attrs = {"units": first["units"]} if first["units"] else {}
         places = {
             cell: (axis["origin"], axis["spacing"])
             for cell, axis in described.items()
             if axis["origin"] is not None
         }
-        key = name, size, first["units"], frozenset(places.items())
-        if key in self.axes:
-            return self.axes[key]
-        dim = self.axes[key] = self.free(name, f"{label}_{name}")
         if len(set(places.values())) == 1 and size > MOST_AT_ONCE:
             start, spacing = next(iter(places.values()))
-            index = xr.indexes.RangeIndex.linspace(
+            evenly = xr.indexes.RangeIndex.linspace(
                 start, start + size * spacing, size, endpoint=False, dim=dim
             )
-            self.indexed.update(xr.Coordinates.from_xindex(index))
+            self.indexed.update(xr.Coordinates.from_xindex(evenly))
             self.indexed[dim].attrs.update(attrs)
         elif places:
             origins, spacings = (
@@ -123,7 +128,7 @@ class Builder:
             )
             positions = origins + spacings * xr.Variable(dim, np.arange(size))
             self.coords[dim] = (positions.dims, positions.values, attrs)
-        return dim
+        return dim, size
 
     def times(self, dim: str, steps: Steps, clocks: dict[Cell, Track | Json]) -> xr.Variable:
         """A job's clock is the output that recorded its time, or what `show` says of that."""
@@ -137,7 +142,7 @@ class Builder:
         sweep = self.sweep
         if len(steady) == len(clocks) and all(each == steady[0] for each in steady):
             tracks, sweep = {(): next(iter(tracks.values()))}, {}
-        stack = Stack(tracks, tuple(sweep.values()), steps)
+        stack = Stack(tracks, tuple(sweep.values()), steps, ())
         times = xr.Variable([*sweep, dim], stack.lazily())
         if times.size > MOST_AT_ONCE:
             return times
@@ -184,6 +189,24 @@ def chosen_outputs(jobs: list[Json], name: str, outputs: Collection[str] | None)
     return known if outputs is None else set(outputs)
 
 
+def rank_of(label: str, variables: Collection[Variable]) -> tuple[int, int]:
+    """Lowest for the output that most points have, and then for the largest frames."""
+    if len({len(each.source.shape) for each in variables}) > 1:
+        raise BadInput(f'the points differ in how many axes "{label}" has; open them one by one')
+    return -len(variables), -max(math.prod(each.source.shape) for each in variables)
+
+
+def by_schedule(by_label: dict[str, dict[Cell, Variable]]) -> list[list[str]]:
+    """The variables that have frames, in groups that have them at the same steps."""
+    groups: list[tuple[set[tuple[Cell, str]], list[str]]] = []
+    for label, variables in by_label.items():
+        if own := {(cell, each.schedule) for cell, each in variables.items() if each.schedule}:
+            if not any(own <= schedules for schedules, _ in groups):
+                groups.append((own, []))
+            next(labels for schedules, labels in groups if own <= schedules).append(label)
+    return [labels for _, labels in groups]
+
+
 def open_shown(
     shown: list[Json], name: str, is_sweep: bool, outputs: Collection[str] | None, grid: bool | None
 ) -> xr.Dataset:
@@ -201,34 +224,31 @@ def open_shown(
 
     made.taken.add("step")
     names = {label: made.free(label, f"{label}_output") for label in by_label}
-    # The largest frames come first, and so get the plain names for their dimensions.
-    labels = sorted(by_label, key=lambda label: -largest_frame(label, by_label[label].values()))
-    schedules: dict[object, list[str]] = {}
-    for label in labels:
-        key = frozenset((cell, each.schedule) for cell, each in by_label[label].items())
-        if any(schedule for _, schedule in key):
-            schedules.setdefault(key, []).append(label)
-
+    # Those that come first get the plain names for their dimensions.
+    labels = sorted(by_label, key=lambda label: rank_of(label, by_label[label].values()))
     along: dict[str, tuple[str, Steps]] = {}
-    for group in schedules.values():
-        prefix = f"{next(iter(by_label[group[0]].values())).output}_" if along else ""
+    for group in by_schedule({label: by_label[label] for label in labels}):
+        leader = by_label[group[0]]
+        prefix = f"{next(iter(leader.values())).output}_" if along else ""
         dim = made.free(f"{prefix}step") if prefix else "step"
         steps = all_steps([each for label in group for each in by_label[label].values()])
         made.coords[dim] = steps
         along |= dict.fromkeys(group, (dim, steps))
-        found = {cell: clock_of(jobs[cell], stored[cell], steps) for cell in by_label[group[0]]}
+        found = {cell: clock_of(jobs[cell], stored[cell], steps) for cell in leader}
         if clocks := {cell: clock for cell, clock in found.items() if clock is not None}:
             made.coords[made.free(f"{prefix}time", f"{dim}_time")] = made.times(dim, steps, clocks)
 
     data = {}
     for label in labels:
-        tracks, first = by_label[label], next(iter(by_label[label].values()))
-        stack = Stack(dict(tracks), tuple(made.sweep.values()), along.get(label, (0, None))[1])
-        dims = [*made.sweep, *along.get(label, ())[:1]]
-        for index, size in enumerate(stack.shape[len(dims) :]):
-            dims.append(made.axis(label, size, {c: each.axes[index] for c, each in tracks.items()}))
-        attrs = {"units": first.units} if first.units else {}
-        data[label] = xr.Variable(dims, stack.lazily(), attrs)
+        tracks = by_label[label]
+        first = next(iter(tracks.values()))
+        frame = dict(made.axis(label, tracks, axis) for axis in range(len(first.axes)))
+        step_dim, own_steps = along.get(label, (None, None))
+        stack = Stack(tracks, tuple(made.sweep.values()), own_steps, tuple(frame.values()))
+        dims = [*made.sweep, *filter(None, [step_dim]), *frame]
+        data[label] = xr.Variable(
+            dims, stack.lazily(), {"units": first.units} if first.units else {}
+        )
 
     attrs = made.params(jobs) | {"job": name}
     if is_sweep:
@@ -238,9 +258,3 @@ def open_shown(
         attrs["job_state" if "state" in made.taken | set(attrs) else "state"] = shown[0]["state"]
     dataset = xr.Dataset({names[label]: data[label] for label in by_label}, made.coords, attrs)
     return dataset.assign_coords(made.indexed)
-
-
-def largest_frame(label: str, variables: Collection[Variable]) -> int:
-    if len({len(each.source.shape) for each in variables}) > 1:
-        raise BadInput(f'the points differ in how many axes "{label}" has; open them one by one')
-    return max(math.prod(each.source.shape) for each in variables)

@@ -60,6 +60,9 @@ class Frames:
     dtype: np.dtype[Any]
     is_single: bool
 
+    def exists(self) -> bool:
+        return self.path.exists()
+
     def count(self) -> int | None:
         """How many frames are whole; None if only `last_step` tells."""
         return None
@@ -73,7 +76,7 @@ class Frames:
         raise NotImplementedError
 
     def changed(self) -> TryAgain:
-        return TryAgain(f"a run has changed {self.path} since it was opened; open it again")
+        return TryAgain(f"{self.path} has changed since it was opened; open it again")
 
     def check(self, whole: Any, key: tuple[Indices, ...]) -> None:
         has_frames = self.is_single or key[0][-1] < whole.shape[0]
@@ -109,6 +112,9 @@ class Raw(Npy):
 
 
 class Zarr(Frames):
+    def exists(self) -> bool:
+        return (self.path / self.path.stem / "zarr.json").exists()
+
     def whole(self) -> Any:
         import zarr
 
@@ -202,7 +208,7 @@ def frames_of(folder: Path, name: str, output: Json) -> dict[str, Frames]:
         return {}
     reader, path, shape = FORMATS[output["format"]], folder / output["file"], tuple(output["shape"])
     is_single = output["frames"] is None
-    if fields := output.get("fields"):
+    if fields := output["fields"]:
         layout = np.dtype(
             {
                 "names": list(fields),
@@ -219,7 +225,7 @@ def frames_of(folder: Path, name: str, output: Json) -> dict[str, Frames]:
             for key in fields
         }
     dtype = np.dtype(SCALARS[output["type"]])
-    if columns := output.get("columns"):
+    if columns := output["columns"]:
         return {
             f"{name}_{key}": Csv(path, (), dtype, is_single, index)
             for index, key in enumerate(columns, 1)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeAlias
 
@@ -56,15 +57,19 @@ class Stack(BackendArray):
     """Its axes are the sweep's, the steps unless those are None, and a frame's. What no job has
     written is NaN, so integers then become reals."""
 
-    def __init__(self, tracks: dict[Cell, Track], sweep: tuple[int, ...], steps: "Steps | None"):
+    def __init__(
+        self,
+        tracks: Mapping[Cell, Track],
+        sweep: tuple[int, ...],
+        steps: "Steps | None",
+        frame: tuple[int, ...],
+    ) -> None:
         self.tracks, self.sweep_rank = tracks, len(sweep)
         self.has_steps, self.steps = steps is not None, ONE_FRAME if steps is None else steps
-        shapes = {track.source.shape for track in tracks.values()}
-        frame = tuple(map(max, zip(*shapes, strict=True)))
         self.shape = (*sweep, *[len(self.steps)] * self.has_steps, *frame)
         self.has_gaps = (
             len(tracks) < math.prod(sweep)
-            or len(shapes) > 1
+            or any(track.source.shape != frame for track in tracks.values())
             or any(len(track.steps) != len(self.steps) for track in tracks.values())
         )
         dtypes = {track.source.dtype for track in tracks.values()}

@@ -72,7 +72,7 @@ def variables_of(job: Json, wanted: set[str]) -> dict[str, Variable]:
             if schedule is not None:
                 with contextlib.suppress(*[] if is_done else [FileNotFoundError]):
                     steps = steps_of(folder, output, frames, is_done)
-            elif not frames.path.exists():
+            elif not frames.exists():
                 continue
             axes = axes_of(label, output["axes"] or [], len(frames.shape))
             while label in variables or (label != name and label in job["outputs"]):

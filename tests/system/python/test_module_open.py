@@ -12,6 +12,7 @@ import pytest
 
 pytestmark = pytest.mark.readers
 
+FORMATS = ["npy", "raw", "csv", "zarr"]
 MOVIE = np.random.default_rng(1).normal(size=(12, 3, 5)).astype(np.float32)
 """Frame k is the buffer after step k + 1."""
 
@@ -75,7 +76,7 @@ def test_a_job_has_names_coordinates_units_steps_and_times(module):
     same(pickle.loads(pickle.dumps(data)).u, MOVIE[3::4])
 
 
-@pytest.mark.parametrize("format", ["npy", "raw", "csv", "zarr"])
+@pytest.mark.parametrize("format", FORMATS)
 def test_every_format_takes_every_kind_of_index(module, format):
     big = np.array([[2**64 - 1, 2**53 + 1]], np.uint64)
     job = playback({"u": {"every": 1}, "last": {"buffer": "u"}, "big": {}})
@@ -99,6 +100,44 @@ def test_positions_in_xyz(module):
     data = module.run(playback({name: keys | {"slice": slices[name]} for name in cuts})).open()
     for name, cut in cuts.items():
         same(data[name][[9, 2]], np.stack([MOVIE[9][cut], MOVIE[2][cut]]))
+
+
+@pytest.mark.parametrize("format", ["npy", "raw"])
+def test_each_field_of_a_struct_is_a_variable(module, format):
+    atoms = np.zeros((4, 2), [("id", "u1"), ("pos", "f4", 3), ("pairs", "f8", (5, 2))])
+    for name in atoms.dtype.names:
+        atoms[name] = np.arange(atoms[name].size).reshape(atoms[name].shape)
+    fields = {"id": "uchar", "pos": "float3", "pairs": "double2[5]"}
+    job = {
+        "name": "j",
+        "buffers": {"atoms": {"type": {"fields": fields}, "shape": 2, "dims": "atom"}},
+        "steps": 4,
+        "loop": [{"read": atoms, "to": "atoms"}],
+        "outputs": {"atoms": {"every": 1, "format": format}},
+    }
+    data = module.run(job).open()
+    assert data.atoms_pos.dims[:2] == data.atoms_id.dims == ("step", "atom")
+    for name in fields:
+        same(data[f"atoms_{name}"], atoms[name])
+    same(
+        data.atoms_pairs[[0, 1, 3], 1, [0, 1, 4], 1], atoms["pairs"][[0, 1, 3], 1][:, [0, 1, 4], 1]
+    )
+
+
+def test_columns_probes_averages_and_outputs_with_no_frame(module):
+    outputs = {
+        "table": {"every": 2, "columns": {"corner": "u[0, 4] * 2", '=a,"b"': "step"}},
+        "probes": {"buffer": "u", "every": 2, "points": [[2, 1], [0, 3]]},
+        "peak": {"buffer": "u", "every": 6, "over": {"op": "max", "every": 1}},
+    }
+    never = {each: {"buffer": "u", "when": "step < 0", "format": each} for each in FORMATS}
+    data = module.run(playback(outputs | never)).open()
+    same(data.table_corner, 2 * MOVIE[1::2, 0, 4].astype(float))
+    same(data['table_=a,"b"'], range(2, 13, 2))
+    same(data.probes, MOVIE[1::2, [2, 0], [1, 3]])
+    same(data.peak, MOVIE.reshape(2, 6, 3, 5).max(1))
+    for each in FORMATS:
+        same(data[each], MOVIE[:0])
 
 
 def test_complex_values_recorded_times_and_names_that_clash(module):
@@ -156,7 +195,9 @@ def test_close_and_huge_values_stay_apart(module):
 
 
 def test_an_unfinished_sweep_has_nan_for_what_is_missing(module):
-    job = counting(sweep={"a": [1, 2, 3]}, outputs={"n": {"every": 1}, "end": {"var": "n"}})
+    outputs = {"n": {"every": 1}, "end": {"var": "n"}, "u": {"every": 1}, "v": {"buffer": "u"}}
+    buffers = {"u": {"type": "int", "shape": "a", "dims": "x", "spacing": 2}}
+    job = counting(sweep={"a": [1, 2, 3]}, buffers=buffers, outputs=outputs)
     with pytest.raises(module.BadInput, match="no results yet"):
         module.open(job)
     module.run(job, set={"a": 1})
@@ -167,6 +208,8 @@ def test_an_unfinished_sweep_has_nan_for_what_is_missing(module):
     same(data.state, ["done", "failed", "pending"])
     same(data.n, [[10, 20, 30, 40], [20, 40, np.nan, np.nan], [np.nan] * 4])
     same(data.end, [40, np.nan, np.nan])
+    assert (data.u.dims, data.v.dims) == (("a", "step", "x"), ("a", "x"))
+    same(data.v[0], [0, np.nan])
 
 
 def test_listed_points_of_different_sizes_and_steps(module):
@@ -193,7 +236,7 @@ def test_listed_points_of_different_sizes_and_steps(module):
 @pytest.mark.large
 def test_a_running_job_opens_with_whole_frames_in_step(module, clrunner):
     clrunner.write("movie.npy", MOVIE)
-    formats = ["npy", "raw", "csv", "zarr", "xyz"]
+    formats = [*FORMATS, "xyz"]
     frames = {"buffer": "u", "every": 997, "last": True, "slice": ":, :3"}
     outputs = {each: frames | {"format": each} for each in formats}
     job = playback(outputs | {"final": {"buffer": "u"}}, steps=10**9)
@@ -247,6 +290,16 @@ def test_opening_10_gib_reads_none_of_the_frames(module, frame):
     assert bytes_read() - before < 8 * 2**20
     last = data.u.sel(step=count)
     assert (last == 7).all() and last.time == count / 4
+
+
+def test_a_long_axis_has_coordinates_that_take_no_room(module):
+    u = {"type": "uchar", "shape": 5_000_000, "init": "i0 % 251", "dims": "x", "spacing": 0.25}
+    job = {"name": "j", "buffers": {"u": u | {"units": {"x": "m"}}}, "outputs": {"u": None}}
+    repr(module.run(job).open())
+    before = bytes_read()
+    data = module.open(job)
+    assert bytes_read() - before < 2 * 2**20
+    assert (data.u.sel(x=1e6, method="nearest"), data.x.units) == (4_000_000 % 251, "m")
 
 
 def test_thousands_of_points_need_few_descriptors(module, slow):

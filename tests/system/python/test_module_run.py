@@ -72,6 +72,7 @@ def test_run_resumes_and_plan_and_status_give_what_json_prints(module, clrunner)
     module.run(Path("."), set={"by": 3, "steps": 7}, only=["count"])
     assert clrunner.load("count/t.npy") == 21
     assert module.status("results") == clrunner.run("status", "results", "--json").json
+    Path("-").touch()
     assert module.status(COUNTING | {"steps": 8})["jobs"][0]["state"] == "stopped"
 
 

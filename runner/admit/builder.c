@@ -3,8 +3,9 @@
 #include "admit/hazards.h"
 #include "admit/met_variants.h"
 #include "base/checked.h"
+#include "bind/images.h"
 #include "bind/signature_query.h"
-#include "bind/struct_layout.h"
+#include "job/images.h"
 #include "library/arrays/arrays.h"
 #include "library/builtin.h"
 #include "supervisor/cache_folder.h"
@@ -164,10 +165,8 @@ static bool learn_in_child(const void *order, const child_scope *scope, error *e
         return false;
     }
     scope->link->compiling = true;
-    if (!program_signatures_learn(what->source, d, scope->log, scope->arena, &signatures, err)
-        || (job_has_structs(what->job)
-            && !struct_pointees_learn(&(prober){what->source, d, scope->log, scope->arena},
-                                      &signatures, err))) {
+    if (!program_signatures_learn(what->job, what->source, d, scope->log, scope->arena, &signatures,
+                                  err)) {
         return false;
     }
     text encoded = {.arena = scope->arena};
@@ -212,7 +211,8 @@ static bool learn_signatures(prepared *p, program_signatures *out, error *err) {
     digest key = key_for(p, job_has_structs(p->job) ? "signatures and structs" : "signatures");
     uint64_t size_bytes = 0;
     const char *known = cache_find(c, key, &p->arena, &size_bytes);
-    if (p->job->source_count == 0 || recall_signatures(p, known, out)) {
+    bool asks = p->job->source_count + p->job->program_count > 0 || job_has_images(p->job);
+    if (!asks || recall_signatures(p, known, out)) {
         return true;
     }
     /* Jobs that share a faulty source share its error, which is then logged once. */
@@ -346,11 +346,15 @@ bool builder_build(prepared *p, error *err) {
     }
     p->driver_cache_key = cache_folder_driver_key(p->supervisor->driver_cache);
     program_signatures *signatures = ARENA_NEW(&p->arena, program_signatures);
-    if (!learn_signatures(p, signatures, err)) {
+    /* A device without images would not compile their kernels. */
+    bool images_fit = images_check_limits(p->job, &p->device, err);
+    if (images_fit && !learn_signatures(p, signatures, err)) {
         return false;
     }
     uint64_t unscanned_bytes = p->source->arena.held_bytes;
-    if (!program_bind(p->job, p->what.source, signatures, &p->device, &p->arena, &p->binding, err)
+    if (!images_fit
+        || !program_bind(p->job, p->what.source, signatures, &p->device, &p->arena, &p->binding,
+                         err)
         || !builtins_check(p->job, &p->device, err) || !arrays_check(p->job, &p->device, err)) {
         return fail_job(p, err);
     }

@@ -93,7 +93,7 @@ static bool labels_hold_word(const node *map, const char *word) {
  * left unread it would become one. So it goes, or if it must stay, `steps` goes on reading it. */
 static const node *settle_step_params(const node *map, const job *j, const program_source *source,
                                       arena *a) {
-    name_table names = program_source_names(source, a);
+    name_table names = program_source_all_names(source, a);
     name_table parts = {.arena = a};
     identity id = {0};
     job_identity_add(j, &(source_names){mentions, &names}, a, &id);
@@ -117,6 +117,32 @@ static const node *settle_step_params(const node *map, const job *j, const progr
                      : node_with(map, "params", params, a);
 }
 
+/* `map` is a job or a program. Once an #include may be found in a folder, a file that came to the
+ * top later could be found in its place. */
+static const node *with_copies(composer *c, const node *map, const job *j,
+                               const program_source *source, bool *may_lie_at_top) {
+    arena *a = c->arena;
+    copied_source copy = program_source_copy(j, source, *may_lie_at_top, &c->files);
+    *may_lie_at_top = *may_lie_at_top && copy.folder_count == 0;
+    map = copy.code != NULL
+              ? node_with(map, "code", node_of_text(copy.code, a), a)
+              : node_with(map, "source", paths_of(copy.sources, j->source_count, a), a);
+    return node_with(map, "include", paths_of(copy.folders, copy.folder_count, a), a);
+}
+
+static const node *with_all_copies(composer *c, const node *map, const job *j,
+                                   const program_source *source, bool is_first) {
+    const node *programs = node_find(map, "programs");
+    map = with_copies(c, map, j, source, &is_first);
+    for (uint32_t i = 0; i < j->program_count; i++) {
+        job alone = job_with_program(j, i + 1);
+        const node *copied =
+            with_copies(c, node_value(programs, i), &alone, &source->programs[i], &is_first);
+        programs = node_with(programs, j->programs[i].name, copied, c->arena);
+    }
+    return node_with(map, "programs", programs, c->arena);
+}
+
 static bool add_job(composer *c, uint32_t entry, const job *j, const program_source *source,
                     const node **out, error *err) {
     arena *a = c->arena;
@@ -132,11 +158,7 @@ static bool add_job(composer *c, uint32_t entry, const job *j, const program_sou
         const node *step = node_of_text(arena_printf(a, "%" PRIu64, j->start.step), a);
         *out = node_with(*out, "start", node_with(node_find(*out, "start"), "step", step, a), a);
     }
-    copied_source copy = program_source_copy(j, source, entry == c->job->entry, &c->files);
-    *out = copy.code != NULL
-               ? node_with(*out, "code", node_of_text(copy.code, a), a)
-               : node_with(*out, "source", paths_of(copy.sources, j->source_count, a), a);
-    *out = node_with(*out, "include", paths_of(copy.folders, copy.folder_count, a), a);
+    *out = with_all_copies(c, *out, j, source, entry == c->job->entry);
     for (uint32_t i = 0; i < j->buffer_count; i++) {
         note_input(c, j->buffers[i].start == START_FILE ? j->buffers[i].input.path : NULL);
     }

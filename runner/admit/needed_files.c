@@ -27,10 +27,12 @@ static void add_job(needed_files *needed, prepared *p) {
     for (uint32_t i = 0; i < j->stage_count; i++) {
         add(needed, p, j->stages[i]->kind == STAGE_READ ? j->stages[i]->read.input.path : NULL);
     }
-    const program_source_files *files =
-        prepare_source(p, &ignored) ? p->source->source.files : NULL;
-    for (uint32_t i = 0; files != NULL && i < files->count; i++) {
-        add(needed, p, files->files[i]->is_built_in ? NULL : files->files[i]->path);
+    bool has_source = prepare_source(p, &ignored);
+    for (uint32_t program = 0; has_source && program <= j->program_count; program++) {
+        const program_source_files *files = program_source_of(&p->source->source, program)->files;
+        for (uint32_t i = 0; i < files->count; i++) {
+            add(needed, p, files->files[i]->is_built_in ? NULL : files->files[i]->path);
+        }
     }
 }
 

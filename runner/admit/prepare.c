@@ -310,7 +310,7 @@ static bool add_input_part(prepared *p, const input_use *use, error *err) {
 static bool source_mentions(const void *context, const char *name) {
     shared_source *shared = ((const prepared *)context)->source;
     if (shared->names.arena == NULL) {
-        shared->names = program_source_names(&shared->source, &shared->arena);
+        shared->names = program_source_all_names(&shared->source, &shared->arena);
     }
     return name_table_find(&shared->names, name) != NO_INDEX;
 }

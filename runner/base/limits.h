@@ -33,6 +33,7 @@
 
 /* Kernel source. */
 #define LIMIT_SOURCE_BYTES (64 * MIB) /* after includes are expanded */
+#define LIMIT_PROGRAMS 256
 #define LIMIT_INCLUDE_DEPTH 64
 #define LIMIT_INCLUDES 10000
 #define LIMIT_KERNEL_ARGUMENTS 256

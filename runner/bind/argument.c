@@ -30,7 +30,10 @@ static const char *given_words(const pairing *p) {
     const job_argument *given = p->given;
     switch (given->kind) {
     case GIVEN_BUFFER:
-        return arena_printf(p->arena, "the buffer \"%s\"", p->job->buffers[given->buffer].name);
+        return arena_printf(p->arena, "the %s \"%s\"",
+                            p->job->buffers[given->buffer].image != IMAGE_NONE ? "image" : "buffer",
+                            p->job->buffers[given->buffer].name);
+    case GIVEN_SAMPLER: return "a sampler";
     case GIVEN_SCALAR:
         return arena_printf(p->arena, "the number \"%s\"", expr_text(given->scalars[0].value));
     case GIVEN_LIST: return arena_printf(p->arena, "a list of %" PRIu32, given->scalar_count);
@@ -57,6 +60,12 @@ static bool bind_pointer(const pairing *p, const device_facts *facts, bound_argu
         return fail_kind(p, "a buffer", err);
     }
     const job_buffer *buffer = &p->job->buffers[p->given->buffer];
+    if (buffer->image != IMAGE_NONE) {
+        return fail_at(err, p->given->place,
+                       "it is a pointer, but \"%s\" is an image; declare an image%" PRIu32
+                       "d_t, or `copy` the image to a plain buffer and pass that",
+                       buffer->name, buffer->shape.rank);
+    }
     scalar_type wanted = p->declared->type.scalar;
     bool holds_structs = buffer->type.fields != NULL;
     if (holds_structs && !p->given->reinterpret && !struct_match(p->declared, buffer, err)) {
@@ -77,6 +86,33 @@ static bool bind_pointer(const pairing *p, const device_facts *facts, bound_argu
                   buffer->name, format_bytes(buffer->bytes).text,
                   format_bytes(facts->constant_buffer_bytes).text);
         return fail_near(err, p->given->place);
+    }
+    out->buffer = p->given->buffer;
+    return true;
+}
+
+static bool bind_image(const pairing *p, bound_argument *out, error *err) {
+    if (p->given->kind != GIVEN_BUFFER) {
+        return fail_kind(p, "an image", err);
+    }
+    const job_buffer *b = &p->job->buffers[p->given->buffer];
+    if (b->image == IMAGE_NONE) {
+        return fail_at(err, p->given->place,
+                       "it takes an image, but \"%s\" is a plain buffer; give that image: true",
+                       b->name);
+    }
+    if (b->shape.rank != p->declared->image_rank) {
+        error_set_at(err, p->given->place,
+                     "it takes an image of %" PRIu32 " axes, but \"%s\" is %s",
+                     p->declared->image_rank, b->name, array_name(b->type, &b->shape).text);
+        uint64_t last = b->shape.extent[2];
+        if (b->shape.rank == 3 && b->type.lanes == 1 && last > 1 && last <= 4) {
+            error_append(
+                err, "; if its last axis holds the colours, give it the type %s",
+                element_name((element_type){.scalar = b->type.scalar, .lanes = (uint32_t)last})
+                    .text);
+        }
+        return false;
     }
     out->buffer = p->given->buffer;
     return true;
@@ -155,6 +191,11 @@ bool argument_bind(const job *j, const declared_argument *declared, const job_ar
     switch (declared->kind) {
     case DECLARED_POINTER: return bind_pointer(&p, facts, out, err);
     case DECLARED_LOCAL: return bind_local(&p, out, err);
+    case DECLARED_IMAGE: return bind_image(&p, out, err);
+    case DECLARED_SAMPLER:
+        out->sampler = given->sampler;
+        return given->kind == GIVEN_SAMPLER
+               || fail_kind(&p, "a sampler, as in {sampler: {filter: linear}}", err);
     case DECLARED_VALUE:
     case DECLARED_UNSUPPORTED: break; /* its kernel has been refused */
     }

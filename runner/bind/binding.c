@@ -3,6 +3,7 @@
 #include "base/suggest.h"
 #include "base/units.h"
 #include "bind/argument.h"
+#include "bind/images.h"
 #include "bind/range.h"
 #include "source/scan.h"
 
@@ -13,7 +14,6 @@ enum { MOST_KERNELS_LISTED = 12 };
 typedef struct {
     const job *job;
     const program_source *source;
-    const source_scan *scan;
     const program_signatures *signatures;
     const device_facts *facts;
     arena *arena;
@@ -21,33 +21,46 @@ typedef struct {
 
 /* The kernel --------------------------------------------------------------------------------- */
 
+/* As a stage would write it. */
+static const char *full_name(const binder *b, uint32_t program, const char *name) {
+    return program > 0 ? arena_printf(b->arena, "%s.%s", b->job->programs[program - 1].name, name)
+                       : name;
+}
+
 static bool fail_unknown_kernel(const binder *b, const job_kernel *given, error *err) {
     const program_signatures *all = b->signatures;
-    error_set_at(err, given->name_place, "unknown kernel \"%s\"", given->name);
-    name_table names = program_source_names(b->source, b->arena);
+    suggestion near = {.word = full_name(b, given->program, given->name)};
+    error_set_at(err, given->name_place, "unknown kernel \"%s\"", near.word);
+    for (uint32_t i = 0; i < all->count; i++) {
+        const char *name = full_name(b, all->kernels[i].program, all->kernels[i].name);
+        suggestion_offer(&near, name);
+        if (strcmp(all->kernels[i].name, given->name) == 0) {
+            error_append(err, "; did you mean \"%s\"?", name);
+            return false;
+        }
+    }
+    name_table names = program_source_names(program_source_of(b->source, given->program), b->arena);
     if (name_table_find(&names, given->name) != NO_INDEX) {
         error_append(err, "; the source has that name, but not as a kernel: is it declared "
                           "\"kernel void\", and not left out by an #if?");
         return false;
-    }
-    suggestion near = {.word = given->name};
-    for (uint32_t i = 0; i < all->count; i++) {
-        suggestion_offer(&near, all->kernels[i].name);
     }
     if (suggestion_append(&near, err)) {
         return false;
     }
     error_append(err, all->count > 0 ? "; the source has " : "; the source has no kernels");
     for (uint32_t i = 0; i < all->count && i < MOST_KERNELS_LISTED; i++) {
-        error_append(err, "%s%s", i > 0 ? ", " : "", all->kernels[i].name);
+        error_append(err, "%s%s", i > 0 ? ", " : "",
+                     full_name(b, all->kernels[i].program, all->kernels[i].name));
     }
     error_append(err, "%s", all->count > MOST_KERNELS_LISTED ? " and more" : "");
     return false;
 }
 
-static const kernel_signature *find_kernel(const program_signatures *all, const char *name) {
+static const kernel_signature *find_kernel(const program_signatures *all, const job_kernel *given) {
     for (uint32_t i = 0; i < all->count; i++) {
-        if (strcmp(all->kernels[i].name, name) == 0) {
+        if (all->kernels[i].program == given->program
+            && strcmp(all->kernels[i].name, given->name) == 0) {
             return &all->kernels[i];
         }
     }
@@ -73,8 +86,8 @@ static bool check_kernel(const binder *b, const job_kernel *given, const kernel_
     for (uint32_t i = 0; i < kernel->facts.argument_count; i++) {
         if (kernel->arguments[i].kind == DECLARED_UNSUPPORTED) {
             return fail_at(err, given->name_place,
-                           "kernel \"%s\" takes \"%s\", but a job has no images, samplers or "
-                           "pipes; declare a global pointer to a buffer",
+                           "kernel \"%s\" takes \"%s\", which a job cannot give; declare a "
+                           "global pointer, an image2d_t or an image3d_t, without a typedef",
                            kernel->name, argument_declaration(&kernel->arguments[i]).text);
         }
     }
@@ -138,7 +151,7 @@ static bool check_given(const job_kernel *given, const kernel_signature *kernel,
 
 static void offer_names(const job *j, const job_stage *stage, declared_kind kind,
                         suggestion *near) {
-    if (kind == DECLARED_POINTER) {
+    if (kind == DECLARED_POINTER || kind == DECLARED_IMAGE) {
         for (uint32_t i = 0; i < j->buffer_count; i++) {
             suggestion_offer(near, j->buffers[i].name);
         }
@@ -165,13 +178,15 @@ static bool fail_not_given(const job *j, const job_stage *stage, const declared_
                  argument_declaration(declared).text);
     if (declared->kind == DECLARED_LOCAL) {
         error_append(err, "; write args: {%s: {local_bytes: SIZE}}", name);
+    } else if (declared->kind == DECLARED_SAMPLER) {
+        error_append(err, "; write args: {%s: {sampler: {filter: nearest}}}", name);
     } else if (strcmp(name, "step") == 0) {
         error_append(err, "; the step is passed only where it is written: args: {step: step}");
     } else {
         suggestion near = {.word = name};
         offer_names(j, stage, declared->kind, &near);
         error_append(err, "; add a %s called \"%s\", or write args: {%s: ...}",
-                     declared->kind == DECLARED_POINTER ? "buffer" : "param", name, name);
+                     declared->kind == DECLARED_VALUE ? "param" : "buffer", name, name);
         suggestion_append(&near, err);
     }
     return false;
@@ -257,13 +272,14 @@ static bool check_range(const binder *b, const job_stage *stage, const bound_ker
 static bool bind_kernel(const binder *b, const job_stage *stage, bound_kernel *out,
                         loop_launch *launch, error *err) {
     const job_kernel *given = &stage->kernel;
-    out->signature = find_kernel(b->signatures, given->name);
+    out->signature = find_kernel(b->signatures, given);
     if (out->signature == NULL) {
         return fail_unknown_kernel(b, given, err);
     }
-    out->observes_group = scan_observes_group(b->scan, given->name);
-    out->ordered_atomic = scan_kernel(b->scan, given->name).words[TRAIT_ORDERED];
-    out->has_loop = scan_kernel(b->scan, given->name).words[TRAIT_LOOP] != NULL;
+    const source_scan *scan = program_source_scan(program_source_of(b->source, given->program));
+    out->observes_group = scan_observes_group(scan, given->name);
+    out->ordered_atomic = scan_kernel(scan, given->name).words[TRAIT_ORDERED];
+    out->has_loop = scan_kernel(scan, given->name).words[TRAIT_LOOP] != NULL;
     return check_kernel(b, given, out->signature, err) && check_given(given, out->signature, err)
            && bind_arguments(b, stage, out, launch, err)
            && check_argument_limits(b->facts, given, out, err)
@@ -277,7 +293,7 @@ bool bound_kernel_is_unrepeatable(const bound_kernel *kernel, const loop_stage *
 
 bool program_bind(const job *j, const program_source *source, const program_signatures *signatures,
                   const device_facts *facts, arena *a, program_binding *out, error *err) {
-    const binder b = {j, source, program_source_scan(source), signatures, facts, a};
+    const binder b = {j, source, signatures, facts, a};
     bound_kernel *kernels = ARENA_ARRAY(a, bound_kernel, j->stage_count);
     loop_launch *launches = ARENA_ARRAY(a, loop_launch, j->stage_count);
     for (uint32_t id = 0; id < j->stage_count; id++) {
@@ -287,6 +303,10 @@ bool program_bind(const job *j, const program_source *source, const program_sign
             return err->kind == ERROR_REFUSED && fail_within(err, "%s", stage->label);
         }
     }
-    *out = (program_binding){kernels, loop_describe(j, launches, a), scan_program_variable(b.scan)};
-    return true;
+    *out = (program_binding){kernels, loop_describe(j, launches, a)};
+    for (uint32_t program = 0; out->variable == NULL && program <= j->program_count; program++) {
+        out->variable =
+            scan_program_variable(program_source_scan(program_source_of(source, program)));
+    }
+    return images_bind(j, source, kernels, &signatures->image_formats, facts, a, &out->images, err);
 }

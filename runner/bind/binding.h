@@ -10,6 +10,7 @@ typedef struct {
     const bound_kernel *kernels; /* by stage id */
     const loop_stage *loop;      /* by stage id */
     const char *variable;        /* one that may change and outlives a launch, or NULL */
+    const image_spec *images;    /* by buffer; NULL if the job has none */
 } program_binding;
 
 /* Whether its atomics let the order of its work-items show in the results. */

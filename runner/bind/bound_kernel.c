@@ -136,6 +136,9 @@ bool bound_kernel_check_local(const bound_kernel *kernel, const expr_scope *scop
 
 bool bound_argument_set(const bound_argument *argument, const expr_scope *scope,
                         device_kernel *kernel, uint32_t index, error *err) {
+    if (argument->declared->kind == DECLARED_SAMPLER) { /* it is set when the kernel is made */
+        return true;
+    }
     if (argument->declared->kind == DECLARED_LOCAL) {
         uint64_t size_bytes = 0;
         return local_bytes(argument, scope, &size_bytes, err)

@@ -13,11 +13,12 @@ typedef struct {
 
 typedef struct {
     const declared_argument *declared;
-    uint32_t buffer;           /* a pointer's */
+    uint32_t buffer;           /* a pointer's or an image's; otherwise NO_INDEX */
     const bound_field *fields; /* a value's; for local memory one, its size */
     uint32_t field_count;
     uint64_t size_bytes; /* a value's, at most LIMIT_ARGUMENT_BYTES */
     uint32_t uses;       /* the fields' EXPR_USES_* bits; 0 if the argument is constant */
+    sampler_spec sampler;
 } bound_argument;
 
 typedef struct {

@@ -28,8 +28,8 @@ static void add_probe(text *t, const kernel_signature *kernel, uint32_t index) {
 
 static bool is_worth_asking(const source_scan *scan, const kernel_signature *kernel) {
     for (uint32_t i = 0; i < kernel->facts.argument_count; i++) {
-        if (kernel->arguments[i].kind == DECLARED_LOCAL
-            || kernel->arguments[i].kind == DECLARED_UNSUPPORTED) {
+        if (kernel->arguments[i].kind != DECLARED_POINTER
+            && kernel->arguments[i].kind != DECLARED_VALUE) {
             return false;
         }
     }

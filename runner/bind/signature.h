@@ -9,7 +9,9 @@ typedef enum {
     DECLARED_POINTER, /* global or constant */
     DECLARED_LOCAL,
     DECLARED_VALUE,
-    DECLARED_UNSUPPORTED, /* an image, a sampler, a pipe */
+    DECLARED_IMAGE,
+    DECLARED_SAMPLER,
+    DECLARED_UNSUPPORTED, /* another kind of image, a pipe, a queue */
 } declared_kind;
 
 typedef struct {
@@ -17,7 +19,8 @@ typedef struct {
     const char *type_name; /* as declared, without a pointer's star */
     declared_kind kind;
     address_space space;
-    bool is_const;
+    bool is_const; /* or a read_only image */
+    uint32_t image_rank;
     bool is_struct;      /* the value, or what is pointed to, is no scalar or vector */
     element_type type;   /* otherwise this, through typedefs */
     uint64_t size_bytes; /* of a value */
@@ -30,14 +33,16 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    uint32_t program; /* as a kernel stage counts them */
     device_kernel_facts facts;
     uint64_t private_bytes; /* of a work-item; 0 unless it bounds the `local` that we choose */
     declared_argument *arguments;
 } kernel_signature;
 
 typedef struct {
-    kernel_signature *kernels; /* every kernel of the program */
+    kernel_signature *kernels; /* every kernel of the job's source and programs */
     uint32_t count;
+    image_formats image_formats; /* the device's, which only an open one tells */
 } program_signatures;
 
 /* For the pipe and the cache, whose checksum vouches for the bytes. Decoding points into them. */

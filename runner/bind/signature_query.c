@@ -1,6 +1,7 @@
 #include "bind/signature_query.h"
 
 #include "bind/private_probe.h"
+#include "bind/struct_layout.h"
 #include "bind/type_probe.h"
 
 #include <string.h>
@@ -22,13 +23,25 @@ static const char *bare_type_name(const char *spelt, arena *a, bool *is_pointer)
     return name;
 }
 
+/* 0 for any other type. A driver may put the access before the name. */
+static uint32_t image_rank_of(const char *type_name) {
+    const char *space = strrchr(type_name, ' ');
+    const char *name = space != NULL ? space + 1 : type_name;
+    return strcmp(name, "image2d_t") == 0 ? 2 : strcmp(name, "image3d_t") == 0 ? 3 : 0;
+}
+
 /* Images and pipes lie in global memory, yet are no pointers. */
 static declared_kind kind_of(const device_argument_facts *facts, bool is_pointer) {
     if (is_pointer) {
         return facts->space == SPACE_LOCAL ? DECLARED_LOCAL : DECLARED_POINTER;
     }
-    bool is_handle = facts->space != SPACE_PRIVATE || strcmp(facts->type_name, "sampler_t") == 0
-                     || strcmp(facts->type_name, "queue_t") == 0;
+    if (image_rank_of(facts->type_name) > 0) {
+        return DECLARED_IMAGE;
+    }
+    if (strcmp(facts->type_name, "sampler_t") == 0) {
+        return DECLARED_SAMPLER;
+    }
+    bool is_handle = facts->space != SPACE_PRIVATE || strcmp(facts->type_name, "queue_t") == 0;
     return is_handle ? DECLARED_UNSUPPORTED : DECLARED_VALUE;
 }
 
@@ -42,6 +55,7 @@ static declared_argument declare(const device_argument_facts *facts, arena *a) {
         .members = "",
         .space = facts->space,
         .is_const = facts->is_const,
+        .image_rank = image_rank_of(facts->type_name),
     };
     declared.kind = kind_of(facts, is_pointer);
     declared.is_struct = !element_from_name(declared.type_name, &declared.type);
@@ -72,8 +86,8 @@ static bool learn_kernel(device *d, device_program *program, arena *a, kernel_si
     return true;
 }
 
-bool program_signatures_learn(const program_source *source, device *d, const logger *log, arena *a,
-                              program_signatures *out, error *err) {
+static bool learn_program(const program_source *source, device *d, const logger *log, arena *a,
+                          program_signatures *out, error *err) {
     *out = (program_signatures){0};
     if (source->text[0] == '\0') {
         return true;
@@ -95,4 +109,22 @@ bool program_signatures_learn(const program_source *source, device *d, const log
     }
     const prober p = {source, d, log, a};
     return type_probe_run(&p, out, err) && private_probe_run(&p, out, err);
+}
+
+bool program_signatures_learn(const job *j, const program_source *source, device *d,
+                              const logger *log, arena *a, program_signatures *out, error *err) {
+    *out = (program_signatures){.image_formats = device_image_formats(d)};
+    for (uint32_t program = 0; program <= source->program_count; program++) {
+        program_signatures one;
+        const prober p = {program_source_of(source, program), d, log, a};
+        if (!learn_program(p.source, d, log, a, &one, err)
+            || (job_has_structs(j) && !struct_pointees_learn(&p, &one, err))) {
+            return false;
+        }
+        for (uint32_t i = 0; i < one.count; i++) {
+            one.kernels[i].program = program;
+            *ARENA_PUSH(a, out->kernels, out->count) = one.kernels[i];
+        }
+    }
+    return true;
 }

@@ -24,6 +24,9 @@ bool faults_locate(fault_list *faults, device *d, device_memory *const *memory, 
               && device_allocate(d, sizeof(uint64_t), false, &out, err)
               && device_set_memory(kernel, 1, out, err);
     for (uint32_t i = 0; ok && i < count; i++) {
+        if (faults->what->job->buffers[i].image != IMAGE_NONE) { /* it has no address */
+            continue;
+        }
         faults->located[i].memory = memory[i];
         ok = device_set_memory(kernel, 0, memory[i], err)
              && device_launch(d, kernel, &one_item, err)
@@ -113,11 +116,13 @@ static bool is_new(fault_list *faults, const oclgrind_report *report, const job_
     return name_table_add(&faults->seen, name, 0) == NO_INDEX;
 }
 
-static source_place place_of(const fault_list *faults, const report_party *party) {
+static source_place place_of(const fault_list *faults, const job_stage *stage,
+                             const report_party *party) {
+    uint32_t program = stage->kind == STAGE_KERNEL ? stage->kernel.program : 0;
     return party->mark == NULL
                ? (source_place){0}
-               : program_source_place(faults->what->source, party->mark, party->line,
-                                      party->column_bytes, faults->arena);
+               : program_source_place(program_source_of(faults->what->source, program), party->mark,
+                                      party->line, party->column_bytes, faults->arena);
 }
 
 const char *faults_add(fault_list *faults, const oclgrind_report *report, const job_stage *stage,
@@ -136,11 +141,12 @@ const char *faults_add(fault_list *faults, const oclgrind_report *report, const 
     if (report->kind == REPORT_READ || report->kind == REPORT_WRITE) {
         say_access(report, buffer, offset_bytes, &words);
     } else if (report->kind == REPORT_RACE) {
-        say_race(report, buffer, offset_bytes, place_of(faults, &report->parties[1]), &words);
+        say_race(report, buffer, offset_bytes, place_of(faults, stage, &report->parties[1]),
+                 &words);
     } else {
         say_other(report, &words);
     }
-    source_place place = place_of(faults, &report->parties[0]);
+    source_place place = place_of(faults, stage, &report->parties[0]);
     error fault;
     char formatted[ERROR_TEXT_BYTES];
     error_set_at(&fault, place.file != NULL ? place : stage->place, "%s", text_string(&words));

@@ -102,6 +102,11 @@ program_source oclgrind_mend_source(const program_source *source, arena *a) {
     text_add(&t, source->text);
     program_source mended = *source;
     mended.text = source->text[0] != '\0' ? text_string(&t) : "";
+    program_source *programs = ARENA_ARRAY(a, program_source, source->program_count);
+    for (uint32_t i = 0; i < source->program_count; i++) {
+        programs[i] = oclgrind_mend_source(&source->programs[i], a);
+    }
+    mended.programs = programs;
     return mended;
 }
 

@@ -66,7 +66,12 @@ program_source rounding_changed(const program_source *source, const device_facts
         }
     }
     program_source changed = *source;
-    changed.text = changed_text(source->text, upward, a);
+    changed.text = source->text[0] != '\0' ? changed_text(source->text, upward, a) : "";
     changed.options = options;
+    program_source *programs = ARENA_ARRAY(a, program_source, source->program_count);
+    for (uint32_t i = 0; i < source->program_count; i++) {
+        programs[i] = rounding_changed(&source->programs[i], facts, upward, a);
+    }
+    changed.programs = programs;
     return changed;
 }

@@ -14,7 +14,7 @@ static bool bind(short_run *run, arena *a, error *err) {
     bool bound = device_open(what->device, a, &d, err);
     what->link->compiling = bound;
     bound =
-        bound && program_signatures_learn(what->source, d, what->log, a, signatures, err)
+        bound && program_signatures_learn(what->job, what->source, d, what->log, a, signatures, err)
         && (!job_has_structs(what->job)
             || struct_pointees_learn(&(prober){what->source, d, what->log, a}, signatures, err))
         && program_bind(what->job, what->source, signatures, what->device, a, &run->binding, err);

@@ -31,6 +31,9 @@ static uint64_t entry_bytes(const trace_entry *entry) {
 /* A buffer that is taken for another type may hold padding, or the last bits of reals. */
 static bool is_comparable(const job *j, const bound_argument *argument) {
     const declared_argument *declared = argument->declared;
+    if (declared->kind == DECLARED_IMAGE) {
+        return !declared->is_const;
+    }
     if (declared->kind != DECLARED_POINTER || declared->space != SPACE_GLOBAL
         || declared->is_const) {
         return false;

@@ -38,6 +38,9 @@ bool device_launch(device *d, device_kernel *kernel, const launch_range *range, 
 
 bool device_copy(device *d, device_memory *from, uint64_t from_offset, device_memory *to,
                  uint64_t to_offset, uint64_t size_bytes, error *err) {
+    if (image_listed(d, from) != NULL || image_listed(d, to) != NULL) {
+        return image_copy(d, from, from_offset, to, to_offset, size_bytes, err);
+    }
     cl_int code = clEnqueueCopyBuffer(d->commands, (cl_mem)from, (cl_mem)to, from_offset, to_offset,
                                       size_bytes, 0, NULL, NULL);
     return enqueued(d, code, "clEnqueueCopyBuffer", err);
@@ -54,6 +57,10 @@ static uint64_t fill_piece_bytes(const device *d, uint64_t size_bytes) {
 
 bool device_fill(device *d, device_memory *memory, const void *element, uint64_t element_size_bytes,
                  uint64_t size_bytes, error *err) {
+    const listed_image *image = image_listed(d, memory);
+    if (image != NULL) {
+        return image_fill(d, image, element, element_size_bytes, size_bytes, err);
+    }
     /* Drivers write a pattern at a time, so the widest that divides the size is the fastest. */
     _Alignas(ELEMENT_MAX_BYTES) unsigned char pattern[ELEMENT_MAX_BYTES] = {0};
     uint64_t pattern_bytes = ELEMENT_MAX_BYTES;
@@ -76,6 +83,10 @@ bool device_fill(device *d, device_memory *memory, const void *element, uint64_t
 
 bool device_read_later(device *d, device_memory *memory, uint64_t offset_bytes, uint64_t size_bytes,
                        void *out, error *err) {
+    const listed_image *image = image_listed(d, memory);
+    if (image != NULL) {
+        return image_read_later(d, image, offset_bytes, size_bytes, out, err);
+    }
     cl_int code = clEnqueueReadBuffer(d->commands, (cl_mem)memory, CL_FALSE, offset_bytes,
                                       size_bytes, out, 0, NULL, NULL);
     return enqueued(d, code, "clEnqueueReadBuffer", err);

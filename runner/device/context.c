@@ -68,6 +68,11 @@ void device_close(device *d) {
     }
     device_clear(d, NULL);
     device_release_spares(d);
+    for (size_t i = 0; i < COUNT_OF(d->samplers); i++) {
+        if (d->samplers[i] != NULL) {
+            clReleaseSampler(d->samplers[i]);
+        }
+    }
     if (d->transfers != NULL) {
         clReleaseCommandQueue(d->transfers);
     }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "model/device_facts.h"
+#include "model/image.h"
 
 typedef struct device device;
 typedef struct device_memory device_memory;
@@ -56,7 +57,7 @@ typedef struct {
     const char *name;
     const char *type_name; /* as the driver spells it: "float4*", or a typedef's name */
     address_space space;
-    bool is_const;
+    bool is_const; /* or a read_only image */
 } device_argument_facts;
 
 MUST_USE bool device_kernel_describe(device *d, device_kernel *kernel, device_kernel_facts *out,
@@ -71,6 +72,8 @@ MUST_USE bool device_set_value(device_kernel *kernel, uint32_t index, const void
                                uint64_t size_bytes, error *err);
 MUST_USE bool device_set_memory(device_kernel *kernel, uint32_t index, device_memory *memory,
                                 error *err);
+MUST_USE bool device_set_sampler(device *d, device_kernel *kernel, uint32_t index,
+                                 sampler_spec spec, error *err);
 
 /* Memory ------------------------------------------------------------------------------------- */
 
@@ -85,6 +88,12 @@ MUST_USE bool device_allocate(device *d, uint64_t size_bytes, bool host_visible,
                               device_memory **out, error *err);
 MUST_USE bool device_allocate_part(device *d, device_memory *whole, uint64_t offset_bytes,
                                    uint64_t size_bytes, device_memory **out, error *err);
+
+/* `device_copy`, `device_fill` and `device_read_later` take an image as they take a buffer, though
+ * only whole pixels can be written. The first one also takes IMAGE_RELAY_BYTES. */
+MUST_USE bool device_allocate_image(device *d, const image_spec *spec, device_memory **out,
+                                    error *err);
+image_formats device_image_formats(device *d);
 
 /* Gives back all the memory made so far. The queues must be idle. */
 void device_release_memory(device *d);

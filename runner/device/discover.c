@@ -162,6 +162,18 @@ static void ask_argument_limits(cl_device_id id, device_facts *facts) {
     }
 }
 
+static void ask_image_limits(cl_device_id id, device_facts *facts) {
+    facts->has_images = ask_number(id, CL_DEVICE_IMAGE_SUPPORT) != 0;
+    facts->max_image_extent[0][0] = ask_number(id, CL_DEVICE_IMAGE2D_MAX_WIDTH);
+    facts->max_image_extent[0][1] = ask_number(id, CL_DEVICE_IMAGE2D_MAX_HEIGHT);
+    facts->max_image_extent[1][0] = ask_number(id, CL_DEVICE_IMAGE3D_MAX_WIDTH);
+    facts->max_image_extent[1][1] = ask_number(id, CL_DEVICE_IMAGE3D_MAX_HEIGHT);
+    facts->max_image_extent[1][2] = ask_number(id, CL_DEVICE_IMAGE3D_MAX_DEPTH);
+    facts->max_read_images = ask_number(id, CL_DEVICE_MAX_READ_IMAGE_ARGS);
+    facts->max_written_images = ask_number(id, CL_DEVICE_MAX_WRITE_IMAGE_ARGS);
+    facts->max_samplers = ask_number(id, CL_DEVICE_MAX_SAMPLERS);
+}
+
 static void describe(const device_census *census, uint32_t index, device_facts *facts) {
     cl_platform_id platform = census->platforms[index];
     cl_device_id id = census->ids[index];
@@ -174,6 +186,7 @@ static void describe(const device_census *census, uint32_t index, device_facts *
     facts->local_memory_bytes = ask_number(id, CL_DEVICE_LOCAL_MEM_SIZE);
     facts->constant_buffer_bytes = ask_number(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
     ask_argument_limits(id, facts);
+    ask_image_limits(id, facts);
     facts->address_bits = (uint32_t)ask_number(id, CL_DEVICE_ADDRESS_BITS);
     facts->alignment_bytes = max_u64(1, ask_number(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8);
     facts->max_group_items = max_u64(1, ask_number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE));

@@ -170,14 +170,20 @@ bool device_argument_describe(device *d, device_kernel *kernel, uint32_t index,
                               device_argument_facts *out, error *err) {
     cl_kernel_arg_address_qualifier space = 0;
     cl_kernel_arg_type_qualifier qualifiers = 0;
+    cl_kernel_arg_access_qualifier access = 0;
     bool ok = ask_argument_text(d, kernel, index, CL_KERNEL_ARG_NAME, &out->name, err)
               && ask_argument_text(d, kernel, index, CL_KERNEL_ARG_TYPE_NAME, &out->type_name, err)
               && ask_argument(d, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space,
                               &space, err)
               && ask_argument(d, kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER, sizeof qualifiers,
-                              &qualifiers, err);
+                              &qualifiers, err)
+              && ask_argument(d, kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER, sizeof access,
+                              &access, err);
     out->space = space_of(space);
-    out->is_const = (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0;
+    bool is_pointer = ok && strchr(out->type_name, '*') != NULL;
+    out->is_const = is_pointer || access == CL_KERNEL_ARG_ACCESS_NONE
+                        ? (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0
+                        : access == CL_KERNEL_ARG_ACCESS_READ_ONLY;
     return ok;
 }
 

@@ -35,4 +35,7 @@ void device_release_memory(device *d) {
         clReleaseMemObject(d->memories[--d->memory_count]);
     }
     d->memories = NULL;
+    d->images = NULL;
+    d->image_count = 0;
+    d->relay = NULL;
 }

@@ -12,6 +12,11 @@ static bool allocate_zeros(engine *e, uint64_t bytes, device_memory **out, error
 
 static bool allocate_buffer(engine *e, uint32_t index, error *err) {
     const buffer_home *home = &e->layout->homes[index];
+    if (e->job->buffers[index].image != IMAGE_NONE) {
+        const image_spec *image = &e->what->binding->images[index];
+        return device_allocate_image(e->device, image, &e->memory[index], err)
+               && device_fill(e->device, e->memory[index], NULL, 0, home->bytes, err);
+    }
     if (home->pool != NO_INDEX) {
         return device_allocate_part(e->device, e->pools[home->pool], home->offset_bytes,
                                     home->bytes, &e->memory[index], err);
@@ -33,8 +38,9 @@ bool buffers_allocate(engine *e, error *err) {
             return fail_within(err, "buffer \"%s\"", e->job->buffers[i].name);
         }
     }
-    return (layout->workspace_bytes == 0
-            || allocate_zeros(e, layout->workspace_bytes, &e->workspace, err))
+    return flat_images_allocate(e, err)
+           && (layout->workspace_bytes == 0
+               || allocate_zeros(e, layout->workspace_bytes, &e->workspace, err))
            && (layout->steering_bytes == 0
                || allocate_zeros(e, layout->steering_bytes, &e->words, err));
 }

@@ -61,8 +61,10 @@ static bool take_frame(engine *e, uint32_t index, error *err) {
     }
     e->frames[index].after = e->step + 1;
     if (output->var == NO_INDEX) {
-        return profile_enter(e, PROFILE_OUTPUT, index, 1, err) && take_buffer(e, index, &room, err)
-               && profile_leave(e, err);
+        bool ok = profile_enter(e, PROFILE_OUTPUT, index, 1, err)
+                  && (output_has_window(output) || images_flatten_for_output(e, output, err))
+                  && take_buffer(e, index, &room, err);
+        return images_restore(e, ok, err) && profile_leave(e, err);
     }
     take_var(e, index, &room);
     return true;

@@ -4,10 +4,21 @@
 
 #include <string.h>
 
+static bool set_samplers(const launcher *l, device *d, error *err) {
+    for (uint32_t i = 0; i < l->bound->signature->facts.argument_count; i++) {
+        const bound_argument *argument = &l->bound->arguments[i];
+        if (argument->declared->kind == DECLARED_SAMPLER
+            && !device_set_sampler(d, l->kernel, i, argument->sampler, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool launchers_open(const engine_job *what, device *d, arena *a, launcher **out, error *err) {
     const job *j = what->job;
     launcher *launchers = *out = ARENA_ARRAY(a, launcher, j->stage_count);
-    device_program *program = NULL;
+    device_program **programs = ARENA_ARRAY(a, device_program *, j->program_count + 1);
     for (uint32_t id = 0; id < j->stage_count; id++) {
         const job_stage *stage = j->stages[id];
         if (!what->binding->loop[id].launches) {
@@ -20,9 +31,12 @@ bool launchers_open(const engine_job *what, device *d, arena *a, launcher **out,
             .pointers = ARENA_ARRAY(a, device_memory *, bound->signature->facts.argument_count),
             .described = &what->binding->loop[id],
         };
+        const program_source *source = program_source_of(what->source, stage->kernel.program);
+        device_program **program = &programs[stage->kernel.program];
         /* The builder has shown the compiler's warnings already. */
-        if ((program == NULL && !program_source_build(what->source, d, NULL, &program, err))
-            || !device_kernel_create(d, program, stage->kernel.name, &launchers[id].kernel, err)) {
+        if ((*program == NULL && !program_source_build(source, d, NULL, program, err))
+            || !device_kernel_create(d, *program, stage->kernel.name, &launchers[id].kernel, err)
+            || !set_samplers(&launchers[id], d, err)) {
             return false;
         }
     }
@@ -32,7 +46,7 @@ bool launchers_open(const engine_job *what, device *d, arena *a, launcher **out,
 static bool set_argument(launcher *l, uint32_t index, device_memory *const *memory,
                          const expr_scope *scope, error *err) {
     const bound_argument *argument = &l->bound->arguments[index];
-    if (argument->declared->kind != DECLARED_POINTER) {
+    if (argument->buffer == NO_INDEX) {
         return (l->primed && argument->uses == 0)
                || bound_argument_set(argument, scope, l->kernel, index, err);
     }

@@ -19,7 +19,8 @@ typedef struct {
     variant_traits allowed;    /* the last that the guard has passed */
 } launcher;
 
-/* Builds the job's source, and gives a launcher for each stage id; only kernel stages' are used. */
+/* Builds the job's sources, and gives a launcher for each stage id; only kernel stages' are used.
+ */
 MUST_USE bool launchers_open(const engine_job *what, device *d, arena *a, launcher **out,
                              error *err);
 

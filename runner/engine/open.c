@@ -111,7 +111,15 @@ static bool prepare_ffts(engine *e, error *err) {
     batch_pause_watch(&e->batch);
     bool ok = ffts_fill_tables(e->ffts, err);
     batch_resume_watch(&e->batch);
-    return ok && (e->order->folder == NULL || ffts_try(e->ffts, e->memory, err));
+    for (uint32_t id = 0; ok && e->order->folder != NULL && id < e->job->stage_count; id++) {
+        const job_stage *stage = e->job->stages[id];
+        if (stage->kind == STAGE_FFT) {
+            ok =
+                images_flatten_for_stage(e, stage, err) && ffts_try(e->ffts, stage, e->memory, err);
+            ok = images_restore(e, ok, err);
+        }
+    }
+    return ok;
 }
 
 bool engine_allocate(engine *e, error *err) {

@@ -1,7 +1,7 @@
 #include "engine/rows.h"
 
 #include "base/checked.h"
-#include "job/columns.h"
+#include "job/images.h"
 
 static bool source_of(engine *e, const job_columns *columns, uint64_t index, slot_source *out,
                       error *err) {
@@ -30,17 +30,32 @@ static bool source_of(engine *e, const job_columns *columns, uint64_t index, slo
     return true;
 }
 
+/* The kernel cannot read an image, so it clears that slot, and the scalar is copied in after it. */
+static bool take_slots(engine *e, const job_columns *columns, uint64_t first, uint32_t count,
+                       device_memory *to, uint64_t to_slot, error *err) {
+    slot_source sources[BUILTIN_ROW_SLOTS], of_images[BUILTIN_ROW_SLOTS];
+    for (uint32_t i = 0; i < count; i++) {
+        bool is_of_image = slot_reads_image(e->job, &columns->slots[first + i]);
+        sources[i] = of_images[i] = (slot_source){0};
+        if (!source_of(e, columns, first + i, is_of_image ? &of_images[i] : &sources[i], err)) {
+            return false;
+        }
+    }
+    bool ok = builtins_fill_slots(e->builtins, sources, count, to, to_slot, err);
+    for (uint32_t i = 0; ok && i < count; i++) {
+        const slot_source *s = &of_images[i];
+        ok = s->memory == NULL
+             || device_copy(e->device, s->memory, s->word, to, (to_slot + i) * SLOT_BYTES,
+                            s->size_bytes, err);
+    }
+    return ok;
+}
+
 bool row_take(engine *e, const job_columns *columns, const extract_order *order, error *err) {
-    slot_source sources[BUILTIN_ROW_SLOTS];
     for (uint64_t done = 0; done < order->count; done += BUILTIN_ROW_SLOTS) {
         uint32_t count = (uint32_t)min_u64(order->count - done, BUILTIN_ROW_SLOTS);
-        for (uint32_t i = 0; i < count; i++) {
-            if (!source_of(e, columns, order->first + done + i, &sources[i], err)) {
-                return false;
-            }
-        }
-        if (!builtins_fill_slots(e->builtins, sources, count, order->to,
-                                 order->to_offset_bytes / SLOT_BYTES + done, err)) {
+        if (!take_slots(e, columns, order->first + done, count, order->to,
+                        order->to_offset_bytes / SLOT_BYTES + done, err)) {
             return false;
         }
     }

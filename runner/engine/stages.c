@@ -43,7 +43,8 @@ bool stage_condition_holds(engine *e, const expr *condition, bool *out, error *e
 }
 
 static bool perform(engine *e, const job_stage *stage, error *err) {
-    return RUNNERS[stage->kind]->run(e, stage, err);
+    bool ok = images_flatten_for_stage(e, stage, err) && RUNNERS[stage->kind]->run(e, stage, err);
+    return images_restore(e, ok, err);
 }
 
 /* With nothing else on the device, a crash is this stage's. */

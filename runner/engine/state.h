@@ -33,6 +33,7 @@ typedef struct {
     uint32_t *buffers, *vars, *outputs;
 } stored_order;
 
+typedef struct flat_image flat_image;
 typedef struct fusion fusion;
 typedef struct profile profile;
 
@@ -57,6 +58,8 @@ typedef struct {
     void **stage_states;    /* by stage id: what its runner keeps */
     device_memory **memory; /* by buffer: what each name holds now */
     device_memory **pools;
+    flat_image *flats;   /* NULL where none is needed */
+    uint32_t flat_count; /* in use */
     device_memory *workspace;
     device_memory **windows, **point_tables; /* by output; NULL without `over`, or `points` */
     device_memory *words;                    /* of a steered loop */
@@ -109,6 +112,13 @@ void engine_close(engine *e, bool device_is_sound);
 MUST_USE bool buffers_allocate(engine *e, error *err);
 /* First contents; with `start`, the rest of the first state too. Ends early on a stop. */
 MUST_USE bool buffers_load(engine *e, error *err);
+
+/* flat_images.c. Until `restore`, the name of each image that clrunner's own kernels will work on
+ * holds a plain buffer. `restore` is told how that work went, and gives the outcome of it all. */
+MUST_USE bool flat_images_allocate(engine *e, error *err);
+MUST_USE bool images_flatten_for_stage(engine *e, const job_stage *stage, error *err);
+MUST_USE bool images_flatten_for_output(engine *e, const job_output *output, error *err);
+MUST_USE bool images_restore(engine *e, bool succeeded, error *err);
 
 /* stream.c. The ring must be flushed. A stream in ends early on a stop. */
 typedef bool stream_end(void *context, uint64_t offset_bytes, void *bytes, uint64_t size_bytes,

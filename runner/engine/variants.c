@@ -35,6 +35,7 @@ variant_traits variant_traits_of(const launch_range *range) {
 static launch_variant variant_of(const job_stage *stage, const launch_range *range) {
     variant_traits traits = variant_traits_of(range);
     digest key = digest_add_string(digest_of(&traits, sizeof traits), stage->kernel.name);
+    key = digest_add_u64(key, stage->kernel.program);
     return (launch_variant){key, (uint32_t)traits.has_offset + traits.is_large, stage->id, *range,
                             range_uses(&stage->kernel) != 0};
 }

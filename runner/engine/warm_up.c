@@ -18,12 +18,15 @@
 
 static bool blank_buffer(engine *e, uint32_t index, const launch_variant *variant, error *err) {
     const device_facts *facts = e->what->device;
-    uint64_t bytes = max_u64(e->job->buffers[index].bytes, ELEMENT_MAX_BYTES);
-    if (variant->is_guess && facts->kind == DEVICE_KIND_CPU) {
+    bool is_image = e->job->buffers[index].image != IMAGE_NONE;
+    uint64_t bytes = max_u64(e->job->buffers[index].bytes, is_image ? 0 : ELEMENT_MAX_BYTES);
+    if (variant->is_guess && !is_image && facts->kind == DEVICE_KIND_CPU) {
         bytes = min_u64(bytes + GUESS_MARGIN_BYTES, facts->largest_buffer_bytes);
     }
     uint64_t cleared = facts->kind == DEVICE_KIND_CPU ? min_u64(bytes, CLEARED_BYTES) : bytes;
-    return device_allocate(e->device, bytes, false, &e->memory[index], err)
+    return (is_image ? device_allocate_image(e->device, &e->what->binding->images[index],
+                                             &e->memory[index], err)
+                     : device_allocate(e->device, bytes, false, &e->memory[index], err))
            && device_fill(e->device, e->memory[index], NULL, 0, cleared, err);
 }
 
@@ -43,7 +46,7 @@ static bool set_arguments(engine *e, const launch_variant *variant, error *err) 
     bool ok = true;
     for (uint32_t i = 0; ok && i < l->bound->signature->facts.argument_count; i++) {
         const bound_argument *argument = &l->bound->arguments[i];
-        if (argument->declared->kind == DECLARED_POINTER) {
+        if (argument->buffer != NO_INDEX) {
             ok = (e->memory[argument->buffer] != NULL
                   || blank_buffer(e, argument->buffer, variant, err))
                  && device_set_memory(l->kernel, i, e->memory[argument->buffer], err);

@@ -41,7 +41,7 @@ bool windows_empty(engine *e, error *err) {
 
 /* Samples ------------------------------------------------------------------------------------ */
 
-bool window_sample(engine *e, uint32_t output, error *err) {
+static bool take_sample(engine *e, uint32_t output, error *err) {
     const job_output *of = &e->job->outputs[output];
     bool is_staged = window_stages_samples(of);
     extract_order staging = {.how = &of->how,
@@ -52,10 +52,15 @@ bool window_sample(engine *e, uint32_t output, error *err) {
                              .to = e->windows[output],
                              .to_offset_bytes = window_kept_bytes(of)};
     window_order order = {of, e->windows[output], ++e->samples[output].count};
-    return profile_enter(e, PROFILE_OUTPUT, output, 1, err)
-           && (!is_staged || builtins_extract(e->builtins, &staging, err))
-           && builtins_sample(e->builtins, &order, is_staged ? order.window : staging.from, err)
-           && profile_leave(e, err);
+    return (!is_staged || builtins_extract(e->builtins, &staging, err))
+           && builtins_sample(e->builtins, &order, is_staged ? order.window : staging.from, err);
+}
+
+bool window_sample(engine *e, uint32_t output, error *err) {
+    bool ok = profile_enter(e, PROFILE_OUTPUT, output, 1, err)
+              && images_flatten_for_output(e, &e->job->outputs[output], err)
+              && take_sample(e, output, err);
+    return images_restore(e, ok, err) && profile_leave(e, err);
 }
 
 bool window_complete(engine *e, uint32_t output, error *err) {

@@ -17,8 +17,7 @@ bool wrapped_open(wrapped **list, const form_subject *subject, const form_shape 
         (wrapped){.form = *chosen, .program = generate_program(*subject, chosen, a), .next = *list};
     device_program *program = NULL;
     const char *log = "";
-    const char *options = arena_printf(a, "%s -w", subject->source->options);
-    if (!device_build(d, w->program.source, options, &program, &log, err)) {
+    if (!device_build(d, w->program.source, w->program.options, &program, &log, err)) {
         error_append(err, "\n%s", log);
         return false;
     }

@@ -98,7 +98,8 @@ form_offers form_candidates(const form_survey *s) {
     ask_forms(s, NULL, &offers);
     const loop_stage *stages[FORM_MOST_STAGES + 1];
     for (uint32_t i = 0, count = largest_stages(s, stages); i < count; i++) {
-        ask_forms(s, stages[i], &offers);
+        form_survey alone = form_survey_for(s, stages[i]);
+        ask_forms(&alone, stages[i], &offers);
     }
     return offers;
 }

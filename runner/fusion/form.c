@@ -53,17 +53,22 @@ bool form_is_opaque(const form_survey *s, const loop_stage *stage) {
                                      by_expression ? FOLDING_BY_EXPRESSION : FOLDING_ANY_COMPILER);
 }
 
+static void take_program(form_survey *s, uint32_t program) {
+    s->program = program;
+    s->source = program_source_of(s->own_source, program);
+    s->scan = program_source_scan(s->source);
+    scan_clear_marks(s->scan);
+}
+
 form_survey form_survey_of(form_subject subject, arena *a) {
-    form_survey s = {subject.job,
-                     subject.device,
-                     subject.source,
-                     subject.binding,
-                     program_source_scan(subject.source),
-                     .arena = a};
-    scan_clear_marks(s.scan);
+    form_survey s = {subject.job, subject.device, subject.binding, subject.source, .arena = a};
+    const loop_stage *leading = NULL;
     s.fused = ARENA_ARRAY(a, const loop_stage *, s.job->stage_count);
     for (uint32_t id = 0; id < s.job->stage_count; id++) {
         const loop_stage *stage = &s.binding->loop[id];
+        if (form_stage_items(stage) > (leading ? form_stage_items(leading) : 0)) {
+            leading = stage;
+        }
         if (stage->every_step) {
             s.fused[s.fused_count++] = stage;
             if (form_stage_items(stage) > (s.largest ? form_stage_items(s.largest) : 0)) {
@@ -71,7 +76,16 @@ form_survey form_survey_of(form_subject subject, arena *a) {
             }
         }
     }
+    leading = s.largest ? s.largest : leading;
+    take_program(&s, leading ? leading->stage->kernel.program : 0);
     return s;
+}
+
+form_survey form_survey_for(const form_survey *s, const loop_stage *stage) {
+    form_survey alone = *s;
+    take_program(&alone, stage->stage->kernel.program);
+    alone.fused_count = 0;
+    return alone;
 }
 
 const char *form_obstacle(const form_survey *s, form_kind kind) {
@@ -81,7 +95,8 @@ const char *form_obstacle(const form_survey *s, form_kind kind) {
     const char *first = NULL;
     for (uint32_t id = 0; id < s->job->stage_count; id++) {
         if (is_loop_kernel(&s->binding->loop[id])) {
-            const char *why = form_of(kind)->obstacle(s, &s->binding->loop[id]);
+            form_survey alone = form_survey_for(s, &s->binding->loop[id]);
+            const char *why = form_of(kind)->obstacle(&alone, &s->binding->loop[id]);
             if (!why) {
                 return NULL;
             }
@@ -104,7 +119,8 @@ bool form_gathers(form_kind kind, const job *j, uint32_t output) {
         before += form_could_gather(&j->outputs[i]);
     }
     return form_of(kind)->is_one_group && before < FORM_MOST_GATHERED
-           && form_could_gather(&j->outputs[output]);
+           && form_could_gather(&j->outputs[output])
+           && j->buffers[j->outputs[output].buffer].image == IMAGE_NONE;
 }
 
 /* The one scalar of an argument that is given without a conversion; or NULL. */

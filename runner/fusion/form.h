@@ -62,8 +62,11 @@ typedef struct course course; /* steering/course.h */
 typedef struct {
     const job *job;
     const device_facts *device;
-    const program_source *source;
     const program_binding *binding;
+    const program_source *own_source; /* the job's */
+    /* A generated kernel is of one program: that of the loop's largest kernel, or of one stage. */
+    uint32_t program;
+    const program_source *source;
     source_scan *scan;
     /* The stages that run at every step. A fused launch covers the steps between the others' turns.
      */
@@ -75,6 +78,9 @@ typedef struct {
 } form_survey;
 
 form_survey form_survey_of(form_subject subject, arena *a);
+
+/* For a form of this one kernel stage. */
+form_survey form_survey_for(const form_survey *s, const loop_stage *stage);
 
 typedef struct form_offers form_offers; /* candidates.h */
 typedef struct generator generator;     /* generator.h */

@@ -6,7 +6,7 @@
     digest_add((key), (uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}))
 
 static digest add_kernel(digest key, const job_kernel *given, const bound_kernel *kernel) {
-    key = digest_add_string(key, given->name);
+    key = digest_add_u64(digest_add_string(key, given->name), given->program);
     key = ADD_WORDS(key, given->independent, given->has_halo, given->halo, given->local[0] != NULL);
     for (uint32_t i = 0; i < kernel->signature->facts.argument_count; i++) {
         const bound_argument *argument = &kernel->arguments[i];
@@ -40,7 +40,8 @@ digest form_key(form_subject subject) {
     }
     for (uint32_t i = 0; i < j->buffer_count; i++) {
         const job_buffer *buffer = &j->buffers[i];
-        key = ADD_WORDS(key, buffer->bytes, buffer->type.scalar, buffer->start == START_SCRATCH);
+        key = ADD_WORDS(key, buffer->bytes, buffer->type.scalar, buffer->start == START_SCRATCH,
+                        buffer->image);
     }
     for (uint32_t i = 0; i < j->output_count; i++) {
         const job_output *output = &j->outputs[i];

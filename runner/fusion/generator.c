@@ -366,8 +366,9 @@ generated_program generate_program(form_subject subject, const form_shape *chose
     arena passing = {0};
     const form_operations *form = form_of(chosen->kind);
     form_survey s = form_survey_of(subject, &passing);
-    s = chosen->is_steered ? course_survey(&s, chosen->kind) : s;
     const loop_stage *alone = &s.binding->loop[chosen->stage];
+    s = form->fuses ? s : form_survey_for(&s, alone);
+    s = chosen->is_steered ? course_survey(&s, chosen->kind) : s;
     generator g = {&s,
                    chosen,
                    form->fuses ? s.fused : &alone,
@@ -393,6 +394,7 @@ generated_program generate_program(form_subject subject, const form_shape *chose
     uint64_t turns = device_most_loop_turns(s.device);
     generated_program program = {
         .source = arena_string(a, text_string(&whole)),
+        .options = arena_printf(a, "%s -w", s.source->options),
         .inputs = (generated_input *)arena_copy(a, g.inputs, g.input_count * sizeof *g.inputs),
         .input_count = g.input_count,
         .range = range,

@@ -43,6 +43,7 @@ typedef struct {
 
 typedef struct {
     const char *source; /* a whole program; equal for stages that differ in buffers and reals */
+    const char *options;
     const generated_input *inputs;
     uint32_t input_count;
     launch_range range;

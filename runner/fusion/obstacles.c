@@ -95,8 +95,28 @@ const char *obstacle_to_resizing(const form_survey *s, const loop_stage *stage) 
                    stage->stage->label);
 }
 
+const char *obstacle_of_images(const form_survey *s, const loop_stage *stage) {
+    for (uint32_t i = 0; i < stage->buffer_count; i++) {
+        const job_buffer *buffer = &s->job->buffers[stage->buffers[i].buffer];
+        if (buffer->image != IMAGE_NONE) {
+            return arena_printf(s->arena,
+                                "%s uses the image \"%s\", and generated kernels take only plain "
+                                "buffers",
+                                stage->stage->label, buffer->name);
+        }
+    }
+    const kernel_signature *kernel = s->binding->kernels[stage->stage->id].signature;
+    for (uint32_t i = 0; kernel && i < kernel->facts.argument_count; i++) {
+        if (kernel->arguments[i].kind == DECLARED_SAMPLER) {
+            return arena_printf(s->arena, "%s takes a sampler", stage->stage->label);
+        }
+    }
+    return NULL;
+}
+
 static const char *call_obstacle(const form_survey *s, const loop_stage *stage, bool as_team) {
-    const char *why = obstacle_to_regrouping(s, stage, as_team), *name = stage->stage->kernel.name;
+    const char *why = obstacle_of_images(s, stage), *name = stage->stage->kernel.name;
+    why = why ? why : obstacle_to_regrouping(s, stage, as_team);
     if (!why && !scan_function(s->scan, name)) {
         why = arena_printf(s->arena, "macros or #if hide where kernel %s begins and ends", name);
     }
@@ -145,6 +165,12 @@ static const char *values_obstacle(const form_survey *s, const loop_stage *stage
 const char *obstacle_to_joining(const form_survey *s, const loop_stage *stage, bool as_team,
                                 const uint32_t *uses) {
     const bound_kernel *kernel = &s->binding->kernels[stage->stage->id];
+    if (stage->stage->kernel.program != s->program) {
+        return arena_printf(s->arena,
+                            "%s is compiled apart from the loop's largest kernel; put both in one "
+                            "program",
+                            stage->stage->label);
+    }
     const char *why = call_obstacle(s, stage, as_team);
     if (!why && kernel->has_loop && device_most_loop_turns(s->device) > 0) {
         why =
@@ -237,7 +263,8 @@ static const char *outputs_obstacle(const form_survey *s, form_kind kind) {
         bool always = output->spec.every == 1
                       || (output->when && output->spec.every == 0 && output->at_count == 0);
         if (always && !form_gathers(kind, j, i)) {
-            if (form_of(kind)->is_one_group && form_could_gather(output)) {
+            if (form_of(kind)->is_one_group && form_could_gather(output)
+                && j->buffers[output->buffer].image == IMAGE_NONE) {
                 return arena_printf(s->arena,
                                     "output \"%s\" is past the %d whose frames a launch can copy; "
                                     "raise its `every`",
@@ -256,7 +283,8 @@ const char *obstacle_to_fusing(const form_survey *s, form_kind kind) {
     const char *why = NULL;
     for (uint32_t i = 0; i < s->fused_count; i++) {
         const loop_stage *stage = s->fused[i];
-        why = host_obstacle(stage->stage, kind, s->arena);
+        why = obstacle_of_images(s, stage);
+        why = why ? why : host_obstacle(stage->stage, kind, s->arena);
         if (!why && stage->launches) {
             bool as_team = form_of(kind)->is_one_group && stage_is_team(s, stage);
             why = obstacle_to_joining(s, stage, as_team, uses);

@@ -8,6 +8,9 @@
 /* To launching the stage's kernel in work-groups of another size. */
 const char *obstacle_to_resizing(const form_survey *s, const loop_stage *stage);
 
+/* To a stage of any kind in a generated kernel. */
+const char *obstacle_of_images(const form_survey *s, const loop_stage *stage);
+
 /* To calling it from a generated one. */
 const char *obstacle_to_calling(const form_survey *s, const loop_stage *stage);
 

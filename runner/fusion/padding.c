@@ -9,6 +9,9 @@ static bool kernel_sees(const job *j, const bound_kernel *kernel) {
         const declared_argument *declared = kernel->arguments[i].declared;
         uint32_t buffer = kernel->arguments[i].buffer;
         bool points_to_padded = !declared->is_struct && declared->type.lanes == 3;
+        if (declared->kind == DECLARED_IMAGE && is_padded(j, buffer)) {
+            return true;
+        }
         if (declared->kind == DECLARED_POINTER && (points_to_padded || is_padded(j, buffer))
             && !(points_to_padded && is_padded(j, buffer)
                  && declared->type.scalar == j->buffers[buffer].type.scalar)) {

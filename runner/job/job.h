@@ -39,6 +39,13 @@ typedef enum {
     START_SCRATCH,
 } buffer_start;
 
+typedef enum {
+    IMAGE_NONE,
+    IMAGE_AS_USED, /* its kernels' calls decide between the next two */
+    IMAGE_NORMALIZED,
+    IMAGE_INTEGER,
+} image_kind;
+
 typedef struct {
     bool normal; /* otherwise uniform */
     number a, b; /* low and high, or mean and standard deviation */
@@ -57,6 +64,7 @@ typedef struct {
     const expr *const *formulas; /* INIT: one for each scalar */
     job_input input;             /* FILE */
     job_random random;           /* RANDOM */
+    image_kind image;
     bool is_complex;
     array_meaning meaning;
 } job_buffer;
@@ -128,6 +136,19 @@ typedef struct {
     const char *text; /* as OpenCL C */
 } job_define;
 
+/* A source that is compiled apart from the job's own. The fields mean what the job's do. */
+typedef struct {
+    const char *name;
+    source_place place;
+    const job_source *sources;
+    uint32_t source_count;
+    const char *const *include_folders; /* its own, then the job's */
+    uint32_t include_folder_count;
+    const job_define *defines;
+    uint32_t define_count;
+    const char *options;
+} job_program;
+
 typedef enum {
     CHECKPOINT_AUTO,
     CHECKPOINT_BY_TIME,
@@ -164,7 +185,9 @@ typedef struct {
     uint32_t include_folder_count;
     const job_define *defines;
     uint32_t define_count;
-    const char *options; /* "" where not given */
+    const char *options;         /* "" where not given */
+    const job_program *programs; /* a kernel's `program` counts them from 1 */
+    uint32_t program_count;
 
     const job_value *params;
     uint32_t param_count;
@@ -204,6 +227,11 @@ static inline bool job_has_structs(const job *j) {
     }
     return false;
 }
+
+void job_take_source(job *j, const job_program *program);
+
+/* The job, with the source of one of its programs in place of its own; for 0, as it is. */
+job job_with_program(const job *j, uint32_t program);
 
 /* As the store takes them. */
 output_list job_output_specs(const job *j, arena *a);

@@ -95,15 +95,18 @@ static const char *buffer_value(const job *j, const job_buffer *b, arena *a) {
 /* Stages ------------------------------------------------------------------------------------- */
 
 static digest argument_digest(const job *j, const job_argument *argument) {
-    static const char *const kinds[] = {[GIVEN_BUFFER] = "buffer",
-                                        [GIVEN_SCALAR] = "scalar",
-                                        [GIVEN_LIST] = "list",
-                                        [GIVEN_STRUCT] = "struct",
-                                        [GIVEN_LOCAL] = "local"};
+    static const char *const kinds[] = {
+        [GIVEN_BUFFER] = "buffer", [GIVEN_SCALAR] = "scalar", [GIVEN_LIST] = "list",
+        [GIVEN_STRUCT] = "struct", [GIVEN_LOCAL] = "local",   [GIVEN_SAMPLER] = "sampler"};
     hasher s = {.job = j};
     add_word(&s, argument->name != NULL ? argument->name : "");
     add_word(&s, kinds[argument->kind]);
     add_buffer_name(&s, argument->buffer);
+    if (argument->kind == GIVEN_SAMPLER) {
+        add_count(&s, argument->sampler.is_linear);
+        add_word(&s, sampler_address_word(argument->sampler.address));
+        add_count(&s, argument->sampler.is_normalized);
+    }
     for (uint32_t i = 0; i < argument->scalar_count; i++) {
         const job_scalar *scalar = &argument->scalars[i];
         add_word(&s, scalar->has_cast ? scalar_name(scalar->cast) : "");
@@ -115,6 +118,9 @@ static digest argument_digest(const job *j, const job_argument *argument) {
 /* `independent` and `halo` only allow fusion, which changes no result. */
 static void add_kernel(hasher *s, const job_kernel *kernel) {
     add_word(s, kernel->name);
+    if (kernel->program > 0) {
+        add_word(s, s->job->programs[kernel->program - 1].name);
+    }
     add_expressions(s, kernel->global, kernel->rank);
     add_expressions(s, kernel->local, kernel->rank);
     add_expressions(s, kernel->offset, kernel->rank);
@@ -274,6 +280,17 @@ static const char *text_value(const char *text, arena *a) {
     return length <= 60 ? text : arena_string(a, digest_hex(digest_of(text, length)).text);
 }
 
+static void add_program(identity *parts, arena *a, const job_program *program) {
+    for (uint32_t i = 0; i < program->define_count; i++) {
+        add_part(parts, a, "define",
+                 arena_printf(a, "%s.%s", program->name, program->defines[i].name),
+                 text_value(program->defines[i].text, a));
+    }
+    if (program->options[0] != '\0') {
+        add_part(parts, a, "compiler options of", program->name, text_value(program->options, a));
+    }
+}
+
 void job_identity_add(const job *j, const source_names *source, arena *a, identity *parts) {
     const bool *decides = deciding_params(j, source, a);
     for (uint32_t i = 0; i < j->param_count; i++) {
@@ -290,8 +307,14 @@ void job_identity_add(const job *j, const source_names *source, arena *a, identi
     if (j->options[0] != '\0') {
         add_part(parts, a, "compiler options", NULL, text_value(j->options, a));
     }
+    for (uint32_t i = 0; i < j->program_count; i++) {
+        add_program(parts, a, &j->programs[i]);
+    }
     for (uint32_t i = 0; i < j->buffer_count; i++) {
         add_part(parts, a, "buffer", j->buffers[i].name, buffer_value(j, &j->buffers[i], a));
+        if (j->buffers[i].image != IMAGE_NONE) {
+            add_part(parts, a, "image", j->buffers[i].name, image_kind_word(j->buffers[i].image));
+        }
         if (j->buffers[i].is_complex) {
             add_part(parts, a, "complex buffer", j->buffers[i].name, "true");
         }

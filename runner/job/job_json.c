@@ -142,6 +142,11 @@ static json_t *argument_json(const job *j, const job_argument *argument) {
         json_t *name = name_json(j, argument->buffer);
         return argument->reinterpret ? one_pair("reinterpret", name) : name;
     }
+    if (argument->kind == GIVEN_SAMPLER) {
+        sampler_spec s = argument->sampler;
+        return json_pack("{s{ss,ss,sb}}", "sampler", "filter", s.is_linear ? "linear" : "nearest",
+                         "address", sampler_address_word(s.address), "normalized", s.is_normalized);
+    }
     if (argument->kind == GIVEN_SCALAR || argument->kind == GIVEN_LOCAL) {
         json_t *value = scalar_json(argument->scalars);
         return argument->kind == GIVEN_LOCAL ? one_pair("local_bytes", value) : value;
@@ -154,7 +159,10 @@ static json_t *argument_json(const job *j, const job_argument *argument) {
 }
 
 static void put_kernel(const job *j, const job_kernel *kernel, json_t *object) {
-    put(object, "kernel", json_string(kernel->name));
+    put(object, "kernel",
+        kernel->program > 0
+            ? json_sprintf("%s.%s", j->programs[kernel->program - 1].name, kernel->name)
+            : json_string(kernel->name));
     put(object, "global", expressions_json(kernel->global, kernel->rank));
     put(object, "local", expressions_json(kernel->local, kernel->rank));
     put(object, "offset", expressions_json(kernel->offset, kernel->rank));
@@ -309,14 +317,31 @@ static void put_source(const job *j, json_t *object) {
     put(object, "options", json_safe_string(j->options));
 }
 
+static json_t *programs_json(const job *j) {
+    json_t *all = j->program_count > 0 ? json_object() : NULL;
+    for (uint32_t i = 0; i < j->program_count; i++) {
+        json_t *object = json_object();
+        job alone = job_with_program(j, i + 1);
+        put_source(&alone, object);
+        put(all, j->programs[i].name, object);
+    }
+    return all;
+}
+
 json_t *job_to_json(const job *j) {
     json_t *object = one_pair("name", json_safe_string(j->name));
     put_source(j, object);
+    put(object, "programs", programs_json(j));
     put(object, "params", values_json(j->params, j->param_count));
     put(object, "vars", values_json(j->vars, j->var_count));
     json_t *buffers = json_object();
     for (uint32_t i = 0; i < j->buffer_count; i++) {
-        put(buffers, j->buffers[i].name, buffer_json(&j->buffers[i]));
+        const job_buffer *b = &j->buffers[i];
+        json_t *buffer = buffer_json(b);
+        put(buffer, "image",
+            b->image > IMAGE_AS_USED ? json_string(image_kind_word(b->image))
+                                     : flag_json(b->image == IMAGE_AS_USED));
+        put(buffers, b->name, buffer);
     }
     put(object, "buffers", buffers);
     if (j->start.is_given) {

@@ -4,6 +4,7 @@
 #include "expr/expr.h"
 #include "job/extract.h"
 #include "job/job_input.h"
+#include "model/image.h"
 
 /* Every kind of stage: its constant, and its key in a job file. The tables of loaders and runners
  * are made from these rows, so a kind without stage_loader_KEY or stage_runner_KEY cannot link. */
@@ -34,7 +35,14 @@ typedef struct {
     scalar_type cast;
 } job_scalar;
 
-typedef enum { GIVEN_BUFFER, GIVEN_SCALAR, GIVEN_LIST, GIVEN_STRUCT, GIVEN_LOCAL } given_kind;
+typedef enum {
+    GIVEN_BUFFER,
+    GIVEN_SCALAR,
+    GIVEN_LIST,
+    GIVEN_STRUCT,
+    GIVEN_LOCAL,
+    GIVEN_SAMPLER
+} given_kind;
 
 /* An argument as the job gives it; the kernel's signature decides whether it will do. */
 typedef struct {
@@ -46,11 +54,13 @@ typedef struct {
     bool is_read_only;         /* known once it is bound */
     const job_scalar *scalars; /* SCALAR, LOCAL: one. LIST: the lanes. STRUCT: fields, all cast */
     uint32_t scalar_count;
+    sampler_spec sampler;
 } job_argument;
 
 typedef struct {
     const char *name;
     source_place name_place;
+    uint32_t program; /* 0 for the job's own source */
     uint32_t rank;
     const expr *global[3];
     const expr *local[3];  /* all NULL, or `rank` of them */

@@ -23,6 +23,17 @@ const char *buffer_start_word(buffer_start start) {
     return words[start];
 }
 
+const char *image_kind_word(image_kind kind) {
+    static const char *const words[] = {"false", "true", "normalized", "integer"};
+    return words[kind];
+}
+
+const char *sampler_address_word(sampler_address address) {
+    static const char *const words[] = {"clamp", "clamp_to_edge", "repeat", "mirrored_repeat",
+                                        "none"};
+    return words[address];
+}
+
 const char *colormap_word(output_colormap colormap) {
     static const char *const words[] = {"sequential", "diverging", "grey"};
     return words[colormap];

@@ -300,16 +300,13 @@ static bool try_move(const ffts *f, const move *m, device_memory *from, device_m
                    lines->length, device_facts_of(d)->name);
 }
 
-bool ffts_try(ffts *f, device_memory *const *memory, error *err) {
-    for (uint32_t id = 0; id < f->job->stage_count; id++) {
-        const job_stage *stage = f->job->stages[id];
-        for (uint32_t i = 0; i < f->stages[id].count; i++) {
-            const move *m = &f->stages[id].moves[i];
-            if (m->is_first_use
-                && !try_move(f, m, memory_at(f, m->from, stage, memory),
-                             memory_at(f, m->to, stage, memory), err)) {
-                return blame(stage, err);
-            }
+bool ffts_try(ffts *f, const job_stage *stage, device_memory *const *memory, error *err) {
+    for (uint32_t i = 0; i < f->stages[stage->id].count; i++) {
+        const move *m = &f->stages[stage->id].moves[i];
+        if (m->is_first_use
+            && !try_move(f, m, memory_at(f, m->from, stage, memory),
+                         memory_at(f, m->to, stage, memory), err)) {
+            return blame(stage, err);
         }
     }
     return true;

@@ -24,9 +24,10 @@ MUST_USE bool ffts_warm(ffts *f, error *err);
 MUST_USE bool ffts_allocate(ffts *f, error *err);
 MUST_USE bool ffts_fill_tables(ffts *f, error *err);
 
-/* Runs each pass on a signal whose spectrum is known, and fails with ERROR_REFUSED if it is wrong.
- * `memory` is by buffer. Those of the stages must hold zeros, and do so again afterwards. */
-MUST_USE bool ffts_try(ffts *f, device_memory *const *memory, error *err);
+/* Runs each of the stage's new passes on a signal whose spectrum is known, and fails with
+ * ERROR_REFUSED if it is wrong. `memory` is by buffer. The stage's must hold zeros, and do so again
+ * afterwards. */
+MUST_USE bool ffts_try(ffts *f, const job_stage *stage, device_memory *const *memory, error *err);
 
 /* Enqueues a stage. Allocates nothing. */
 MUST_USE bool ffts_run(ffts *f, const job_stage *stage, device_memory *const *memory, error *err);

@@ -8,7 +8,7 @@
 static bool resolve_buffers(resolver *r) {
     bool ok = true;
     for (uint32_t i = 0; ok && i < r->job->buffer_count; i++) {
-        ok = resolve_layout(r, i);
+        ok = resolve_layout(r, i) && resolve_image(r, i);
     }
     /* Formulas come last, since they may read the values of any other buffer. */
     for (int formulas = 0; formulas < 2; formulas++) {

@@ -1,5 +1,5 @@
-/* What the compiler is given: source files or code, folders to include from, defines and options.
- */
+/* What the compiler is given for the job's own source and for each of its programs: files or code,
+ * folders to include from, defines and options. */
 #include "load/resolver.h"
 
 #include "load/settings.h"
@@ -26,17 +26,15 @@ static source_place code_place(const node *code) {
     return (source_place){place.file, line, place.line + 1, indentation + 1};
 }
 
-static bool read_sources(resolver *r) {
-    const node *code = r->written.at[KEY_CODE];
-    const node *paths = r->written.at[KEY_SOURCE];
-    r->job->source_count = code != NULL ? 1 : node_item_count(paths);
-    job_source *sources = ARENA_ARRAY(r->arena, job_source, r->job->source_count);
-    r->job->sources = sources;
+static bool read_sources(resolver *r, const node *paths, const node *code, job_program *out) {
+    out->source_count = code != NULL ? 1 : node_item_count(paths);
+    job_source *sources = ARENA_ARRAY(r->arena, job_source, out->source_count);
+    out->sources = sources;
     if (code != NULL) {
         sources[0] = (job_source){.code = code->text, .place = code_place(code)};
         return true;
     }
-    for (uint32_t i = 0; i < r->job->source_count; i++) {
+    for (uint32_t i = 0; i < out->source_count; i++) {
         sources[i].place = node_item(paths, i)->place;
         if (!read_path(node_item(paths, i), r->job->folder, r->arena, &sources[i].path, r->err)) {
             return false;
@@ -45,13 +43,16 @@ static bool read_sources(resolver *r) {
     return true;
 }
 
-static bool read_include_folders(resolver *r) {
-    const node *list = r->written.at[KEY_INCLUDE];
-    r->job->include_folder_count = node_item_count(list);
-    const char **folders = ARENA_ARRAY(r->arena, const char *, r->job->include_folder_count);
-    r->job->include_folders = folders;
-    for (uint32_t i = 0; i < r->job->include_folder_count; i++) {
-        if (!read_path(node_item(list, i), r->job->folder, r->arena, &folders[i], r->err)) {
+/* The job's own follow, if they have been read. */
+static bool read_include_folders(resolver *r, const node *list, job_program *out) {
+    uint32_t count = node_item_count(list);
+    out->include_folder_count = count + r->job->include_folder_count;
+    const char **folders = ARENA_ARRAY(r->arena, const char *, out->include_folder_count);
+    out->include_folders = folders;
+    for (uint32_t i = 0; i < out->include_folder_count; i++) {
+        if (i >= count) {
+            folders[i] = r->job->include_folders[i - count];
+        } else if (!read_path(node_item(list, i), r->job->folder, r->arena, &folders[i], r->err)) {
             return false;
         }
     }
@@ -131,12 +132,11 @@ static bool read_define(resolver *r, const node *n, const char **out) {
     return true;
 }
 
-static bool read_defines(resolver *r) {
-    const node *map = r->written.at[KEY_DEFINES];
-    r->job->define_count = node_count(map);
-    job_define *defines = ARENA_ARRAY(r->arena, job_define, r->job->define_count);
-    r->job->defines = defines;
-    for (uint32_t i = 0; i < r->job->define_count; i++) {
+static bool read_defines(resolver *r, const node *map, job_program *out) {
+    out->define_count = node_count(map);
+    job_define *defines = ARENA_ARRAY(r->arena, job_define, out->define_count);
+    out->defines = defines;
+    for (uint32_t i = 0; i < out->define_count; i++) {
         const node *key = node_key(map, i);
         defines[i].name = key->text;
         if (!is_identifier(key->text) || key->count > LIMIT_NAME_BYTES) {
@@ -149,8 +149,55 @@ static bool read_defines(resolver *r) {
     return true;
 }
 
+/* Programs ----------------------------------------------------------------------------------- */
+
+/* `written` has the values of the keys from `source` to `options`. */
+static bool read_program(resolver *r, const node *const *written, job_program *out) {
+    const node *options = written[KEY_OPTIONS - KEY_SOURCE];
+    out->options = options != NULL && options->kind == NODE_TEXT ? options->text : "";
+    return read_sources(r, written[0], written[KEY_CODE - KEY_SOURCE], out)
+           && read_include_folders(r, written[KEY_INCLUDE - KEY_SOURCE], out)
+           && read_defines(r, written[KEY_DEFINES - KEY_SOURCE], out);
+}
+
+static bool read_named_program(resolver *r, const node *name, const node *map, job_program *out) {
+    fields f;
+    *out = (job_program){.name = name->text, .place = name->place};
+    if (!check_value_name(name, r->err)) {
+        return false;
+    }
+    return (node_expect(map, NODE_MAP, "a map such as {source: blur.cl}", r->err)
+            && fields_read(map, GROUP_PROGRAM, &f, r->err)
+            && read_program(r, &f.at[KEY_PROGRAM_SOURCE], out)
+            && (out->source_count > 0 || fail_at(r->err, map->place, "it names no file")))
+           || fail_within(r->err, "program \"%s\"", out->name);
+}
+
+static bool check_own_settings_are_used(resolver *r) {
+    const job *j = r->job;
+    key_id key = j->define_count > 0 ? KEY_DEFINES : KEY_OPTIONS;
+    return j->source_count > 0 || j->program_count == 0
+           || (j->define_count == 0 && j->options[0] == '\0')
+           || fail_at(r->err, r->written.at[key]->place,
+                      "these \"%s\" are for the job's own \"source\", and it has none; move them "
+                      "into each program that needs them",
+                      key_spec_of(key)->name);
+}
+
 bool resolve_source(resolver *r) {
-    const node *options = r->written.at[KEY_OPTIONS];
-    r->job->options = options != NULL && options->kind == NODE_TEXT ? options->text : "";
-    return read_sources(r) && read_include_folders(r) && read_defines(r);
+    job_program own = {.place = r->job->place};
+    if (!read_program(r, &r->written.at[KEY_SOURCE], &own)) {
+        return false;
+    }
+    job_take_source(r->job, &own);
+    const node *map = r->written.at[KEY_PROGRAMS];
+    job_program *programs = ARENA_ARRAY(r->arena, job_program, node_count(map));
+    r->job->programs = programs;
+    r->job->program_count = node_count(map);
+    for (uint32_t i = 0; i < r->job->program_count; i++) {
+        if (!read_named_program(r, node_key(map, i), node_value(map, i), &programs[i])) {
+            return false;
+        }
+    }
+    return check_own_settings_are_used(r);
 }

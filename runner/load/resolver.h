@@ -90,6 +90,8 @@ MUST_USE bool resolve_start(resolver *r);
 /* A buffer's type and shape, which an expression may ask for before their turn. */
 MUST_USE bool resolve_layout(resolver *r, uint32_t buffer);
 MUST_USE bool resolve_contents(resolver *r, uint32_t buffer);
+MUST_USE bool resolve_image(resolver *r, uint32_t buffer);
+MUST_USE bool resolve_sampler(resolver *r, const node *map, sampler_spec *out);
 
 MUST_USE bool resolve_meaning(resolver *r, uint32_t buffer);
 

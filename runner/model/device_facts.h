@@ -27,12 +27,15 @@ typedef struct {
     uint64_t max_group_extent[3];
     uint64_t max_required_group_items; /* AMD's, for reqd_work_group_size; elsewhere 0 */
     uint64_t max_global_extent;        /* AMD's, along each axis; elsewhere 0 */
-    uint32_t platform_index;           /* two copies of one driver are two platforms */
+    uint64_t max_image_extent[2][3];   /* by rank from 2; x first */
+    uint64_t max_read_images, max_written_images, max_samplers; /* among a kernel's arguments */
+    uint32_t platform_index; /* two copies of one driver are two platforms */
     uint32_t compute_units;
     uint32_t address_bits;
     bool shares_host_memory;
     bool has_double;
     bool has_half;
+    bool has_images;
     bool has_watchdog;  /* a display's watchdog ends long launches */
     bool spins_to_wait; /* the driver's blocking calls keep a core busy */
 } device_facts;

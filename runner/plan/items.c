@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "base/units.h"
+#include "job/images.h"
 #include "job/window.h"
 #include "job/words.h"
 #include "output/output_format.h"
@@ -22,6 +23,10 @@
 #define GPU_CONTEXT_SHARE 64
 #define LEAST_GPU_CONTEXT_BYTES (64 * MIB)
 #define MOST_GPU_CONTEXT_BYTES (512 * MIB)
+
+/* A GPU lays an image out in tiles, whose size it does not tell. */
+#define IMAGE_TILE_ROW_BYTES 256
+#define IMAGE_TILE_ROWS 32
 
 typedef struct {
     const plan_request *request;
@@ -46,6 +51,30 @@ static void add_allocations(lister *l, const char *name, uint64_t count, uint64_
     add(l, WHERE_DEVICE, name, capped_mul(count, each_bytes), note);
 }
 
+static void add_image(lister *l, const job_buffer *image, const char *type) {
+    const uint64_t *height = &image->shape.extent[image->shape.rank - 2], *width = height + 1;
+    uint64_t bytes = image->bytes;
+    if (l->request->device->kind != DEVICE_KIND_CPU) {
+        bytes = capped_mul(round_up(*width * element_bytes(image->type), IMAGE_TILE_ROW_BYTES),
+                           round_up(*height, IMAGE_TILE_ROWS));
+        bytes = capped_mul(bytes, image->shape.rank == 3 ? image->shape.extent[0] : 1);
+    }
+    add_allocations(l, image->name, 1, bytes,
+                    arena_printf(l->arena, "%s, an image%s", type,
+                                 bytes > image->bytes ? ", with an allowance for tiles" : ""));
+}
+
+static void add_image_copies(lister *l) {
+    flat_images flats = job_flat_images(l->job);
+    if (job_has_images(l->job)) {
+        add_allocations(l, "image relay", 1, IMAGE_RELAY_BYTES, "for fills and parts of pixels");
+    }
+    if (flats.count > 0) {
+        add_allocations(l, "flat images", flats.count, flats.each_bytes,
+                        "an image's copy, for stages and outputs that compute on it");
+    }
+}
+
 static void add_buffers(lister *l) {
     const plan_layout *layout = &l->plan->layout;
     uint64_t unshared_bytes = 0;
@@ -54,6 +83,10 @@ static void add_buffers(lister *l) {
         const job_buffer *buffer = &l->job->buffers[i];
         const buffer_home *home = &layout->homes[i];
         const char *type = arena_string(l->arena, array_name(buffer->type, &buffer->shape).text);
+        if (buffer->image != IMAGE_NONE) {
+            add_image(l, buffer, type);
+            continue;
+        }
         if (home->pool == NO_INDEX) {
             add_allocations(l, buffer->name, 1, home->bytes, type);
             continue;
@@ -315,6 +348,7 @@ static void add_disk(lister *l) {
 void items_list(const plan_request *request, uint32_t shrink, arena *a, plan *p) {
     lister l = {.request = request, .job = request->job, .plan = p, .arena = a};
     add_buffers(&l);
+    add_image_copies(&l);
     for (uint32_t i = 0; i < l.job->output_count; i++) {
         add_output_memory(&l, &l.job->outputs[i]);
     }

@@ -124,7 +124,8 @@ void scratch_place(const plan_request *request, arena *a, plan_layout *layout) {
     for (uint32_t i = 0; i < j->buffer_count; i++) {
         const job_buffer *buffer = &j->buffers[i];
         homes[i] = (buffer_home){NO_INDEX, 0, max_u64(buffer->bytes, element_bytes(buffer->type))};
-        if (buffer->start == START_SCRATCH && !request->for_checking) {
+        if (buffer->start == START_SCRATCH && buffer->image == IMAGE_NONE
+            && !request->for_checking) {
             uint64_t alignment = max_u64(request->device->alignment_bytes, ELEMENT_MAX_BYTES);
             placements[count++] = (placement){.buffer = i,
                                               .bytes = round_up(homes[i].bytes, alignment),

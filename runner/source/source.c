@@ -15,8 +15,7 @@ static digest meaning_of(const job *j, const program_source_files *files) {
     return meaning;
 }
 
-bool program_source_seek(const job *j, stamp_set *sought, arena *a, program_source *out,
-                         error *err) {
+static bool load_one(const job *j, stamp_set *sought, arena *a, program_source *out, error *err) {
     program_source_files *files = ARENA_NEW(a, program_source_files);
     *out = (program_source){.files = files};
     if (!source_files_load(j, sought, a, files, err)
@@ -27,6 +26,28 @@ bool program_source_seek(const job *j, stamp_set *sought, arena *a, program_sour
     out->options = arena_printf(a, "-cl-kernel-arg-info%s", files->options);
     out->build_key = digest_add_string(digest_add_string((digest){0}, out->text), out->options);
     out->meaning = meaning_of(j, files);
+    return true;
+}
+
+bool program_source_seek(const job *j, stamp_set *sought, arena *a, program_source *out,
+                         error *err) {
+    if (!load_one(j, sought, a, out, err)) {
+        return false;
+    }
+    program_source *programs = ARENA_ARRAY(a, program_source, j->program_count);
+    out->programs = programs;
+    out->program_count = j->program_count;
+    for (uint32_t i = 0; i < j->program_count; i++) {
+        const char *name = j->programs[i].name;
+        job alone = job_with_program(j, i + 1);
+        if (!load_one(&alone, sought, a, &programs[i], err)) {
+            return fail_within(err, "program \"%s\"", name);
+        }
+        programs[i].name = arena_string(a, name);
+        out->build_key = digest_add_digest(out->build_key, programs[i].build_key);
+        /* A sum, so that their order in the job file is free. */
+        out->meaning = digest_sum(out->meaning, digest_add_string(programs[i].meaning, name));
+    }
     return true;
 }
 
@@ -49,16 +70,28 @@ void program_source_remember(const program_source *source, digest question, bool
     name_table_add(&files->answers, arena_string(files->arena, digest_hex(question).text), answer);
 }
 
-name_table program_source_names(const program_source *source, arena *a) {
-    name_table names = {.arena = a};
+static void add_names(const program_source *source, name_table *names) {
     char spelling[LIMIT_NAME_BYTES + 1];
     lexer l = lexer_start(source->text, strlen(source->text));
     for (token t = lexer_next(&l); t.kind != TOKEN_END; t = lexer_next(&l)) {
         bool is_whole =
             t.kind == TOKEN_NAME && token_spell(t, spelling, sizeof spelling) < sizeof spelling;
-        if (t.kind == TOKEN_NAME && !(is_whole && name_table_find(&names, spelling) != NO_INDEX)) {
-            name_table_add(&names, token_spelling(t, a), 0);
+        if (t.kind == TOKEN_NAME && !(is_whole && name_table_find(names, spelling) != NO_INDEX)) {
+            name_table_add(names, token_spelling(t, names->arena), 0);
         }
+    }
+}
+
+name_table program_source_names(const program_source *source, arena *a) {
+    name_table names = {.arena = a};
+    add_names(source, &names);
+    return names;
+}
+
+name_table program_source_all_names(const program_source *own, arena *a) {
+    name_table names = {.arena = a};
+    for (uint32_t program = 0; program <= own->program_count; program++) {
+        add_names(program_source_of(own, program), &names);
     }
     return names;
 }

@@ -11,13 +11,22 @@
 
 typedef struct program_source_files program_source_files;
 
-typedef struct {
+typedef struct program_source {
     const char *text;    /* "" for a job with no source */
     const char *options; /* all that the compiler is given */
     digest build_key;    /* of the text and the options */
     digest meaning;      /* of the files' tokens: the same after a move or a changed comment */
     program_source_files *files;
+    const char *name; /* of one of the job's `programs`; NULL for its own source */
+    /* The job's own source holds those, and its two digests cover them. */
+    const struct program_source *programs;
+    uint32_t program_count;
 } program_source;
+
+/* By a kernel stage's `program`. */
+static inline const program_source *program_source_of(const program_source *own, uint32_t program) {
+    return program > 0 ? &own->programs[program - 1] : own;
+}
 
 /* `sought` gets each path at which a file was looked for, also after a failure. It may be NULL. */
 MUST_USE bool program_source_seek(const job *j, stamp_set *sought, arena *a, program_source *out,
@@ -33,6 +42,7 @@ void program_source_remember(const program_source *source, digest question, bool
 
 /* The names that stand in the code, outside comments and strings. */
 name_table program_source_names(const program_source *source, arena *a);
+name_table program_source_all_names(const program_source *own, arena *a); /* its programs' too */
 
 /* The user's own place for what a compiler or a debugger calls file, line and column; its `file`
  * is NULL if that is no line of theirs. A column of 0 is unknown. */

@@ -43,11 +43,17 @@ static token token_at(source_place place) {
     return lexer_next(&l);
 }
 
+static const char *owner_of(const program_source *source) {
+    return source->name != NULL ? "program" : "job";
+}
+
 /* Params and defines are easily taken for each other. */
-static void name_job_value(const program_source_files *files, const char *name, const char *words,
+static void name_job_value(const program_source *source, const char *name, const char *words,
                            error *err) {
+    const program_source_files *files = source->files;
     if (name_table_find(&files->defines, name) != NO_INDEX) {
-        error_append(err, "; \"%s\" is replaced here, as one of the job's \"defines\"", name);
+        error_append(err, "; \"%s\" is replaced here, as one of the %s's \"defines\"", name,
+                     owner_of(source));
     } else if (name_table_find(&files->params, name) != NO_INDEX && strstr(words, "undeclared")) {
         error_append(err, "; to use the param \"%s\", make it an argument of the kernel", name);
     } else if (fnmatch("clr_@(bits|uniform|normal)?(_double)", name, FNM_EXTMATCH) == 0
@@ -65,9 +71,10 @@ static void describe(const program_source *source, const diagnostic *said, arena
     } else if (place.file != NULL) {
         error_set_at(err, place, "%s", d.words);
         lookalike_append(place.line_text, code_bytes(place.line_text), err);
-        name_job_value(source->files, token_spelling(token_at(place), a), d.words, err);
+        name_job_value(source, token_spelling(token_at(place), a), d.words, err);
     } else if (strcmp(d.mark, SOURCE_DEFINES_MARK) == 0) {
-        error_set_at(err, source->files->job_place, "in the job's \"defines\": %s", d.words);
+        error_set_at(err, source->files->job_place, "in the %s's \"defines\": %s", owner_of(source),
+                     d.words);
     } else {
         error_set_at(err, (source_place){d.mark, NULL, d.line, d.column_bytes}, "%s", d.words);
     }
@@ -148,7 +155,8 @@ static void explain_failure(const program_source *source, const char *said,
         error_set(err, ERROR_INPUT, "the kernels do not build: %.*s", shown_length(said), said);
     }
     if (source->files->options[0] != '\0') {
-        error_append(err, "\nThe job's \"options\" are:%s", source->files->options);
+        error_append(err, "\nThe %s's \"options\" are:%s", owner_of(source),
+                     source->files->options);
     }
     error_add_place(err, (source_place){.file = source->files->job_place.file,
                                         .line = source->files->job_place.line});
@@ -182,5 +190,5 @@ bool program_source_build(const program_source *source, device *d, const logger 
         error_append(err, "; the compiler said:\n%.*s", shown_length(said), said);
     }
     arena_free(&scratch);
-    return built;
+    return built || (source->name != NULL && fail_within(err, "program \"%s\"", source->name));
 }

@@ -172,7 +172,7 @@ static bool fits(const placing *p, bool is_first) {
         bool is_shared =
             there != NO_INDEX
             && strcmp(p->others->items[there].text, text_of(p, p->files->files[i])) == 0;
-        if (is_first ? there != NO_INDEX : !is_shared) {
+        if (!is_shared && !(is_first && there == NO_INDEX)) {
             return false;
         }
     }

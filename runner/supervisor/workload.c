@@ -133,7 +133,7 @@ bool workload_same_sweep(const workload *w, uint32_t a, uint32_t b) {
            && f->entries[a].sweep == f->entries[b].sweep;
 }
 
-static digest source_wanted(const job *j) {
+static digest one_source_wanted(const job *j) {
     digest wanted = digest_add_string((digest){0}, j->options);
     wanted = digest_add_u64(wanted, j->source_count);
     for (uint32_t i = 0; i < j->source_count; i++) {
@@ -148,6 +148,16 @@ static digest source_wanted(const job *j) {
     for (uint32_t i = 0; i < j->define_count; i++) {
         wanted = digest_add_string(wanted, j->defines[i].name);
         wanted = digest_add_string(wanted, j->defines[i].text);
+    }
+    return wanted;
+}
+
+static digest source_wanted(const job *j) {
+    digest wanted = one_source_wanted(j);
+    for (uint32_t i = 0; i < j->program_count; i++) {
+        job alone = job_with_program(j, i + 1);
+        wanted = digest_add_string(digest_add_digest(wanted, one_source_wanted(&alone)),
+                                   j->programs[i].name);
     }
     return wanted;
 }

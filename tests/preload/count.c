@@ -35,7 +35,7 @@
     X(events)      /* made in all */                                                               \
     X(events_held) /* now */                                                                       \
     X(most_events_held)                                                                            \
-    X(buffers)      /* sub-buffers too */                                                          \
+    X(buffers)      /* sub-buffers and images too */                                               \
     X(buffer_bytes) /* without sub-buffers */                                                      \
     X(late_buffers) /* made after the first launch */                                              \
     X(own_allocations)                                                                             \
@@ -278,6 +278,12 @@ cl_mem clCreateSubBuffer(cl_mem whole, cl_mem_flags flags, cl_buffer_create_type
                          const void *region, cl_int *status) {
     note_buffer(0);
     return NEXT(clCreateSubBuffer)(whole, flags, type, region, status);
+}
+
+cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format *format,
+                     const cl_image_desc *layout, void *host, cl_int *status) {
+    note_buffer(image_bytes(format, layout));
+    return NEXT(clCreateImage)(context, flags, format, layout, host, status);
 }
 
 cl_int clBuildProgram(cl_program program, cl_uint device_count, const cl_device_id *devices,

@@ -8,6 +8,8 @@
  * 5. New memory holds junk.
  * 6. The device's memory is not part of a process's resident memory, as /proc tells it.
  * 7. A build that fails gives DISCRETE_BUILD_ERROR (CL_BUILD_PROGRAM_FAILURE).
+ * 8. Images have PoCL's formats and limits, or at most DISCRETE_IMAGE_SIDE pixels a side; with 0 it
+ *    has none. They take memory and hold junk as buffers do.
  * 4 and 6 do not hold for a card that shares the host's memory. */
 #include "interpose.h"
 
@@ -187,6 +189,15 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, vo
     case CL_DEVICE_BOARD_NAME_AMD: return c->board ? ANSWER_TEXT(c->board) : CL_INVALID_VALUE;
     case CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD:
         return c->board ? ANSWER(size_t, c->required_group_items) : CL_INVALID_VALUE;
+    case CL_DEVICE_IMAGE_SUPPORT: return ANSWER(cl_bool, setting("DISCRETE_IMAGE_SIDE", 1) > 0);
+    case CL_DEVICE_IMAGE2D_MAX_WIDTH:
+    case CL_DEVICE_IMAGE2D_MAX_HEIGHT:
+    case CL_DEVICE_IMAGE3D_MAX_WIDTH:
+    case CL_DEVICE_IMAGE3D_MAX_HEIGHT:
+    case CL_DEVICE_IMAGE3D_MAX_DEPTH:
+        return getenv("DISCRETE_IMAGE_SIDE") != NULL
+                   ? ANSWER(size_t, (size_t)setting("DISCRETE_IMAGE_SIDE", 0))
+                   : NEXT(clGetDeviceInfo)(device, what, room, out, out_bytes);
     case CL_DEVICE_DOUBLE_FP_CONFIG:
         return has_double() ? NEXT(clGetDeviceInfo)(device, what, room, out, out_bytes)
                             : ANSWER(cl_device_fp_config, 0);
@@ -306,6 +317,24 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void
     allocated_bytes += r->is_pinned ? 0 : bytes;
     NEXT(clSetMemObjectDestructorCallback)(buffer, forget_buffer, r);
     return buffer;
+}
+
+cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format *format,
+                     const cl_image_desc *layout, void *host, cl_int *status) {
+    if (host != NULL) {
+        return refuse(status, CL_INVALID_HOST_PTR); /* not simulated */
+    }
+    region *r = region_of_junk(image_bytes(format, layout),
+                               card()->shares_memory ? MAP_PRIVATE : MAP_SHARED);
+    cl_mem image =
+        NEXT(clCreateImage)(context, flags | CL_MEM_USE_HOST_PTR, format, layout, r->bytes, status);
+    if (image == NULL) {
+        region_free(r);
+        return NULL;
+    }
+    allocated_bytes += r->size_bytes;
+    NEXT(clSetMemObjectDestructorCallback)(image, forget_buffer, r);
+    return image;
 }
 
 cl_mem clCreateSubBuffer(cl_mem whole, cl_mem_flags flags, cl_buffer_create_type type,

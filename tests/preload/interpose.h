@@ -21,6 +21,24 @@
     })
 
 /* The last parameters of every command, and the same as arguments. */
+/* For the images that clrunner makes. */
+static inline size_t image_bytes(const cl_image_format *format, const cl_image_desc *layout) {
+    cl_channel_order order = format->image_channel_order;
+    size_t bytes = order == CL_R ? 1 : order == CL_RG ? 2 : 4;
+    switch (format->image_channel_data_type) {
+    case CL_SNORM_INT8:
+    case CL_UNORM_INT8:
+    case CL_SIGNED_INT8:
+    case CL_UNSIGNED_INT8: break;
+    case CL_SIGNED_INT32:
+    case CL_UNSIGNED_INT32:
+    case CL_FLOAT: bytes *= 4; break;
+    default: bytes *= 2; break;
+    }
+    return bytes * layout->image_width * layout->image_height
+           * (layout->image_type == CL_MEM_OBJECT_IMAGE3D ? layout->image_depth : 1);
+}
+
 #define EVENT_PARAMETERS cl_uint wait_count, const cl_event *waits, cl_event *event
 #define EVENT_ARGUMENTS wait_count, waits, event
 

@@ -5,6 +5,7 @@
 #include "fusion/obstacles.h"
 #include "fusion/steering/exact.h"
 #include "job/columns.h"
+#include "job/images.h"
 #include "job/window.h"
 #include "library/builtin_order.h"
 
@@ -198,7 +199,8 @@ static void chart_stage(charter *h, const job_stage *stage) {
     const loop_stage *described = &s->binding->loop[stage->id];
     const char *why = stage->when ? admit_expression(h, stage->when) : NULL;
     charted->host_decides = why != NULL;
-    if (!why && described->launches) {
+    charted->host_reason = why ? NULL : obstacle_of_images(s, described);
+    if (!why && !charted->host_reason && described->launches) {
         charted->host_reason = obstacle_to_joining(s, described, false, h->uses);
     }
     if (!charted->host_reason && (why || (why = admit_kind(h, stage)))) {
@@ -257,6 +259,9 @@ static void list_device_stages(charter *h, stage_list list) {
 
 /* Whether the device can make a frame or, with `over`, a sample. */
 static bool admits_subject(charter *h, const job_output *output) {
+    if (output_reads_image(h->survey->job, output)) {
+        return false;
+    }
     if (output->columns != NULL) {
         return !output->columns->has_moving && output->columns->slot_count <= MOST_SLOTS;
     }

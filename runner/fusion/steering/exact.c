@@ -75,6 +75,7 @@ const char *exact_obstacle(const expr *e, const job *j, const device_facts *fact
         case READ_ELEMENT:
             top -= at->buffer->shape.rank;
             *top++ = scalar_is_real(j->buffers[at->buffer->index].type.scalar);
+            why = j->buffers[at->buffer->index].image != IMAGE_NONE ? "reads an image" : NULL;
             break;
         case APPLY:
             top -= at->operation->arity;

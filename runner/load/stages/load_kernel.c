@@ -3,6 +3,8 @@
 
 #include "load/settings.h"
 
+#include <string.h>
+
 /* The buffer that the node names, or NO_INDEX. */
 static uint32_t named_buffer(const resolver *r, const node *n) {
     if (n->kind != NODE_TEXT) {
@@ -96,6 +98,10 @@ static bool read_special_argument(resolver *r, const node *map, job_argument *ou
         out->reinterpret = true;
         return read_name(r, given, NAME_BUFFER, &out->buffer);
     }
+    if (f.alternative == KEY_SAMPLER) {
+        out->kind = GIVEN_SAMPLER;
+        return resolve_sampler(r, given, &out->sampler);
+    }
     out->kind = f.alternative == KEY_STRUCT ? GIVEN_STRUCT : GIVEN_LOCAL;
     return read_scalars(r, given, out);
 }
@@ -140,24 +146,55 @@ static bool read_halo(resolver *r, const node *n, job_kernel *out) {
     return ok || fail_within(r->err, "halo");
 }
 
+/* The kernel's name -------------------------------------------------------------------------- */
+
+static bool refuse_program(resolver *r, const node *written, const char *name) {
+    suggestion near = {.word = name};
+    for (uint32_t i = 0; i < r->job->program_count; i++) {
+        suggestion_offer(&near, r->job->programs[i].name);
+    }
+    error_set_at(r->err, written->place, "unknown program \"%.200s\"", name);
+    return fail_suggesting(
+        &near, "; declare it under \"programs\", or give the function's name alone", r->err);
+}
+
+/* `rows`, or `blur.rows`. */
+static bool read_kernel_name(resolver *r, const node *n, job_kernel *out) {
+    const job *j = r->job;
+    const char *dot = strchr(n->text, '.');
+    out->name = dot != NULL ? dot + 1 : n->text;
+    out->name_place = n->place;
+    if (!is_identifier(out->name) || strlen(out->name) > LIMIT_NAME_BYTES
+        || (dot != NULL && j->program_count == 0)) {
+        return fail_at(r->err, n->place,
+                       "\"%.200s\" cannot be a kernel's name; give the function's name alone, or "
+                       "behind that of one of the job's \"programs\" and a dot",
+                       n->text);
+    }
+    if (dot != NULL) {
+        const char *program = arena_copy(r->arena, n->text, (size_t)(dot - n->text));
+        for (uint32_t i = 0; i < j->program_count; i++) {
+            out->program = strcmp(j->programs[i].name, program) == 0 ? i + 1 : out->program;
+        }
+        return out->program > 0 || refuse_program(r, n, program);
+    }
+    if (j->source_count == 0 && j->program_count > 0) {
+        return fail_at(r->err, n->place,
+                       "the job has only \"programs\", so say which has this kernel, as in %s.%s",
+                       j->programs[0].name, out->name);
+    }
+    return j->source_count > 0
+           || fail_at(r->err, n->place,
+                      "the job launches a kernel, so it needs \"source\" or \"code\"");
+}
+
 static bool load(stage_draft *d) {
     resolver *r = d->r;
     const fields *f = d->fields;
     job_kernel *out = &d->stage->kernel;
-    const node *name = stage_node(d, d->key);
     stage_add_term(d, d->key, (stage_term){.kind = TERM_KERNEL, .kernel = out});
-    out->name = name->text;
-    out->name_place = name->place;
-    if (!is_identifier(name->text) || name->count > LIMIT_NAME_BYTES) {
-        return fail_at(r->err, name->place,
-                       "\"%.200s\" cannot be a kernel's name; give the function's name alone",
-                       name->text);
-    }
-    if (r->job->source_count == 0) {
-        return fail_at(r->err, name->place,
-                       "the job launches a kernel, so it needs \"source\" or \"code\"");
-    }
-    return read_range(r, f, out) && read_arguments(r, f->at[KEY_ARGS], out)
+    return read_kernel_name(r, stage_node(d, d->key), out) && read_range(r, f, out)
+           && read_arguments(r, f->at[KEY_ARGS], out)
            && read_flag(f->at[KEY_INDEPENDENT], &out->independent, r->err)
            && read_halo(r, f->at[KEY_HALO], out);
 }

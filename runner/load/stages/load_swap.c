@@ -15,6 +15,12 @@ static bool load(stage_draft *d) {
             return stage_refuse_pair(d, list->items[i], swap->items[0], swap->items[i],
                                      "swapped buffers must agree in type, shape and scratch");
         }
+        if ((first->image == IMAGE_NONE) != (b->image == IMAGE_NONE)) {
+            return fail_at(d->r->err, list->items[i]->place,
+                           "only one of \"%s\" and \"%s\" is an image, so they cannot trade their "
+                           "memory; make both images, or use `copy`",
+                           first->name, b->name);
+        }
         buffer_state *state = &d->r->buffer_states[swap->items[i]];
         if (state->swapped_in == d->stage->id + 1) {
             return stage_refuse_twice(d, list->items[i]);

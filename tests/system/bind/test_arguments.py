@@ -43,7 +43,7 @@ kernel void scale(global float *u, float factor, int n) { u[get_global_id(0)] *=
 kernel __attribute__((reqd_work_group_size(4, 1, 1))) void fours(global float *u) {
     u[get_global_id(0)] = get_local_size(0) * 100 + get_local_id(0);
 }
-kernel void picture(read_only image2d_t pixels) {}
+kernel void picture(read_only image1d_t pixels) {}
 kernel void clocked(long step) {}
 float helper(float x) { return x; }
 """
@@ -173,7 +173,7 @@ MISTAKES = [
     ("kernel: records, args: [u, {struct: [int(1)]}, u]", None, "takes 24 bytes, but the fields"),
     ("kernel: reverse, args: [u, u, 16]", "16", "{local_bytes: "),
     ("kernel: reverse, args: [u, u, {local_bytes: 0}]", "0}", "must be above 0"),
-    ("kernel: picture, args: [u]", "picture", "no images"),
+    ("kernel: picture, args: [u]", "picture", "which a job cannot give"),
     ("kernel: fours, local: 2", "2", "reqd_work_group_size"),
     ("kernel: scale, args: [u, 1, 1], local: 3", "3", "not a multiple"),
 ]

@@ -59,6 +59,13 @@ def test_an_example_runs_at_full_size_as_its_readme_says(clrunner, name):
     follow(clrunner, f"jobs/{name}/README.md")
 
 
+def test_the_readme_has_the_script_that_the_python_page_is_tested_with():
+    def scripts(page):
+        return [block.text for block in blocks(page) if block.language == "python"]
+
+    assert scripts("README.md") == scripts("docs/python.md") != []
+
+
 def test_the_gallery_lists_every_example():
     page = (ROOT / "docs/gallery.md").read_text()
     assert [name for name in EXAMPLES if f"(../jobs/{name})" not in page] == []

@@ -162,7 +162,10 @@ class Page:
     ) -> str:
         share = self.figure_bytes // self.jobs_left
         each_slider = share // (len(sliders) + 1)
-        wanted = [*((name, partial(make, each_slider)) for name, make in sliders), *plots]
+        wanted: list[tuple[str, Callable[[], str]]] = [
+            (name, partial(make, each_slider)) for name, make in sliders
+        ]
+        wanted += plots
         made, used = [], 0
         for index, (caption, make) in enumerate(wanted):
             if used >= share:

@@ -18,7 +18,7 @@ MOST_WORDS = 20
 LONGEST_LABEL = 40
 LARGEST = 1e300  # beyond it, an axis's span overflows
 
-STYLE = {
+STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "clrunner",
     "text.parse_math": False,  # a "$" in a name is no formula

@@ -98,7 +98,7 @@ class Numbers:
         for place, (frames, y) in zip(places, outline(variable, spans), strict=True):
             x = variable.steps[frames].to_numpy()
             if isinstance(clock, Track):
-                x = read(clock, clock.steps.get_indexer(x))[:, 0]
+                x = read(clock, clock.steps.get_indexer(variable.steps[frames]))[:, 0]
             elif clock is not None:
                 x = clock["start"] + clock["per_step"] * x
             curves.append(Curve(str(list(place)), x, y))

@@ -18,6 +18,11 @@ find_package(Threads REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   OpenCL yaml-0.1 libxxhash jansson libpng zlib libzstd>=1.4.8 libsystemd)
 find_path(VKFFT_FOLDER vkFFT.h REQUIRED)
+# This one is loaded when a job reads a TIFF file, by the name that the linker would have recorded.
+pkg_check_modules(TIFF REQUIRED libtiff-4>=4.5)
+get_filename_component(tiff_file ${pkgcfg_lib_TIFF_tiff} REALPATH)
+string(REGEX MATCH "libtiff\\.so\\.([0-9]+)" tiff_soname ${tiff_file})
+set(tiff_package libtiff${CMAKE_MATCH_1})
 
 # No contraction: expressions and random numbers give the same bytes on every machine.
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes
@@ -40,6 +45,9 @@ list(FILTER runner_sources EXCLUDE REGEX "/cli/main\\.c$")
 add_library(runner STATIC ${runner_sources})
 target_include_directories(runner PUBLIC runner)
 target_compile_definitions(runner PUBLIC CLRUNNER_VERSION="${PROJECT_VERSION}")
+target_include_directories(runner SYSTEM PRIVATE ${TIFF_INCLUDE_DIRS})
+set_source_files_properties(runner/input/tiff_library.c
+                            PROPERTIES COMPILE_DEFINITIONS CLRUNNER_LIBTIFF="${tiff_soname}")
 target_compile_options(runner PUBLIC ${sanitizer_flags})
 target_link_options(runner PUBLIC ${sanitizer_flags})
 target_link_libraries(runner PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})

@@ -105,7 +105,8 @@ static const node *settle_step_params(const node *map, const job *j, const progr
     text_printf(&steps, "(%s)", node_find(map, "steps")->text);
     bool must_stay = false;
     for (const job_value *param = j->params; param < j->params + j->param_count; param++) {
-        if (!mentions(&parts, arena_printf(a, "param \"%s\"", param->name))) {
+        if (param->text == NULL
+            && !mentions(&parts, arena_printf(a, "param \"%s\"", param->name))) {
             must_stay = must_stay || labels_hold_word(map, param->name)
                         || holds_word(node_find(map, "checkpoint"), param->name)
                         || holds_word(node_find(map, "sweep"), param->name);

@@ -7,6 +7,7 @@
 typedef struct {
     needed_file *files;
     uint32_t count;
+    name_table paths;
 } needed_files;
 
 /* Fails if this job is about to be restarted, and that would delete one. The job must be resolved.

@@ -111,7 +111,7 @@ static const char *input_path(prepared *p, const job_input *input) {
         return input->path;
     }
     const char *folder = path_join(&p->arena, p->workload->results, input->job);
-    return arena_string(&p->arena, folder_output_path(folder, input->spec).text);
+    return arena_string(&p->arena, folder_output_files(folder, input->spec).text);
 }
 
 static bool blame_input(const prepared *p, const input_use *use, error *err) {
@@ -168,16 +168,24 @@ static bool check_input(prepared *p, const input_use *use, error *err) {
     const job_input *input = use->input;
     data_request request = engine_input_request(input, input_path(p, input), use->buffer);
     request.in_pieces = use->stage != NULL;
+    request.may_end_short = use->stage != NULL && use->stage->read.has_count;
+    request.most_bytes = p->arena.most_bytes;
     request.least_pieces = certain_reads(p->job, use->stage);
     (use->stage != NULL ? p->stage_paths : p->buffer_paths)[use->index] = request.path;
     stamp_set_add(input->path != NULL ? p->workload->named : NULL, request.path);
-    uint64_t elements = 0;
-    bool suits = input->path != NULL ? inputs_check(p->supervisor, &request, &elements, err)
-                                     : data_check_planned(&request, err);
-    if (suits && use->stage != NULL) {
-        warn_if_mostly_unread(p, use, elements);
+    data_findings found;
+    if (!(input->path != NULL ? inputs_check(p->supervisor, &request, &found, err)
+                              : data_check_planned(&request, input->output_frames, &found, err))) {
+        return blame_input(p, use, err);
     }
-    return suits || blame_input(p, use, err);
+    (use->stage != NULL ? p->stage_rooms : p->buffer_rooms)[use->index] = found.room;
+    if (use->stage != NULL) {
+        warn_if_mostly_unread(p, use, found.elements);
+        p->what.decoder_bytes = capped_add(p->what.decoder_bytes, found.decoder_bytes);
+    } else { /* buffers are filled one after another, and come first here */
+        p->what.decoder_bytes = max_u64(p->what.decoder_bytes, found.decoder_bytes);
+    }
+    return true;
 }
 
 branch prepare_branch(prepared *p) {
@@ -196,6 +204,11 @@ bool prepare_inputs(prepared *p, error *err) {
             ARENA_ARRAY(&p->arena, const char *, p->job->buffer_count);
         p->what.stage_paths = p->stage_paths =
             ARENA_ARRAY(&p->arena, const char *, p->job->stage_count);
+        p->what.buffer_rooms = p->buffer_rooms =
+            ARENA_ARRAY(&p->arena, data_room, p->job->buffer_count);
+        p->what.stage_rooms = p->stage_rooms =
+            ARENA_ARRAY(&p->arena, data_room, p->job->stage_count);
+        p->what.decoder_bytes = 0;
         p->inputs_checked = for_each_input(p, check_input, err) && check_parent(p, err);
     }
     return p->inputs_checked;
@@ -449,6 +462,7 @@ static void make_plan(prepared *p, const driver_share *driver) {
         .limit_count = p->limits.count,
         .supervisor_bytes = prepare_supervisor_bytes(p),
         .driver = driver,
+        .decoder_bytes = p->what.decoder_bytes,
         .loop = p->what.binding != NULL ? p->binding.loop : loop_describe(p->job, NULL, &p->arena)};
     engine_plan(&request, &p->arena, &p->plan);
 }

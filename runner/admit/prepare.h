@@ -26,6 +26,7 @@ typedef struct {
     bool inputs_checked;
     const char **buffer_paths;
     const char **stage_paths;
+    data_room *buffer_rooms, *stage_rooms;
     data_proof *buffer_proofs, *stage_proofs;
     bool identified;
     identity identity;

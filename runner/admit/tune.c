@@ -45,7 +45,7 @@ static bool tune_in_child(const void *context, const child_scope *scope, error *
 
 static bool are_present(const char *const *paths, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
-        if (paths[i] != NULL && !file_exists(paths[i])) {
+        if (paths[i] != NULL && !data_exists(paths[i])) {
             return false;
         }
     }

@@ -112,6 +112,13 @@ bool arena_check_room(const arena *a, uint64_t more_bytes, error *err) {
                    format_bytes(a->most_bytes).text);
 }
 
+arena arena_within(void *memory, uint64_t size_bytes) {
+    arena_chunk *chunk = memory;
+    *chunk = (arena_chunk){.size_bytes = size_bytes - sizeof *chunk};
+    ASAN_POISON_MEMORY_REGION(chunk->bytes, chunk->size_bytes);
+    return (arena){chunk, .held_bytes = size_bytes};
+}
+
 void arena_seal(arena *a) {
     a->sealed = true;
 }

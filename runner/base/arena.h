@@ -37,6 +37,10 @@ PRINTF_LIKE(2, 3) char *arena_printf(arena *a, const char *format, ...);
 /* For whoever reads what users bring: ERROR_REFUSED if `more_bytes` would pass `most_bytes`. */
 MUST_USE bool arena_check_room(const arena *a, uint64_t more_bytes, error *err);
 
+/* An empty arena in memory that is already held, for what must be made anew after the seal. It is
+ * never freed, and must not be asked for more than it has, less 64 bytes and 16 for each piece. */
+arena arena_within(void *memory, uint64_t size_bytes);
+
 /* From here on an allocation is a bug, and aborts. */
 void arena_seal(arena *a);
 

@@ -10,6 +10,7 @@
 /* How coarse a file system's times may be, with and without fractions of a second. */
 #define FINE_TIMES_NS (20 * MILLISECOND_NS)
 #define COARSE_TIMES_NS (2 * SECOND_NS)
+#define PAGE_BYTES (4 * KIB)
 
 static file_stamp stamp_from(struct stat facts) {
     struct timespec now;
@@ -39,6 +40,35 @@ file_stamp stamp_of_descriptor(int descriptor) {
     return fstat(descriptor, &facts) == 0 ? stamp_from(facts) : (file_stamp){0};
 }
 
+file_stamp stamp_of_matches(const file_matches *matches, uint64_t *each) {
+    file_stamp all = {.exists = true, .age_ns = UINT64_MAX};
+    for (uint32_t i = 0; i < matches->count; i++) {
+        file_stamp one = stamp_of(file_match_path(matches, i).text);
+        all.is_fresh = all.is_fresh || one.is_fresh;
+        all.size_bytes = capped_add(all.size_bytes, round_up(one.size_bytes, PAGE_BYTES));
+        all.age_ns = one.exists ? min_u64(all.age_ns, one.age_ns) : all.age_ns;
+        all.stamp = digest_add_digest(all.stamp, one.stamp);
+        if (each != NULL) {
+            each[i] = one.stamp.low;
+        }
+    }
+    return all;
+}
+
+file_stamp stamp_of_files(const char *path) {
+    if (!path_is_pattern(path)) {
+        return stamp_of(path);
+    }
+    arena a = {0};
+    file_matches matches;
+    error ignored;
+    file_stamp all = file_pattern_match(path, &a, &matches, &ignored)
+                         ? stamp_of_matches(&matches, NULL)
+                         : (file_stamp){0};
+    arena_free(&a);
+    return all;
+}
+
 stamp_list stamp_list_join(stamp_list first, stamp_list second, arena *a) {
     uint32_t count = first.count + second.count;
     stamp_list both = {ARENA_ARRAY(a, stamped_file, count), count};
@@ -52,7 +82,7 @@ stamp_list stamp_list_join(stamp_list first, stamp_list second, arena *a) {
 uint64_t stamp_list_change_age_ns(const stamp_list *list) {
     uint64_t age_ns = UINT64_MAX;
     for (uint32_t i = 0; i < list->count; i++) {
-        file_stamp now = stamp_of(list->files[i].path);
+        file_stamp now = stamp_of_files(list->files[i].path);
         if (now.exists && !digest_equal(now.stamp, list->files[i].stamp)) {
             age_ns = min_u64(age_ns, now.age_ns);
         }
@@ -65,6 +95,6 @@ void stamp_set_add(stamp_set *set, const char *path) {
         const char *kept = arena_string(set->paths.arena, path);
         name_table_add(&set->paths, kept, 0);
         *ARENA_PUSH(set->paths.arena, set->list.files, set->list.count) =
-            (stamped_file){kept, stamp_of(path).stamp};
+            (stamped_file){kept, stamp_of_files(path).stamp};
     }
 }

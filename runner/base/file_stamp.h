@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/file_pattern.h"
 #include "base/hash.h"
 #include "base/name_table.h"
 
@@ -16,6 +17,13 @@ typedef struct {
 
 file_stamp stamp_of(const char *path);
 file_stamp stamp_of_descriptor(int descriptor);
+
+/* One stamp for all, with their sizes in whole pages and the newest's age. Unless it is NULL,
+ * `each` gets the low half of every file's own. */
+file_stamp stamp_of_matches(const file_matches *matches, uint64_t *each);
+
+/* Of a file, or of all that a pattern matches. */
+file_stamp stamp_of_files(const char *path);
 
 typedef struct {
     const char *path;

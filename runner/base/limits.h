@@ -42,6 +42,10 @@
 
 /* Data files. */
 #define LIMIT_TABLE_HEADER_LINES 1000 /* of text above the numbers, comments aside */
+#define LIMIT_TABLE_COLUMNS 4096      /* that `columns` chooses */
+#define LIMIT_PATTERN_FILES 10000000
+#define LIMIT_PICTURE_SIDE 1000000
+#define LIMIT_PICTURE_BAND_BYTES (4 * GIB) /* a TIFF file's strip, tile or row of tiles */
 
 /* The machine. */
 #define LIMIT_DEVICES 64

@@ -54,7 +54,7 @@ static bool check_inputs_exist(const prepared *p, error *err) {
     for (uint32_t i = 0; needs.count > 0 && i < j->buffer_count + j->stage_count; i++) {
         const char *path =
             i < j->buffer_count ? p->buffer_paths[i] : p->stage_paths[i - j->buffer_count];
-        if (path != NULL && !file_exists(path)) {
+        if (path != NULL && !data_exists(path)) {
             return fail(err, ERROR_SYSTEM,
                         "%s cannot be checked yet: it reads %s; run the job that writes it first",
                         p->subject, path);

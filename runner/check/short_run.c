@@ -44,6 +44,7 @@ bool short_run_prepare(const short_run_order *order, const child_scope *scope, s
                             .device = out->what.device,
                             .driver = &(driver_share){0},
                             .loop = out->binding.loop,
+                            .decoder_bytes = out->what.decoder_bytes,
                             .for_checking = true};
     engine_plan(&request, scope->arena, &out->plan);
     return (out->plan.verdict == VERDICT_ADMITTED && out->plan.total_bytes <= order->room_bytes)

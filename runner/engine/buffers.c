@@ -65,6 +65,8 @@ static bool load_file(engine *e, uint32_t index, error *err) {
     data_request request =
         engine_input_request(&from.buffer->input, e->what->buffer_paths[index], from.buffer);
     request.proof = e->what->buffer_proofs != NULL ? &e->what->buffer_proofs[index] : NULL;
+    request.room = e->what->buffer_rooms[index];
+    request.threads = engine_host_threads(device_facts_of(e->device));
     arena reading = {0};
     batch_pause_watch(&e->batch);
     bool ok = data_reader_open(&request, &reading, &from.reader, err)
@@ -87,10 +89,7 @@ static bool load(engine *e, uint32_t index, error *err) {
     case START_INIT:
     case START_RANDOM: break;
     }
-    /* On a CPU device the job keeps to the cores that its kernels have. */
-    const device_facts *facts = device_facts_of(e->device);
-    first_contents from = {buffer, NULL,
-                           facts->kind == DEVICE_KIND_CPU ? facts->compute_units : UINT32_MAX};
+    first_contents from = {buffer, NULL, engine_host_threads(device_facts_of(e->device))};
     return buffer_stream_in(e, index, give_contents, &from, err);
 }
 

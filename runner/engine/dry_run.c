@@ -10,6 +10,7 @@ typedef struct {
     launch_visitor *visit;
     void *context;
     uint64_t work;
+    const job *job;
 } walker;
 
 static bool read_one(void *context, uint32_t buffer, uint64_t index, number *out, error *err) {
@@ -75,6 +76,9 @@ static bool walk(walker *w, stage_list list) {
             w->work = MOST_WORK;
         } else if (stage->kind == STAGE_REPEAT) {
             walk_repeat(w, stage);
+        } else if (stage->kind == STAGE_READ && stage->read.has_count) { /* a whole piece */
+            const job_buffer *to = &w->job->buffers[stage->read.to];
+            w->vars[stage->read.count].integer = (int64_t)(to->count / buffer_row_elements(to));
         } else if (stage->kind == STAGE_BREAK && holds(w, stage->condition, false)) {
             return false;
         }
@@ -86,7 +90,7 @@ static bool walk(walker *w, stage_list list) {
 }
 
 void dry_run(const job *j, launch_visitor *visit, void *context, arena *a) {
-    walker w = {.scope = dry_run_scope(j, a), .visit = visit, .context = context};
+    walker w = {.scope = dry_run_scope(j, a), .visit = visit, .context = context, .job = j};
     w.vars = (number *)w.scope.vars;
     w.counters = (int64_t *)w.scope.counters;
     w.scope.step = (int64_t)j->start.step;

@@ -36,6 +36,9 @@ typedef struct {
      * output. By buffer and by stage id; NULL for the others. */
     const char *const *buffer_paths;
     const char *const *stage_paths;
+    /* What their checks found, likewise, and the memory that all their decoders take. */
+    const data_room *buffer_rooms, *stage_rooms;
+    uint64_t decoder_bytes;
     /* What those files must hold, likewise; NULL for a run that stores nothing. */
     data_proof *buffer_proofs, *stage_proofs;
     first_state first_state;
@@ -45,6 +48,12 @@ typedef struct {
 
 static inline form_subject forms_subject(const engine_job *what) {
     return (form_subject){what->job, what->device, what->source, what->binding};
+}
+
+/* The threads that may make or read a buffer's contents. On a CPU device the job keeps to the cores
+ * that its kernels have. */
+static inline uint32_t engine_host_threads(const device_facts *facts) {
+    return facts->kind == DEVICE_KIND_CPU ? facts->compute_units : UINT32_MAX;
 }
 
 /* How a buffer's or a `read` stage's input is asked of the store. */

@@ -11,7 +11,8 @@ data_request engine_input_request(const job_input *input, const char *path,
                           .shape = buffer->shape,
                           .has_frame = input->has_frame,
                           .frame = input->frame,
-                          .written_as = input->spec};
+                          .written_as = input->spec,
+                          .options = input->options};
 }
 
 void engine_plan(plan_request *request, arena *a, plan *out) {

@@ -2,101 +2,31 @@
 
 #include "base/checked.h"
 #include "base/units.h"
+#include "input/opened_file.h"
+#include "input/pattern_reader.h"
 #include "input/shape_fit.h"
 #include "input/struct_reader.h"
-#include "output/output_format.h"
+#include "output/picture.h"
 
 #include <string.h>
-#include <strings.h>
 
-/* A file has the first format whose signature or suffix it bears. */
-static const input_format *const FORMATS[] = {&NPY_INPUT, &RAW_INPUT, &TABLE_INPUT};
-
-enum { SIGNATURE_BYTES = 8 };
+/* Of a job's picture in a list of files: the longest step, the ending, and where it starts. */
+#define PICTURE_NAME_BYTES 32
 
 struct data_reader {
-    data_file input;
-    const input_format *format;
-    void *state; /* the format's */
-    data_description found;
+    opened_file file; /* or a pattern, which has no `input` but its path */
     element_type type;
-    uint32_t file_lanes;   /* scalars of the file to an element */
     uint64_t first_scalar; /* of the chosen frame */
     uint64_t count, next;  /* elements */
 };
 
-/* The format ----------------------------------------------------------------------------------- */
-
-static bool has_suffix(const char *path, const char *suffix) {
-    size_t length = strlen(path);
-    return length >= strlen(suffix) && strcasecmp(path + length - strlen(suffix), suffix) == 0;
-}
-
-static bool begins_with(const char *bytes, const char *signature) {
-    return strncmp(bytes, signature, strlen(signature)) == 0;
-}
-
-static bool refuse_foreign_format(const char *path, const char *first_bytes, error *err) {
-    static const struct {
-        const char *signature, *suffix, *message;
-    } formats[] = {
-        {"PK\3\4", ".xlsx", "a workbook. Save the sheet as CSV"},
-        {"PK\3\4", ".ods", "a workbook. Save the sheet as CSV"},
-        {"\xD0\xCF\x11\xE0", "", "a workbook. Save the sheet as CSV"},
-        {"PK\3\4", "",
-         "a .npz or zip archive, which holds several files. Unzip it and name one of them, or save "
-         "the array with np.save"},
-        {"\x1F\x8B", "", "compressed with gzip. Unpack it with gunzip"},
-        {"\x89HDF", "", "an HDF5 file. Save the data set with np.save"},
-        {"\x89PNG", "", "a picture. Save its pixels with np.save"},
-    };
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (begins_with(first_bytes, formats[i].signature) && has_suffix(path, formats[i].suffix)) {
-            return fail_in_file(err, path, "this is %s", formats[i].message);
-        }
-    }
-    return true;
-}
-
-static bool refuse_name(const char *path, error *err) {
-    error_set_at(err, (source_place){.file = path}, "the name does not say what the file holds");
-    for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
-        const input_format *format = FORMATS[i];
-        for (size_t k = 0; k < COUNT_OF(format->suffixes) && format->suffixes[k] != NULL; k++) {
-            const char *before = i == 0 ? ". End it with " : "; with ";
-            error_append(err, "%s%s", k == 0 ? before : " or ", format->suffixes[k]);
-        }
-        error_append(err, " for %s", format->contents);
-    }
-    return false;
-}
-
-static bool find_format(data_reader *r, error *err) {
-    const char *path = r->input.path;
-    char first[SIGNATURE_BYTES + 1] = {0};
-    if (!data_file_read(&r->input, 0, first, min_u64(SIGNATURE_BYTES, r->input.size_bytes), err)) {
-        return false;
-    }
-    for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
-        const input_format *format = r->format = FORMATS[i];
-        if (format->signature != NULL && begins_with(first, format->signature)) {
-            return true;
-        }
-        for (size_t k = 0; k < COUNT_OF(format->suffixes) && format->suffixes[k] != NULL; k++) {
-            if (has_suffix(path, format->suffixes[k])) {
-                return format->bare_lanes != NULL || refuse_foreign_format(path, first, err);
-            }
-        }
-    }
-    return refuse_foreign_format(path, first, err) && refuse_name(path, err);
-}
-
 /* Opening -------------------------------------------------------------------------------------- */
 
-/* Takes the first axis off the description. */
+/* Takes the first axis off the description. A single picture is its own only frame. */
 static bool choose_frame(data_reader *r, const data_request *request, error *err) {
-    shape *s = &r->found.shape;
-    uint64_t frames = s->rank > 0 ? s->extent[0] : 0;
+    shape *s = &r->file.found.shape;
+    uint32_t axes = !r->file.found.is_picture;
+    uint64_t frames = axes == 0 ? 1 : s->rank > 0 ? s->extent[0] : 0;
     uint64_t frame = 0;
     if (!checked_index(request->frame, frames, &frame)) {
         return fail_in_file(err, request->path,
@@ -104,9 +34,9 @@ static bool choose_frame(data_reader *r, const data_request *request, error *err
                             "0, or from -1 for the last",
                             request->frame, format_count(frames).text, plural(frames));
     }
-    s->rank--;
-    memmove(s->extent, s->extent + 1, s->rank * sizeof *s->extent);
-    r->found.is_table = false;
+    s->rank -= axes;
+    memmove(s->extent, s->extent + axes, s->rank * sizeof *s->extent);
+    r->file.found.is_table = false;
     r->first_scalar = frame * shape_count(s);
     return true;
 }
@@ -118,45 +48,43 @@ static bool check_output_has_frames(const data_request *request, error *err) {
                    spec->name);
 }
 
-static bool open_elements(data_reader *r, const data_request *request, arena *a, error *err) {
-    bool is_raw_output = request->written_as != NULL && request->written_as->format->header == NULL;
-    r->format = &RAW_INPUT;
-    if (!is_raw_output && !find_format(r, err)) {
+static bool open_files(opened_file *f, const data_request *request, arena *a, error *err) {
+    if (!path_is_pattern(request->path)) {
+        return opened_file_open(f, request, a, err);
+    }
+    *f = (opened_file){.input.path = request->path, .format = &PATTERN_INPUT};
+    return f->format->open(NULL, request, a, &f->found, &f->state, err);
+}
+
+/* All but the memory for decoding. */
+static bool open_elements(data_reader *r, const data_request *given, arena *a, error *err) {
+    data_request request = *given;
+    request.path = arena_string(a, given->path);
+    r->type = request.type;
+    if (!check_output_has_frames(&request, err) || !open_files(&r->file, &request, a, err)
+        || (request.has_frame && !choose_frame(r, &request, err))
+        || !data_fit(&request, &r->file.found, r->file.found.lanes, err)) {
         return false;
     }
-    r->type = request->type;
-    r->file_lanes = r->format->bare_lanes != NULL ? r->format->bare_lanes(request) : r->type.lanes;
-    if (!r->format->open(&r->input, request, a, &r->found, &r->state, err)) {
-        return false;
-    }
-    r->format = r->found.has_fields ? &STRUCTS_INPUT : r->format;
-    return (!request->has_frame || choose_frame(r, request, err))
-           && data_fit(request, &r->found, r->file_lanes, err);
+    r->count = shape_count(&r->file.found.shape) / r->file.found.lanes;
+    return true;
 }
 
 bool data_reader_open(const data_request *request, arena *a, data_reader **out, error *err) {
     data_reader *r = ARENA_NEW(a, data_reader);
-    if (!check_output_has_frames(request, err)
-        || !data_file_open(arena_string(a, request->path), &r->input, err)
-        || !data_file_hold_to(&r->input, request->proof, err)
-        || !open_elements(r, request, a, err)) {
+    if (!open_elements(r, request, a, err)) {
         data_reader_close(r);
         return false;
     }
-    r->count = shape_count(&r->found.shape) / r->file_lanes;
+    opened_file_ready(&r->file);
     *out = r;
     return true;
 }
 
 void data_reader_close(data_reader *reader) {
-    if (reader == NULL) {
-        return;
+    if (reader != NULL) {
+        opened_file_close(&reader->file);
     }
-    if (reader->state != NULL && reader->format->close != NULL) {
-        reader->format->close(reader->state);
-    }
-    reader->state = NULL;
-    data_file_close(&reader->input);
 }
 
 /* Reading -------------------------------------------------------------------------------------- */
@@ -167,7 +95,7 @@ uint64_t data_reader_count(const data_reader *reader) {
 
 static bool check_inside(const data_reader *r, uint64_t first, uint64_t count, error *err) {
     return capped_add(first, count) <= r->count
-           || fail_in_file(err, r->input.path, "the file ends after %s element%s",
+           || fail_in_file(err, r->file.input.path, "the file ends after %s element%s",
                            format_count(r->count).text, plural(r->count));
 }
 
@@ -179,23 +107,34 @@ bool data_reader_seek(data_reader *reader, uint64_t element, error *err) {
     return true;
 }
 
-/* From the back, so that it can be done in place. */
-static void pad_three_vectors(uint8_t *elements, uint64_t count, uint64_t lane_bytes) {
+/* From the back, so that it can be done in place. Inlined with a constant size, it makes no call.
+ */
+static inline void pad_lanes(uint8_t *elements, uint64_t count, uint64_t lane_bytes) {
     for (uint64_t i = count; i-- > 0;) {
-        memmove(elements + 4 * i * lane_bytes, elements + 3 * i * lane_bytes, 3 * lane_bytes);
-        memset(elements + (4 * i + 3) * lane_bytes, 0, lane_bytes);
+        uint8_t one[4 * sizeof(uint64_t)] = {0};
+        memcpy(one, elements + 3 * i * lane_bytes, 3 * lane_bytes);
+        memcpy(elements + 4 * i * lane_bytes, one, 4 * lane_bytes);
+    }
+}
+
+static void pad_three_vectors(uint8_t *elements, uint64_t count, scalar_type scalar) {
+    switch (scalar_bytes(scalar)) {
+    case 1: pad_lanes(elements, count, 1); break;
+    case 2: pad_lanes(elements, count, 2); break;
+    case 4: pad_lanes(elements, count, 4); break;
+    default: pad_lanes(elements, count, 8); break;
     }
 }
 
 bool data_reader_read(data_reader *reader, void *out, uint64_t elements, error *err) {
-    uint64_t first = reader->first_scalar + reader->next * reader->file_lanes;
-    uint64_t count = elements * reader->file_lanes;
+    const opened_file *f = &reader->file;
+    uint64_t first = reader->first_scalar + reader->next * f->found.lanes;
     if (!check_inside(reader, reader->next, elements, err)
-        || !reader->format->read(reader->state, first, count, out, err)) {
+        || !f->format->read(f->state, first, elements * f->found.lanes, out, err)) {
         return false;
     }
-    if (reader->file_lanes == 3) {
-        pad_three_vectors(out, elements, scalar_bytes(reader->type.scalar));
+    if (f->found.lanes == 3) {
+        pad_three_vectors(out, elements, reader->type.scalar);
     }
     reader->next += elements;
     return true;
@@ -203,34 +142,65 @@ bool data_reader_read(data_reader *reader, void *out, uint64_t elements, error *
 
 /* Before a job runs ---------------------------------------------------------------------------- */
 
-bool data_probe(const char *path, data_description *out, error *err) {
+bool data_probe(const data_request *request, data_description *out, error *err) {
     arena scratch = {0};
-    data_reader r = {0};
-    data_request request = {.path = path, .type = {SCALAR_DOUBLE, 1}};
-    bool described = data_file_open(path, &r.input, err) && find_format(&r, err)
-                     && (r.format->bare_lanes != NULL
-                         || r.format->open(&r.input, &request, &scratch, &r.found, &r.state, err));
-    *out = r.found;
-    data_reader_close(&r);
+    opened_file f;
+    data_request probe = {.path = request->path,
+                          .type = {SCALAR_DOUBLE, 1},
+                          .options = request->options,
+                          .is_probe = true};
+    bool described = open_files(&f, &probe, &scratch, err);
+    *out = f.found;
+    opened_file_close(&f);
     arena_free(&scratch);
     return described;
 }
 
-bool data_check(const data_request *request, data_warning *warning, uint64_t *elements,
-                error *err) {
+bool data_check(const data_request *request, data_findings *out, error *err) {
     arena scratch = {0};
-    data_reader *r = NULL;
-    bool sound = data_reader_open(request, &scratch, &r, err)
-                 && (r->format->check == NULL
-                     || r->format->check(r->state, r->first_scalar, r->count * r->file_lanes, err));
-    *warning = sound ? r->found.warning : (data_warning){""};
-    *elements = sound ? r->count : 0;
-    data_reader_close(r);
+    data_reader r = {0};
+    const opened_file *f = &r.file;
+    const data_room *room = &f->found.room;
+    bool sound = open_elements(&r, request, &scratch, err)
+                 && (f->format->check == NULL
+                     || f->format->check(f->state, r.first_scalar, r.count * f->found.lanes, err));
+    uint64_t one_bytes = capped_add(room->own_bytes, room->library_bytes + room->code_bytes);
+    *out =
+        (data_findings){f->found.warning, r.count, *room, max_u64(f->found.held_bytes, one_bytes)};
+    data_reader_close(&r);
     arena_free(&scratch);
     return sound;
 }
 
-bool data_check_planned(const data_request *request, error *err) {
+bool data_digest_files(const char *path, digest *out, error *err) {
+    return (path_is_pattern(path) ? pattern_digest : data_digest)(path, out, err);
+}
+
+bool data_exists(const char *path) {
+    return stamp_of_files(path).exists;
+}
+
+/* Where the number of frames is open, those that are there now count. */
+static void plan_pictures(const data_request *request, uint64_t frames, data_description *planned,
+                          data_findings *out) {
+    picture p = picture_of(request->written_as);
+    if (frames == UINT64_MAX) {
+        arena scratch = {0};
+        file_matches found;
+        error ignored;
+        frames = file_pattern_match(request->path, &scratch, &found, &ignored) ? found.count : 0;
+        arena_free(&scratch);
+    }
+    frames = clamp_u64(frames, 1, LIMIT_PATTERN_FILES);
+    planned->scalar = SCALAR_UCHAR;
+    planned->shape = picture_stored_shape(&p);
+    out->room = png_room_of(p.width, p.channels);
+    out->decoder_bytes = pattern_reader_bytes(out->room, frames, frames * PICTURE_NAME_BYTES);
+}
+
+bool data_check_planned(const data_request *request, uint64_t frames, data_findings *out,
+                        error *err) {
+    *out = (data_findings){0};
     const output_spec *spec = request->written_as;
     if (!check_output_has_frames(request, err)) {
         return false;
@@ -243,12 +213,14 @@ bool data_check_planned(const data_request *request, error *err) {
         || (spec->fields != NULL && !stored_struct_check(&stored, request, err))) {
         return false;
     }
-    if (spec->framed && !request->has_frame) {
-        return true; /* only the run will tell how many frames there are */
-    }
     data_description planned = {.known = true,
                                 .has_fields = spec->fields != NULL,
                                 .scalar = spec->scalar,
                                 .shape = spec->shape};
-    return data_fit(request, &planned, RAW_INPUT.bare_lanes(request), err);
+    if (output_has(spec, FORMAT_IS_PICTURE)) {
+        plan_pictures(request, frames, &planned, out);
+    }
+    /* Only the run will tell how many frames there are. */
+    return (spec->framed && !request->has_frame)
+           || data_fit(request, &planned, RAW_INPUT.bare_lanes(request), err);
 }

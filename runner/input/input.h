@@ -1,20 +1,35 @@
-/* Reads a data file (.npy, a table of text, or raw bytes) as a stream of a buffer's elements, in
- * C order and the device's layout, in fixed memory whatever the file's size or order. */
+/* Reads a data file, or the files of a pattern, as a stream of a buffer's elements, in C order and
+ * the device's layout, in memory that is known in advance and does not grow. */
 #pragma once
 
 #include "base/hash.h"
 #include "input/input_format.h"
 
-/* Failures name the file, and in a table the line and column. Probing a table reads all of it. */
-MUST_USE bool data_probe(const char *path, data_description *out, error *err);
+/* Failures name the file, and in a table the line and column. Probing a table reads all of it.
+ * Of the request, only the path and the options count. */
+MUST_USE bool data_probe(const data_request *request, data_description *out, error *err);
 
-/* Finds whatever would make reading fail later. Reads the values only where one might not fit.
- * `elements` is how many the stream holds. */
-MUST_USE bool data_check(const data_request *request, data_warning *warning, uint64_t *elements,
-                         error *err);
+typedef struct {
+    data_warning warning;
+    uint64_t elements;      /* in the stream */
+    data_room room;         /* for the reader's request */
+    uint64_t decoder_bytes; /* what the reader holds beyond DATA_READER_BYTES */
+} data_findings;
 
-/* For an output that is not written yet: whether `written_as` suits the request. Opens no file. */
-MUST_USE bool data_check_planned(const data_request *request, error *err);
+/* Finds whatever would make reading fail later, short of decoding a picture. Reads the values only
+ * where one might not fit. */
+MUST_USE bool data_check(const data_request *request, data_findings *out, error *err);
+
+/* For an output that may not be written yet: whether `written_as` suits the request, and the memory
+ * for at most so many frames. Opens no file. */
+MUST_USE bool data_check_planned(const data_request *request, uint64_t frames, data_findings *out,
+                                 error *err);
+
+/* Of a file's bytes, or of those of a pattern's files. */
+MUST_USE bool data_digest_files(const char *path, digest *out, error *err);
+
+/* Whether the file is there, or the pattern matches any. */
+bool data_exists(const char *path);
 
 typedef struct data_reader data_reader;
 

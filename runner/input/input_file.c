@@ -2,7 +2,7 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
-#include "base/file_stamp.h"
+#include "base/units.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -19,7 +19,7 @@
 /* A file that takes less of RAM than this may stay cached, for `wrap` and for the next job. */
 enum { HUGE_SHARE_OF_RAM = 8 };
 
-static bool is_huge(uint64_t size_bytes) {
+bool data_is_huge(uint64_t size_bytes) {
     uint64_t ram_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     return size_bytes > ram_bytes / HUGE_SHARE_OF_RAM;
 }
@@ -29,7 +29,7 @@ bool data_file_open(const char *path, data_file *input, error *err) {
     if (!file_open_input(&input->handle, path, &input->size_bytes, err)) {
         return false;
     }
-    input->spares_cache = is_huge(input->size_bytes);
+    input->spares_cache = data_is_huge(input->size_bytes);
     posix_fadvise(input->handle.descriptor, 0, 0, POSIX_FADV_SEQUENTIAL);
     return true;
 }
@@ -93,28 +93,18 @@ static bool has_stamp(const data_file *input, digest stamp) {
     return digest_equal(stamp_of_descriptor(input->handle.descriptor).stamp, stamp);
 }
 
-/* Another file may have taken the name. If none has it, the open one will do. */
-static void follow_path(const data_file *input) {
-    file named = {0};
-    error ignored;
-    if (file_open_input(&named, input->path, NULL, &ignored)) {
-        dup3(named.descriptor, input->handle.descriptor, O_CLOEXEC);
-        file_close(&named);
-    }
-}
-
-static bool prove_again(const data_file *input, error *err) {
+bool data_prove_again(data_proof *proof, const data_witness *witness, const char *path,
+                      error *err) {
     digest refuted = {0};
     for (uint64_t began_ns = clock_now_ns(); clock_now_ns() - began_ns < PATIENCE_NS;
          clock_sleep_ns(RETRY_NS)) {
-        follow_path(input);
-        file_stamp now = stamp_of_descriptor(input->handle.descriptor);
+        file_stamp now = witness->stamp(witness->context);
         if (!now.is_fresh && !digest_equal(now.stamp, refuted)) {
             digest contents;
-            bool is_read = hash(input, now.size_bytes, &contents, err);
-            bool is_steady = has_stamp(input, now.stamp);
-            if (is_steady && (!is_read || digest_equal(contents, input->proof->contents))) {
-                input->proof->stamp = is_read ? now.stamp : (digest){0};
+            bool is_read = witness->hash(witness->context, &contents, err);
+            bool is_steady = digest_equal(witness->stamp(witness->context).stamp, now.stamp);
+            if (is_steady && (!is_read || digest_equal(contents, proof->contents))) {
+                proof->stamp = is_read ? now.stamp : (digest){0};
                 return is_read;
             }
             refuted = now.stamp;
@@ -122,7 +112,29 @@ static bool prove_again(const data_file *input, error *err) {
             break;
         }
     }
-    return data_fail_changed(input->path, err);
+    return data_fail_changed(path, err);
+}
+
+/* Another file may have taken the name. If none has it, the open one will do. */
+static file_stamp stamp_anew(const void *file_of_data) {
+    const data_file *input = file_of_data;
+    file named = {0};
+    error ignored;
+    if (file_open_input(&named, input->path, NULL, &ignored)) {
+        dup3(named.descriptor, input->handle.descriptor, O_CLOEXEC);
+        file_close(&named);
+    }
+    return stamp_of_descriptor(input->handle.descriptor);
+}
+
+static bool hash_anew(const void *file_of_data, digest *out, error *err) {
+    const data_file *input = file_of_data;
+    return hash(input, stamp_of_descriptor(input->handle.descriptor).size_bytes, out, err);
+}
+
+static bool prove_again(const data_file *input, error *err) {
+    return data_prove_again(input->proof, &(data_witness){stamp_anew, hash_anew, input},
+                            input->path, err);
 }
 
 bool data_file_hold_to(data_file *input, data_proof *proof, error *err) {
@@ -142,11 +154,22 @@ bool data_file_hold_to(data_file *input, data_proof *proof, error *err) {
 
 /* Reading ------------------------------------------------------------------------------------ */
 
+bool data_file_pass_over(data_file *input, uint64_t size_bytes, error *err) {
+    if (size_bytes > input->size_bytes) {
+        return fail_in_file(err, input->path,
+                            "the file has %s bytes, fewer than its `offset` of %s",
+                            format_count(input->size_bytes).text, format_count(size_bytes).text);
+    }
+    input->start_bytes = size_bytes;
+    input->size_bytes -= size_bytes;
+    return true;
+}
+
 /* A write changes the stamp before the bytes, so one look afterwards vouches for all of them. */
 bool data_file_read(const data_file *input, uint64_t offset, void *out, uint64_t size_bytes,
                     error *err) {
     for (;;) {
-        bool is_read = read_exactly(input, offset, out, size_bytes, err);
+        bool is_read = read_exactly(input, input->start_bytes + offset, out, size_bytes, err);
         if (input->proof == NULL || has_stamp(input, input->proof->stamp)) {
             return is_read;
         }
@@ -161,6 +184,6 @@ bool data_file_stream(const data_file *input, uint64_t offset, void *out, uint64
     if (!data_file_read(input, offset, out, size_bytes, err)) {
         return false;
     }
-    advise_past(input, offset, size_bytes);
+    advise_past(input, input->start_bytes + offset, size_bytes);
     return true;
 }

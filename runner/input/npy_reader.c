@@ -336,6 +336,7 @@ static bool open_npy(const data_file *input, const data_request *request, arena 
 }
 
 const input_format NPY_INPUT = {
+    .name = "npy",
     .suffixes = {".npy"},
     .contents = "an array from NumPy",
     .signature = NPY_MAGIC,

@@ -66,6 +66,12 @@ static void start_message(const data_request *request, const data_description *f
     error_append(err, ", and the buffer is %s", array_name(request->type, &request->shape).text);
 }
 
+uint64_t data_least_piece(const data_request *request, bool counts_rows) {
+    const shape *s = &request->shape;
+    bool is_cut = request->may_end_short && counts_rows && s->rank > 0 && s->extent[0] > 0;
+    return shape_count(s) / (is_cut ? s->extent[0] : 1);
+}
+
 static bool counts_agree(const data_request *request, uint64_t total, uint64_t piece) {
     return request->in_pieces && piece > 0 ? total > 0 && total % piece == 0 : total == piece;
 }
@@ -86,7 +92,10 @@ static bool fail_on_count(const data_request *request, const data_description *f
     const char *advice = advice_of_other_reading(request, found, piece);
     start_message(request, found, err);
     error_append(err, ": %s value%s where %s%s %s needed. ", format_count(total).text,
-                 plural(total), request->in_pieces ? "one or more whole pieces of " : "",
+                 plural(total),
+                 request->may_end_short ? "one or more whole rows of "
+                 : request->in_pieces   ? "one or more whole pieces of "
+                                        : "",
                  format_count(piece).text, piece == 1 && !request->in_pieces ? "is" : "are");
     if (found->is_complex && request->type.lanes == 1) {
         error_append(err, "A complex number needs a two-vector, such as float2");
@@ -96,7 +105,8 @@ static bool fail_on_count(const data_request *request, const data_description *f
     } else if (advice != NULL) {
         error_append(err, "%s", advice);
     } else if (request->in_pieces) {
-        error_append(err, "Change the buffer's shape, or trim or pad the file");
+        error_append(err, "Change the buffer's shape, or trim or pad the file%s",
+                     request->may_end_short ? "" : "; with `count`, the last piece may be short");
     } else {
         error_append(err, "Change the buffer's shape, or leave it out to take the file's");
     }
@@ -131,14 +141,15 @@ bool data_fit(const data_request *request, const data_description *found, uint32
     if (!data_fit_kind(request, found->has_fields, err)) {
         return false;
     }
-    if (!counts_agree(request, total, piece)) {
-        return fail_on_count(request, found, piece, err);
+    uint64_t least = capped_mul(data_least_piece(request, true), lanes);
+    if (!counts_agree(request, total, least)) {
+        return fail_on_count(request, found, least, err);
     }
     if (piece == 0) {
         return true;
     }
     if (rows_agree(&found->shape, &request->shape, lanes)) {
-        return check_pieces(request, total / piece, err);
+        return check_pieces(request, divide_up(total, piece), err);
     }
     start_message(request, found, err);
     error_append(err, ": their rows differ in length, so values would land in the wrong places. "

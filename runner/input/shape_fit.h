@@ -8,6 +8,10 @@
 /* Fails unless both the file and the buffer hold structs, or neither does. */
 MUST_USE bool data_fit_kind(const data_request *request, bool has_fields, error *err);
 
+/* The elements of which the file must hold a multiple: the buffer's or, where the last piece may
+ * be short and `counts_rows`, those of one place along its first axis. */
+uint64_t data_least_piece(const data_request *request, bool counts_rows);
+
 /* `lanes` is how many of the file's scalars make an element. */
 MUST_USE bool data_fit(const data_request *request, const data_description *found, uint32_t lanes,
                        error *err);

@@ -1,6 +1,7 @@
 #include "input/table_cells.h"
 
 #include "base/lookalike.h"
+#include "input/convert.h"
 #include "input/table_words.h"
 
 #include <string.h>
@@ -211,6 +212,21 @@ bool cells_next(cell_scanner *s, cell *out, error *err) {
         out->kind = !t.cut && cell_number_parse(out->text, &out->number) ? CELL_NUMBER : CELL_TEXT;
     }
     return !s->failed;
+}
+
+bool cells_store(const cell_scanner *s, const cell *c, uint64_t column, scalar_type to, void *out,
+                 error *err) {
+    bool is_lost = c->number.overflows || (c->number.is_huge && !scalar_is_real(to));
+    if (!is_lost && scalar_store(to, c->number.value, out)) {
+        return true;
+    }
+    error_set_at(err, cells_place(s, c->start), "the value in column %" PRIu64, column);
+    if (c->number.overflows) {
+        error_append(err, " is %.60s, which is too large for any type", c->text);
+    } else {
+        convert_append_misfit(c->number.value, to, err);
+    }
+    return false;
 }
 
 bool cells_may_be_missing(const cell_scanner *s, const cell *last, uint64_t cells) {

@@ -5,6 +5,7 @@
 #include "base/encoding.h"
 #include "input/input_file.h"
 #include "input/table_number.h"
+#include "model/element.h"
 
 /* The file is decoded in pieces of this size. */
 #define CELLS_PIECE_BYTES (32 * KIB)
@@ -56,6 +57,10 @@ MUST_USE bool cells_next(cell_scanner *s, cell *out, error *err);
 /* For a row of `cells` empty cells, of which `last` has just been read: whether that is how a
  * program would save missing values. */
 bool cells_may_be_missing(const cell_scanner *s, const cell *last, uint64_t cells);
+
+/* Writes a number as a `to`, or fails with its place; `column` counts from 1. */
+MUST_USE bool cells_store(const cell_scanner *s, const cell *c, uint64_t column, scalar_type to,
+                          void *out, error *err);
 
 bool cells_ended(const cell_scanner *s);
 

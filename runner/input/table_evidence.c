@@ -153,6 +153,13 @@ static void warn_of_lines(data_warning *warning, doubted_lines lines, const char
     }
 }
 
+void evidence_warn_of_counting(data_warning *warning, uint32_t line) {
+    warn(warning, line,
+         "this line is read as a row, but it counts the columns from 0, as a header from pandas "
+         "does\n  If it is a header, start it with #, or save with header=False. If it is a row, "
+         "put the columns' names above it.");
+}
+
 /* As in "3", or "3 2", above three rows of two. */
 static bool first_row_gives_size(const table_evidence *seen) {
     uint64_t columns = seen->header->columns;
@@ -171,10 +178,7 @@ static void doubt_labels(const table_evidence *seen, data_description *out) {
                  "with # or, if it is a row, change the buffer's shape",
                  h->first_row.line);
         if (seen->counting_cells == h->columns) {
-            warn(&out->warning, h->first_row.line,
-                 "this line is read as a row, but it counts the columns from 0, as a header from "
-                 "pandas does\n  If it is a header, start it with #, or save with header=False. If "
-                 "it is a row, put the columns' names above it.");
+            evidence_warn_of_counting(&out->warning, h->first_row.line);
         } else if (first_row_gives_size(seen)) {
             warn(&out->warning, h->first_row.line,
                  "this line is read as a row, but it may be a count of the rows below it\n  If it "

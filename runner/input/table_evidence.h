@@ -38,3 +38,6 @@ void evidence_describe(const table_evidence *seen, doubted_lines empty_rows, boo
 
 /* Adds to a failure at this cell, where the likely cause is a header of numbers or a count. */
 void evidence_append_cause(const table_evidence *seen, const cell *c, error *err);
+
+/* For a first row of 0, 1, 2, … */
+void evidence_warn_of_counting(data_warning *warning, uint32_t line);

@@ -1,6 +1,5 @@
 /* A table of text as a stream of scalars, row by row. Opening reads all of it, and fails if it is
  * ragged or ambiguous. Going back costs as much as reading from the start. */
-#include "input/convert.h"
 #include "input/table_evidence.h"
 
 #include <string.h>
@@ -76,20 +75,6 @@ static bool next_number(table_reader *t, cell *c, uint64_t *column, error *err) 
     return true;
 }
 
-static bool store(const table_reader *t, const cell *c, uint64_t column, void *out, error *err) {
-    bool is_lost = c->number.overflows || (c->number.is_huge && !scalar_is_real(t->to));
-    if (!is_lost && scalar_store(t->to, c->number.value, out)) {
-        return true;
-    }
-    error_set_at(err, cells_place(&t->scanner, c->start), "the value in column %" PRIu64, column);
-    if (c->number.overflows) {
-        error_append(err, " is %.60s, which is too large for any type", c->text);
-    } else {
-        convert_append_misfit(c->number.value, t->to, err);
-    }
-    return false;
-}
-
 static bool rewind_table(table_reader *t, error *err) {
     t->empty_rows = t->header.empty_rows;
     t->next = 0;
@@ -115,7 +100,8 @@ static bool read_table(void *state, uint64_t first, uint64_t count, void *out, e
                                 "the table changed while it was being read");
         }
         if (t->next >= first
-            && !store(t, &c, column, (uint8_t *)out + (t->next - first) * value_bytes, err)) {
+            && !cells_store(&t->scanner, &c, column, t->to,
+                            (uint8_t *)out + (t->next - first) * value_bytes, err)) {
             return false;
         }
     }
@@ -136,7 +122,7 @@ static bool survey(table_reader *t, table_evidence *seen, error *err) {
         if (c.kind == CELL_EMPTY) {
             return evidence_check_marks(seen, err);
         }
-        if (!store(t, &c, column, &unused, err)) {
+        if (!cells_store(&t->scanner, &c, column, t->to, &unused, err)) {
             return false;
         }
     }
@@ -161,6 +147,7 @@ static void close_table(void *state) {
 }
 
 const input_format TABLE_INPUT = {
+    .name = "csv",
     .suffixes = {".csv", ".tsv", ".txt", ".dat"},
     .contents = "text",
     .open = open_table,

@@ -73,10 +73,16 @@ static inline bool buffers_have_one_type(const job_buffer *a, const job_buffer *
     return element_equal(a->type, b->type);
 }
 
+/* Those at one place along the first axis of a buffer that has elements. */
+static inline uint64_t buffer_row_elements(const job_buffer *b) {
+    return b->count / (b->shape.rank > 0 ? b->shape.extent[0] : 1);
+}
+
 /* A param, or a var with its first value. */
 typedef struct {
     const char *name;
     number value;
+    const char *text; /* of a param that is text, and then has no value; otherwise NULL */
 } job_value;
 
 /* Outputs ------------------------------------------------------------------------------------ */
@@ -203,6 +209,8 @@ typedef struct {
     job_start start;
     uint64_t steps; /* the last step, so those of `start` count; at most INT64_MAX; may be 0 */
 
+    const job_stage *ends_with; /* a `read` whose file ends the job, before `steps`; or NULL */
+
     const job_output *outputs;
     uint32_t output_count;
     time_meaning time;
@@ -236,14 +244,14 @@ job job_with_program(const job *j, uint32_t program);
 /* As the store takes them. */
 output_list job_output_specs(const job *j, arena *a);
 
-/* Whether a `stop` may end it before `steps`. */
+/* Whether a `stop` or the end of a file may end it before `steps`. */
 static inline bool job_may_stop_early(const job *j) {
     for (uint32_t id = 0; id < j->stage_count; id++) {
         if (j->stages[id]->kind == STAGE_STOP) {
             return true;
         }
     }
-    return false;
+    return j->ends_with != NULL;
 }
 
 /* The argument that a kernel's own argument `name` takes when the stage gives none: the buffer,

@@ -50,6 +50,7 @@ static void add_buffer_name(hasher *s, uint32_t buffer) {
 static void add_input(hasher *s, const job_input *input) {
     add_count(s, input->has_frame);
     add_count(s, input->has_frame ? (uint64_t)input->frame : 0);
+    s->sum = data_options_digest(s->sum, &input->options);
 }
 
 static void add_view(hasher *s, const view *v) {
@@ -294,7 +295,8 @@ static void add_program(identity *parts, arena *a, const job_program *program) {
 void job_identity_add(const job *j, const source_names *source, arena *a, identity *parts) {
     const bool *decides = deciding_params(j, source, a);
     for (uint32_t i = 0; i < j->param_count; i++) {
-        if (decides[i]) {
+        if (decides[i]
+            && j->params[i].text == NULL) { /* a file counts by its bytes, not its path */
             add_part(parts, a, "param", j->params[i].name, number_format(j->params[i].value).text);
         }
     }

@@ -69,7 +69,9 @@ static json_t *counts_json(const uint64_t *counts, uint32_t length) {
 static json_t *values_json(const job_value *values, uint32_t count) {
     json_t *object = json_object();
     for (uint32_t i = 0; i < count; i++) {
-        put(object, values[i].name, number_json(values[i].value));
+        put(object, values[i].name,
+            values[i].text != NULL ? json_safe_string(values[i].text)
+                                   : number_json(values[i].value));
     }
     return object;
 }
@@ -80,11 +82,21 @@ static json_t *values_json(const job_value *values, uint32_t count) {
 enum { MOST_VALUES_SHOWN = 1024 };
 
 static json_t *input_json(const job_input *input) {
+    const data_options *options = &input->options;
     json_t *frame = input->has_frame ? json_integer(input->frame) : NULL;
-    return input->path != NULL
-               ? json_pack("{so,so*}", "path", json_safe_string(input->path), "frame", frame)
-               : json_pack("{so,so,so*}", "job", json_safe_string(input->job), "output",
-                           json_safe_string(input->output), "frame", frame);
+    if (input->path == NULL) {
+        return json_pack("{so,so,so*}", "job", json_safe_string(input->job), "output",
+                         json_safe_string(input->output), "frame", frame);
+    }
+    json_t *columns = options->column_count > 0 ? json_array() : NULL;
+    for (uint32_t i = 0; i < options->column_count; i++) {
+        const data_column *c = &options->columns[i];
+        json_array_append_new(columns, c->name ? json_safe_string(c->name) : count_json(c->number));
+    }
+    return json_pack("{so,so*,ss*,so*,so*}", "path", json_safe_string(input->path), "frame", frame,
+                     "format", options->format, "offset",
+                     options->offset_bytes > 0 ? count_json(options->offset_bytes) : NULL,
+                     "columns", columns);
 }
 
 static json_t *elements_json(const job_buffer *b, uint64_t count) {

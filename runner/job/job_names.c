@@ -43,7 +43,8 @@ instruction job_name_instruction(const job *j, name_meaning meaning) {
 bool job_argument_by_name(const job *j, const job_stage *stage, const char *name, arena *a,
                           job_argument *out) {
     name_meaning meaning = job_name_meaning(j, stage->parent, name);
-    if (meaning.kind == NAME_UNKNOWN) {
+    if (meaning.kind == NAME_UNKNOWN
+        || (meaning.kind == NAME_PARAM && j->params[meaning.index].text != NULL)) {
         return false;
     }
     *out = (job_argument){.name = arena_string(a, name),

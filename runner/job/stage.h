@@ -186,6 +186,8 @@ struct job_stage {
             job_input input;
             uint32_t to;
             bool wrap;
+            bool has_count;
+            uint32_t count; /* the var */
         } read;
         struct {
             const expr *times;

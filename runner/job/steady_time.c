@@ -40,6 +40,10 @@ static uint32_t count_assignments(const job *j, uint32_t var, const expr **last)
     uint32_t count = 0;
     for (uint32_t id = 0; id < j->stage_count; id++) {
         const job_stage *s = j->stages[id];
+        if (s->kind == STAGE_READ && s->read.has_count && s->read.count == var) {
+            *last = NULL;
+            count++;
+        }
         for (uint32_t i = 0;
              s->kind == STAGE_SET && s->section != SECTION_FINISH && i < s->set.count; i++) {
             if (s->set.items[i].var == var) {

@@ -55,6 +55,7 @@ typedef struct {
     output_spec spec;
     element_type element; /* a vector where the frame's last axis is its lanes */
     uint64_t frames;      /* UINT64_MAX where only the run will tell */
+    uint64_t most_frames; /* then: a bound, wherever the job starts */
 } known_output;
 
 typedef struct {

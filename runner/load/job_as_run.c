@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "load/keys.h"
 #include "load/settings.h"
+#include "load/text_params.h"
 #include "yaml/document_writer.h"
 
 #include <stdlib.h>
@@ -74,12 +75,20 @@ const char *path_as_run(const char *path, arena *a) {
     return whole;
 }
 
+/* Text params keep their braces, so that their values are put in once, and can still be set. */
 static bool rewrite_path(const rewriter *r, const node **n) {
+    const node *filled = text_params_fill(r->jobs, r->entry, *n, r->arena);
     const char *path = NULL;
-    if (!read_path(*n, r->jobs->folder, r->arena, &path, r->err)) {
+    if (!read_path(filled, r->jobs->folder, r->arena, &path, r->err)) {
         return false;
     }
-    *n = node_of_text(path_as_run(path, r->arena), r->arena);
+    if (filled == *n) {
+        *n = node_of_text(path_as_run(path, r->arena), r->arena);
+    } else if (filled->text[0] != '/' && !path_starts_at_home(filled->text)) {
+        const char *folder =
+            path_folder(r->arena, path_as_run(path_join(r->arena, r->jobs->folder, "x"), r->arena));
+        *n = node_of_text(arena_printf(r->arena, "%s/%s", folder, node_unaltered(*n)), r->arena);
+    }
     return true;
 }
 
@@ -135,13 +144,19 @@ static const node *set_value(const rewriter *r, const char *name) {
     return set != NULL ? &set->value : NULL;
 }
 
+static const node *as_param(const rewriter *r, const char *name, const node *value) {
+    return text_param_value(r->jobs, r->entry, name) != NULL
+               ? node_with(NULL, "text", value, r->arena)
+               : value;
+}
+
 static const node *with_settings(const rewriter *r, const node *map) {
     arena *a = r->arena;
     const node *params = node_find(map, "params");
     for (uint32_t i = 0; i < node_count(params); i++) {
         const char *name = node_key(params, i)->text;
         const node *value = set_value(r, name);
-        params = value != NULL ? node_with(params, name, value, a) : params;
+        params = value != NULL ? node_with(params, name, as_param(r, name, value), a) : params;
     }
     map = node_with(map, "params", params, a);
     const node *steps = set_value(r, "steps");
@@ -176,7 +191,8 @@ static const node *as_point(const rewriter *r, const node *map) {
     const node *point = NULL;
     for (uint32_t i = 0; i < order->count; i++) {
         const char *name = node_key(order, i)->text;
-        point = node_with(point, name, node_of_text(e->values[sweep_find_param(s, name)], a), a);
+        const node *value = node_of_text(e->values[sweep_find_param(s, name)], a);
+        point = node_with(point, name, as_param(r, name, value), a);
     }
     if (!stands_apart(r, r->entry)) {
         const node **points = ARENA_ARRAY(a, const node *, 1);

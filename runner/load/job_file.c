@@ -82,6 +82,7 @@ static bool start_job(job_file *jobs, written_job *written, const fields *f, err
     *written->sweep = (job_sweep){.name = name->text,
                                   .first_entry = jobs->entry_count,
                                   .written = f->at[KEY_SWEEP],
+                                  .written_params = f->at[KEY_PARAMS],
                                   .warnings = jobs->warnings};
     return sweep_read(written->sweep, &jobs->arena, err);
 }

@@ -29,12 +29,14 @@ typedef struct {
     shape shape;
     bool is_complex; /* `scalar` is then the real type, and `shape` has a last axis of 2 */
     bool has_fields;
+    bool is_raw;     /* it says nothing, and `shape` counts its bytes */
+    bool is_picture; /* a single one, which is its own only frame */
 } probed_data;
 
-/* Asked only about a buffer that leaves out its `type` or `shape`. It fails, as bad input, for a
- * file that is missing or does not tell. */
+/* Asked only about a buffer that leaves out its `type` or `shape`, and about a file with which the
+ * job ends. It fails, as bad input, for one that is missing. */
 typedef struct {
-    bool (*probe)(void *context, const char *path, probed_data *out, error *err);
+    bool (*probe)(void *context, const job_input *input, probed_data *out, error *err);
     void *context;
     /* Asked about a `start` whose step the file does not tell. It sets `step` only if it finds it,
      * and may be NULL. */

@@ -68,8 +68,11 @@ static void remember_outputs(job_file *jobs, uint32_t entry, const job *j) {
         const job_output *output = &j->outputs[i];
         bool is_scheduled = output->spec.every > 0 || output->at_count > 0;
         bool is_open = output->when != NULL || (is_unsure && is_scheduled);
-        items[i] = (known_output){output->spec, element_of(j, output),
-                                  is_open ? UINT64_MAX : output_frame_bound(output, j->steps)};
+        items[i] =
+            (known_output){output->spec, element_of(j, output),
+                           .frames = is_open ? UINT64_MAX : output_frame_bound(output, j->steps)};
+        uint64_t gap = is_scheduled ? output->spec.every : 1;
+        items[i].most_frames = (gap > 0 ? job_own_steps(j) / gap : 0) + output->at_count + 2;
         if (output->spec.fields != NULL) { /* the job's own do not last */
             struct_type_read(output->spec.fields->name, &jobs->arena, &items[i].element);
             items[i].spec.fields = items[i].element.fields;

@@ -1,6 +1,7 @@
 /* How a job runs: its device, budget, steps, checkpoints, timeout and fusion. */
 #include "load/resolver.h"
 
+#include "base/checked.h"
 #include "base/units.h"
 #include "load/settings.h"
 
@@ -30,6 +31,36 @@ static bool read_device_and_budget(resolver *r) {
     return true;
 }
 
+/* The longest file that the loop reads with `count` decides, if there is one. A job that starts
+ * part of the way through it, or does not know its length, stops by itself. */
+static bool end_with_the_file(resolver *r) {
+    job *j = r->job;
+    uint64_t most = 0;
+    for (uint32_t id = 0; id < j->stage_count; id++) {
+        const job_stage *stage = j->stages[id];
+        if (stage->kind != STAGE_READ || !stage->read.has_count || stage->section != SECTION_LOOP) {
+            continue;
+        }
+        if (stage->when != NULL || stage->parent != NULL) {
+            return fail_at(r->err, stage->place,
+                           "under `when` or `repeat`, a `read` does not tell how many steps its "
+                           "file lasts; give `steps`, and end sooner with stop: %s == 0",
+                           j->vars[stage->read.count].name);
+        }
+        uint64_t pieces = 0;
+        bool is_exact = false;
+        if (!count_pieces(r, &stage->read.input, &j->buffers[stage->read.to], &pieces, &is_exact)) {
+            return false;
+        }
+        uint64_t steps = min_u64(capped_mul(max_u64(pieces, 1), stage->every), INT64_MAX);
+        if (steps > most) {
+            j->steps = most = steps;
+            j->ends_with = is_exact && !j->start.is_given ? NULL : stage;
+        }
+    }
+    return true;
+}
+
 /* Without the key, a param called `steps` is the count. A sweep of `steps` changes that param, and
  * --set then only chooses among its points. */
 static bool read_steps(resolver *r) {
@@ -47,6 +78,9 @@ static bool read_steps(resolver *r) {
     r->reader = READER_NONE;
     if (!ok || (set != NULL && !read_count(r, &set->value, 0, &r->job->steps))) {
         return fail_within(r->err, "steps");
+    }
+    if (written == NULL && set == NULL && !end_with_the_file(r)) {
+        return false;
     }
     r->job->steps += r->job->start.step;
     return r->job->steps <= INT64_MAX

@@ -36,7 +36,7 @@ static bool read_sources(resolver *r, const node *paths, const node *code, job_p
     }
     for (uint32_t i = 0; i < out->source_count; i++) {
         sources[i].place = node_item(paths, i)->place;
-        if (!read_path(node_item(paths, i), r->job->folder, r->arena, &sources[i].path, r->err)) {
+        if (!read_job_path(r, node_item(paths, i), &sources[i].path)) {
             return false;
         }
     }
@@ -52,7 +52,7 @@ static bool read_include_folders(resolver *r, const node *list, job_program *out
     for (uint32_t i = 0; i < out->include_folder_count; i++) {
         if (i >= count) {
             folders[i] = r->job->include_folders[i - count];
-        } else if (!read_path(node_item(list, i), r->job->folder, r->arena, &folders[i], r->err)) {
+        } else if (!read_job_path(r, node_item(list, i), &folders[i])) {
             return false;
         }
     }

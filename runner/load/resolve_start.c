@@ -2,7 +2,6 @@
 #include "load/resolver.h"
 
 #include "base/units.h"
-#include "load/settings.h"
 
 /* The link was checked on loading, and the parent has been resolved. */
 static bool follow_link(resolver *r, const fields *f, job_start *start) {
@@ -31,7 +30,7 @@ static bool read_start(resolver *r, const node *n, job_start *start) {
                          .is_fixed = true,
                          .place = n->place};
     if (!read_count(r, f.at[KEY_START_STEP], 0, &start->step)
-        || !read_path(f.at[KEY_START_RESULTS], r->job->folder, r->arena, &start->results, r->err)
+        || !read_job_path(r, f.at[KEY_START_RESULTS], &start->results)
         || (start->results == NULL && !follow_link(r, &f, start))) {
         return false;
     }

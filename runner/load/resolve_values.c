@@ -1,8 +1,15 @@
 /* A job's names, and the values of its params and vars. */
 #include "load/resolver.h"
 
-static bool declare_param(resolver *r, const node *key) {
-    r->params[r->job->param_count].name = key->text;
+#include "load/text_params.h"
+
+/* `written` is NULL for one that only the sweep has. */
+static bool declare_param(resolver *r, const node *key, const node *written) {
+    job_value *param = &r->params[r->job->param_count];
+    param->name = key->text;
+    param->text = written == NULL || written->kind == NODE_MAP
+                      ? text_param_value(r->jobs, r->entry, key->text)
+                      : NULL;
     return declare_name(r, key, NAME_PARAM, r->job->param_count++);
 }
 
@@ -20,14 +27,14 @@ static bool declare_params(resolver *r) {
             continue;
         }
         ok = r->jobs->entries[r->entry].values[i] != NULL
-                 ? declare_param(r, s->keys[i])
+                 ? declare_param(r, s->keys[i], NULL)
                  : fail_at(r->err, s->keys[i]->place,
                            "this point gives \"%s\" no value; give it one, or a default under "
                            "\"params\"",
                            s->keys[i]->text);
     }
     for (uint32_t i = 0; ok && i < node_count(written); i++) {
-        ok = declare_param(r, node_key(written, i));
+        ok = declare_param(r, node_key(written, i), node_value(written, i));
     }
     return ok;
 }
@@ -65,6 +72,9 @@ static bool compute_param(resolver *r, uint32_t index, const node *written) {
     uint32_t swept = sweep_find_param(entry->sweep, param->name);
     const setting *set = swept == NO_INDEX ? setting_find(r->jobs, r->entry, param->name) : NULL;
     r->saw_swept = swept != NO_INDEX;
+    if (param->text != NULL) {
+        return true;
+    }
     if (swept != NO_INDEX && entry->values[swept] != NULL) {
         param->value = number_from_format(entry->values[swept]);
         return true;

@@ -1,6 +1,7 @@
 #include "load/resolver.h"
 
 #include "load/settings.h"
+#include "load/text_params.h"
 #include "model/type_name.h"
 
 #include <ctype.h>
@@ -45,6 +46,13 @@ bool read_name(resolver *r, const node *n, name_kind kind, uint32_t *out) {
 }
 
 static bool use_param(resolver *r, uint32_t index, expr_symbol *out) {
+    const char *name = r->params[index].name;
+    if (r->params[index].text != NULL) {
+        return fail(r->err, ERROR_INPUT,
+                    "the param \"%s\" is text, and no number; only a path can use it, as in "
+                    "file: \"data/{%s}\"",
+                    name, name);
+    }
     if (index >= r->known_params) {
         return fail(r->err, ERROR_INPUT,
                     "the param \"%s\" has no value yet; a param may use only those above it",
@@ -226,6 +234,12 @@ bool read_counting(resolver *r, const node *n, const expr **out) {
     uint64_t count = 0;
     return read_expression(r, n, RUNNING, out)
            && (expr_uses(*out) != 0 || expr_eval_count(*out, NULL, &count, r->err));
+}
+
+bool read_job_path(resolver *r, const node *n, const char **out) {
+    const node *filled = text_params_fill(r->jobs, r->entry, n, r->arena);
+    r->saw_swept = r->saw_swept || (filled != n && r->jobs->entries[r->entry].sweep != NULL);
+    return read_path(filled, r->job->folder, r->arena, out, r->err);
 }
 
 /* Constants ---------------------------------------------------------------------------------- */

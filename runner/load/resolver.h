@@ -70,6 +70,9 @@ MUST_USE bool read_lanes(resolver *r, const node *n, element_type type, uint32_t
 /* An expression that, if it is a constant, is a count. */
 MUST_USE bool read_counting(resolver *r, const node *n, const expr **out);
 
+/* A path, with the values of the text params that it names. */
+MUST_USE bool read_job_path(resolver *r, const node *n, const char **out);
+
 /* Constants. */
 MUST_USE bool read_number(resolver *r, const node *n, number *out);
 MUST_USE bool read_scalar(resolver *r, const node *n, scalar_type type, void *out);
@@ -111,6 +114,10 @@ MUST_USE bool resolve_input(resolver *r, const node *n, job_input *out);
 /* What the input holds, with `lanes` above 1 where its last axis is known to be a vector's.
  * `type` comes as the buffer's, where that is written. */
 MUST_USE bool describe_input(resolver *r, const job_input *input, element_type *type, shape *s);
+
+/* How many buffers the input fills, the last perhaps in part; at most, unless `is_exact`. */
+MUST_USE bool count_pieces(resolver *r, const job_input *input, const job_buffer *to,
+                           uint64_t *pieces, bool *is_exact);
 
 MUST_USE bool resolve_stages(resolver *r);
 MUST_USE bool resolve_outputs(resolver *r);

@@ -136,23 +136,29 @@ static bool refuse_setting(const job_file *jobs, const setting *set, error *err)
     return fail_suggesting(&s, "", err);
 }
 
-static bool has_value(const char *text, number wanted) {
-    return text != NULL && number_compare(number_from_format(text), wanted) == 0;
+/* `words` is NULL unless the param is text. */
+static bool has_value(const char *text, const char *words, number wanted) {
+    return text != NULL
+           && (words != NULL ? strcmp(text, words)
+                             : number_compare(number_from_format(text), wanted))
+                  == 0;
 }
 
 /* Keeps the sweep's points that have the value. */
 static bool narrow(job_file *jobs, const job_sweep *s, const setting *set, error *err) {
     uint32_t param = sweep_find_param(s, set->name);
     written_text text = node_written(&set->value);
-    number wanted;
-    if (!expr_compute(&text, &(expr_symbols){.warnings = jobs->warnings}, &wanted, err)) {
+    const char *words = s->is_text[param] ? set->value.text : NULL;
+    number wanted = {0};
+    if (words == NULL
+        && !expr_compute(&text, &(expr_symbols){.warnings = jobs->warnings}, &wanted, err)) {
         return false;
     }
     const job_entry *dropped = NULL;
     bool kept_any = false;
     for (uint32_t i = s->first_entry; i < s->first_entry + s->entry_count; i++) {
         job_entry *point = &jobs->entries[i];
-        if (point->selected && !has_value(point->values[param], wanted)) {
+        if (point->selected && !has_value(point->values[param], words, wanted)) {
             point->selected = false;
             dropped = dropped != NULL ? dropped : point;
         }

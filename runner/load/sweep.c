@@ -6,8 +6,15 @@
 #include "load/number_range.h"
 #include "load/settings.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+
+enum { MOST_TEXT_BYTES = 60, ESCAPE_BYTES = sizeof "%2F" - 1 };
+
+typedef struct {
+    char text[MOST_TEXT_BYTES + 1];
+} name_part;
 
 struct sweep_axis {
     uint64_t count;
@@ -37,7 +44,8 @@ static bool read_value(const job_sweep *s, const node *n, number *out, error *er
 
 /* Reading ------------------------------------------------------------------------------------ */
 
-static bool add_param(job_sweep *s, const node *key, error *err) {
+/* A param is text if `params` says so or, where that lacks it, if its first value does. */
+static bool add_param(job_sweep *s, const node *key, const node *values, error *err) {
     if (sweep_find_param(s, key->text) != NO_INDEX) {
         return true;
     }
@@ -45,6 +53,9 @@ static bool add_param(job_sweep *s, const node *key, error *err) {
         return fail_at(err, key->place, "the sweep has more params than the limit of %d",
                        LIMIT_SWEEP_PARAMS);
     }
+    const node *first = node_find(s->written_params, key->text);
+    first = first != NULL || node_item_count(values) == 0 ? first : node_item(values, 0);
+    s->is_text[s->param_count] = node_find(first, "text") != NULL;
     s->keys[s->param_count] = key;
     s->params[s->param_count++] = key->text;
     return check_value_name(key, err);
@@ -55,7 +66,7 @@ static bool add_params(job_sweep *s, const node *map, error *err) {
         return false;
     }
     for (uint32_t i = 0; i < map->count; i++) {
-        if (!add_param(s, node_key(map, i), err)) {
+        if (!add_param(s, node_key(map, i), node_value(map, i), err)) {
             return false;
         }
     }
@@ -108,9 +119,57 @@ bool sweep_read(job_sweep *s, arena *a, error *err) {
 
 /* Points ------------------------------------------------------------------------------------- */
 
-static bool value_text(const job_sweep *s, const node *n, arena *a, const char **out, error *err) {
+static bool read_text(const node *n, const char **out, error *err) {
+    fields f = {.at[KEY_PARAM_TEXT] = n};
+    if ((n->kind == NODE_MAP && !fields_read(n, GROUP_PARAM, &f, err))
+        || !node_expect(f.at[KEY_PARAM_TEXT], NODE_TEXT, "text", err)) {
+        return false;
+    }
+    *out = node_unaltered(f.at[KEY_PARAM_TEXT]);
+    return strlen(*out) < LIMIT_PATH_BYTES
+           || fail_at(err, n->place, "the text is longer than a path's limit of %d bytes",
+                      LIMIT_PATH_BYTES - 1);
+}
+
+static bool is_plain(char c) {
+    return (unsigned char)c >= 0x80 || isalnum((unsigned char)c) || strchr("._+-", c) != NULL;
+}
+
+/* A value as part of a folder's name. Text has "%2F" for a slash, and likewise for all that a path,
+ * a shell or the name itself could misread. Long text gives way to its hash and its end. */
+static name_part part_of_name(const job_sweep *s, uint32_t param, const char *value) {
+    name_part part = {""};
+    if (!s->is_text[param]) {
+        stpcpy(part.text, value);
+        return part;
+    }
+    size_t needed_bytes = 0, used = 0;
+    for (const char *at = value; *at != '\0'; at++) {
+        needed_bytes += is_plain(*at) ? 1 : ESCAPE_BYTES;
+    }
+    if (needed_bytes > MOST_TEXT_BYTES) {
+        used = (size_t)snprintf(part.text, sizeof part.text, "~%.12s~",
+                                digest_hex(digest_of(value, strlen(value))).text);
+        for (; used + needed_bytes > MOST_TEXT_BYTES || (*value & 0xC0) == 0x80; value++) {
+            needed_bytes -= is_plain(*value) ? 1 : ESCAPE_BYTES;
+        }
+    }
+    for (; *value != '\0'; value++) {
+        used += (size_t)snprintf(part.text + used, sizeof part.text - used,
+                                 is_plain(*value) ? "%c" : "%%%02X", *value);
+    }
+    return part;
+}
+
+static bool value_text(const job_sweep *s, uint32_t param, const node *n, arena *a,
+                       const char **out, error *err) {
+    if (s->is_text[param]) {
+        return read_text(n, out, err);
+    }
     number value;
     if (!read_value(s, n, &value, err)) {
+        error_append(err, "\n  To sweep paths, declare the param as text: params: {%s: {text: …}}",
+                     s->params[param]);
         return false;
     }
     *out = arena_string(a, number_format(value).text);
@@ -124,9 +183,9 @@ static bool name_point(const job_sweep *s, const node *map, arena *a, job_entry 
     size_t used = 0;
     for (uint32_t i = 0; i < map->count; i++) {
         const char *param = node_key(map, i)->text;
-        const char *value = point->values[s->axes != NULL ? i : sweep_find_param(s, param)];
+        uint32_t index = s->axes != NULL ? i : sweep_find_param(s, param);
         used += (size_t)snprintf(own + used, sizeof own - used, "%s%s=%s", i > 0 ? "," : "", param,
-                                 value);
+                                 part_of_name(s, index, point->values[index]).text);
         if (used >= sizeof own) {
             return fail_at(err, map->place,
                            "a point's name, \"%.60s…\", is longer than the limit of %d bytes; "
@@ -146,7 +205,7 @@ const char *sweep_ordered_name(const job_sweep *s, const job_entry *entry, arena
         uint32_t own = sweep_find_param(entry->sweep, s->params[i]);
         if (own != NO_INDEX && entry->values[own] != NULL) {
             text_printf(&name, "%c%s=%s", given++ == 0 ? '/' : ',', s->params[i],
-                        entry->values[own]);
+                        part_of_name(entry->sweep, own, entry->values[own]).text);
         }
     }
     return text_string(&name);
@@ -160,7 +219,7 @@ static bool spread_axis(const job_sweep *s, uint32_t param, uint64_t run, const 
         const char *value = NULL;
         if (axis->list == NULL) {
             value = arena_string(a, number_format(number_range_at(&axis->range, index)).text);
-        } else if (!value_text(s, axis->list->items[index], a, &value, err)) {
+        } else if (!value_text(s, param, axis->list->items[index], a, &value, err)) {
             return false;
         }
         for (uint64_t first = index * run; first < s->entry_count; first += run * axis->count) {
@@ -176,7 +235,7 @@ static bool read_point(const job_sweep *s, const node *map, const char **values,
                        error *err) {
     for (uint32_t i = 0; i < map->count; i++) {
         uint32_t param = sweep_find_param(s, node_key(map, i)->text);
-        if (!value_text(s, node_value(map, i), a, &values[param], err)) {
+        if (!value_text(s, param, node_value(map, i), a, &values[param], err)) {
             return false;
         }
     }

@@ -12,11 +12,13 @@ typedef struct {
     const char *name;
     const char *params[LIMIT_SWEEP_PARAMS]; /* the swept ones, in written order */
     const node *keys[LIMIT_SWEEP_PARAMS];   /* where each is first named */
+    bool is_text[LIMIT_SWEEP_PARAMS];
     uint32_t param_count;
     uint32_t first_entry;
     uint32_t entry_count; /* UINT32_MAX if that overflows */
     const node *written;
-    sweep_axis *axes; /* by param; NULL for a list of points */
+    const node *written_params; /* the job's; may be NULL */
+    sweep_axis *axes;           /* by param; NULL for a list of points */
     expr_warnings *warnings;
 } job_sweep;
 
@@ -31,7 +33,8 @@ typedef struct {
     bool selected;             /* by --only and --set */
 } job_entry;
 
-/* From its name, `written` and `warnings`, counts the points without making them. */
+/* From its name, `written`, `written_params` and `warnings`, counts the points without making them.
+ */
 MUST_USE bool sweep_read(job_sweep *s, arena *a, error *err);
 
 /* Fills in the name, sweep and values of its entries. The last param changes fastest. */

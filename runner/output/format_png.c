@@ -86,7 +86,7 @@ static bool encode(const frame_part *frame, void *workspace, FILE *out, error *e
 
 const output_format png_format = {
     .name = "png",
-    .traits = FORMAT_IS_FOLDER | FORMAT_NEEDS_WHOLE_FRAMES | FORMAT_IS_PICTURE,
+    .traits = FORMAT_IS_FOLDER | FORMAT_NEEDS_WHOLE_FRAMES | FORMAT_IS_PICTURE | FORMAT_IS_READABLE,
     .check = picture_check,
     .encode = encode,
     .encoded_bytes = encoded_bytes,

@@ -28,7 +28,7 @@ typedef enum {
     FORMAT_IS_PICTURE = 1 << 2,
     /* An uncut three-vector has all four of its lanes. */
     FORMAT_KEEPS_PADDING = 1 << 3,
-    /* A later job can take it as an input: as an .npy file if it has a header, else as raw. */
+    /* A later job can take it as an input: input/ has a format of the same name. */
     FORMAT_IS_READABLE = 1 << 4,
     /* A folder of chunks, which the store fills as zarr.h lays them out. */
     FORMAT_IS_ZARR = 1 << 5,

@@ -24,6 +24,12 @@ MUST_USE bool picture_check(const output_spec *output, error *err);
 
 picture picture_of(const output_spec *output);
 
+/* Of the bytes that a file of it holds. */
+static inline shape picture_stored_shape(const picture *p) {
+    return p->channels > 1 ? (shape){3, {p->height, p->width, p->channels}}
+                           : (shape){2, {p->height, p->width}};
+}
+
 /* A format's `workspace_bytes` and `prepare`. Nothing may allocate while a job runs, so the
  * workspace has a pool, with room for zlib and for the format's `own_bytes`. */
 uint64_t picture_workspace_bytes(const picture *p, uint64_t own_bytes);

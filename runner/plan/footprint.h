@@ -68,6 +68,7 @@ typedef struct {
     /* NULL before the build. The plan is then a lower bound: enough to refuse, not to run. */
     const driver_share *driver;
     const loop_stage *loop; /* by stage id */
+    uint64_t decoder_bytes; /* for pictures and patterns; 0 until the inputs are checked */
     plan_needs needs;
     bool for_checking; /* no shared scratch and the smallest blocks, as a memory checker wants */
 } plan_request;

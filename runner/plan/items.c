@@ -185,6 +185,10 @@ static void add_staging(lister *l, uint32_t shrink) {
         add(l, WHERE_HOST, "file readers", (reads + loads_file) * l->request->needs.reader_bytes,
             "for converting input");
     }
+    if (l->request->decoder_bytes > 0) {
+        add(l, WHERE_HOST, "decoders", l->request->decoder_bytes,
+            "for pictures, and for the files of patterns");
+    }
     add(l, WHERE_HOST, "output writer",
         capped_add(l->request->needs.writer_bytes,
                    layout->block_count * staging_side_bytes(l->job, layout)),

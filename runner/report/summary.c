@@ -132,11 +132,18 @@ static void add_header(rewriting *r) {
 static void add_params(rewriting *r, uint32_t entry, const job *j) {
     const char *const *values = r->summary->jobs->entries[entry].values;
     for (uint32_t i = 0; i < r->sweep->param_count; i++) {
-        text_add(&r->table, values[i] != NULL ? values[i] : "");
-        for (uint32_t k = 0; values[i] == NULL && j != NULL && k < j->param_count; k++) {
-            if (strcmp(j->params[k].name, r->sweep->params[i]) == 0) {
-                text_add(&r->table, number_format(j->params[k].value).text);
+        const char *value = values[i];
+        for (uint32_t k = 0; value == NULL && j != NULL && k < j->param_count; k++) {
+            const job_value *own = &j->params[k];
+            if (strcmp(own->name, r->sweep->params[i]) == 0) {
+                value = own->text != NULL ? own->text
+                                          : arena_string(r->arena, number_format(own->value).text);
             }
+        }
+        if (value != NULL && r->sweep->is_text[i]) {
+            add_name(value, &r->table);
+        } else if (value != NULL) {
+            text_add(&r->table, value);
         }
         text_add(&r->table, ",");
     }

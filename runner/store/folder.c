@@ -9,6 +9,13 @@ path_text folder_output_path(const char *folder, const output_spec *output) {
     return path_format("%s/%s", folder, layout_track(output, TRACK_DATA).visible.text);
 }
 
+path_text folder_output_files(const char *folder, const output_spec *output) {
+    path_text path = folder_output_path(folder, output);
+    return output_has(output, FORMAT_IS_FOLDER)
+               ? path_format("%s/[0-9]*.%s", path.text, output_ending(output))
+               : path;
+}
+
 typedef struct {
     const file *folder;
     const output_list *wanted;

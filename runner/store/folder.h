@@ -14,6 +14,9 @@
 /* "<folder>/u.npy"; for a series, its folder. */
 path_text folder_output_path(const char *folder, const output_spec *output);
 
+/* What a later job reads: the same, or for a series a pattern of its frames. */
+path_text folder_output_files(const char *folder, const output_spec *output);
+
 /* How far the results reach ------------------------------------------------------------------ */
 
 typedef enum {

@@ -1,6 +1,7 @@
 /* Reads every byte that a job stored, and holds it against its checksum. */
 #include "store/folder.h"
 
+#include "base/file_pattern.h"
 #include "base/json.h"
 #include "base/units.h"
 #include "store/checkpoint_files.h"
@@ -208,6 +209,29 @@ bool folder_verify(const char *folder, const output_list *wanted, const logger *
     return ok;
 }
 
+static bool verify_frame_or_fail(void *context, const char *name, const series_entry *entry,
+                                 error *err) {
+    return verify_frame(context, name, entry, err)
+           && ((const verifier *)context)->report->damaged_files == 0;
+}
+
+/* A reader takes whatever its pattern matches, so no other file may look like a frame. */
+static bool verify_series_alone(verifier *v, const output_progress *output, error *err) {
+    path_text pattern = folder_output_files(v->folder->path, &output->spec);
+    uint64_t recorded = output->tracks[TRACK_DATA].size_bytes / sizeof(series_entry);
+    arena a = {0};
+    file_matches found;
+    bool ok =
+        series_visit(v->folder, output, verify_frame_or_fail, v, err)
+        && file_pattern_match(pattern.text, &a, &found, err)
+        && (found.count == recorded
+            || fail(err, ERROR_INPUT,
+                    "%s matches %s files, and the job wrote %s; move the others away", pattern.text,
+                    format_count(found.count).text, format_count(recorded).text));
+    arena_free(&a);
+    return ok;
+}
+
 bool folder_verify_output(const char *folder, const folder_state *done, const char *output_name,
                           uint64_t least_frames, error *err) {
     const output_progress *output = progress_find(done->progress, output_name);
@@ -226,5 +250,5 @@ bool folder_verify_output(const char *folder, const folder_state *done, const ch
     verifier v = {.folder = FOLDER_AT(folder), .report = &report, .is_done = true};
     track_layout its = layout_track(&output->spec, TRACK_DATA);
     return verify_file(&v, &its, output->frames, output->tracks[TRACK_DATA], err)
-           && report.damaged_files == 0;
+           && report.damaged_files == 0 && (!its.is_series || verify_series_alone(&v, output, err));
 }

@@ -7,10 +7,7 @@
 
 typedef union {
     data_description description;
-    struct {
-        data_warning warning;
-        uint64_t elements;
-    };
+    data_findings findings;
     digest contents;
 } answer;
 
@@ -50,9 +47,10 @@ static bool ask_a_child(supervisor *s, const question *q, answer *out, error *er
 
 static bool ask(supervisor *s, const question *q, answer *out, error *err) {
     const char *path = q->request->path;
-    file_stamp before = stamp_of(path);
+    file_stamp before = stamp_of_files(path);
     /* The name is in the key because its ending says how the file is read. */
     digest key = digest_add(digest_add_string(q->key, path), &before.stamp, sizeof before.stamp);
+    key = data_options_digest(key, &q->request->options);
     if (before.exists && cache_find_exact(&s->cache, key, out, sizeof *out)) {
         return true;
     }
@@ -61,22 +59,22 @@ static bool ask(supervisor *s, const question *q, answer *out, error *err) {
     if (!(is_large && s->has_children ? ask_a_child(s, q, out, err) : ask_here(q, out, err))) {
         return false;
     }
-    if (!before.is_fresh && digest_equal(stamp_of(path).stamp, before.stamp)) {
+    if (!before.is_fresh && digest_equal(stamp_of_files(path).stamp, before.stamp)) {
         (is_large ? cache_keep : cache_keep_in_memory)(&s->cache, key, out, sizeof *out);
     }
     return true;
 }
 
 static bool ask_description(const data_request *request, answer *out, error *err) {
-    return data_probe(request->path, &out->description, err);
+    return data_probe(request, &out->description, err);
 }
 
 static bool ask_soundness(const data_request *request, answer *out, error *err) {
-    return data_check(request, &out->warning, &out->elements, err);
+    return data_check(request, &out->findings, err);
 }
 
 static bool ask_digest(const data_request *request, answer *out, error *err) {
-    return data_digest(request->path, &out->contents, err);
+    return data_digest_files(request->path, &out->contents, err);
 }
 
 bool inputs_first_warning(supervisor *s, const char *subject) {
@@ -96,33 +94,30 @@ static void warn(supervisor *s, const char *path, const data_warning *warning) {
     }
 }
 
-bool inputs_probe(supervisor *s, const char *path, probed_data *out, error *err) {
-    question q = {ask_description, &(data_request){.path = path},
+bool inputs_probe(supervisor *s, const job_input *input, probed_data *out, error *err) {
+    question q = {ask_description, &(data_request){.path = input->path, .options = input->options},
                   digest_add_string((digest){0}, "description"), NULL};
     answer found;
     if (!ask(s, &q, &found, err)) {
         return false;
     }
     const data_description *d = &found.description;
-    if (!d->known) {
-        return fail(err, ERROR_INPUT,
-                    "%s holds raw bytes, which do not say what they are; give the buffer a `type` "
-                    "and a `shape`",
-                    path);
-    }
-    warn(s, path, &d->warning);
+    warn(s, input->path, &d->warning);
     *out = (probed_data){.scalar = d->scalar,
                          .shape = d->shape,
                          .is_complex = d->is_complex,
+                         .is_raw = !d->known,
+                         .is_picture = d->is_picture,
                          .has_fields = d->has_fields};
     return true;
 }
 
-bool inputs_check(supervisor *s, const data_request *request, uint64_t *elements, error *err) {
+bool inputs_check(supervisor *s, const data_request *request, data_findings *out, error *err) {
     digest key = digest_add_string((digest){0}, "soundness");
     key = digest_add_string(key, array_name(request->type, &request->shape).text);
     key = digest_add_string(key, ELEMENT_FULL_NAME(request->type));
     key = digest_add_u64(key, request->in_pieces);
+    key = digest_add_u64(key, request->may_end_short);
     key = digest_add_u64(key, request->least_pieces);
     key = digest_add_u64(key, request->has_frame);
     key = digest_add_u64(key, (uint64_t)request->frame);
@@ -130,8 +125,8 @@ bool inputs_check(supervisor *s, const data_request *request, uint64_t *elements
     if (!ask(s, &(question){ask_soundness, request, key, NULL}, &found, err)) {
         return false;
     }
-    warn(s, request->path, &found.warning);
-    *elements = found.elements;
+    warn(s, request->path, &found.findings.warning);
+    *out = found.findings;
     return true;
 }
 
@@ -140,7 +135,7 @@ bool inputs_prove(supervisor *s, const char *path, const input_warrant *warrant,
     question q = {ask_digest, &(data_request){.path = path},
                   digest_add_string(warrant != NULL ? warrant->key : (digest){0}, "contents"),
                   warrant};
-    file_stamp before = stamp_of(path);
+    file_stamp before = stamp_of_files(path);
     answer found;
     if (!ask(s, &q, &found, err)) {
         return false;

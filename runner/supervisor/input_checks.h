@@ -5,8 +5,8 @@
 #include "input/input.h"
 #include "supervisor/supervisor.h"
 
-MUST_USE bool inputs_probe(supervisor *s, const char *path, probed_data *out, error *err);
-MUST_USE bool inputs_check(supervisor *s, const data_request *request, uint64_t *elements,
+MUST_USE bool inputs_probe(supervisor *s, const job_input *input, probed_data *out, error *err);
+MUST_USE bool inputs_check(supervisor *s, const data_request *request, data_findings *out,
                            error *err);
 
 /* True the first time that it is asked about this subject. */

@@ -58,10 +58,10 @@ static bool load_within_budget(const supervisor *s, const char *path, job_file *
     return job_file_load(path, &overrides, out, err);
 }
 
-static bool probe_named(void *context, const char *path, probed_data *out, error *err) {
+static bool probe_named(void *context, const job_input *input, probed_data *out, error *err) {
     workload *w = context;
-    stamp_set_add(w->named, path);
-    return inputs_probe(w->supervisor, path, out, err);
+    stamp_set_add(w->named, input->path);
+    return inputs_probe(w->supervisor, input, out, err);
 }
 
 bool workload_open(supervisor *s, const listed_file *listed, workload **out, error *err) {

@@ -57,7 +57,8 @@ static bool lists_maps(const node *n) {
     return false;
 }
 
-/* Quotes keep a text from being nothing or a merge, and spare it the checks on plain ones. */
+/* Quotes keep a text from being nothing, a merge or a column's number, and spare it the checks on
+ * plain ones. */
 static yaml_scalar_style_t style_of(const node *n) {
     if (n->kind == NODE_EMPTY) {
         return YAML_PLAIN_SCALAR_STYLE;
@@ -66,7 +67,8 @@ static yaml_scalar_style_t style_of(const node *n) {
         return YAML_LITERAL_SCALAR_STYLE;
     }
     bool is_plain = n->count > 0 && (unsigned char)n->text[0] < 0x80
-                    && strpbrk(n->text, "(~<") == NULL && strcasecmp(n->text, "null") != 0;
+                    && strpbrk(n->text, "(~<") == NULL && strcasecmp(n->text, "null") != 0
+                    && !(n->is_quoted && strspn(n->text, "-0123456789") == n->count);
     return is_plain ? YAML_PLAIN_SCALAR_STYLE : YAML_DOUBLE_QUOTED_SCALAR_STYLE;
 }
 

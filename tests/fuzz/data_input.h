@@ -43,7 +43,7 @@ static void try_structs(const char *path, size_t choice) {
     error err;
     data_request request = {.path = path, .in_pieces = true};
     struct_type_read(choice % 2 == 0 ? "{x: float}" : "{pos: float3, x: char}", &a, &request.type);
-    if (data_check(&request, &(data_warning){""}, &(uint64_t){0}, &err)) {
+    if (data_check(&request, &(data_findings){0}, &err)) {
         read_both_ways(&request);
     }
     arena_free(&a);
@@ -57,7 +57,7 @@ static void try_requests(const char *path, const data_description *found, size_t
         return;
     }
     data_request own = {.path = path, .type = {found->scalar, 1}, .shape = found->shape};
-    expect(data_check(&own, &(data_warning){""}, &(uint64_t){0}, &err), err.message);
+    expect(data_check(&own, &(data_findings){0}, &err), err.message);
     read_both_ways(&own);
 
     data_request other = {.path = path,
@@ -65,7 +65,7 @@ static void try_requests(const char *path, const data_description *found, size_t
                           .in_pieces = true,
                           .has_frame = choice % 2 == 1,
                           .frame = -1};
-    if (data_check(&other, &(data_warning){""}, &(uint64_t){0}, &err)) {
+    if (data_check(&other, &(data_findings){0}, &err)) {
         read_both_ways(&other);
     }
 }
@@ -78,7 +78,7 @@ static int try_data_file(const uint8_t *data, size_t size, const char *suffix) {
     close(descriptor);
     error err;
     data_description found;
-    if (data_probe(path, &found, &err)) {
+    if (data_probe(&(data_request){.path = path}, &found, &err)) {
         try_requests(path, &found, size);
     } else {
         expect(err.kind == ERROR_INPUT && err.message[0] != '\0', "a refusal is not bad input");

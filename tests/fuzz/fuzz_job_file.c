@@ -16,8 +16,9 @@ static void demand(bool holds) {
 }
 
 /* The path's length stands in for a file's header. */
-static bool probe(void *context, const char *path, probed_data *out, error *err) {
+static bool probe(void *context, const job_input *input, probed_data *out, error *err) {
     (void)context;
+    const char *path = input->path;
     size_t length = strlen(path);
     *out = (probed_data){.scalar = (scalar_type)(length % SCALAR_TYPE_COUNT),
                          .shape.rank = (uint32_t)(length % (SHAPE_MAX_AXES + 1))};

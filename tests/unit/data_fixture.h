@@ -27,7 +27,7 @@ static void assert_reads(data_request request, const void *expected, size_t size
     data_reader *reader = NULL;
     void *got = arena_alloc(&a, size_bytes, 1);
     uint64_t count = size_bytes / element_bytes(request.type);
-    if (!data_check(&request, &(data_warning){""}, &(uint64_t){0}, &err)
+    if (!data_check(&request, &(data_findings){0}, &err)
         || !data_reader_open(&request, &a, &reader, &err)
         || !data_reader_read(reader, got, count, &err)) {
         fail_msg("%s", error_format(&err, message));
@@ -41,7 +41,7 @@ static void assert_reads(data_request request, const void *expected, size_t size
 static void assert_refuses(data_request request, const char *part_of_message) {
     error err;
     char message[ERROR_TEXT_BYTES];
-    if (data_check(&request, &(data_warning){""}, &(uint64_t){0}, &err)) {
+    if (data_check(&request, &(data_findings){0}, &err)) {
         fail_msg("accepted, where \"%s\" was expected", part_of_message);
     }
     assert_int_equal(err.kind, ERROR_INPUT);

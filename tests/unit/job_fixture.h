@@ -16,9 +16,10 @@ typedef struct {
 } loaded_file;
 
 /* Every file is a float[5, 3], but for "complex.npy", whose floats are 5 complex numbers. */
-static inline bool probe_made_up(void *context, const char *path, probed_data *out, error *err) {
+static inline bool probe_made_up(void *context, const job_input *input, probed_data *out,
+                                 error *err) {
     (void)err;
-    bool is_complex = strcmp(path, "complex.npy") == 0;
+    bool is_complex = strcmp(input->path, "complex.npy") == 0;
     *out = (probed_data){SCALAR_FLOAT, {2, {5, is_complex ? 2 : 3}}, is_complex};
     ((loaded_file *)context)->probes++;
     return true;

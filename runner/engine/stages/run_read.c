@@ -9,7 +9,16 @@ static bool open_feed(engine *e, const job_stage *stage, error *err) {
 }
 
 static bool run(engine *e, const job_stage *stage, error *err) {
-    return feed_next(&e->batch, e->stage_states[stage->id], e->memory[stage->read.to], err);
+    feed *f = e->stage_states[stage->id];
+    uint64_t stored = 0;
+    if (!feed_next(&e->batch, f, e->memory[stage->read.to], &stored, err)) {
+        return false;
+    }
+    if (stage->read.has_count) {
+        e->vars[stage->read.count].integer = (int64_t)(stored / buffer_row_elements(f->buffer));
+    }
+    e->ended |= stage == e->job->ends_with && feed_left(f) == 0;
+    return true;
 }
 
 static void close_feed(engine *e, const job_stage *stage) {

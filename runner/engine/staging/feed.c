@@ -3,6 +3,8 @@
 #include "base/checked.h"
 #include "base/units.h"
 
+#include <string.h>
+
 bool feed_open(batcher *batch, const engine_job *what, const job_stage *stage,
                const plan_layout *layout, arena *a, feed *out, error *err) {
     *out = (feed){.stage = stage,
@@ -12,6 +14,9 @@ bool feed_open(batcher *batch, const engine_job *what, const job_stage *stage,
                   .blocks = ARENA_ARRAY(a, block, layout->read_block_count)};
     data_request request = engine_input_request(&stage->read.input, out->path, out->buffer);
     request.in_pieces = true;
+    request.may_end_short = stage->read.has_count;
+    request.room = what->stage_rooms[stage->id];
+    request.threads = engine_host_threads(device_facts_of(batch->device));
     request.proof = what->stage_proofs != NULL ? &what->stage_proofs[stage->id] : NULL;
     bool ok = data_reader_open(&request, a, &out->reader, err);
     for (uint32_t i = 0; ok && i < layout->read_block_count; i++) {
@@ -24,14 +29,25 @@ static block *current_block(const feed *f) {
     return &f->blocks[f->turn % f->layout->read_block_count];
 }
 
+uint64_t feed_left(const feed *f) {
+    return capped_sub(data_reader_count(f->reader), f->position);
+}
+
+/* Where the last piece ends, with its padding. */
+static uint64_t padded_end(const feed *f) {
+    return round_up(data_reader_count(f->reader), f->buffer->count);
+}
+
+/* With `count`, zeros pad the last piece, and make one more for a stage that goes on. */
 static bool refill(batcher *batch, feed *f, error *err) {
     uint64_t size = element_bytes(f->buffer->type);
     uint64_t count = f->layout->read_block_bytes / size;
     if (count >= f->buffer->count) {
         count = round_down(count, f->buffer->count);
     }
-    count = min_u64(count, data_reader_count(f->reader) - f->position);
-    bool in_sequence = f->position == f->held_first + f->held_count;
+    uint64_t end = padded_end(f) + (f->position >= padded_end(f) ? f->buffer->count : 0);
+    count = min_u64(count, end - f->position);
+    uint64_t stored = min_u64(count, feed_left(f));
     f->turn++;
     block *b = current_block(f);
     /* Ending the batch sets the device to work for as long as the file is read. */
@@ -39,8 +55,10 @@ static bool refill(batcher *batch, feed *f, error *err) {
         return false;
     }
     batch_pause_watch(batch);
-    bool ok = (in_sequence || data_reader_seek(f->reader, f->position, err))
-              && data_reader_read(f->reader, b->host, count, err);
+    bool ok = stored == 0
+              || (data_reader_seek(f->reader, f->position, err)
+                  && data_reader_read(f->reader, b->host, stored, err));
+    memset((char *)b->host + stored * size, 0, (count - stored) * size);
     batch_resume_watch(batch);
     f->held_first = f->position;
     f->held_count = count;
@@ -48,9 +66,9 @@ static bool refill(batcher *batch, feed *f, error *err) {
 }
 
 static bool pass_the_end(feed *f, error *err) {
-    uint64_t pieces = data_reader_count(f->reader) / f->buffer->count;
-    if (f->stage->read.wrap && pieces > 0) {
-        f->position = 0;
+    uint64_t pieces = padded_end(f) / f->buffer->count;
+    if (f->stage->read.wrap || f->stage->read.has_count) {
+        f->position = f->stage->read.wrap ? 0 : padded_end(f);
         return true;
     }
     return fail_at(err, f->stage->read.input.place,
@@ -60,12 +78,12 @@ static bool pass_the_end(feed *f, error *err) {
                    array_name(f->buffer->type, &f->buffer->shape).text);
 }
 
-bool feed_next(batcher *batch, feed *f, device_memory *to, error *err) {
+bool feed_next(batcher *batch, feed *f, device_memory *to, uint64_t *stored, error *err) {
     uint64_t size = element_bytes(f->buffer->type);
-    if (f->buffer->count > 0 && f->position >= data_reader_count(f->reader)
-        && !pass_the_end(f, err)) {
+    if (feed_left(f) == 0 && !pass_the_end(f, err)) {
         return false;
     }
+    *stored = min_u64(f->buffer->count, feed_left(f));
     for (uint64_t done = 0; done < f->buffer->count;) {
         bool is_held = f->position >= f->held_first && f->position - f->held_first < f->held_count;
         if (!is_held && !refill(batch, f, err)) {

@@ -21,8 +21,11 @@ typedef struct {
 MUST_USE bool feed_open(batcher *batch, const engine_job *what, const job_stage *stage,
                         const plan_layout *layout, arena *a, feed *out, error *err);
 
-/* Enqueues the copy of the next piece. */
-MUST_USE bool feed_next(batcher *batch, feed *f, device_memory *to, error *err);
+/* Enqueues the copy of the next piece. `stored` is how many of its elements are the file's. */
+MUST_USE bool feed_next(batcher *batch, feed *f, device_memory *to, uint64_t *stored, error *err);
+
+/* The file's elements that have not been taken. */
+uint64_t feed_left(const feed *f);
 
 /* Takes a feed that was never opened. */
 void feed_close(batcher *batch, feed *f);

@@ -226,7 +226,7 @@ AMONG_JOBS = [
         "jobs:\n"
         + GOOD_JOB.replace("every: 1", "format: csv")
         + reads("a", "{job: good, output: §u}"),
-        "is csv, and only npy or raw can be read back",
+        "is csv, and only npy or raw or png can be read back",
     ),
     ("jobs:\n" + reads("a", "{job: §a, output: u}"), "cycle"),
     ("jobs:\n" + reads("a", "{job: §b, output: u}") + reads("b", "{job: a, output: u}"), "cycle"),

@@ -122,14 +122,14 @@ static void frames_of_outputs(void **state) {
                             .written_as = &spec};
     error err;
     write_file(request.path, stored, sizeof stored);
-    assert_true(data_check_planned(&request, &err));
+    assert_true(data_check_planned(&request, 1, &(data_findings){0}, &err));
     assert_reads(request, last, sizeof last);
     request.frame = 2;
     assert_refuses(request, "no frame 2: the file has 2 frames");
     request.frame = -3;
     assert_refuses(request, "no frame -3");
     request.shape.extent[0] = 2;
-    assert_false(data_check_planned(&request, &err));
+    assert_false(data_check_planned(&request, 1, &(data_findings){0}, &err));
 
     write_counting(&(shape){3, {3, 1, 3}}, true);
     request = request_for(SCALAR_FLOAT, 3, (shape){1, {1}});

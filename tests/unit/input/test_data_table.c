@@ -124,7 +124,8 @@ static void mistakes_are_named_at_their_place(void **state) {
 static void assert_warns(const char *text, const char *expected) {
     data_description found;
     error err;
-    assert_true(data_probe(table(text, SCALAR_DOUBLE, 0, 0).path, &found, &err));
+    data_request request = table(text, SCALAR_DOUBLE, 0, 0);
+    assert_true(data_probe(&request, &found, &err));
     found.warning.text[max_u64(strlen(expected), 1)] = '\0';
     assert_string_equal(found.warning.text, expected);
 }

@@ -1,6 +1,8 @@
 /* Holds every row of the table of formats to what the store relies on. */
 #include "output/output_format.h"
 
+#include "model/data_options.h"
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -39,7 +41,7 @@ static void each_format_has_the_operations_that_its_traits_need(void **state) {
         assert_true((f->header == NULL) == (f->header_frames == NULL));
         assert_true((f->encode == NULL) == (f->encoded_bytes == NULL));
         assert_true(f->encode != NULL || (f->begin == NULL && !needs_whole));
-        assert_true(f->encode == NULL || !output_has(&output, FORMAT_IS_READABLE));
+        assert_true(strstr(DATA_FORMAT_WORDS, f->name) || !output_has(&output, FORMAT_IS_READABLE));
         assert_true(f->stop.size_bytes == 0 || needs_whole);
         assert_true(f->prepare == NULL || f->workspace_bytes != NULL);
         assert_true(!output_has(&output, FORMAT_IS_FOLDER) || (needs_whole && f->header == NULL));

@@ -114,7 +114,7 @@ bool struct_pointees_learn(const prober *p, program_signatures *signatures, erro
                 continue;
             }
             uint32_t same = name_table_add(&learnt, argument->type_name, count);
-            if (same == NO_INDEX) {
+            if (same >= count) {
                 *ARENA_PUSH(p->arena, firsts, count) = argument;
                 if (!learn_pointee(p, argument, err)) {
                     return false;

@@ -160,6 +160,18 @@ def test_melt_follows_the_log_of_lammps(clrunner, slow):
     np.testing.assert_allclose(some["force"], forces, atol=0.005)
 
 
+@pytest.mark.costly
+def test_orbital_has_hydrogens_exact_radii(clrunner):
+    """They follow a gamma distribution, of shape 7 and scale 3/2."""
+    walkers = 16384
+    run_example(clrunner, "orbital", "--no-tune")
+    assert series(clrunner, "orbital/mean_radius.csv") == {1000: pytest.approx(10.5, rel=0.005)}
+    x = np.linspace(0, 40, 81) / 1.5
+    beyond = np.exp(-x) * sum(x**k / np.prod(np.arange(1, k + 1)) for k in range(7))
+    shares = clrunner.load("orbital/shells.npy") / walkers
+    np.testing.assert_allclose(shares, -np.diff(beyond), atol=0.001)
+
+
 @pytest.mark.doubles
 def test_poisson_is_of_second_order(clrunner):
     run_example(clrunner, "poisson", steps=2)

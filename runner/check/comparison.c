@@ -139,7 +139,8 @@ static bool judge(prepared *p, const trace *simulated, const real_run *real, tex
         trace_difference found = trace_compare(p->job, expected, actual);
         bool is_half = p->job->buffers[expected->buffer].type.scalar == SCALAR_HALF;
         if (found.size > (is_half ? HALF_TOLERANCE : TOLERANCE)) {
-            bool is_sound = may_be_rounding(p, real, at_bytes, found.size);
+            bool is_sound =
+                expected->rounds_freely || may_be_rounding(p, real, at_bytes, found.size);
             if (!is_sound) {
                 text_printf(report, "%s: but its values differ from device to device\n",
                             p->job->name);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "job/images.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -61,14 +62,18 @@ static const char *item_of(const report_party *party) {
     return party->item != NULL ? party->item : "(unknown)";
 }
 
-static void say_access(const oclgrind_report *report, const job_buffer *buffer,
+static void say_access(const job *j, const oclgrind_report *report, const job_buffer *buffer,
                        int64_t offset_bytes, text *out) {
     text_printf(out, "work-item %s %s outside ", item_of(&report->parties[0]),
                 report->kind == REPORT_READ ? "reads" : "writes");
     if (buffer == NULL) {
         bool is_global = report->space == NULL || strcmp(report->space, "global") == 0;
-        text_printf(out, is_global ? "every buffer and constant array" : "its %s array",
-                    report->space);
+        if (is_global) {
+            text_printf(out, "every %sbuffer and constant array",
+                        job_has_images(j) ? "image, " : "");
+        } else {
+            text_printf(out, "its %s array", report->space);
+        }
         return;
     }
     text_printf(out, "buffer \"%s\" (%s), at element %" PRId64 " of %" PRIu64, buffer->name,
@@ -139,7 +144,7 @@ const char *faults_add(fault_list *faults, const oclgrind_report *report, const 
     int64_t offset_bytes = 0;
     const job_buffer *buffer = buffer_at(faults, report, memory, &offset_bytes);
     if (report->kind == REPORT_READ || report->kind == REPORT_WRITE) {
-        say_access(report, buffer, offset_bytes, &words);
+        say_access(faults->what->job, report, buffer, offset_bytes, &words);
     } else if (report->kind == REPORT_RACE) {
         say_race(report, buffer, offset_bytes, place_of(faults, stage, &report->parties[1]),
                  &words);

@@ -46,6 +46,22 @@ static bool is_comparable(const job *j, const bound_argument *argument) {
                    : !declared->is_struct && declared->type.scalar == b->type.scalar);
 }
 
+static bool rounds_freely(const engine_job *what, const job_stage *stage) {
+    const bound_kernel *kernel = &what->binding->kernels[stage->id];
+    bool reads = false, filters = false, rounds = false;
+    for (uint32_t i = 0; i < kernel->signature->facts.argument_count; i++) {
+        const bound_argument *argument = &kernel->arguments[i];
+        filters |= argument->sampler.is_linear;
+        if (argument->declared->kind == DECLARED_IMAGE) {
+            reads |= argument->declared->is_const;
+            rounds |= !argument->declared->is_const
+                      && what->binding->images[argument->buffer].is_normalized;
+        }
+    }
+    const char *code = program_source_of(what->source, stage->kernel.program)->text;
+    return rounds || (reads && (filters || strstr(code, "CLK_FILTER_LINEAR") != NULL));
+}
+
 bool trace_add(trace *t, const engine_job *what, device *d, device_memory *const *memory,
                const job_stage *stage, uint64_t step, error *err) {
     const loop_stage *described = &what->binding->loop[stage->id];
@@ -66,7 +82,10 @@ bool trace_add(trace *t, const engine_job *what, device *d, device_memory *const
         trace_entry entry = {
             step,
             kernel->observes_group && described->has_range ? local[0] * local[1] * local[2] : 0,
-            min_u64(what->job->buffers[buffer].bytes, MOST_ENTRY_BYTES), stage->id, buffer};
+            min_u64(what->job->buffers[buffer].bytes, MOST_ENTRY_BYTES),
+            rounds_freely(what, stage),
+            stage->id,
+            buffer};
         t->has_ended = t->used_bytes + entry_bytes(&entry) > sizeof t->bytes;
         if (!t->has_ended) {
             void *values = mempcpy(t->bytes + t->used_bytes, &entry, sizeof entry);

@@ -8,6 +8,7 @@ typedef struct {
     uint64_t step;
     uint64_t group_items; /* of a kernel that can see them, where they are known; else 0 */
     uint64_t size_bytes;
+    uint64_t rounds_freely; /* 1 if the launch filters or rounds pixels, as each device likes */
     uint32_t stage, buffer;
 } trace_entry;
 

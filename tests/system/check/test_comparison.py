@@ -60,6 +60,38 @@ def test_chaos_is_not_blamed(clrunner, scalar, body):
     assert AGREE in said or "Rounding could explain that" in said  # which, is the CPU's affair
 
 
+HALVE = """
+kernel void halve(read_only image2d_t photo, write_only image2d_t small, sampler_t smooth) {
+    int2 at = (int2)(get_global_id(0), get_global_id(1));
+    write_imagef(small, at + SHIFT, read_imagef(photo, smooth, convert_float2(2 * at + 1)));
+}
+"""
+
+
+@pytest.mark.costly
+def test_the_rounding_of_pixels_is_not_blamed_but_a_write_outside_an_image_is(clrunner):
+    """A quarter of these means lie halfway between two bytes."""
+    clrunner.write("halve.cl", HALVE)
+    image = {"type": "uchar4", "image": True}
+    smooth = {"sampler": {"filter": "linear"}}
+    clrunner.jobs(
+        {
+            "name": "j",
+            "params": {"shift": 0},
+            "programs": {"p": {"source": "halve.cl", "defines": {"SHIFT": "shift"}}},
+            "buffers": {
+                "photo": image | {"shape": [8, 8], "random": {"uniform": [0, 256]}},
+                "small": image | {"shape": [4, 4]},
+            },
+            "loop": [{"kernel": "p.halve", "global": "small", "args": {"smooth": smooth}}],
+        }
+    )
+    assert "Rounding could explain that" in clrunner.run("check", "jobs.yaml").stdout
+    said = clrunner.run("check", "jobs.yaml", "--set", "shift=1", status=4).stdout
+    assert "halve.cl:4:5: loop stage 1 (kernel p.halve)" in said
+    assert "writes outside every image" in said
+
+
 def test_the_order_of_atomics_is_not_blamed(clrunner):
     said = check(clrunner, "int at = atomic_inc(u); if (i > 0) u[i] = at;", scalar="int")
     assert "From loop stage 1 (kernel k) on, values depend on the order of atomics" in said

@@ -30,12 +30,9 @@ def same_bytes(got, expected):
 # Kernels ------------------------------------------------------------------------------------------
 
 SAMPLE = f"""
-float4 fetch(float2 place, read_only image2d_t from, sampler_t how) {{
-    return read_imagef(from, how, place);
-}}
 kernel void sample(read_only image2d_t photo, sampler_t how, float2 scale, global float4 *seen) {{
     {AT}
-    seen[{FLAT}] = fetch((convert_float2(at) * 1.25f - 3.125f) * scale, photo, how);
+    seen[{FLAT}] = read_imagef(photo, how, (convert_float2(at) * 1.25f - 3.125f) * scale);
 }}
 """
 PADDING = {
@@ -102,11 +99,12 @@ def test_eight_bit_pixels_are_filtered_as_reals_by_each_sampler(clrunner):
 
 KINDS = f"""
 #define BOTH(at) (read_imageui(counts, at).x + read_imagei(signs, at).x)
+float dimmed(int2 at, read_only image2d_t any) {{ return read_imagef(any, at).x * 0.2f; }}
 kernel void mix(read_only image2d_t counts, read_only image2d_t signs, read_only image2d_t grey,
                 read_only image3d_t volume, write_only image2d_t sum, write_only image2d_t dim) {{
     {AT}
     write_imagef(sum, at, (int)BOTH(at) + read_imagef(volume, (int4)(at, 2, 0)).x);
-    write_imagef(dim, at, read_imagef(grey, at) * 0.2f);
+    write_imagef(dim, at, dimmed(at, grey));
 }}
 """
 
@@ -152,10 +150,13 @@ TYPES = {
 
 def test_bytes_come_through_every_type_and_every_kind_of_copy(clrunner):
     buffers, loop, expected = {}, [], {}
+    normalized = ["uchar", "ushort"]
+    if "pocl" not in clrunner.implementation.skips:  # signed ones are optional
+        normalized += ["char", "short"]
     for scalar, dtype in TYPES.items():
         data = noise(dtype, 3, 5, 7, 4)
         clrunner.write(f"{scalar}.npy", data)
-        kind = "normalized" if scalar in ("char", "uchar", "short", "ushort") else True
+        kind = "normalized" if scalar in normalized else True
         chain = {
             f"{scalar}_a": image(f"{scalar}4", (3, 5, 7), file=f"{scalar}.npy"),
             f"{scalar}_b": image(f"{scalar}4", (3, 5, 7)),
@@ -264,6 +265,66 @@ def test_stages_outputs_and_stored_states_take_an_image(clrunner):
     assert np.array_equal(clrunner.load("j/lanes.npy"), frames[:, 5, 10, 1:])
     assert np.array_equal(clrunner.load("j/green.npy"), frames[:, 2, 3, 1])
     assert clrunner.load("j/total.npy") == frames[0].sum()
+
+
+@pytest.mark.costly
+@pytest.mark.large
+def test_stages_and_outputs_that_compute_take_images(clrunner):
+    data = RNG.permutation(2 * 6 * 8).reshape(2, 6, 8).astype(np.float32)
+    clrunner.write("data.npy", data)
+    clrunner.jobs(
+        {
+            "name": "j",
+            "buffers": {
+                "a": image("float", (6, 8)),
+                "sums": image("float", (6, 8)),
+                "order": image("uchar4", (6, 2), init=["i0", "i1", 0, 9]),
+                "keys": {"type": "int", "values": [5, 4, 3, 0, 1, 2]},
+                "waves": {"type": "float2", "shape": [6, 5]},
+            },
+            "steps": 2,
+            "loop": [
+                {"read": "data.npy", "to": "a"},
+                {"scan": "a", "to": "sums"},
+                {"fft": "a", "to": "waves"},
+                {"sort": "keys", "with": ["order"]},
+            ],
+            "outputs": {
+                **dict.fromkeys(["sums", "order", "waves"]),
+                "top": {"buffer": "a", "every": 2, "over": {"op": "max", "every": 1}},
+                "probes": {"buffer": "a", "every": 1, "points": [[1, 2], [5, 0]]},
+                "row": {
+                    "every": 1,
+                    "columns": {"a": "a[step, 3]", "key": "keys[1]", "lane": "order[0, 1, 3]"},
+                },
+            },
+        }
+    )
+    clrunner.run("jobs.yaml")
+    assert np.array_equal(clrunner.load("j/sums.npy").ravel(), data[1].cumsum())
+    assert clrunner.load("j/order.npy")[:, 1].tolist() == [[i, 1, 0, 9] for i in (3, 4, 5, 2, 1, 0)]
+    np.testing.assert_allclose(
+        clrunner.load("j/waves.npy") @ [1, 1j], np.fft.rfftn(data[1]), atol=1e-2
+    )
+    assert np.array_equal(clrunner.load("j/top.npy")[0], data.max(0))
+    assert np.array_equal(clrunner.load("j/probes.npy"), data[:, [1, 5], [2, 0]])
+    rows = np.loadtxt(clrunner.folder / "results/j/row.csv", delimiter=",", skiprows=1)
+    assert rows.tolist() == [[step, data[step - 1, step, 3], 1, 9] for step in (1, 2)]
+
+
+def test_a_job_starts_from_an_image_as_from_a_buffer(clrunner):
+    buffers = {
+        "u": image("ushort4", (3, 5), init="i0 * 5 + i1"),
+        "v": {"type": "float", "shape": [2, 2], "fill": 7},
+    }
+    traded = {"u": {"type": "ushort4", "shape": [3, 5]}, "v": image("float", (2, 2))}
+    clrunner.jobs(
+        {"name": "first", "buffers": buffers},
+        {"name": "j", "start": {"job": "first"}, "buffers": traded, "outputs": dict.fromkeys("uv")},
+    )
+    clrunner.run("jobs.yaml")
+    assert (clrunner.load("j/u.npy") == np.arange(15).reshape(3, 5, 1)).all()
+    assert (clrunner.load("j/v.npy") == 7).all()
 
 
 def test_another_sampler_is_another_job(clrunner):

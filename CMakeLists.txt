@@ -65,6 +65,10 @@ include(runner/selftest/jobs/embed.cmake)
 add_executable(clrunner runner/cli/main.c)
 target_link_libraries(clrunner PRIVATE runner)
 install(TARGETS clrunner)
+option(CLRUNNER_CARRY_LIBTIFF "Install a copy of libtiff beside the program, for a wheel" OFF)
+if(CLRUNNER_CARRY_LIBTIFF)
+  install(FILES ${tiff_file} RENAME ${tiff_soname} TYPE BIN)
+endif()
 
 add_subdirectory(config)
 

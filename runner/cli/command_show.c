@@ -201,6 +201,9 @@ static json_t *point_of(const stored_job *one, const json_t *report, const json_
                                                        : json_safe_string(value));
         }
     }
+    for (uint32_t i = 0; i < one->text_count; i++) {
+        json_object_set_new(point, one->texts[i].name, json_safe_string(one->texts[i].value));
+    }
     return point;
 }
 

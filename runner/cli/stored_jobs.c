@@ -48,6 +48,15 @@ static void add_listed(void *context, const service_job *one) {
     made.own_name = made.name + strlen(made.name) - strlen(one->job->name);
     made.folder = arena_string(a, one->folder);
     made.steps = one->job->steps;
+    made.texts = NULL;
+    made.text_count = 0;
+    for (uint32_t i = 0; sweep != NULL && i < sweep->param_count; i++) {
+        const char *value = one->file->entries[one->entry].values[i];
+        if (sweep->is_text[i] && value != NULL) {
+            *ARENA_PUSH(a, made.texts, made.text_count) =
+                (swept_text){arena_string(a, sweep->params[i]), arena_string(a, value)};
+        }
+    }
     s->last_entry = one->entry;
     add(s, made);
 }

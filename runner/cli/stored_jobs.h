@@ -7,12 +7,18 @@
 #define STEPS_UNKNOWN UINT64_MAX
 
 typedef struct {
+    const char *name, *value;
+} swept_text;
+
+typedef struct {
     const char *name;               /* as it is shown */
     const char *folder;             /* the job's */
     const char *part;               /* its place among PATH's jobs, as a relative path */
     const char *results, *own_name; /* as `status_read` takes them */
     uint64_t steps;                 /* STEPS_UNKNOWN if neither a job file nor the folder tells */
     const output_list *outputs;     /* those of the job file, for their names; or NULL */
+    swept_text *texts;              /* likewise: those that a point's name may spell otherwise */
+    uint32_t text_count;
 } stored_job;
 
 typedef struct {

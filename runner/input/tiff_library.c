@@ -3,7 +3,8 @@
 #include <dlfcn.h>
 
 bool tiff_library_load(tiff_library *out, error *err) {
-    void *library = dlopen(CLRUNNER_LIBTIFF, RTLD_LAZY);
+    void *library = dlopen("$ORIGIN/" CLRUNNER_LIBTIFF, RTLD_LAZY); /* as a wheel carries it */
+    library = library != NULL ? library : dlopen(CLRUNNER_LIBTIFF, RTLD_LAZY);
     bool ok = library != NULL;
 #define TIFF_CALL_FIND(name)                                                                       \
     out->name = ok ? (__typeof__(out->name))dlsym(library, "TIFF" #name) : NULL;                   \

@@ -186,6 +186,24 @@ def test_a_sweeps_params_are_dimensions(module):
         module.open("results")
 
 
+def test_a_text_param_is_a_dimension_of_its_own_words(module, clrunner):
+    names = ["b,c=d.npy", "10", f"{'long/' * 20}a.npy"]
+    for value, name in enumerate(names):
+        clrunner.write(name, np.full(2, value))
+    job = {
+        "name": "j",
+        "params": {"scan": {"text": "none"}},
+        "sweep": {"scan": names, "k": [1, 2]},
+        "buffers": {"u": {"file": {"path": "{scan}", "format": "npy"}}},
+        "outputs": {"u": None},
+    }
+    module.run(job, set={"k": 1})
+    same(module.open("results/j").u.sel(scan=names, k=1), [[0, 0], [1, 1], [2, 2]])
+    data = module.open(job)
+    same(data.scan, names)
+    same(data.u.sel(scan="10"), [[1, 1], [np.nan, np.nan]])
+
+
 def test_close_and_huge_values_stay_apart(module):
     values = {"x": [0.1, 0.1 + 1e-16], "seed": [1, 2**64 - 1, 2**64 - 2]}
     data = module.run(counting(sweep=values)).open()

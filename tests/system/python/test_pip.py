@@ -25,6 +25,7 @@ def follow_the_manual(clrunner, environment):
     """The walks decay as 0.99 ** step. Their mean's noise is under 0.7 / sqrt(8000)."""
     (script,) = [block.text for block in blocks("docs/python.md") if block.language == "python"]
     assert len(script.splitlines()) <= 10
+    assert script in (ROOT / "README.md").read_text()
     script += "\nnp.save('line.npy', plt.gca().lines[0].get_xydata()); print(clrunner.__file__)"
     env = clrunner.environment({"CLRUNNER": None, "PYTHONPATH": None})
     options = {"cwd": clrunner.folder, "env": env}
@@ -63,12 +64,24 @@ def installed(module_clrunner):
 def test_a_wheel_carries_its_libraries_names_what_is_missing_and_runs_the_manuals_script(
     clrunner, installed
 ):
-    (program,) = installed.glob("lib/*/site-packages/clrunner/bin/clrunner")
-    found = dict(re.findall(r"(\S+) => (.*) \(0x", run("ldd", program).stdout))
+    from PIL import Image
+
+    carried = installed.glob("lib/*/site-packages/clrunner/bin/*")
+    found = dict(re.findall(r"(\S+) => (.*) \(0x", run("ldd", *carried).stdout))
     outside = {name for name, path in found.items() if not path.startswith(str(installed))}
     assert "libOpenCL.so.1" in outside
     assert [name for name in outside if not re.match(OF_THE_SYSTEM, name)] == []
-    assert any(name.startswith("libyaml") for name in found)
+    assert {"libyaml", "libzstd", "libjpeg"} <= {name.partition("-")[0] for name in found}
+
+    # An empty file hides the system's library.
+    (tiff,) = installed.glob("lib/*/site-packages/clrunner/bin/libtiff*")
+    env = clrunner.environment({"LD_LIBRARY_PATH": clrunner.write(f"lib/{tiff.name}", "").parent})
+    pixels = np.arange(15, dtype=np.uint8).reshape(3, 5)
+    Image.fromarray(pixels).save(clrunner.folder / "u.tif", compression="tiff_adobe_deflate")
+    jobs = clrunner.jobs({"name": "j", "buffers": {"u": {"file": "u.tif"}}, "outputs": {"u": None}})
+    run(installed / "bin/clrunner", jobs, env=env)
+    assert np.array_equal(clrunner.load("j/u.npy"), pixels)
+    shutil.rmtree(clrunner.folder / "results")
 
     no_loader = {"LD_LIBRARY_PATH": clrunner.write("lib/libOpenCL.so.1", "").parent}
     script = "import clrunner; clrunner.run({'name': 'j'})"

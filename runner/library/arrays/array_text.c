@@ -25,8 +25,8 @@ static const array_kernel_spec SPECS[] = {
     [ARRAY_SCAN] = {"scan", scan_text, 8, 3},
     [ARRAY_SORT] = {"sort", sort_text, 8, 5},
     [ARRAY_PERMUTE] = {"permute", permute_text, 3, 3},
-    [ARRAY_HISTOGRAM] = {"histogram", histogram_text, 10, 3},
-    [ARRAY_HISTOGRAM_COUNTS] = {"histogram_counts", histogram_counts_text, 10, 2},
+    [ARRAY_HISTOGRAM] = {"histogram", histogram_text, 11, 3},
+    [ARRAY_HISTOGRAM_COUNTS] = {"histogram_counts", histogram_counts_text, 11, 2},
 };
 
 const array_kernel_spec *array_kernel_spec_of(array_kernel kernel) {

@@ -21,7 +21,7 @@ typedef struct {
     uint32_t memories;
 } array_kernel_spec;
 
-#define ARRAY_MOST_ORDER_WORDS 10
+#define ARRAY_MOST_ORDER_WORDS 11
 #define ARRAY_MOST_MEMORIES 5
 
 const array_kernel_spec *array_kernel_spec_of(array_kernel kernel);

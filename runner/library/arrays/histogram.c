@@ -20,13 +20,15 @@ enum {
 typedef struct {
     uint64_t length, task_length;
     uint64_t bins, tables, table_slots;
+    uint64_t padding_lane;
     histogram_guide guide;
 } histogram_order;
 
 static histogram_order order_of(const arrays *all, const job_stage *stage) {
     const job_buffer *from = &all->job->buffers[stage->histogram.from];
     histogram_order o = {.length = from->bytes / scalar_bytes(from->type.scalar),
-                         .bins = all->job->buffers[stage->histogram.to].count};
+                         .bins = all->job->buffers[stage->histogram.to].count,
+                         .padding_lane = from->type.lanes == 3 ? 3 : 4};
     o.table_slots = round_up(o.bins + 2, LINE_SLOTS);
     if (all->items > 1) {
         o.task_length = all->items
@@ -46,10 +48,9 @@ static uint64_t tables_bytes(const histogram_order *o) {
     return capped_mul(o->tables, o->table_slots * sizeof(uint32_t));
 }
 
-/* Lanes matter only where they leave padding. */
 static array_variant counting_variant(const job *j, const job_stage *stage) {
-    element_type type = j->buffers[stage->histogram.from].type;
-    return (array_variant){ARRAY_HISTOGRAM, type.scalar, type.scalar, type.lanes == 3 ? 3 : 1};
+    scalar_type type = j->buffers[stage->histogram.from].type.scalar;
+    return (array_variant){ARRAY_HISTOGRAM, type, type, 1};
 }
 
 static array_variant adding_variant(const job *j, const job_stage *stage) {

@@ -145,7 +145,6 @@ def test_scans(cases, shape, lengths):
     cases.scan(any_bits(rng, 31 * 37, "i4").reshape(31, 37))
     cases.scan(np.array([-0.0, -0.0, 1, np.inf, 2, -np.inf, *range(20)], "f4"))
     cases.scan(np.array([1] * 3000 + [-np.nan] + [1] * 20000, "f4"), exclusive=True)
-    cases.scan(any_bits(rng, 3 * lengths[-1], "i1").reshape(-1, 3), "i8", lanes=3)
     cases.check(shape)
 
 
@@ -192,6 +191,11 @@ def test_every_type(cases, shape, name, lengths):
     small = rng.integers(0, 2, n) * (-1) ** np.arange(n) if dtype.kind != "u" else np.ones(n)
     cases.scan(small.astype(dtype) if dtype.kind == "f" else any_bits(rng, n, dtype))
     cases.scan(small.astype(dtype), "f4", exclusive=True)
+    cases.scan(
+        np.c_[small, small[::-1], small * 0].astype(dtype),
+        "f4" if dtype.kind == "f" else "i8",
+        lanes=3,
+    )
     cases.sort(any_bits(rng, n, dtype), np.arange(n))
     wide = {"f": (-1000.3, 3000.1), "i": (-(2.0**63), 2.0**63), "u": (0.0, 2.0**64)}[dtype.kind]
     for bins, ends in [(37, (0.3, 100.0)), (101, wide)]:

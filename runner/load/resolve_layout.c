@@ -2,6 +2,7 @@
 #include "load/resolver.h"
 
 #include "base/checked.h"
+#include "load/settings.h"
 #include "model/type_name.h"
 
 static bool read_shape(resolver *r, const node *written, shape *out) {
@@ -31,6 +32,16 @@ static bool take_shape(resolver *r, shape found, source_place place, job_buffer 
            || fail_at(r->err, place, "this has more axes than the limit of %d", LIMIT_AXES);
 }
 
+/* A file's last axis of 3 or 4 is an image's colours, unless `type` or `shape` says otherwise. */
+static bool has_colours(const fields *f, element_type type, const shape *found) {
+    bool is_image = f->at[KEY_IMAGE] != NULL;
+    if (is_image) {
+        word_as_flag(f->at[KEY_IMAGE]->text, &is_image);
+    }
+    return is_image && type.fields == NULL && found->rank >= 3
+           && (found->extent[found->rank - 1] == 3 || found->extent[found->rank - 1] == 4);
+}
+
 static bool layout_from_file(resolver *r, const fields *f, job_buffer *b) {
     if (!resolve_input(r, f->at[KEY_FILE], &b->input)) {
         return false;
@@ -45,6 +56,9 @@ static bool layout_from_file(resolver *r, const fields *f, job_buffer *b) {
     }
     if (f->at[KEY_TYPE] == NULL) {
         b->type = type;
+        if (has_colours(f, type, &found)) {
+            b->type.lanes = (uint32_t)found.extent[found.rank - 1];
+        }
         /* A shape that has the lanes' axis too asks for scalars. */
         if (f->at[KEY_SHAPE] != NULL && shape_equal(&b->shape, &found)) {
             b->type.lanes = 1;

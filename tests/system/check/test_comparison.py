@@ -88,7 +88,7 @@ def test_the_rounding_of_pixels_is_not_blamed_but_a_write_outside_an_image_is(cl
     )
     assert "Rounding could explain that" in clrunner.run("check", "jobs.yaml").stdout
     said = clrunner.run("check", "jobs.yaml", "--set", "shift=1", status=4).stdout
-    assert "halve.cl:4:5: loop stage 1 (kernel p.halve)" in said
+    assert "halve.cl:3:5: loop stage 1 (kernel p.halve)" in said
     assert "writes outside every image" in said
 
 

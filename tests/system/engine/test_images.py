@@ -225,7 +225,7 @@ def rolling(clrunner, **keys):
         "code": ROLL,
         "vars": {"green": 0},
         "buffers": {
-            "u": {"file": "first.npy", "type": "uchar3", "image": True},
+            "u": {"file": "first.npy", "image": True},
             "next": image("uchar3", (6, 11)),
             "total": {"type": "long", "shape": 1},
         },

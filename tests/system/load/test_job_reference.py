@@ -40,6 +40,7 @@ def test_an_example_suits_the_schema_and_the_program(clrunner, example):
     )
     clrunner.write("plate.npy", np.zeros((4, 4), np.float32))
     clrunner.write("solver.cl", SOLVER)
+    clrunner.write("blur.cl", "kernel void rows(global float *u) {}")
     assert all(job["admitted"] for job in clrunner.plan())
 
 

@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from harness import discrete_gpu
 from harness.pages import random_recipe
@@ -252,6 +253,22 @@ def test_wave_equals_its_exact_solution(clrunner):
 
 def grey_of(bgr):
     return bgr @ [0.114, 0.587, 0.299] / 255
+
+
+def test_blur_is_the_exact_convolution_of_each_png(clrunner):
+    run_example(clrunner, "blur", n=64, pictures=11)
+    weights = np.array([1, 8, 28, 56, 70, 56, 28, 8, 1])
+    blurred = clrunner.load("blur/blurred.npy")
+    assert len(blurred) == 11
+    for step, got in enumerate(blurred, 1):
+        with Image.open(clrunner.folder / f"results/chart/sharp/{step}.png") as picture:
+            sharp = np.asarray(picture).astype(int)
+        assert sharp.std() > 80
+        windows = np.lib.stride_tricks.sliding_window_view(np.pad(sharp, 4, "edge"), (9, 9))
+        exact = windows @ weights @ weights / (256 * 256 * 255)
+        # A GPU's filter has weights of 8 bits.
+        is_pocl = "pocl" not in clrunner.implementation.skips
+        np.testing.assert_allclose(got, exact, atol=1e-5 if is_pocl else 1 / 256)
 
 
 def test_images_from_an_earlier_job_equal_numpy(clrunner):

@@ -87,14 +87,22 @@ static bool part_line(finder *f, text_position start, char separator, table_line
     return true;
 }
 
-/* In "1,\t2" the comma parts the cells, and is no decimal mark. */
+/* A separator that leaves only numbers is right; in "1,\t2" that is the comma, which is no decimal
+ * mark. Otherwise the chosen cells decide, and then the others. */
 static bool is_better(const table_line *line, const table_line *best) {
-    int64_t lead = (int64_t)(line->numbers - line->texts) - (int64_t)(best->numbers - best->texts);
-    return best->cells == 0 || (line->numbers > 0 && lead > 0)
-           || (lead == 0 && line->texts == 0 && line->separator == ',' && best->separator == '\t');
+    bool is_clean = line->texts == 0, was_clean = best->texts == 0;
+    if (best->cells == 0 || line->numbers + line->chosen_values == 0) {
+        return best->cells == 0;
+    }
+    if (is_clean || was_clean) {
+        return is_clean && (!was_clean || (line->separator == ',' && best->separator == '\t'));
+    }
+    return line->chosen_values != best->chosen_values
+               ? line->chosen_values > best->chosen_values
+               : line->numbers + best->texts > best->numbers + line->texts;
 }
 
-/* With the separator that leaves the most numbers and the least text, of those that part it. */
+/* With the best of the separators that part it. */
 static bool part_as_row(finder *f, text_position start, table_line *best) {
     if (f->names.cells > 1 && !f->names.is_comment) {
         return part_line(f, start, f->names.separator, best);
@@ -214,7 +222,7 @@ static bool pass_over(finder *f, const table_line *line) {
     }
     bool spans_chosen = line->cells > f->out->chosen[f->out->count - 1].place;
     bool may_be_row = line->chosen_values > 0 || (spans_chosen && line->chosen_filled == 0)
-                      || (f->names.cells > 0 && line->numbers > 0);
+                      || (line->numbers > 0 && (f->names.cells > 0 || line->texts == 0));
     has_names |= f->wanted_names == 0 && is_wordy && line->chosen_filled == f->out->count
                  && (f->doubtful.separator != line->separator || f->doubtful.width < line->width);
     if (has_names) {

@@ -3,8 +3,9 @@
 #include "input/column_header.h"
 #include "input/table_evidence.h"
 
-#include <stdio.h>
+#include <math.h>
 #include <string.h>
+#include <strings.h>
 
 typedef struct {
     cell_scanner scanner;
@@ -13,6 +14,8 @@ typedef struct {
     uint8_t *row;       /* the chosen values of the last that was read */
     uint64_t rows_read; /* since the first */
     doubted_lines empty_rows;
+    double sum;          /* of the chosen values so far */
+    uint32_t total_line; /* of the last row, if that looks like a spreadsheet's total; else 0 */
 } column_reader;
 
 /* What a row has shown so far. */
@@ -21,7 +24,19 @@ typedef struct {
     uint32_t taken;        /* of the chosen columns */
     cell fault;            /* the first chosen cell that is no number */
     uint64_t fault_column; /* from 1; 0 without one */
+    double sum;
+    bool has_text, says_total;
 } row_state;
+
+static bool names_a_total(const char *text) {
+    static const char *const words[] = {"total", "totals", "grand total", "sum", "mean", "average"};
+    size_t length = strcspn(text, ":");
+    bool is_one = false;
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        is_one = is_one || (strlen(words[i]) == length && strncasecmp(text, words[i], length) == 0);
+    }
+    return is_one;
+}
 
 static bool take_cell(column_reader *t, const cell *c, row_state *row, table_evidence *seen,
                       error *err) {
@@ -30,9 +45,12 @@ static bool take_cell(column_reader *t, const cell *c, row_state *row, table_evi
     row->width = c->kind != CELL_EMPTY ? column : row->width;
     if (seen != NULL) {
         seen->needs_commas |= c->kind == CELL_TEXT || (c->kind == CELL_NUMBER && c->number.mark);
+        row->has_text |= c->kind == CELL_TEXT;
+        row->says_total |= c->kind == CELL_TEXT && names_a_total(c->text);
     }
     for (; row->taken < h->count && h->chosen[row->taken].place + 1 == column; row->taken++) {
         void *out = t->row + (uint64_t)h->chosen[row->taken].slot * scalar_bytes(t->to);
+        row->sum += c->kind == CELL_NUMBER ? number_as_real(c->number.value) : 0;
         if (c->kind != CELL_NUMBER && row->fault_column == 0) {
             row->fault = *c;
             row->fault_column = column;
@@ -87,6 +105,9 @@ static bool next_row(column_reader *t, table_evidence *seen, bool *is_found, err
         }
         if (row.width > 0) {
             *is_found = true;
+            bool adds_up = t->rows_read > 2 && fabs(row.sum - t->sum) < 1e-9 * fabs(t->sum);
+            t->total_line = row.says_total || (row.has_text && adds_up) ? start.line : 0;
+            t->sum += row.sum;
             t->rows_read++;
             return check_row(t, &row, start, err);
         }
@@ -150,6 +171,12 @@ static bool open_columns(const data_file *input, const data_request *request, ar
     found->shape = h->count > 1 ? (shape){2, {t->rows_read, h->count}} : (shape){1, {t->rows_read}};
     if (h->may_count_columns) {
         evidence_warn_of_counting(&found->warning, h->table.first_row.line);
+    }
+    if (t->total_line > 0) {
+        evidence_warn(
+            &found->warning, t->total_line,
+            "this line is read as a row, but it may be a total of those above it\n  If it "
+            "is, start it with #.");
     }
     return evidence_check_marks(&seen, err) && rewind_rows(t, err);
 }

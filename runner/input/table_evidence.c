@@ -128,7 +128,7 @@ static bool lacks_names(const table_header *h) {
     return h->names < h->columns;
 }
 
-static void warn(data_warning *warning, uint32_t line, const char *doubt) {
+void evidence_warn(data_warning *warning, uint32_t line, const char *doubt) {
     size_t used = strlen(warning->text);
     char place[32] = "";
     if (line > 0) {
@@ -149,15 +149,16 @@ static void warn_of_lines(data_warning *warning, doubted_lines lines, const char
              "nan for a missing one. If not, start it with \"# \".",
              more, row);
     if (lines.count > 0) {
-        warn(warning, lines.first_line, doubt);
+        evidence_warn(warning, lines.first_line, doubt);
     }
 }
 
 void evidence_warn_of_counting(data_warning *warning, uint32_t line) {
-    warn(warning, line,
-         "this line is read as a row, but it counts the columns from 0, as a header from pandas "
-         "does\n  If it is a header, start it with #, or save with header=False. If it is a row, "
-         "put the columns' names above it.");
+    evidence_warn(
+        warning, line,
+        "this line is read as a row, but it counts the columns from 0, as a header from pandas "
+        "does\n  If it is a header, start it with #, or save with header=False. If it is a row, "
+        "put the columns' names above it.");
 }
 
 /* As in "3", or "3 2", above three rows of two. */
@@ -180,9 +181,10 @@ static void doubt_labels(const table_evidence *seen, data_description *out) {
         if (seen->counting_cells == h->columns) {
             evidence_warn_of_counting(&out->warning, h->first_row.line);
         } else if (first_row_gives_size(seen)) {
-            warn(&out->warning, h->first_row.line,
-                 "this line is read as a row, but it may be a count of the rows below it\n  If it "
-                 "is a count, start it with #. If it is a row, put the columns' names above it.");
+            evidence_warn(
+                &out->warning, h->first_row.line,
+                "this line is read as a row, but it may be a count of the rows below it\n  If it "
+                "is a count, start it with #. If it is a row, put the columns' names above it.");
         }
     }
     if (h->columns > 1 && h->names <= 1 && !seen->needs_columns) {
@@ -190,20 +192,22 @@ static void doubt_labels(const table_evidence *seen, data_description *out) {
             rows, "Each row may be one number with a decimal comma or thousands separators, which "
                   "would fit: save it with decimal points and no such separators"};
         if (h->names == 1 || seen->has_leading_zero) {
-            warn(&out->warning, 0,
-                 "it is read as several columns, but each row could be one number with a decimal "
-                 "comma or thousands separators\n  If so, save it with decimal points and no such "
-                 "separators. If not, name every column.");
+            evidence_warn(
+                &out->warning, 0,
+                "it is read as several columns, but each row could be one number with a decimal "
+                "comma or thousands separators\n  If so, save it with decimal points and no such "
+                "separators. If not, name every column.");
         }
     }
     if (rows > 1 && h->names > 0 && h->names + 1 == h->columns && seen->counting_rows == rows) {
         out->others[1] = (other_reading){seen->count - rows,
                                          "The first column may hold row numbers, and the rest "
                                          "would fit: save the table without it"};
-        warn(&out->warning, 0,
-             "the first column is read as values, but it counts the rows, and the header is one "
-             "name short\n  Name it, or save the table without it (index=False in pandas, "
-             "row.names=FALSE in R).");
+        evidence_warn(
+            &out->warning, 0,
+            "the first column is read as values, but it counts the rows, and the header is one "
+            "name short\n  Name it, or save the table without it (index=False in pandas, "
+            "row.names=FALSE in R).");
     }
 }
 

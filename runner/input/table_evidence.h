@@ -39,5 +39,8 @@ void evidence_describe(const table_evidence *seen, doubted_lines empty_rows, boo
 /* Adds to a failure at this cell, where the likely cause is a header of numbers or a count. */
 void evidence_append_cause(const table_evidence *seen, const cell *c, error *err);
 
+/* Adds a doubt; a `line` of 0 is the whole table. */
+void evidence_warn(data_warning *warning, uint32_t line, const char *doubt);
+
 /* For a first row of 0, 1, 2, … */
 void evidence_warn_of_counting(data_warning *warning, uint32_t line);

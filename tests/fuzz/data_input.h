@@ -9,14 +9,14 @@
 #include <string.h>
 #include <unistd.h>
 
-static void expect(bool holds, const char *otherwise) {
+static inline void expect(bool holds, const char *otherwise) {
     if (!holds) {
         fprintf(stderr, "%s\n", otherwise);
         abort();
     }
 }
 
-static void read_both_ways(const data_request *request) {
+static inline void read_both_ways(const data_request *request) {
     arena a = {0};
     error err;
     data_reader *reader = NULL;
@@ -38,7 +38,7 @@ static void read_both_ways(const data_request *request) {
     arena_free(&a);
 }
 
-static void try_structs(const char *path, size_t choice) {
+static inline void try_structs(const char *path, size_t choice) {
     arena a = {0};
     error err;
     data_request request = {.path = path, .in_pieces = true};
@@ -49,18 +49,23 @@ static void try_structs(const char *path, size_t choice) {
     arena_free(&a);
 }
 
-static void try_requests(const char *path, const data_description *found, size_t choice) {
+static inline void try_requests(const data_request *given, const data_description *found,
+                                size_t choice) {
     static const uint32_t lanes[] = {1, 2, 3};
     error err;
     if (found->has_fields) {
-        try_structs(path, choice);
+        try_structs(given->path, choice);
         return;
     }
-    data_request own = {.path = path, .type = {found->scalar, 1}, .shape = found->shape};
+    data_request own = {.path = given->path,
+                        .options = given->options,
+                        .type = {found->scalar, 1},
+                        .shape = found->shape};
     expect(data_check(&own, &(data_findings){0}, &err), err.message);
     read_both_ways(&own);
 
-    data_request other = {.path = path,
+    data_request other = {.path = given->path,
+                          .options = given->options,
                           .type = {(scalar_type)(choice % SCALAR_TYPE_COUNT), lanes[choice % 3]},
                           .in_pieces = true,
                           .has_frame = choice % 2 == 1,
@@ -70,7 +75,10 @@ static void try_requests(const char *path, const data_description *found, size_t
     }
 }
 
-static int try_data_file(const uint8_t *data, size_t size, const char *suffix) {
+typedef void file_trial(const data_request *given, const data_description *found, size_t choice);
+
+static inline int try_data_file(const uint8_t *data, size_t size, const char *suffix,
+                                data_options options, file_trial *try) {
     char path[64];
     snprintf(path, sizeof path, "/tmp/clrunner-fuzz-XXXXXX%s", suffix);
     int descriptor = mkstemps(path, (int)strlen(suffix));
@@ -78,8 +86,9 @@ static int try_data_file(const uint8_t *data, size_t size, const char *suffix) {
     close(descriptor);
     error err;
     data_description found;
-    if (data_probe(&(data_request){.path = path}, &found, &err)) {
-        try_requests(path, &found, size);
+    data_request request = {.path = path, .options = options};
+    if (data_probe(&request, &found, &err)) {
+        try(&request, &found, size);
     } else {
         expect(err.kind == ERROR_INPUT && err.message[0] != '\0', "a refusal is not bad input");
     }

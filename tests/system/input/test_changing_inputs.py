@@ -90,6 +90,28 @@ def test_an_input_with_the_same_bytes_loses_nothing(clrunner, how):
     check_sum(clrunner)
 
 
+@pytest.mark.parametrize("how", ["changed", "removed", "touched", "replaced"])
+def test_one_file_of_a_pattern_is_held_to_its_bytes(clrunner, how):
+    for index, part in enumerate(np.split(OLD, 16)):
+        path = clrunner.write(f"part{index}.npy", part)
+    clrunner.jobs(SUMMING | {"loop": [{"read": "part*.npy", "to": "x"}, SUMMING["loop"][1]]})
+    process, gate = paused(clrunner, 6)
+    {
+        "changed": lambda: write_in_place(path, part + 1),
+        "replaced": lambda: write_by_rename(path, part),
+        "removed": path.unlink,
+        "touched": path.touch,
+    }[how]()
+    gate.write_text("open")
+    if how in ("changed", "removed"):
+        assert "part15.npy" in process.finish(2).stderr
+        write_by_rename(path, part)
+        assert "resuming from step" in clrunner.run("jobs.yaml").stderr
+    else:
+        assert "warning" not in process.finish().stderr
+    check_sum(clrunner)
+
+
 def test_an_earlier_jobs_damaged_output_is_not_read(clrunner):
     clrunner.jobs(lcg.job(), lcg.reader_of("walk"))
     clrunner.run("jobs.yaml", "--only=walk")

@@ -26,6 +26,7 @@ def test_columns_are_found_in_tables_as_people_save_them(clrunner):
         "plain": (table(), names),
         "numbers": (table(), [1, 2]),
         "headless": (table(head=()), [1, 2]),
+        "prose": (table(head=(), rows=[(*r, *"a;b,c d,e,f,g".split(",")) for r in ROWS]), [1, 2]),
         "mixed": (table("\t"), ["x", 2]),
         "german": (table(";", rows=commas).replace("\n", "\r\n").encode("utf-8-sig"), names),
         "wide": (table("\t").encode("utf-16"), names),
@@ -66,6 +67,7 @@ def test_a_table_that_could_be_misread_is_refused(clrunner):
         "first": (table(rows=[("a", "NA", "NA"), *ROWS]), names, ":2:3: ", 'holds "NA"'),
         "first_empty": (table(rows=[("a", "", ""), *ROWS]), names, ":2:3: ", "is empty"),
         "first_headless": ("a,NA,1\nb,2,3\n", [1, 2], ":1:3: ", 'holds "NA"'),
+        "first_short": ("1,2\n3,4,5\n", [2], ":1:1: ", "there is no column 2"),
         "gap": (table(rows=[*ROWS, ("a", "1", "")]), names, ":5:5: ", "is empty"),
         "slipped": (table(rows=[*ROWS, ("a", "7", "1", "2")]), names, ":5:1: ", "has 4 cells"),
         "commas": ("x,y\n1,5,2,5\n3,5,4,5\n", names, ":2:1: ", "has 4 cells, and line 1 has 2"),
@@ -78,7 +80,21 @@ def test_a_table_that_could_be_misread_is_refused(clrunner):
     clrunner.jobs(*({"name": name, "buffers": {"a": one}} for name, one in buffers.items()))
     said = clrunner.run("jobs.yaml", status=2).stderr.splitlines()
     for name, (_, _, place, words) in cases.items():
-        assert any(line.startswith(f"{name}.csv{place}") and words in line for line in said), name
+        assert any(f"{name}.csv{place}" in line and words in line for line in said), name
+
+
+def test_a_row_that_may_be_none_is_read_with_a_warning(clrunner):
+    rows = [("a", "1", "2"), ("b", "3", "4"), ("c", "5", "6")]
+    cases = {
+        "total": (table(rows=[*rows, ("Total:", "9.0", "12.0")]), ["x"], ":5: ", "a total"),
+        "summe": (table(rows=[*rows, ("Summe", "9", "12")]), [1, 2], ":5: ", "a total"),
+        "counting": (table(head=("", "0", "1"), rows=rows), [1, 2], ":1: ", "counts the columns"),
+        "empty": (table(rows=[*rows, ("", "", "")]), ["x"], ":5: ", "missing values"),
+    }
+    clrunner.jobs({"name": "j", "buffers": buffers_of(clrunner, cases)})
+    said = clrunner.run("jobs.yaml").stderr.splitlines()
+    for name, (_, _, place, words) in cases.items():
+        assert any(f"{name}.csv{place}" in line and words in line for line in said), name
 
 
 def test_format_and_offset_say_how_a_file_is_read_and_belong_to_the_results(clrunner):

@@ -181,6 +181,7 @@ static bool check_input(prepared *p, const input_use *use, error *err) {
     (use->stage != NULL ? p->stage_rooms : p->buffer_rooms)[use->index] = found.room;
     if (use->stage != NULL) {
         warn_if_mostly_unread(p, use, found.elements);
+        p->what.library_bytes += found.library_bytes;
         p->what.decoder_bytes = capped_add(p->what.decoder_bytes, found.decoder_bytes);
     } else { /* buffers are filled one after another, and come first here */
         p->what.decoder_bytes = max_u64(p->what.decoder_bytes, found.decoder_bytes);
@@ -208,7 +209,7 @@ bool prepare_inputs(prepared *p, error *err) {
             ARENA_ARRAY(&p->arena, data_room, p->job->buffer_count);
         p->what.stage_rooms = p->stage_rooms =
             ARENA_ARRAY(&p->arena, data_room, p->job->stage_count);
-        p->what.decoder_bytes = 0;
+        p->what.decoder_bytes = p->what.library_bytes = 0;
         p->inputs_checked = for_each_input(p, check_input, err) && check_parent(p, err);
     }
     return p->inputs_checked;

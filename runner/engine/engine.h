@@ -39,6 +39,7 @@ typedef struct {
     /* What their checks found, likewise, and the memory that all their decoders take. */
     const data_room *buffer_rooms, *stage_rooms;
     uint64_t decoder_bytes;
+    uint64_t library_bytes; /* the part that `read` stages do not hold before step 0 */
     /* What those files must hold, likewise; NULL for a run that stores nothing. */
     data_proof *buffer_proofs, *stage_proofs;
     first_state first_state;

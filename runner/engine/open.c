@@ -165,9 +165,10 @@ static void commit_heap(uint64_t bytes) {
 void engine_seal(engine *e) {
     commit_heap(e->layout->queue_bytes);
     arena_seal(&e->arena);
+    /* What a library takes for the files of a `read` is in the plan, so it is no growth. */
     pace_begin(&e->pace, PACE_MOST_WORK,
                capped_add(e->layout->headroom_bytes, e->order->growth_bytes),
-               holdings_bytes(&e->holdings), clock_now_ns());
+               holdings_bytes(&e->holdings) + e->what->library_bytes, clock_now_ns());
     e->first_gpu_bytes = e->link->gpu_bytes;
     e->is_settling = e->what->device->kind != DEVICE_KIND_CPU;
     e->paced_work = device_command_count(e->device);

@@ -166,7 +166,8 @@ bool data_check(const data_request *request, data_findings *out, error *err) {
                      || f->format->check(f->state, r.first_scalar, r.count * f->found.lanes, err));
     uint64_t one_bytes = capped_add(room->own_bytes, room->library_bytes + room->code_bytes);
     *out =
-        (data_findings){f->found.warning, r.count, *room, max_u64(f->found.held_bytes, one_bytes)};
+        (data_findings){f->found.warning, r.count, *room, max_u64(f->found.held_bytes, one_bytes),
+                        room->library_bytes * max_u64(f->found.open_files, 1)};
     data_reader_close(&r);
     arena_free(&scratch);
     return sound;

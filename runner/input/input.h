@@ -14,6 +14,7 @@ typedef struct {
     uint64_t elements;      /* in the stream */
     data_room room;         /* for the reader's request */
     uint64_t decoder_bytes; /* what the reader holds beyond DATA_READER_BYTES */
+    uint64_t library_bytes; /* of those, what a library takes while the files are read */
 } data_findings;
 
 /* Finds whatever would make reading fail later, short of decoding a picture. Reads the values only

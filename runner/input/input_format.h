@@ -53,7 +53,8 @@ typedef struct {
     shape shape;
     uint32_t lanes; /* its scalars to an element; no format need set this */
     data_room room;
-    uint64_t held_bytes; /* for a pattern, after its check: all that its reader holds */
+    /* For a pattern, after its check: all that its reader holds, and its files open at once. */
+    uint64_t held_bytes, open_files;
     data_warning warning;
     other_reading others[4]; /* named where they would fit the buffer, and the file does not */
 } data_description;

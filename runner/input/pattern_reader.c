@@ -232,6 +232,7 @@ static bool check_pattern(void *state, uint64_t first, uint64_t count, error *er
         arena_free(&passing);
     }
     warn_of_gaps(r);
+    r->found->open_files = slot_count(r->found->room, r->files.count);
     r->found->held_bytes =
         pattern_reader_bytes(r->found->room, r->files.count, r->files.held_bytes);
     return ok;

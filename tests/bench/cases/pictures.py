@@ -32,7 +32,9 @@ def picture(seed):
 def with_new_files(contender, path):
     """What clrunner has found out about files is kept until one is touched."""
     script = 'touch "$0" && exec "$@"'
-    return Contender(["sh", "-c", script, path, *contender.command], contender.results, contender.outputs)
+    return Contender(
+        ["sh", "-c", script, path, *contender.command], contender.results, contender.outputs
+    )
 
 
 def pictures(bench):
@@ -59,7 +61,9 @@ def pictures(bench):
     results = bench.folder / "python"
     loop = [sys.executable, HERE / "peers" / "pictures.py", source, folder, results / "sum.raw"]
     theirs = Contender(loop, results, ("sum.raw",))
-    ours_s, theirs_s = bench.race(*(with_new_files(c, folder / "00000.png") for c in (ours, theirs)))
+    ours_s, theirs_s = bench.race(
+        *(with_new_files(c, folder / "00000.png") for c in (ours, theirs))
+    )
     work = f"{count:,} PNG files of {SIDE}² in colour, a light kernel"
     yield Row(work, "a loop of Pillow and PyOpenCL", ours_s, theirs_s, 1.5)
 

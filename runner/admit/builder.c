@@ -3,7 +3,7 @@
 #include "admit/hazards.h"
 #include "admit/met_variants.h"
 #include "base/checked.h"
-#include "bind/images.h"
+#include "bind/image_binding.h"
 #include "bind/signature_query.h"
 #include "job/images.h"
 #include "library/arrays/arrays.h"

@@ -3,7 +3,7 @@
 #include "base/suggest.h"
 #include "base/units.h"
 #include "bind/argument.h"
-#include "bind/images.h"
+#include "bind/image_binding.h"
 #include "bind/range.h"
 #include "source/scan.h"
 

@@ -1,4 +1,4 @@
-#include "bind/images.h"
+#include "bind/image_binding.h"
 
 #include "base/units.h"
 #include "job/images.h"

@@ -1,5 +1,6 @@
 #include "input/opened_file.h"
 
+#include "input/shape_fit.h"
 #include "input/struct_reader.h"
 #include "output/output_format.h"
 
@@ -102,6 +103,10 @@ bool opened_file_open(opened_file *f, const data_request *request, arena *a, err
                                 f->format->name);
         }
         f->format = &COLUMNS_INPUT;
+    }
+    bool may_hold_structs = f->format == &NPY_INPUT || f->format == &RAW_INPUT;
+    if (!may_hold_structs && !data_fit_kind(request, false, err)) {
+        return false;
     }
     f->format_name = f->format->name;
     f->is_bare = f->format->bare_lanes != NULL;

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "host/together.h"
 #include "input/opened_file.h"
+#include "input/shape_fit.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -118,9 +119,9 @@ static bool refuse_unlike(const pattern_reader *r, const opened_file *f, error *
     return fail_in_file(err, f->input.path,
                         "this holds %s, and %s holds %s. The files of a pattern must be alike: "
                         "save the odd one again, or move it away",
-                        array_name((element_type){f->found.scalar, 1}, &f->found.shape).text,
+                        data_array_name(&f->found, &f->found.shape).text,
                         file_match_path(&r->files, 0).text,
-                        array_name((element_type){r->scalar, 1}, &r->shape).text);
+                        data_array_name(r->found, &r->shape).text);
 }
 
 /* Opening and checking ----------------------------------------------------------------------- */

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "base/units.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* The lengths, in scalars, of an array's rows, planes and so on, without 1 and the whole. */
@@ -49,6 +50,12 @@ static bool rows_agree(const shape *stored, const shape *buffer, uint32_t lanes)
     return all_among(&file_rows, &buffer_rows, piece) || all_among(&buffer_rows, &file_rows, piece);
 }
 
+type_text data_array_name(const data_description *found, const shape *s) {
+    type_text plain = array_name((element_type){found->scalar, 1}, s), structs;
+    snprintf(structs.text, sizeof structs.text, "structs%s", plain.text + strcspn(plain.text, "["));
+    return found->has_fields ? structs : plain;
+}
+
 static void start_message(const data_request *request, const data_description *found, error *err) {
     source_place place = {.file = request->path};
     const shape *s = &found->shape;
@@ -58,10 +65,8 @@ static void start_message(const data_request *request, const data_description *f
                      format_count(s->extent[0]).text, plural(s->extent[0]),
                      format_count(columns).text, plural(columns));
     } else {
-        type_text name = array_name((element_type){found->scalar, 1}, s);
-        error_set_at(err, place, "%s holds %s%s", request->has_frame ? "a frame" : "the file",
-                     found->has_fields ? "structs" : "",
-                     name.text + (found->has_fields ? strcspn(name.text, "[") : 0));
+        error_set_at(err, place, "%s holds %s", request->has_frame ? "a frame" : "the file",
+                     data_array_name(found, s).text);
     }
     error_append(err, ", and the buffer is %s", array_name(request->type, &request->shape).text);
 }

@@ -5,6 +5,9 @@
 
 #include "input/input_format.h"
 
+/* "float[4, 6]" or "structs[4, 6]": what the file holds, in this shape. */
+type_text data_array_name(const data_description *found, const shape *s);
+
 /* Fails unless both the file and the buffer hold structs, or neither does. */
 MUST_USE bool data_fit_kind(const data_request *request, bool has_fields, error *err);
 

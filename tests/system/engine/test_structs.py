@@ -219,6 +219,21 @@ def test_files_are_matched_by_name_whatever_their_layout(clrunner):
         check(clrunner.folder / f"results/j/{name[:-4]}.npy", values)
 
 
+def test_files_of_different_layouts_make_one_stream(clrunner):
+    values = particles(4)
+    clrunner.write("part1.npy", values[:2])
+    clrunner.write("part2.npy", laid_out(values[2:]))
+    loop = [{"read": {"path": "part*.npy"}, "to": "p", "count": "n"}]
+    keys = {"vars": {"n": 0}, "steps": 2, "loop": loop, "outputs": {"p": {"every": 1}}}
+    clrunner.jobs(holding({"p": {"type": TYPE, "shape": 3}}, **keys))
+    clrunner.run("jobs.yaml")
+    padded = np.concatenate([values, np.zeros(2, PACKED)])
+    check(clrunner.folder / "results/j/p.npy", padded.reshape(2, 3))
+    clrunner.write("part3.npy", values)
+    said = clrunner.run("jobs.yaml", "--restart", status=2).stderr
+    assert "this holds structs[4], and part1.npy holds structs[2]" in said
+
+
 def test_a_later_job_reads_them_back(clrunner):
     values = particles(4, 3)
     clrunner.write("all.npy", values)
@@ -353,6 +368,7 @@ def saved(array):
         (particles(2, 2).T, {}, "Fortran order"),
         (saved(particles(4))[:-1], {}, "promises 4 structs"),
         (np.zeros((4, 8)), {}, "this holds plain numbers"),
+        ("1, 2.5\n" * 4, {"file": {"path": "p.npy", "format": "csv"}}, "holds plain numbers"),
         (particles(4), {"type": "float"}, "Give the buffer its fields"),
         (particles(4), {"type": None}, "give the buffer its fields"),
     ],

@@ -68,23 +68,12 @@ static bool mentions(const void *names, const char *name) {
     return name_table_find(names, name) != NO_INDEX;
 }
 
-static bool holds_word(const node *n, const char *word) {
-    if (n == NULL || n->kind < NODE_LIST) {
-        return n != NULL && strstr(n->text, word) != NULL;
-    }
-    bool holds = false;
-    for (uint32_t i = 0; !holds && i < n->count * (n->kind == NODE_MAP ? 2 : 1); i++) {
-        holds = holds_word(n->items[i], word);
-    }
-    return holds;
-}
-
 static bool labels_hold_word(const node *map, const char *word) {
     const node *buffers = node_find(map, "buffers");
-    bool holds = holds_word(node_find(map, "time"), word);
+    bool holds = node_holds_word(node_find(map, "time"), word);
     for (uint32_t i = 0; i < node_count(buffers); i++) {
-        holds = holds || holds_word(node_find(node_value(buffers, i), "spacing"), word)
-                || holds_word(node_find(node_value(buffers, i), "origin"), word);
+        holds = holds || node_holds_word(node_find(node_value(buffers, i), "spacing"), word)
+                || node_holds_word(node_find(node_value(buffers, i), "origin"), word);
     }
     return holds;
 }
@@ -108,8 +97,8 @@ static const node *settle_step_params(const node *map, const job *j, const progr
         if (param->text == NULL
             && !mentions(&parts, arena_printf(a, "param \"%s\"", param->name))) {
             must_stay = must_stay || labels_hold_word(map, param->name)
-                        || holds_word(node_find(map, "checkpoint"), param->name)
-                        || holds_word(node_find(map, "sweep"), param->name);
+                        || node_holds_word(node_find(map, "checkpoint"), param->name)
+                        || node_holds_word(node_find(map, "sweep"), param->name);
             params = node_with(params, param->name, NULL, a);
             text_printf(&steps, " + 0 * floor(%s)", param->name);
         }

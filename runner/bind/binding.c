@@ -5,6 +5,7 @@
 #include "bind/argument.h"
 #include "bind/image_binding.h"
 #include "bind/range.h"
+#include "job/job_names.h"
 #include "source/scan.h"
 
 #include <string.h>
@@ -182,6 +183,8 @@ static bool fail_not_given(const job *j, const job_stage *stage, const declared_
         error_append(err, "; write args: {%s: {sampler: {filter: nearest}}}", name);
     } else if (strcmp(name, "step") == 0) {
         error_append(err, "; the step is passed only where it is written: args: {step: step}");
+    } else if (job_name_meaning(j, NULL, name).kind == NAME_PARAM) {
+        error_append(err, "; the param of that name is text, which only a path can use");
     } else {
         suggestion near = {.word = name};
         offer_names(j, stage, declared->kind, &near);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "base/file_stamp.h"
+#include "base/files/file_stamp.h"
 
 /* What a file held when a job's identity was taken. */
 typedef struct {

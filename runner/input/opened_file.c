@@ -4,6 +4,7 @@
 #include "input/struct_reader.h"
 #include "output/output_format.h"
 
+#include <errno.h>
 #include <string.h>
 #include <strings.h>
 
@@ -90,8 +91,14 @@ bool opened_file_open(opened_file *f, const data_request *request, arena *a, err
     const data_options *options = &request->options;
     const output_spec *spec = request->written_as;
     *f = (opened_file){0};
-    if (!data_file_open(request->path, &f->input, err)
-        || !data_file_hold_to(&f->input, request->proof, err)
+    if (!data_file_open(request->path, &f->input, err)) {
+        if (errno == EISDIR && !request->is_part) {
+            error_append(err, "; name its files with a pattern, such as \"%s/*.png\"",
+                         request->path);
+        }
+        return false;
+    }
+    if (!data_file_hold_to(&f->input, request->proof, err)
         || !data_file_pass_over(&f->input, options->offset_bytes, err)
         || !find_format(f, spec != NULL ? spec->format->name : options->format, err)) {
         return false;

@@ -1,8 +1,8 @@
 #include "input/pattern_reader.h"
 
 #include "base/checked.h"
-#include "base/file_pattern.h"
-#include "base/file_stamp.h"
+#include "base/files/file_pattern.h"
+#include "base/files/file_stamp.h"
 #include "base/units.h"
 #include "host/together.h"
 #include "input/opened_file.h"

@@ -157,8 +157,11 @@ bool data_fit(const data_request *request, const data_description *found, uint32
         return check_pieces(request, divide_up(total, piece), err);
     }
     start_message(request, found, err);
-    error_append(err, ": their rows differ in length, so values would land in the wrong places. "
-                      "Shapes are in NumPy's order, with the fastest axis last. Change the "
-                      "buffer's shape, or save the data transposed (a.T) or flat (a.ravel())");
+    error_append(err, ": their rows differ in length, so values would land in the wrong places. %s",
+                 found->room.own_bytes > 0
+                     ? "A picture's axes are its height, its width and its channels. Change the "
+                       "buffer's shape or type"
+                     : "Shapes are in NumPy's order, with the fastest axis last. Change the "
+                       "buffer's shape, or save the data transposed (a.T) or flat (a.ravel())");
     return false;
 }

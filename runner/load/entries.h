@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/name_table.h"
-#include "load/sweep.h"
+#include "load/params/sweep.h"
 
 /* What the command line lays over the file. All of it is copied; zeros change nothing. */
 typedef struct {

@@ -86,6 +86,12 @@ static bool check_value(const node *key, const node *value, const key_spec *spec
 static bool read_pair(const node *key, const node *value, key_group group, fields *out,
                       error *err) {
     key_id id = key_find(group, key->text);
+    if (id == KEY_COUNT && group == GROUP_INPUT && value->kind == NODE_EMPTY) {
+        return fail_at(
+            err, key->place,
+            "YAML takes these braces for a map; for a path, write \"{%.200s}\" in quotes",
+            key->text);
+    }
     if (id == KEY_COUNT) {
         return (group == GROUP_FILE && strncmp(key->text, "x-", 2) == 0)
                || refuse_key(key, group, err);

@@ -3,8 +3,8 @@
 #include "base/path.h"
 #include "base/units.h"
 #include "load/keys.h"
+#include "load/params/text_params.h"
 #include "load/settings.h"
-#include "load/text_params.h"
 #include "yaml/document_writer.h"
 
 #include <stdlib.h>

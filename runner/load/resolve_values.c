@@ -1,7 +1,7 @@
 /* A job's names, and the values of its params and vars. */
 #include "load/resolver.h"
 
-#include "load/text_params.h"
+#include "load/params/text_params.h"
 
 /* `written` is NULL for one that only the sweep has. */
 static bool declare_param(resolver *r, const node *key, const node *written) {
@@ -82,12 +82,19 @@ static bool compute_param(resolver *r, uint32_t index, const node *written) {
     return read_number(r, set != NULL ? &set->value : written, &param->value);
 }
 
+static void advise_text(resolver *r, const char *name) {
+    if (node_holds_word(written_map_of(r->jobs, r->entry), arena_printf(r->arena, "{%s}", name))) {
+        error_append(r->err, "\n  For a path, it must be text: %s: {text: …}", name);
+    }
+}
+
 static bool compute_params(resolver *r) {
     const node *written = r->written.at[KEY_PARAMS];
     uint32_t unwritten = r->job->param_count - node_count(written);
     for (uint32_t i = 0; i < r->job->param_count; i++) {
         r->reader = i;
         if (!compute_param(r, i, i >= unwritten ? node_value(written, i - unwritten) : NULL)) {
+            advise_text(r, r->params[i].name);
             return fail_within(r->err, "param \"%s\"", r->params[i].name);
         }
         r->names->params[i].is_swept = r->saw_swept;

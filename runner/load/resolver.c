@@ -1,7 +1,7 @@
 #include "load/resolver.h"
 
+#include "load/params/text_params.h"
 #include "load/settings.h"
-#include "load/text_params.h"
 #include "model/type_name.h"
 
 #include <ctype.h>

@@ -2,7 +2,7 @@
  * so with nothing to do it takes no time. */
 #pragma once
 
-#include "base/file_stamp.h"
+#include "base/files/file_stamp.h"
 #include "supervisor/listing.h"
 #include "supervisor/supervisor.h"
 

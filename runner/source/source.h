@@ -2,7 +2,7 @@
  * under #line marks so that the compiler speaks of the user's own files. Calls no OpenCL. */
 #pragma once
 
-#include "base/file_stamp.h"
+#include "base/files/file_stamp.h"
 #include "base/log.h"
 #include "base/name_table.h"
 #include "device/device.h"

@@ -2,7 +2,7 @@
  * one text. Only the program_source_* calls use it. */
 #pragma once
 
-#include "base/file_stamp.h"
+#include "base/files/file_stamp.h"
 #include "job/job.h"
 #include "source/scan.h"
 #include "source/source_file.h"

@@ -1,7 +1,7 @@
 /* Reads every byte that a job stored, and holds it against its checksum. */
 #include "store/folder.h"
 
-#include "base/file_pattern.h"
+#include "base/files/file_pattern.h"
 #include "base/json.h"
 #include "base/units.h"
 #include "store/checkpoint_files.h"

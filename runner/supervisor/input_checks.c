@@ -1,6 +1,6 @@
 #include "supervisor/input_checks.h"
 
-#include "base/file_stamp.h"
+#include "base/files/file_stamp.h"
 #include "process/subtask.h"
 
 #define READ_HERE_BYTES (4 * MIB)

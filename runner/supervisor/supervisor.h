@@ -1,7 +1,7 @@
 /* What all the jobs of one invocation share. */
 #pragma once
 
-#include "base/file_stamp.h"
+#include "base/files/file_stamp.h"
 #include "process/events.h"
 #include "supervisor/cache_guard.h"
 #include "supervisor/machine_limits.h"

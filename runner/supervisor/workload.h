@@ -2,7 +2,7 @@
  * bytes; a job is resolved only while it is looked at or runs. */
 #pragma once
 
-#include "base/file_stamp.h"
+#include "base/files/file_stamp.h"
 #include "model/identity.h"
 #include "source/source.h"
 #include "supervisor/listing.h"

@@ -11,6 +11,17 @@ const node *node_find(const node *map, const char *key) {
     return NULL;
 }
 
+bool node_holds_word(const node *n, const char *word) {
+    if (n == NULL || n->kind < NODE_LIST) {
+        return n != NULL && strstr(n->text, word) != NULL;
+    }
+    bool holds = false;
+    for (uint32_t i = 0; !holds && i < n->count * (n->kind == NODE_MAP ? 2 : 1); i++) {
+        holds = node_holds_word(n->items[i], word);
+    }
+    return holds;
+}
+
 void node_offer_keys(const node *map, suggestion *s) {
     for (uint32_t i = 0; i < node_count(map) && map->kind == NODE_MAP; i++) {
         suggestion_offer(s, node_key(map, i)->text);

@@ -59,6 +59,9 @@ static inline const char *node_unaltered(const node *n) {
 /* A map's value, by looking at each key. NULL if there is none, or `map` is no map. */
 const node *node_find(const node *map, const char *key);
 
+/* Whether any text in it, however deep, holds these bytes. Takes NULL. */
+bool node_holds_word(const node *n, const char *word);
+
 void node_offer_keys(const node *map, suggestion *s);
 
 /* "a list", "nothing": for a message. */

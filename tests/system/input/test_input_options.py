@@ -26,7 +26,7 @@ def test_columns_are_found_in_tables_as_people_save_them(clrunner):
         "plain": (table(), names),
         "numbers": (table(), [1, 2]),
         "headless": (table(head=()), [1, 2]),
-        "prose": (table(head=(), rows=[(*r, *"a;b,c d,e,f,g".split(",")) for r in ROWS]), [1, 2]),
+        "prose": (table(head=(), rows=[(*r, "a;b", "c d", "e", "f", "g") for r in ROWS]), [1, 2]),
         "mixed": (table("\t"), ["x", 2]),
         "german": (table(";", rows=commas).replace("\n", "\r\n").encode("utf-8-sig"), names),
         "wide": (table("\t").encode("utf-16"), names),

@@ -102,6 +102,9 @@ def test_text_is_no_number(clrunner):
     clrunner.write("data/a.npy", np.array([3]))
     for keys, words in [
         ({"steps": "scan + 1"}, '"scan" is text'),
+        ({"params": {"scan": "a.npy"}}, "it must be text"),
+        ({"buffers": {"u": {"file": {"scan": None}}}}, '"{scan}" in quotes'),
+        ({"params": {"scan": {"text": ""}}}, "with a pattern"),
         ({"sweep": {"other": ["a.npy"]}}, "{text: "),
         ({"sweep": {"scan": [["a.npy"]]}}, "expected text"),
         ({"params": {"scan": {"txet": "a.npy"}}}, 'did you mean "text"'),

@@ -10,7 +10,13 @@ import pytest
 from harness import ROOT
 
 FOR_ALL = {"base", "model"}
-HOME_OF_LIBRARY = {"CL/": "device", "yaml.h": "yaml", "png.h": "output", "systemd/": "process"}
+HOME_OF_LIBRARY = {
+    "CL/": {"device"},
+    "yaml.h": {"yaml"},
+    "png.h": {"input", "output"},
+    "tiffio.h": {"input"},
+    "systemd/": {"process"},
+}
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)', re.MULTILINE)
 FULL_FOLDER = 40
 
@@ -50,7 +56,7 @@ def breaches(sources):
             reached |= libraries.get(name, set())
             if ".." in name or name.partition("/")[0] not in {folder, *MAY_USE[folder]}:
                 yield f"{path} includes {name}"
-        yield from (f"{path} reaches {each}" for each in reached if HOME_OF_LIBRARY[each] != folder)
+        yield from (f"{path} reaches {x}" for x in reached if folder not in HOME_OF_LIBRARY[x])
 
 
 def circle(sources):

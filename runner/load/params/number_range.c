@@ -1,4 +1,4 @@
-#include "load/number_range.h"
+#include "load/params/number_range.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/file_pattern.h"
+#include "base/files/file_pattern.h"
 #include "base/hash.h"
 #include "base/name_table.h"
 

@@ -1,4 +1,4 @@
-#include "base/file_pattern.h"
+#include "base/files/file_pattern.h"
 
 #include "base/checked.h"
 #include "base/file.h"

@@ -1,9 +1,9 @@
-#include "load/sweep.h"
+#include "load/params/sweep.h"
 
 #include "base/checked.h"
 #include "base/text.h"
 #include "load/fields.h"
-#include "load/number_range.h"
+#include "load/params/number_range.h"
 #include "load/settings.h"
 
 #include <ctype.h>

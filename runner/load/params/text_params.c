@@ -1,4 +1,4 @@
-#include "load/text_params.h"
+#include "load/params/text_params.h"
 
 #include "base/text.h"
 

@@ -12,7 +12,8 @@ static bool refuse_image(const job_buffer *b, error *err) {
 bool images_check_limits(const job *j, const device_facts *facts, error *err) {
     static const char *const sides[] = {"wide", "high", "deep"};
     for (const job_buffer *b = j->buffers; b < j->buffers + j->buffer_count; b++) {
-        for (uint32_t axis = 0; b->image != IMAGE_NONE && axis < b->shape.rank; axis++) {
+        for (uint32_t axis = 0; b->image != IMAGE_NONE && axis < min_u64(b->shape.rank, 3);
+             axis++) {
             uint64_t extent = b->shape.extent[b->shape.rank - 1 - axis];
             uint64_t most = facts->max_image_extent[b->shape.rank - 2][axis];
             if (!facts->has_images) {

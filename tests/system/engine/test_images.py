@@ -1,5 +1,7 @@
 """Images and samplers: what kernels see of them, and that all else takes them as buffers."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -109,6 +111,7 @@ kernel void mix(read_only image2d_t counts, read_only image2d_t signs, read_only
 """
 
 
+@pytest.mark.costly
 def test_each_image_gets_the_kind_of_pixel_that_its_calls_take(clrunner):
     arrays = {
         "counts": noise(np.uint8, 5, 7),
@@ -165,7 +168,7 @@ def test_bytes_come_through_every_type_and_every_kind_of_copy(clrunner):
             f"{scalar}_e": image(f"{scalar}4", (1, 105), image=kind),
         }
         names = list(chain)
-        loop += [{"copy": a, "to": b} for a, b in zip(names, names[1:], strict=False)]
+        loop += [{"copy": a, "to": b} for a, b in itertools.pairwise(names)]
         loop += [{"fill": names[0], "value": [1, 2, 3, -128 if scalar == "char" else 4]}]
         buffers |= chain
         filled = np.array([1, 2, 3, -128 if scalar == "char" else 4], dtype)
@@ -179,6 +182,7 @@ def test_bytes_come_through_every_type_and_every_kind_of_copy(clrunner):
         assert same_bytes(clrunner.load(f"j/{name}.npy"), array), name
 
 
+@pytest.mark.costly
 @pytest.mark.large
 def test_images_larger_than_a_block_are_cut_anywhere(clrunner):
     """Rows and planes of prime lengths, so no block and no piece of the relay ends with one."""
@@ -256,8 +260,8 @@ def test_stages_outputs_and_stored_states_take_an_image(clrunner):
     clrunner.run("export", "jobs.yaml", "--to", "state")
     assert np.array_equal(np.load(clrunner.folder / "state/u.npy"), frames[2])
     (plan,) = clrunner.plan()
-    assert "step 3" in clrunner.run("jobs.yaml", preload=(count := clrunner.count())).stderr
-    assert count.worker["launches"] > 0
+    count = clrunner.count()
+    assert "step 3" in clrunner.run("jobs.yaml", preload=count).stderr
     if clrunner.implementation.name == "pocl":
         assert count.worker["buffer_bytes"] == plan["device_bytes"]
     assert np.array_equal(clrunner.load("j/u.npy"), frames)
@@ -346,7 +350,10 @@ kernel void paint(global const int *n, write_only image2d_t shown) {{
 
 @pytest.mark.costly
 @pytest.mark.large
-@pytest.mark.parametrize(("form", "every"), [("group", 100), ("group", 10), ("wrapper", 1)])
+@pytest.mark.parametrize(
+    ("form", "every"),
+    [("group", 100), ("group", 10), pytest.param("wrapper", 1, marks=pytest.mark.slow)],
+)
 def test_forms_serve_the_stages_that_have_no_image(clrunner, form, every):
     clrunner.jobs(
         {

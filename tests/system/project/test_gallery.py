@@ -255,6 +255,7 @@ def grey_of(bgr):
     return bgr @ [0.114, 0.587, 0.299] / 255
 
 
+@pytest.mark.costly
 def test_blur_is_the_exact_convolution_of_each_png(clrunner):
     run_example(clrunner, "blur", n=64, pictures=11)
     weights = np.array([1, 8, 28, 56, 70, 56, 28, 8, 1])

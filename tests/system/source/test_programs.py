@@ -94,6 +94,7 @@ def test_each_is_part_of_the_identity(clrunner, name, old, new, words):
     assert words in clrunner.run("jobs.yaml", status=2).stderr
 
 
+@pytest.mark.slow
 def test_their_order_and_comments_are_not(clrunner):
     write(clrunner)
     clrunner.run("jobs.yaml", "--set", "steps=2")
@@ -118,7 +119,8 @@ def test_a_worker_builds_only_the_program_that_a_sweep_changes(clrunner):
 @pytest.mark.large
 @pytest.mark.costly
 @pytest.mark.parametrize(
-    ("form", "names"), [("group", ["large"] * 2), ("wrapper", ["small", "large"])]
+    ("form", "names"),
+    [pytest.param("group", ["large"] * 2, marks=pytest.mark.slow), ("wrapper", ["small", "large"])],
 )
 def test_a_job_of_programs_alone_takes_the_forms(clrunner, form, names):
     loop = [{"kernel": f"{name}.apply", "global": "a"} for name in names]

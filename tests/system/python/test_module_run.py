@@ -79,13 +79,13 @@ def test_run_resumes_and_plan_and_status_give_what_json_prints(module, clrunner)
 def test_each_exit_status_has_its_exception(module, monkeypatch):
     huge = {"name": "huge", "buffers": {"u": {"type": "float", "shape": 10**8}}}
     with pytest.raises(module.Refused, match="huge") as caught:
-        module.run({"jobs": [huge, COUNTING]}, budget={"device": "1MiB"})
+        module.run({"jobs": [huge | {"budget": "1MiB"}, COUNTING]})
     assert {job["name"]: job["state"] for job in caught.value.jobs} == {
         "huge": "refused",
         "count": "done",
     }
     assert pickle.loads(pickle.dumps(caught.value)).jobs == caught.value.jobs
-    assert not module.plan(huge, budget=2**20)["jobs"][0]["admitted"]
+    assert not module.plan(huge, budget={"device": 2**20})["jobs"][0]["admitted"]
     with pytest.raises(module.Failed, match="step < 3"):
         module.run({"name": "fails", "steps": 5, "loop": [{"require": "step < 3"}]})
     with pytest.raises(module.Stopped):

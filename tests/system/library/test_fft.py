@@ -169,6 +169,7 @@ def test_a_resumed_run_has_the_same_bytes(clrunner):
     assert 0 < abs(frames[-1] - frames[0]).max() < 1e-3
 
 
+@pytest.mark.memory
 def test_all_is_planned_and_made_before_the_first_step(clrunner):
     round_trips(clrunner)
     (plan,) = clrunner.plan()

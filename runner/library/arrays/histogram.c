@@ -20,7 +20,7 @@ enum {
 typedef struct {
     uint64_t length, task_length;
     uint64_t bins, tables, table_slots;
-    uint64_t padding_lane;
+    uint64_t lane_mask;
     histogram_guide guide;
 } histogram_order;
 
@@ -28,7 +28,7 @@ static histogram_order order_of(const arrays *all, const job_stage *stage) {
     const job_buffer *from = &all->job->buffers[stage->histogram.from];
     histogram_order o = {.length = from->bytes / scalar_bytes(from->type.scalar),
                          .bins = all->job->buffers[stage->histogram.to].count,
-                         .padding_lane = from->type.lanes == 3 ? 3 : 4};
+                         .lane_mask = from->type.lanes == 3 ? 3 : 0};
     o.table_slots = round_up(o.bins + 2, LINE_SLOTS);
     if (all->items > 1) {
         o.task_length = all->items

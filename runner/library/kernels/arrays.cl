@@ -63,7 +63,7 @@ typedef struct {
 typedef struct {
     ulong length, task_length;
     ulong bins, tables, table_slots;
-    ulong padding_lane; /* 3 in three-vectors, or else 4, which no index has modulo 4 */
+    ulong lane_mask; /* 3 for three-vectors, whose lane 3 is padding; or else 0 */
     ulong edges_at, top_slot;
     ulong origin, low, scale; /* for a guess: a rank, and the bits of two reals */
 } histogram_order;

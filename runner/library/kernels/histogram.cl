@@ -42,8 +42,8 @@ INLINE uint NAMED(slot)(global const ulong *edges, uint guess, ulong rank,
                                             : NAMED(search)(edges, (uint)o->top_slot, guess, rank);
 }
 
-/* With a constant here the compiler makes two-bit integers, which Oclgrind gets wrong. */
-#define IS_PADDING(i) ((i) % 4 == o.padding_lane)
+/* With a constant mask the compiler makes two-bit integers, which Oclgrind gets wrong. */
+#define IS_PADDING(i) (((i) & o.lane_mask) == 3)
 
 kernel GROUPED void NAMED(histogram)(histogram_order o, global const BITS *from,
                                      global const ulong *all_edges, global uint *tables) {

@@ -18,7 +18,8 @@ INLINE ROW NAMED(row_sums)(global const SOURCE *from, ulong at, ulong length) {
 #if READS_HALF
 #define TERM(i) (at + i < length ? (TOTAL)vload_half((at + i) * STRIDE, from) : NOTHING)
 #else
-#define TERM(i) (at + i < length ? (TOTAL)from[(at + i) * STRIDE] : NOTHING)
+/* The plus makes an int of a byte, without which Rusticl 22.3 crashes on its way to a float. */
+#define TERM(i) (at + i < length ? (TOTAL)+from[(at + i) * STRIDE] : NOTHING)
 #endif
         x = (ROW)(TERM(0), TERM(1), TERM(2), TERM(3), TERM(4), TERM(5), TERM(6), TERM(7));
 #undef TERM

@@ -68,7 +68,7 @@ bool window_complete(engine *e, uint32_t output, error *err) {
     if (!output_has_window(of) || e->samples[output].count > 0) {
         return true;
     }
-    if (!of->spec.framed) {
+    if (!of->spec.framed && e->store != NULL) {
         log_warning(e->what->log,
                     "output \"%s\" has had no sample by step %s, so it is of the last state alone",
                     of->spec.name, format_count(e->step).text);

@@ -21,6 +21,14 @@ static void append_words(const char *words, error *err) {
     }
 }
 
+static void append_expected(const key_spec *spec, error *err) {
+    if (spec->choices != NULL) {
+        append_words(spec->choices, err);
+    } else {
+        error_append(err, "%s", spec->expects);
+    }
+}
+
 static void append_keys(key_group group, uint32_t flags, error *err) {
     const char *separator = "";
     for (key_id key = group_spec_of(group)->first; key <= group_spec_of(group)->last; key++) {
@@ -130,20 +138,19 @@ static bool check_presence(const node *map, const fields *f, key_id key, error *
     const key_spec *spec = key_spec_of(key);
     bool is_missing = f->at[key] == NULL && (spec->flags & KEY_IS_REQUIRED) != 0;
     if (spec->with == NULL) {
-        return !is_missing
-               || fail_at(err, map->place, "%s needs \"%s\": %s", group_spec_of(spec->group)->title,
-                          spec->name, spec->expects);
+        if (is_missing) {
+            error_set_at(err, map->place, "%s needs \"%s\": ", group_spec_of(spec->group)->title,
+                         spec->name);
+            append_expected(spec, err);
+        }
+        return !is_missing;
     }
     const char *beside = is_missing || f->at[key] != NULL ? companion(map, spec) : NULL;
     if (is_missing && beside != NULL
         && (spec->optional_with == NULL || word_index(spec->optional_with, beside) == NO_INDEX)) {
         error_set_at(err, key_place(map, beside), "\"%s\" needs \"%s\" beside it: ", beside,
                      spec->name);
-        if (spec->choices != NULL) {
-            append_words(spec->choices, err);
-        } else {
-            error_append(err, "%s", spec->expects);
-        }
+        append_expected(spec, err);
         return false;
     }
     if (f->at[key] != NULL && beside == NULL) {

@@ -127,6 +127,17 @@ def test_reductions_from_and_to_every_type(clrunner, build, opencl, slow, source
 
 
 @pytest.mark.compiles
+def test_statistics_probes_and_columns(clrunner, build, opencl):
+    if opencl.executes:
+        pytest.skip("test_statistics.py and test_gathered_outputs.py run them")
+    outputs = {op: {"buffer": "u", "reduce": op} for op in ("std", "argmax")}
+    outputs |= {f"{op}_over": {"buffer": "u", "over": {"op": op}} for op in ("mean", "std", "min")}
+    outputs |= {"u": {"points": [1, 5]}, "table": {"columns": {"a": "u[1]"}}}
+    buffers = {"u": {"type": "float", "shape": 600}}
+    build({"name": "j", "buffers": buffers, "outputs": outputs}, "extract")
+
+
+@pytest.mark.compiles
 def test_the_probe_of_types(clrunner, build, opencl):
     """Where it does not run, its answers are junk, which may refuse the job."""
     code = """

@@ -21,14 +21,14 @@ def check(got, op, terms, axis=None):
         np.testing.assert_array_equal(got, OPS[op](terms, axis), strict=True)
 
 
-def check_all(reduce, arrays, axes=(None,), ops=OPS):
+def check_all(reduce, arrays, axes=(None,), ops=OPS, but=None):
     outputs = {
         f"{name}_{op}_{axis}": {"buffer": name, "reduce": op}
         | ({} if axis is None else {"axis": axis})
         for name, array in arrays.items()
         for op in ops
         for axis in axes
-        if (axis or 0) < array.ndim
+        if (axis or 0) < array.ndim and (name, op) != but
     }
     for name, got in reduce(arrays, outputs).items():
         how = outputs[name]
@@ -86,7 +86,10 @@ def test_every_type(reduce, dtype):
     values = np.array([limits.min, limits.max, limits.max - 1, 0, 1, limits.min + 1], dtype)
     x = np.random.default_rng(4).choice(values, (31, 7))
     x[0], x[1] = limits.max, limits.min
-    check_all(reduce, {"x": x}, axes=(None, 0, 1))
+    if x.itemsize == 8:  # without doubles, squares have only a float's range
+        check_all(reduce, {"x": x, "less": x // 256}, (None, 0, 1), but=("x", "std"))
+    else:
+        check_all(reduce, {"x": x}, (None, 0, 1))
 
 
 @pytest.mark.costly

@@ -92,7 +92,7 @@ KEYS = [
     (stage("§kernel: k"), 'needs "global"'),
     (stage("§when: 1"), "needs one of these keys: kernel, swap"),
     (stage("{kernel: k, global: 1, §swap: [u, v]}"), 'begin each stage with "- "'),
-    (stage("{swap: [u, v], §to: u}"), "goes only with copy, reduce or read"),
+    (stage("{swap: [u, v], §to: u}"), "goes only with copy, reduce"),
     (
         stage("{reduce: u, op: §avg, to: r}"),
         "sum, mean, min, max, absmax, norm2, std, argmin, argmax or dot",
@@ -238,6 +238,8 @@ GATHERING = [
     (stage("{reduce: u, op: sum, axis: 0, to: §v}"), "this reduction leaves float[4]"),
     (stage("{reduce: u, op: std, to: §r}"), "needs a floating-point buffer"),
     (output("u: {over: {op: §sum}}"), "write mean, std, min or max"),
+    (output("u: {over: §{every: 2}}"), 'needs "op": mean, std, min or max'),
+    (output('c: {columns: {a: "§r[1]"}}'), 'column "a": 1 is no index of "r"'),
     (output("u: {over: §mean}"), "a map, such as {op: mean, every: 10}"),
     (output("u: {every: 5, over: {op: max, every: §10}}"), "some frames would have no sample"),
     (output("u: {every: 5, over: {op: max, from: §10}}"), "at step 5, would have no sample"),

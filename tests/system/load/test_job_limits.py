@@ -5,7 +5,7 @@ import resource
 
 import pytest
 
-from harness import KIB, MIB, ROOT
+from harness import GIB, KIB, MIB, ROOT
 
 CAPPED = ["prlimit", f"--as={512 * MIB}", "--cpu=10"]
 
@@ -195,10 +195,10 @@ def test_ten_times_the_size_costs_about_ten_times_as_much(clrunner, make, count)
 
 def test_the_manual_states_every_limit():
     page = (ROOT / "docs/limits.md").read_text()
-    stated = re.findall(r"\| ([\d,]+(?: [KM]iB)?) \| `(LIMIT_\w+)` \|$", page, re.MULTILINE)
+    stated = re.findall(r"\| ([\d,]+(?: [KMG]iB)?) \| `(LIMIT_\w+)` \|$", page, re.MULTILINE)
     header = (ROOT / "runner/base/limits.h").read_text()
     defined = re.findall(r"^#define (LIMIT_\w+) ([^/\n]+)", header, re.MULTILINE)
-    units = {"KIB": KIB, "MIB": MIB}
+    units = {"KIB": KIB, "MIB": MIB, "GIB": GIB}
     assert {name: eval(value, units) for name, value in defined} == {
         name: eval(value.replace(",", "").replace(" ", "*").upper(), units)
         for value, name in stated

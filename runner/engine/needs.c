@@ -26,7 +26,6 @@ void engine_plan(plan_request *request, arena *a, plan *out) {
     request->needs = (plan_needs){
         .workspace_bytes = builtins_workspace_bytes(j),
         .stage_spaces = arrays_workspaces(j, request->device, a),
-        .stage_space_count = ARRAY_SPACE_COUNT,
         .steering_bytes = j->fuse && course_may_help(j, request->loop) ? COURSE_BYTES : 0,
         .writer_bytes = results_memory_bytes(job_output_specs(j, a).items, j->output_count),
         .reader_bytes = DATA_READER_BYTES,

@@ -6,7 +6,7 @@
 #include "job/loop.h"
 #include "model/device_facts.h"
 #include "model/fft_memory.h"
-#include "model/workspace.h"
+#include "model/stage_space.h"
 
 typedef enum {
     SCOPE_TOTAL, /* device and host together, in the run phase */
@@ -49,8 +49,7 @@ typedef struct {
 /* What the layers that the plan cannot see will take. */
 typedef struct {
     uint64_t workspace_bytes;
-    const workspace *stage_spaces;
-    uint32_t stage_space_count;
+    stage_space_list stage_spaces;
     uint64_t steering_bytes;
     uint64_t writer_bytes;
     uint64_t reader_bytes; /* for each file that is open */

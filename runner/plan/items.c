@@ -128,9 +128,9 @@ static void add_ffts(lister *l) {
 }
 
 static void add_stage_spaces(lister *l) {
-    const plan_needs *needs = &l->request->needs;
-    for (uint32_t i = 0; i < needs->stage_space_count; i++) {
-        const workspace *space = &needs->stage_spaces[i];
+    stage_space_list spaces = l->request->needs.stage_spaces;
+    for (uint32_t i = 0; i < spaces.count; i++) {
+        const stage_space *space = &spaces.items[i];
         if (space->bytes == 0) {
             continue;
         }

@@ -1,8 +1,23 @@
 /* What the files of this folder share. */
 #pragma once
 
+#include "device/device.h"
+#include "job/job.h"
 #include "library/arrays/array_text.h"
-#include "library/arrays/arrays.h"
+
+typedef struct arrays arrays;
+
+/* The stages of a job share these, but for the edges, of which each histogram has its own part. */
+typedef enum {
+    SPACE_SCAN_TOTALS,
+    SPACE_SORT_COUNTS,
+    SPACE_SORT_COPY,
+    SPACE_SORT_VALUES,
+    SPACE_SORT_ORDER,
+    SPACE_HISTOGRAM_EDGES,
+    SPACE_HISTOGRAM_TABLES,
+    ARRAY_SPACE_COUNT,
+} array_space;
 
 /* Where a histogram's edges lie, and how to guess a value's slot among them. */
 typedef struct {
@@ -33,7 +48,7 @@ void arrays_need_space(arrays *all, array_space space, uint64_t bytes);
 MUST_USE bool arrays_launch(arrays *all, array_variant variant, uint64_t tasks, const void *order,
                             device_memory *const *memories, error *err);
 
-/* Each kind, in the file of its name, asks for its kernels and spaces. */
+/* Each kind, in array_KIND.c, asks for its kernels and spaces. */
 void scan_needs(arrays *all, const job_stage *stage);
 void sort_needs(arrays *all, const job_stage *stage);
 void histogram_needs(arrays *all, const job_stage *stage);

@@ -1,12 +1,13 @@
 /* From a job's stages to their kernels and workspaces. */
-#include "library/arrays/array_state.h"
+#include "library/arrays/arrays.h"
 
 #include "base/checked.h"
 #include "base/units.h"
 #include "bind/range.h"
+#include "library/arrays/array_state.h"
 #include "library/builtin_order.h"
 
-static const workspace SPACES[ARRAY_SPACE_COUNT] = {
+static const stage_space SPACES[ARRAY_SPACE_COUNT] = {
     [SPACE_SCAN_TOTALS] = {"scan totals", .note = "one for each chunk"},
     [SPACE_SORT_COUNTS] = {"sort counts", .note = "of each task's digits"},
     [SPACE_SORT_COPY] = {"sort copy", .note = "of the largest buffer that is moved"},
@@ -37,14 +38,14 @@ static arrays needs_of(const job *j, const device_facts *facts, arena *a) {
     return all;
 }
 
-const workspace *arrays_workspaces(const job *j, const device_facts *facts, arena *a) {
+stage_space_list arrays_workspaces(const job *j, const device_facts *facts, arena *a) {
     arrays all = needs_of(j, facts, a);
-    workspace *list = ARENA_ARRAY(a, workspace, ARRAY_SPACE_COUNT);
+    stage_space *list = ARENA_ARRAY(a, stage_space, ARRAY_SPACE_COUNT);
     for (array_space space = 0; space < ARRAY_SPACE_COUNT; space++) {
         list[space] = SPACES[space];
         list[space].bytes = all.space_bytes[space];
     }
-    return list;
+    return (stage_space_list){list, ARRAY_SPACE_COUNT};
 }
 
 digest arrays_add_key(digest key, const job *j, const device_facts *facts) {

@@ -5,24 +5,12 @@
 #include "base/hash.h"
 #include "device/device.h"
 #include "job/job.h"
-#include "model/workspace.h"
+#include "model/stage_space.h"
 
 typedef struct arrays arrays;
 
-/* The stages of a job share these, but for the edges, of which each histogram has its own part. */
-typedef enum {
-    SPACE_SCAN_TOTALS,
-    SPACE_SORT_COUNTS,
-    SPACE_SORT_COPY,
-    SPACE_SORT_VALUES,
-    SPACE_SORT_ORDER,
-    SPACE_HISTOGRAM_EDGES,
-    SPACE_HISTOGRAM_TABLES,
-    ARRAY_SPACE_COUNT,
-} array_space;
-
-/* What `arrays_allocate` will take: ARRAY_SPACE_COUNT items. */
-const workspace *arrays_workspaces(const job *j, const device_facts *facts, arena *a);
+/* What `arrays_allocate` will take. */
+stage_space_list arrays_workspaces(const job *j, const device_facts *facts, arena *a);
 
 /* `key`, changed alike for jobs that build the same kernels, and as it is for one that has none. */
 digest arrays_add_key(digest key, const job *j, const device_facts *facts);

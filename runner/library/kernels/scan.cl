@@ -1,4 +1,4 @@
-/* Running sums, in the order that arrays/scan.c lays down. Beside the macros of arrays.cl:
+/* Running sums, in the order that arrays/array_scan.c lays down. Beside the macros of arrays.cl:
  *   TOTAL    the type that sums are made in
  *   ONE_NAN  the TOTAL that stands for every NaN
  *   NOTHING  the TOTAL that changes no other: -0.0 among reals */

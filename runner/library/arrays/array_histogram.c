@@ -1,8 +1,9 @@
 /* Tasks count into tables of 32-bit slots, which a second launch adds up. On a CPU each task has a
  * table. On a GPU they share as few as cannot overflow. */
-#include "library/arrays/array_state.h"
+#include "library/arrays/arrays.h"
 
 #include "base/checked.h"
+#include "library/arrays/array_state.h"
 
 #define MOST_TABLE_TERMS (UINT64_C(1) << 31)
 

@@ -1,8 +1,9 @@
 /* A radix sort from the lowest byte up, between the keys' buffer and a copy. One buffer of 4-byte
  * rows goes along with the keys. Otherwise their positions do, and the rows are gathered after. */
-#include "library/arrays/array_state.h"
+#include "library/arrays/arrays.h"
 
 #include "base/checked.h"
+#include "library/arrays/array_state.h"
 
 enum {
     DIGITS = 256,

@@ -4,9 +4,10 @@
  * 3. A result is `chunks before + (runs before in the chunk + (rows before in the run + row's))`.
  * So a term that is not negative never lowers the sum, and an exclusive scan is the inclusive one
  * moved along. The device decides only who does which part. */
-#include "library/arrays/array_state.h"
+#include "library/arrays/arrays.h"
 
 #include "base/checked.h"
+#include "library/arrays/array_state.h"
 
 enum {
     /* These decide results. */

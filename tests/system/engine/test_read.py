@@ -89,6 +89,7 @@ def test_with_count_the_last_piece_is_padded_and_ends_the_job(clrunner):
 
 
 @pytest.mark.parametrize("form", ["--no-tune", "--form=group"])
+@pytest.mark.costly
 def test_a_kernel_takes_the_count(clrunner, form):
     data = pieces(1001, 2) >> 16
     clrunner.write("data.npy", data)

@@ -91,6 +91,7 @@ def test_an_input_with_the_same_bytes_loses_nothing(clrunner, how):
 
 
 @pytest.mark.parametrize("how", ["changed", "removed", "touched", "replaced"])
+@pytest.mark.costly
 def test_one_file_of_a_pattern_is_held_to_its_bytes(clrunner, how):
     for index, part in enumerate(np.split(OLD, 16)):
         path = clrunner.write(f"part{index}.npy", part)

@@ -71,6 +71,7 @@ def test_pieces_run_across_the_files_of_arrays(clrunner):
 
 @pytest.mark.large
 @pytest.mark.parametrize("path", [[], [discrete_gpu()]], ids=["mapped", "pinned"])
+@pytest.mark.costly
 def test_blocks_that_end_inside_a_picture_and_a_resume(clrunner, path):
     frames = write_frames(clrunner, 14, 300, 500, 3)
     job = reading("frames/*.png", [100, 500, 3])

@@ -166,6 +166,7 @@ def test_a_bad_picture_is_named_before_any_job_starts(clrunner):
 
 
 @pytest.mark.memory
+@pytest.mark.costly
 def test_a_picture_that_unpacks_to_more_than_the_budget_is_never_decoded(clrunner):
     """Interlaced rows are whole only at the end, so all of it would have to be held."""
     side = 30_000
@@ -181,7 +182,9 @@ def test_a_picture_that_unpacks_to_more_than_the_budget_is_never_decoded(clrunne
         assert result.peak_bytes < 400 * MIB
 
 
-@pytest.mark.parametrize("digits", [{}, {"digits": 2}], ids=["bare", "padded"])
+@pytest.mark.parametrize(
+    "digits", [pytest.param({}, marks=pytest.mark.costly), {"digits": 2}], ids=["bare", "padded"]
+)
 def test_a_job_reads_the_pictures_of_an_earlier_one(clrunner, digits):
     pictures = noise(12, 5, 7, 3)
     clrunner.write("pictures.npy", pictures)

@@ -87,6 +87,7 @@ def test_swept_text_stays_text_and_inside_its_folder(clrunner):
     assert not list(clrunner.folder.rglob("hit"))
 
 
+@pytest.mark.costly
 def test_text_may_choose_the_kernels(clrunner):
     for name, value in (("one", 1), ("two", 2)):
         clrunner.write(f"{name}.cl", f"kernel void put(global int *u) {{ *u = {value}; }}")

@@ -9,11 +9,11 @@
 #include <locale.h>
 
 /* VkFFT is written for GPUs. With a CPU's megabytes of local memory its kernels would be huge, and
- * results would depend on the size of a cache. A CPU gains from twice a GPU's, which lets a group
- * take more neighbouring columns. */
+ * results would depend on the size of a cache. A CPU gains from four times a GPU's, which lets a
+ * group take more neighbouring columns. */
 #define MOST_LOCAL_BYTES (64 * KIB)
 #define MOST_GROUP_ITEMS UINT64_C(1024)
-#define CPU_FACTOR 2
+#define CPU_FACTOR 4
 /* NVIDIA's driver takes some of its 48 KiB for itself. */
 #define RESERVED_LOCAL_BYTES 16
 

@@ -1,8 +1,11 @@
 #include "library/fft_pass.h"
 
+#include "base/checked.h"
 #include "base/units.h"
 #include "bind/range.h"
 #include "library/fft_task.h"
+
+#define WARMING_GROUPS_PER_CORE 8
 
 static bool lines_are_equal(const fft_lines *a, const fft_lines *b) {
     return a->outer == b->outer && a->length == b->length && a->inner == b->inner
@@ -91,6 +94,19 @@ static uint64_t argument_bytes(const fft_pass *pass, uint32_t argument) {
     }
 }
 
+/* Each of a CPU driver's threads keeps the stack that a group took, which may be megabytes. So that
+ * this is measured, there are groups enough for them all. */
+static launch_range warming_range(const launch_range *whole, const device_facts *facts) {
+    launch_range range = range_least_of_variant(*whole, facts);
+    uint64_t wanted = max_u64(facts->compute_units, 1) * WARMING_GROUPS_PER_CORE;
+    for (int axis = 0; axis < 3; axis++) {
+        uint64_t enough = min_u64(whole->global[axis], wanted * range.local[axis]);
+        range.global[axis] = max_u64(range.global[axis], enough);
+        wanted = divide_up(wanted, range.global[axis] / range.local[axis]);
+    }
+    return range;
+}
+
 /* No index comes from the data, so the memory need not be cleared, and little of it is touched. */
 bool fft_pass_warm(fft_pass *pass, device *d, error *err) {
     for (uint32_t i = 0; i < pass->launch_count; i++) {
@@ -100,7 +116,7 @@ bool fft_pass_warm(fft_pass *pass, device *d, error *err) {
             ok = device_allocate(d, argument_bytes(pass, l->arguments[k]), false,
                                  &pass->memory[l->arguments[k]], err);
         }
-        launch_range range = range_least_of_variant(l->range, device_facts_of(d));
+        launch_range range = warming_range(&l->range, device_facts_of(d));
         if (!ok || !launch(pass, d, i, &range, err) || !device_drain(d, err)) {
             return false;
         }

@@ -26,7 +26,7 @@ set(tiff_package libtiff${CMAKE_MATCH_1})
 
 # No contraction: expressions and random numbers give the same bytes on every machine.
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes
-                    -Wmissing-prototypes -Wno-missing-field-initializers -ffp-contract=off
+                    -Wmissing-prototypes -ffp-contract=off
                     $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
                     $<$<BOOL:${CLRUNNER_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 CL_TARGET_OPENCL_VERSION=120)

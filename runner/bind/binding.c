@@ -306,7 +306,7 @@ bool program_bind(const job *j, const program_source *source, const program_sign
             return err->kind == ERROR_REFUSED && fail_within(err, "%s", stage->label);
         }
     }
-    *out = (program_binding){kernels, loop_describe(j, launches, a)};
+    *out = (program_binding){kernels, .loop = loop_describe(j, launches, a)};
     for (uint32_t program = 0; out->variable == NULL && program <= j->program_count; program++) {
         out->variable =
             scan_program_variable(program_source_scan(program_source_of(source, program)));

@@ -60,7 +60,7 @@ static declared_argument declare(const device_argument_facts *facts, arena *a) {
     declared.kind = kind_of(facts, is_pointer);
     declared.is_struct = !element_from_name(declared.type_name, &declared.type);
     if (declared.is_struct) {
-        declared.type = (element_type){SCALAR_UCHAR, 1};
+        declared.type = (element_type){SCALAR_UCHAR, .lanes = 1};
     } else if (declared.kind == DECLARED_VALUE) {
         declared.size_bytes = element_bytes(declared.type);
     }

@@ -82,7 +82,7 @@ static void take_answer(declared_argument *argument, answer given) {
     argument->is_struct = given.element == 0;
     if (!argument->is_struct) {
         argument->type = (element_type){(scalar_type)(given.element % ELEMENT_CODE_BASE),
-                                        (uint32_t)(given.element / ELEMENT_CODE_BASE)};
+                                        .lanes = (uint32_t)(given.element / ELEMENT_CODE_BASE)};
     }
     if (argument->kind == DECLARED_VALUE) {
         argument->size_bytes = given.size_bytes;

@@ -68,7 +68,7 @@ static void add_mended_functions(text *t, element_type type) {
 /* It rounds a negative real the wrong way, on its way to an integer by _rtp or _rtn. */
 static void add_mended_conversions(text *t, element_type real) {
     for (scalar_type to = SCALAR_CHAR; to <= SCALAR_ULONG; to++) {
-        type_text result = element_name((element_type){to, real.lanes});
+        type_text result = element_name((element_type){to, .lanes = real.lanes});
         for (int i = 0; scalar_is_signed(to) && i < 4; i++) {
             const char *saturation = i / 2 ? "_sat" : "";
             text_printf(t,
@@ -91,10 +91,10 @@ program_source oclgrind_mend_source(const program_source *source, arena *a) {
                     scalar_name(type));
         for (size_t i = 0; type != SCALAR_HALF && i < COUNT_OF(widths); i++) {
             if (widths[i] > 1) {
-                add_mended_functions(&t, (element_type){type, widths[i]});
+                add_mended_functions(&t, (element_type){type, .lanes = widths[i]});
             }
             if (converts && scalar_is_real(type)) {
-                add_mended_conversions(&t, (element_type){type, widths[i]});
+                add_mended_conversions(&t, (element_type){type, .lanes = widths[i]});
             }
         }
         text_add(&t, "#endif\n");

@@ -7,7 +7,7 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
-#include "engine/windows.h"
+#include "engine/outputs/windows.h"
 #include "job/window.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
-#include "engine/windows.h"
+#include "engine/outputs/windows.h"
 
 #include <malloc.h>
 #include <stdlib.h>

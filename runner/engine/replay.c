@@ -1,7 +1,7 @@
 #include "engine/replay.h"
 
 #include "base/checked.h"
-#include "engine/windows.h"
+#include "engine/outputs/windows.h"
 #include "fusion/padding.h"
 
 #include <string.h>

@@ -5,8 +5,8 @@
 #include "base/checked.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "engine/outputs/windows.h"
 #include "engine/spot_check.h"
-#include "engine/windows.h"
 #include "host/resident.h"
 
 #include <malloc.h>

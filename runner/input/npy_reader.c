@@ -303,8 +303,9 @@ static bool check_size(const data_file *input, const header_parser *p, error *er
             err, input->path,
             "the file is cut short: its header promises %s%s, but only %s bytes of "
             "values follow. Copy or save it again",
-            p->has_fields ? format_count(count).text
-                          : array_name((element_type){layout->scalar, 1}, &layout->shape).text,
+            p->has_fields
+                ? format_count(count).text
+                : array_name((element_type){layout->scalar, .lanes = 1}, &layout->shape).text,
             p->has_fields ? " structs" : "", format_count(held_bytes).text);
     }
     char next[MAGIC_BYTES] = {0};

@@ -51,7 +51,7 @@ static bool rows_agree(const shape *stored, const shape *buffer, uint32_t lanes)
 }
 
 type_text data_array_name(const data_description *found, const shape *s) {
-    type_text plain = array_name((element_type){found->scalar, 1}, s), structs;
+    type_text plain = array_name((element_type){found->scalar, .lanes = 1}, s), structs;
     snprintf(structs.text, sizeof structs.text, "structs%s", plain.text + strcspn(plain.text, "["));
     return found->has_fields ? structs : plain;
 }

@@ -208,8 +208,8 @@ static bool check_like_first(const tiff_reader *r) {
            || fail_in_file(r->err, r->rows.input->path,
                            "page %" PRIu64 " holds %s, and page 0 holds %s. The pages of a stack "
                            "must be alike",
-                           r->page, array_name((element_type){own.scalar, 1}, &found).text,
-                           array_name((element_type){first.scalar, 1}, &wanted).text);
+                           r->page, array_name((element_type){own.scalar, .lanes = 1}, &found).text,
+                           array_name((element_type){first.scalar, .lanes = 1}, &wanted).text);
 }
 
 /* Decoding ----------------------------------------------------------------------------------- */

@@ -120,7 +120,7 @@ bool resolve_input(resolver *r, const node *n, job_input *out) {
 static bool describe_output(resolver *r, const job_input *input, element_type *type, shape *s) {
     const known_output *output = output_of(r, input);
     bool is_picture = output_has(&output->spec, FORMAT_IS_PICTURE);
-    *type = is_picture ? (element_type){SCALAR_UCHAR, 1} : output->element;
+    *type = is_picture ? (element_type){SCALAR_UCHAR, .lanes = 1} : output->element;
     *s = frame_shape(output);
     if (!output->spec.framed || input->has_frame) {
         return true;
@@ -157,7 +157,7 @@ bool describe_input(resolver *r, const job_input *input, element_type *type, sha
             "give the buffer its fields, as in type: {fields: {pos: float3, mass: float}}",
             input->path);
     }
-    *type = (element_type){found.scalar, found.is_complex ? 2 : 1};
+    *type = (element_type){found.scalar, .lanes = found.is_complex ? 2 : 1};
     *s = found.shape;
     if (!input->has_frame || found.is_picture) {
         return true;

@@ -57,7 +57,7 @@ static element_type element_of(const job *j, const job_output *output) {
             return whole;
         }
     }
-    return (element_type){output->spec.scalar, 1};
+    return (element_type){output->spec.scalar, .lanes = 1};
 }
 
 static void remember_outputs(job_file *jobs, uint32_t entry, const job *j) {

@@ -22,7 +22,7 @@ static bool take_shape(resolver *r, shape found, source_place place, job_buffer 
             return fail_at(r->err, place,
                            "this has the shape of a %s, and for a %s its last axis must be %" PRIu32
                            "; change \"type\", or give \"shape\"",
-                           array_name((element_type){b->type.scalar, 1}, &found).text,
+                           array_name((element_type){b->type.scalar, .lanes = 1}, &found).text,
                            element_name(b->type).text, b->type.lanes);
         }
         found.extent[--found.rank] = 0;

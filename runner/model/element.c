@@ -1,7 +1,6 @@
 #include "model/element.h"
 
 #include "base/checked.h"
-#include "model/struct_type.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -91,7 +90,7 @@ bool element_from_name(const char *name, element_type *type) {
         }
         for (size_t i = 0; i < COUNT_OF(widths); i++) {
             if (strcmp(name + length, widths[i].suffix) == 0) {
-                *type = (element_type){scalar, widths[i].lanes};
+                *type = (element_type){scalar, .lanes = widths[i].lanes};
                 return true;
             }
         }

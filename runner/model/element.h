@@ -19,7 +19,7 @@ typedef enum {
     SCALAR_TYPE_COUNT,
 } scalar_type;
 
-typedef struct struct_type struct_type; /* model/struct_type.h */
+typedef struct struct_type struct_type; /* model/struct_type.h makes one */
 
 /* To whatever only moves it, a struct is one lane of an unsigned `scalar`, with further stored
  * lanes up to its size. */
@@ -36,6 +36,23 @@ typedef struct {
     scalar_type type;
     uint32_t offset_bytes;
 } element_scalar;
+
+typedef struct {
+    const char *name;
+    element_type type;
+    uint32_t length; /* of an array, which holds no three-vectors; 0 for none */
+    uint32_t offset_bytes;
+} struct_field;
+
+struct struct_type {
+    const char *name; /* "{pos: float3, f: float[9]}". It is stored, and tells all the rest */
+    const struct_field *fields;
+    uint32_t field_count;
+    const element_scalar *scalars; /* of all fields, in order */
+    uint32_t scalar_count;
+    uint32_t bytes;
+    const unsigned char *mask; /* 0xFF for each byte that is no padding; NULL if all are such */
+};
 
 /* NumPy's order. A vector's lanes may add an axis to a buffer's LIMIT_AXES. */
 #define SHAPE_MAX_AXES (LIMIT_AXES + 1)

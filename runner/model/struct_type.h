@@ -4,23 +4,6 @@
 #include "base/arena.h"
 #include "model/element.h"
 
-typedef struct {
-    const char *name;
-    element_type type;
-    uint32_t length; /* of an array, which holds no three-vectors; 0 for none */
-    uint32_t offset_bytes;
-} struct_field;
-
-struct struct_type {
-    const char *name; /* "{pos: float3, f: float[9]}". It is stored, and tells all the rest */
-    const struct_field *fields;
-    uint32_t field_count;
-    const element_scalar *scalars; /* of all fields, in order */
-    uint32_t scalar_count;
-    uint32_t bytes;
-    const unsigned char *mask; /* 0xFF for each byte that is no padding; NULL if all are such */
-};
-
 /* Copies the fields, and gives them their offsets. False if there are none, or they pass a limit.
  */
 MUST_USE bool struct_type_make(const struct_field *fields, uint32_t count, arena *a,

@@ -19,7 +19,7 @@ static bool check(const output_spec *output, error *err) {
                    "positions need a last axis of 2, 3 or 4 values, as a buffer of float3 or one "
                    "of shape [n, 3] has, and this is %s; cut it with \"slice\", or choose another "
                    "format",
-                   array_name((element_type){output->scalar, 1}, &output->shape).text);
+                   array_name((element_type){output->scalar, .lanes = 1}, &output->shape).text);
 }
 
 static uint64_t particles_of(const output_spec *output) {

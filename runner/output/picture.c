@@ -23,7 +23,7 @@ bool picture_check(const output_spec *output, error *err) {
            || fail(err, ERROR_INPUT,
                    "a picture needs two axes, or a third of 3 or 4 colours, and this is %s; "
                    "cut it with \"slice\", or with \"reduce\" and \"axis\"",
-                   array_name((element_type){output->scalar, 1}, s).text);
+                   array_name((element_type){output->scalar, .lanes = 1}, s).text);
 }
 
 picture picture_of(const output_spec *output) {

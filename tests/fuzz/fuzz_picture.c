@@ -6,7 +6,7 @@
 
 static void try_decoding(const data_request *given, const data_description *found, size_t choice) {
     data_request request = *given;
-    request.type = (element_type){(scalar_type)(choice % SCALAR_TYPE_COUNT), 1};
+    request.type = (element_type){(scalar_type)(choice % SCALAR_TYPE_COUNT), .lanes = 1};
     request.shape = found->shape;
     uint64_t count = shape_count(&found->shape), each = scalar_bytes(request.type.scalar);
     if (count > MOST_BYTES / each || found->room.own_bytes > MOST_BYTES) {

@@ -20,7 +20,7 @@ static inline bool probe_made_up(void *context, const job_input *input, probed_d
                                  error *err) {
     (void)err;
     bool is_complex = strcmp(input->path, "complex.npy") == 0;
-    *out = (probed_data){SCALAR_FLOAT, {2, {5, is_complex ? 2 : 3}}, is_complex};
+    *out = (probed_data){SCALAR_FLOAT, {2, {5, is_complex ? 2 : 3}}, .is_complex = is_complex};
     ((loaded_file *)context)->probes++;
     return true;
 }

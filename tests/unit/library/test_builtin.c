@@ -23,7 +23,7 @@ static view axis_of(uint64_t extent, int64_t stride) {
 }
 
 static extract sum_of(view kept, view along) {
-    return (extract){REDUCE_SUM, SCALAR_DOUBLE, SCALAR_DOUBLE, kept, along};
+    return (extract){REDUCE_SUM, SCALAR_DOUBLE, SCALAR_DOUBLE, .kept = kept, .along = along};
 }
 
 /* Their sizes differ so much that another order rounds differently. */

@@ -2,8 +2,8 @@
 #include "engine/state.h"
 
 #include "base/units.h"
-#include "engine/rows.h"
-#include "engine/windows.h"
+#include "engine/outputs/rows.h"
+#include "engine/outputs/windows.h"
 #include "job/window.h"
 
 #include <string.h>

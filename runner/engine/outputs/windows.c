@@ -1,4 +1,4 @@
-#include "engine/windows.h"
+#include "engine/outputs/windows.h"
 
 #include "base/units.h"
 #include "job/window.h"

@@ -1,4 +1,4 @@
-#include "engine/rows.h"
+#include "engine/outputs/rows.h"
 
 #include "base/checked.h"
 #include "job/images.h"

@@ -16,7 +16,8 @@ enum {
     MOST_CHUNKS = 1024,
     /* These decide only speed. */
     CPU_LONE_CHUNKS = 4,
-    CPU_TASK_BYTES = 1024 * 1024,
+    CPU_TASK_BYTES = 2 * 1024 * 1024,
+    CPU_CACHE_BYTES = 32 * 1024 * 1024,
 };
 
 /* As in kernels/arrays.cl. */
@@ -24,7 +25,7 @@ typedef struct {
     uint64_t length, chunk_length, task_chunks;
     uint64_t write_from, write_end;
     uint64_t total_from, total_end;
-    uint64_t is_exclusive;
+    uint64_t is_exclusive, bypasses_cache;
 } scan_order;
 
 static array_variant variant_of(const job *j, const job_stage *stage) {
@@ -65,6 +66,8 @@ bool arrays_scan(arrays *all, const job_stage *stage, device_memory *const *memo
         tasks = chunks <= CPU_LONE_CHUNKS ? 1 : min_u64(cores, chunks);
         o.task_chunks = tasks == 1 ? chunks : min_u64(cached, divide_up(chunks, tasks));
         batch = tasks * o.task_chunks;
+        o.bypasses_cache = stage->scan.to != stage->scan.from
+                           && all->job->buffers[stage->scan.to].bytes > CPU_CACHE_BYTES;
     }
     o.total_end = o.task_chunks == chunks ? chunks : 0; /* a lone task needs no totals */
     while (o.write_end < chunks) {

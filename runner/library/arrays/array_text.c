@@ -22,7 +22,7 @@ static const char histogram_counts_text[] = {
 };
 
 static const array_kernel_spec SPECS[] = {
-    [ARRAY_SCAN] = {"scan", scan_text, 8, 3},
+    [ARRAY_SCAN] = {"scan", scan_text, 9, 3},
     [ARRAY_SORT] = {"sort", sort_text, 8, 5},
     [ARRAY_PERMUTE] = {"permute", permute_text, 3, 3},
     [ARRAY_HISTOGRAM] = {"histogram", histogram_text, 11, 3},

@@ -45,7 +45,7 @@ typedef struct {
     ulong length, chunk_length, task_chunks;
     ulong write_from, write_end; /* the chunks whose running sums are written */
     ulong total_from, total_end; /* those that are only added up */
-    ulong is_exclusive;
+    ulong is_exclusive, bypasses_cache;
 } scan_order;
 
 typedef struct {

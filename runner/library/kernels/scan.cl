@@ -5,15 +5,19 @@
 
 #define ROW JOIN(TOTAL, 8)
 
+INLINE ROW NAMED(whole_row)(global const SOURCE *from, ulong at) {
+#if READS_HALF
+    return JOIN(convert_, ROW)(vload_half8(0, from + at));
+#else
+    return JOIN(convert_, ROW)(*(global const JOIN(SOURCE, 8) *)(from + at));
+#endif
+}
+
 /* The running sums inside the row that begins with term `at`. */
 INLINE ROW NAMED(row_sums)(global const SOURCE *from, ulong at, ulong length) {
     ROW x;
     if (STRIDE == 1 && at + ROW_TERMS <= length) {
-#if READS_HALF
-        x = JOIN(convert_, ROW)(vload_half8(0, from + at));
-#else
-        x = JOIN(convert_, ROW)(*(global const JOIN(SOURCE, 8) *)(from + at));
-#endif
+        x = NAMED(whole_row)(from, at);
     } else {
 #if READS_HALF
 #define TERM(i) (at + i < length ? (TOTAL)vload_half((at + i) * STRIDE, from) : NOTHING)
@@ -30,12 +34,14 @@ INLINE ROW NAMED(row_sums)(global const SOURCE *from, ulong at, ulong length) {
 }
 
 /* The three totals are of what lies before the row: in its run, in its chunk, and in the buffer. */
-INLINE void NAMED(write_row)(global RESULT *to, ulong at, const scan_order *o, ROW sums, ROW in_run,
-                             ROW in_chunk, ROW in_buffer) {
+INLINE ROW NAMED(results)(const scan_order *o, ROW sums, ROW in_run, ROW in_chunk, ROW in_buffer) {
     ROW x = o->is_exclusive ? (ROW)(NOTHING, sums.s0123, sums.s456) : sums;
     x = in_buffer + (in_chunk + (in_run + x));
-    x = x == x ? x : (ROW)ONE_NAN; /* which of two NaNs a sum keeps is the compiler's choice */
-    if (STRIDE == 1 && at + ROW_TERMS <= o->length) {
+    return x == x ? x : (ROW)ONE_NAN; /* which of two NaNs a sum keeps is the compiler's choice */
+}
+
+INLINE void NAMED(write_row)(global RESULT *to, ulong at, ulong length, ROW x) {
+    if (STRIDE == 1 && at + ROW_TERMS <= length) {
 #if WRITES_HALF
         vstore_half8_rte(x, 0, to + at);
 #else
@@ -43,7 +49,7 @@ INLINE void NAMED(write_row)(global RESULT *to, ulong at, const scan_order *o, R
 #endif
         return;
     }
-    for (ulong end = min(at + ROW_TERMS, o->length); at < end; at++, x = x.s12345670) {
+    for (ulong end = min(at + ROW_TERMS, length); at < end; at++, x = x.s12345670) {
 #if WRITES_HALF
         vstore_half_rte(x.s0, at * STRIDE, to);
 #else
@@ -96,8 +102,9 @@ kernel GROUPED void NAMED(scan)(scan_order o, global const SOURCE *from, global 
         MEET();
         for (uint row = ITEM; row < (o.write_end > 0 ? TILE_RUNS * RUN_ROWS : 0); row += ITEMS) {
             ulong at = tile + row * ROW_TERMS;
-            NAMED(write_row)(to + lane, at, &o, NAMED(row_sums)(from + lane, at, o.length),
-                             rows[row], runs[row / RUN_ROWS], in_buffer);
+            ROW sums = NAMED(row_sums)(from + lane, at, o.length);
+            NAMED(write_row)(to + lane, at, o.length,
+                             NAMED(results)(&o, sums, rows[row], runs[row / RUN_ROWS], in_buffer));
         }
         MEET();
     }
@@ -107,6 +114,50 @@ kernel GROUPED void NAMED(scan)(scan_order o, global const SOURCE *from, global 
 }
 
 #else
+
+INLINE ROW NAMED(pair_sums)(ROW a, ROW b) {
+    return (ROW)(a.s02, b.s02, a.s46, b.s46) + (ROW)(a.s13, b.s13, a.s57, b.s57);
+}
+
+/* Where it can, it makes the trees of four rows at once. */
+INLINE TOTAL NAMED(run_total)(global const SOURCE *from, ulong at, ulong length) {
+    TOTAL total = NOTHING;
+    ulong end = min(at + RUN_TERMS, length);
+    for (; STRIDE == 1 && at + 4 * ROW_TERMS <= end; at += 4 * ROW_TERMS) {
+#define ROW_AT(i) NAMED(whole_row)(from, at + i * ROW_TERMS)
+        ROW x = NAMED(pair_sums)(NAMED(pair_sums)(ROW_AT(0), ROW_AT(1)),
+                                 NAMED(pair_sums)(ROW_AT(2), ROW_AT(3)));
+#undef ROW_AT
+        x.lo += x.hi;
+        total = total + x.s0 + x.s1 + x.s2 + x.s3;
+    }
+    for (; at < end; at += ROW_TERMS) {
+        total += NAMED(row_sums)(from, at, length).s7;
+    }
+    return total;
+}
+
+/* Gives the run's total. A store that bypasses the cache need not read its line first. */
+INLINE ROW NAMED(write_run)(global const SOURCE *from, global RESULT *to, ulong at,
+                            const scan_order *o, ROW in_chunk, ROW in_buffer) {
+    ROW in_run = NOTHING;
+    ulong end = min(at + RUN_TERMS, o->length);
+#if defined(__clang__) && STRIDE == 1 && !WRITES_HALF
+    for (; o->bypasses_cache && at + ROW_TERMS <= end; at += ROW_TERMS) {
+        ROW sums = NAMED(row_sums)(from + at, 0, ROW_TERMS);
+        ROW x = NAMED(results)(o, sums, in_run, in_chunk, in_buffer);
+        __builtin_nontemporal_store(JOIN(convert_, JOIN(RESULT, 8))(x),
+                                    (global JOIN(RESULT, 8) *)(to + at));
+        in_run += sums.s77777777;
+    }
+#endif
+    for (; at < end; at += ROW_TERMS) {
+        ROW sums = NAMED(row_sums)(from, at, o->length);
+        NAMED(write_row)(to, at, o->length, NAMED(results)(o, sums, in_run, in_chunk, in_buffer));
+        in_run += sums.s77777777;
+    }
+    return in_run;
+}
 
 /* A task adds up some chunks, and meanwhile writes some that the last launch left in the cache. */
 kernel GROUPED void NAMED(scan)(scan_order o, global const SOURCE *from, global RESULT *to,
@@ -122,21 +173,12 @@ kernel GROUPED void NAMED(scan)(scan_order o, global const SOURCE *from, global 
             TOTAL total = NOTHING;
             ROW in_chunk = NOTHING;
             for (ulong done = 0; done < o.chunk_length; done += RUN_TERMS) {
-                if (ahead < ahead_end) {
-                    TOTAL in_run = NOTHING;
-                    for (uint row = 0; row < RUN_ROWS; row++, ahead += ROW_TERMS) {
-                        in_run += NAMED(row_sums)(from + lane, ahead, o.length).s7;
-                    }
-                    total += in_run;
+                if (ahead + done < ahead_end) {
+                    total += NAMED(run_total)(from + lane, ahead + done, o.length);
                 }
-                if (at < end) {
-                    ROW in_run = NOTHING;
-                    for (uint row = 0; row < RUN_ROWS; row++, at += ROW_TERMS) {
-                        ROW sums = NAMED(row_sums)(from + lane, at, o.length);
-                        NAMED(write_row)(to + lane, at, &o, sums, in_run, in_chunk, in_buffer);
-                        in_run += sums.s77777777;
-                    }
-                    in_chunk += in_run;
+                if (at + done < end) {
+                    in_chunk += NAMED(write_run)(from + lane, to + lane, at + done, &o, in_chunk,
+                                                 in_buffer);
                 }
             }
             in_buffer += in_chunk;

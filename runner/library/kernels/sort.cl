@@ -1,4 +1,4 @@
-/* One pass of a radix sort: a stable move of keys and their values by eight bits of the keys' ranks.
+/* One pass of a radix sort: a stable move of keys and their values by a byte of the keys' ranks.
  * Its first half counts each task's digits. Its second finds from all tasks' counts where its own
  * keys go, and moves them. A task that is alone does both in one launch. */
 
@@ -58,7 +58,7 @@ kernel GROUPED void NAMED(sort)(sort_order o, global const BITS *keys, global BI
         for (uint word = 0; word < MASK_WORDS; word++) {
             uint mask = masks[word * DIGITS + digit];
             equal += popcount(mask);
-            before += popcount(word < own_word ? mask : word == own_word ? mask & (own_bit - 1) : 0);
+            before += popcount(mask & (word < own_word ? ~0U : word == own_word ? own_bit - 1 : 0));
         }
         uint place = next[digit] + before;
         MEET();

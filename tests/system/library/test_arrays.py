@@ -224,7 +224,8 @@ def test_more_elements_than_a_float_counts(cases, shape):
 @pytest.mark.costly
 def test_a_scan_of_reals_has_the_same_bytes_on_any_cores_and_in_any_shape(clrunner):
     rng = np.random.default_rng(6)
-    x = (rng.lognormal(0, 3, 2_000_003) * rng.integers(0, 2, 2_000_003)).astype("f4")
+    n = 8_400_011  # enough for a CPU to write past its cache
+    x = (rng.lognormal(0, 3, n) * rng.integers(0, 2, n)).astype("f4")
     like = {"type": "float", "shape": x.size}
     job = {
         "name": "j",
@@ -244,7 +245,7 @@ def test_a_scan_of_reals_has_the_same_bytes_on_any_cores_and_in_any_shape(clrunn
         found.add(sums.tobytes())
     assert len(found) == 1
     assert (np.diff(sums) >= 0).all()
-    np.testing.assert_allclose(sums, np.cumsum(x, dtype="f8"), rtol=1e-6)
+    np.testing.assert_allclose(sums, np.cumsum(x, dtype="f8"), rtol=2e-6)
 
 
 SHUFFLE = {

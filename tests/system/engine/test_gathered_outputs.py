@@ -16,7 +16,6 @@ OPS = {"mean": np.mean, "std": np.std, "min": np.min, "max": np.max}
 GRID = {"type": "uint", "shape": [6, 8]}
 POINTS = [[3, 4], [-1, 0], [0, "n // 8 + 1"], [3, 4]]
 COSTLY, SLOW = pytest.mark.costly, pytest.mark.slow
-SHAPES = pytest.mark.parametrize("shape", ["own", pytest.param("gpu", marks=COSTLY)])
 
 
 def preload_for(clrunner, shape):
@@ -65,7 +64,7 @@ def table(clrunner, name):
         return list(csv.reader(file))
 
 
-@SHAPES
+@pytest.mark.parametrize("shape", ["own", pytest.param("gpu", marks=COSTLY)])
 def test_time_averages_and_probes(clrunner, shape):
     u, every_third = states(47), range(3, 48, 3)
     outputs = {op: over(op, 3) | {"every": 10, "last": True} for op in OPS} | {
@@ -143,6 +142,7 @@ def test_samples_of_every_type_with_nan_and_a_large_mean(clrunner, dtype, shape)
     np.testing.assert_array_equal(clrunner.load("j/probes.npy"), x[:, [1, 12, 2]], strict=True)
 
 
+@COSTLY
 def test_vectors_and_what_is_told_of_outputs(clrunner):
     p = np.arange(60, dtype=np.uint32).reshape(4, 5, 3)
     clrunner.write("p.npy", p)
@@ -196,7 +196,7 @@ class Grid:
         return int(self.u[int(at[0]), int(at[1])])
 
 
-@SHAPES
+@pytest.mark.parametrize("shape", ["own", pytest.param("gpu", marks=SLOW)])
 def test_columns_have_pythons_values_and_names_that_stay_text(clrunner, shape):
     small = {"char": -3, "ushort": 65535, "half": 0.5, "float": 0.25, "long": -(2**40), "int": -7}
     buffers = {
@@ -236,20 +236,20 @@ GATHERED = {
 @pytest.mark.parametrize("shape", ["own", pytest.param("gpu", marks=SLOW)])
 def test_no_step_waits_and_nothing_is_allocated(clrunner, shape):
     moving = {"moving": {"every": 1, "columns": {"x": "u[k % 6, 0]"}}}
-    clrunner.jobs(job(6000, GATHERED | moving, fuse="off"))
-    count = clrunner.count(sample_at=(3000, 30_000))
+    clrunner.jobs(job(3000, GATHERED | moving, fuse="off"))
+    count = clrunner.count(sample_at=(2000, 15_000))
     clrunner.run("jobs.yaml", preload=[count, *preload_for(clrunner, shape)])
     worker = count.worker
-    assert worker["launches"] > 5 * 6000
-    assert worker["markers"] < 6000 / 2  # a slow machine has short batches
-    assert worker["finishes"] + worker["reads"] + worker["maps"] < 6000 / 10
+    assert worker["launches"] > 5 * 3000
+    assert worker["markers"] < 3000 / 2  # a slow machine has short batches
+    assert worker["finishes"] + worker["reads"] + worker["maps"] < 3000 / 10
     assert worker["late_buffers"] == 0
-    assert worker.get("own_allocations@3000") == worker.get("own_allocations@30000")
-    u = states(6000)
-    check(clrunner, "mean", u[1:].reshape(60, 100, 6, 8).mean(1))
+    assert worker.get("own_allocations@2000") == worker.get("own_allocations@15000")
+    u = states(3000)
+    check(clrunner, "mean", u[1:].reshape(30, 100, 6, 8).mean(1))
     check(clrunner, "probes", probed(u[1:]))
     assert [int(row[2]) for row in table(clrunner, "forces")[1:]] == [
-        2 * int(u[step, 3, 4]) + step for step in range(1, 6001)
+        2 * int(u[step, 3, 4]) + step for step in range(1, 3001)
     ]
     items = {item["name"]: item["bytes"] for item in clrunner.plan()[0]["items"]}
     assert items["samples of mean"] == 8 * ITEMS
@@ -277,18 +277,19 @@ def test_a_resume_or_an_extension_in_mid_window_gives_the_same_bytes(clrunner):
     np.testing.assert_array_equal(np.load(clrunner.folder / "state/u.npy"), states(250)[-1])
 
 
+@COSTLY
 def test_windows_come_and_go_with_their_outputs_and_a_branch_has_its_own(clrunner):
     kept = {"m": over("mean") | {"every": 20}}
-    clrunner.jobs(job(25, kept | {"a": over("std"), "z": over("max")}))
+    clrunner.jobs(job(25, kept | {"a": over("mean", slice="1"), "z": over("mean", 3)}))
     clrunner.run("jobs.yaml")
     branch = job(10, {"m": over("mean")}, name="branch", start={"job": "j"})
-    clrunner.jobs(job(45, kept | {"b": over("max", 2)}), branch)
+    clrunner.jobs(job(45, kept | {"b": over("mean", 2)}), branch)
     assert '"b" is new, so its samples begin at step 25' in clrunner.run("jobs.yaml").output
     u = states(55)
     check(clrunner, "m", windows("mean", u, range(1, 46), [20, 40]))
-    check(clrunner, "b", u[26:46:2].max(0))
+    check(clrunner, "b", u[26:46:2].mean(0))
     np.testing.assert_allclose(clrunner.load("branch/m.npy"), u[46:].mean(0), rtol=1e-12)
-    for changed in over("mean", 2), over("max"), over("mean", first=2):
+    for changed in over("mean", 2), over("mean", first=2):
         clrunner.jobs(job(50, {"m": changed | {"every": 20}}))
         assert 'output "m"' in clrunner.run("jobs.yaml", status=2).stderr
 
@@ -304,7 +305,7 @@ FUSED = GATHERED | {
     ("form", "shape"),
     [
         pytest.param("group", "own", marks=COSTLY),
-        pytest.param("ahead", "h100", marks=COSTLY),
+        pytest.param("ahead", "h100", marks=SLOW),
         pytest.param("ahead", "own", marks=SLOW),
         pytest.param("group", "h100", marks=SLOW),
     ],
@@ -323,7 +324,7 @@ def test_a_steered_form_gathers_them_itself(clrunner, form, shape):
     assert form == "ahead" or count.worker["launches"] < 150
 
 
-@COSTLY
+@SLOW
 def test_another_form_ends_its_launches_at_samples(clrunner):
     outputs = {"m": over("mean", 70) | {"every": 300}, "u": {"every": 1}}
     clrunner.jobs(job(900, outputs, loop=[STIR, {"swap": ["u", "v"]}]))

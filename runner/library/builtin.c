@@ -66,7 +66,7 @@ static bool is_plain_copy(const extract *how) {
 
 static builtin_variant variant_of(const extract *how) {
     if (how->op != REDUCE_NONE) {
-        return (builtin_variant){how->op, how->source, how->result, BUILTIN_EXTRACT};
+        return builtin_reduction_variant(how);
     }
     scalar_type bits = builtin_bits_of(how->source);
     return (builtin_variant){REDUCE_NONE, bits, bits,
@@ -197,7 +197,7 @@ bool builtins_open(const job *j, device *d, arena *a, builtins **out, error *err
 /* Launching ---------------------------------------------------------------------------------- */
 
 static bool reduces(builtin_variant v) {
-    return v.kind == BUILTIN_EXTRACT && v.op != REDUCE_NONE;
+    return v.kind != BUILTIN_WINDOW && v.op != REDUCE_NONE;
 }
 
 /* Memory that a kernel will not touch is stood in for by memory that is at hand. */

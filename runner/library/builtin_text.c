@@ -130,9 +130,10 @@ static void add_store(text *t, builtin_variant v, total_kind total, bool has_dou
     bool is_integer = total == TOTAL_LONG || total == TOTAL_ULONG;
     const char *value = total == TOTAL_WIDE ? "wide_rounded(OUTCOME(x))" : "OUTCOME(x)";
     text_printf(t, "#define OUTCOME(x) %s\n",
-                v.op == REDUCE_STD      ? "clr_deviation(clr_squares_of(x), clr_count_of(x))"
-                : reduce_op_finds(v.op) ? "(x).s1"
-                                        : "x");
+                v.op == REDUCE_STD ? "clr_deviation(clr_squares_of(x), clr_count_of(x))"
+                : v.kind == BUILTIN_NARROW_SEARCH ? "((x) & UINT_MAX)"
+                : reduce_op_finds(v.op)           ? "(x).s1"
+                                                  : "x");
     text_printf(t, "#define RESULT %s\n#define STORE(x, at) ",
                 composed ? "ulong" : scalar_name(v.result));
     if (composed) {
@@ -155,35 +156,46 @@ void builtin_define_statistics(text *t) {
     text_add(t, statistics_text);
 }
 
-/* RANK(x) is a long that is the less the nearer x is to the wanted extreme, and least for a NaN.
- * The two zeros rank alike. A real is read as its bits, which no device flushes or lacks a type
- * for. */
+/* RANK(x) is a signed integer that is the less the nearer x is to the wanted extreme, and least for
+ * a NaN. The two zeros rank alike. A real is read as its bits, which no device flushes or lacks a
+ * type for. */
 static void add_rank(text *t, scalar_type type, bool wants_greatest) {
     static const uint64_t infinities[] = {
         [2] = 0x7C00, [4] = 0x7F800000, [8] = UINT64_C(0x7FF) << 52};
-    const char *flip = wants_greatest ? "~" : "";
     uint32_t bytes = scalar_bytes(type);
+    const char *flip = wants_greatest ? "~" : "";
+    const char *rank = bytes == 8 ? "long" : "int", *least = bytes == 8 ? "LONG_MIN" : "INT_MIN";
     text_printf(t, "#define SOURCE %s\n",
                 scalar_name(scalar_is_real(type) ? builtin_bits_of(type) : type));
     if (!scalar_is_real(type)) {
-        text_printf(t, "#define RANK(x) (%s((long)(x)%s))\n", flip,
-                    type == SCALAR_ULONG ? " ^ LONG_MIN" : "");
+        text_printf(t, "#define RANK(x) (%s((%s)(x) ^ %s))\n", flip, rank,
+                    scalar_is_signed(type) ? "0" : least);
         return;
     }
     text_printf(t,
-                "#define VALUE(x) ((long)((x) & %1$" PRIu64 "UL))\n"
-                "#define RANK(x) (VALUE(x) > %2$" PRIu64 "L ? LONG_MIN : %3$s((x) > %1$" PRIu64
-                "UL ? -VALUE(x) : VALUE(x)))\n",
-                (UINT64_C(1) << (8 * bytes - 1)) - 1, infinities[bytes], flip);
+                "#define VALUE(x) ((%4$s)((x) & %1$" PRIu64 "U))\n"
+                "#define RANK(x) (VALUE(x) > %2$" PRIu64 " ? %5$s : %3$s((x) > %1$" PRIu64
+                "U ? -VALUE(x) : VALUE(x)))\n",
+                (UINT64_C(1) << (8 * bytes - 1)) - 1, infinities[bytes], flip, rank, least);
 }
 
-/* A total is a rank and a position. The least wins, so of equal terms the first. */
+/* A total is a rank and a position. The least wins, so of equal terms the first. A CPU vectorises
+ * only those that are one number. */
 static void add_search(text *t, builtin_variant v) {
     add_rank(t, v.source, v.op == REDUCE_ARGMAX);
-    text_add(
-        t, "#define TOTAL long2\n#define TERM(at, base, n) (long2)(RANK(from[at]), (long)(n))\n"
-           "#define NOTHING ((long2)(LONG_MAX))\n#define FINISH(x, count) x\n"
-           "#define COMBINE(a, b) (((b.s0 < a.s0) | ((b.s0 == a.s0) & (b.s1 < a.s1))) ? b : a)\n");
+    text_add(t, "#define NOTHING ((TOTAL)(LONG_MAX))\n#define FINISH(x, count) x\n");
+    if (v.kind == BUILTIN_NARROW_SEARCH) {
+        text_add(
+            t,
+            "#define TOTAL long\n#define COMBINE(a, b) (b < a ? b : a)\n"
+            "#define TERM(at, base, n) (long)((ulong)(uint)RANK(from[at]) << 32 | (ulong)(n))\n");
+    } else {
+        text_add(
+            t,
+            "#define TOTAL long2\n#define TERM(at, base, n) (long2)((long)RANK(from[at]), "
+            "(long)(n))\n"
+            "#define COMBINE(a, b) (((b.s0 < a.s0) | ((b.s0 == a.s0) & (b.s1 < a.s1))) ? b : a)\n");
+    }
 }
 
 void builtin_define_formulas(text *t, builtin_variant v, bool has_double) {

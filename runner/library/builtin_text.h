@@ -5,7 +5,13 @@
 #include "job/job.h"
 #include "model/device_facts.h"
 
-typedef enum { BUILTIN_EXTRACT, BUILTIN_POINTS, BUILTIN_WINDOW, BUILTIN_ROW } builtin_kind;
+typedef enum {
+    BUILTIN_EXTRACT,
+    BUILTIN_NARROW_SEARCH, /* `argmin` or `argmax`, where a term and its position fit in one long */
+    BUILTIN_POINTS,
+    BUILTIN_WINDOW,
+    BUILTIN_ROW,
+} builtin_kind;
 
 /* What one kernel does. With REDUCE_NONE it only moves scalars, and `source` is an integer type. */
 typedef struct {
@@ -17,6 +23,13 @@ typedef struct {
 
 /* The unsigned type of the same size. */
 scalar_type builtin_bits_of(scalar_type type);
+
+static inline builtin_variant builtin_reduction_variant(const extract *how) {
+    bool is_narrow = reduce_op_finds(how->op) && scalar_bytes(how->source) <= 4
+                     && shape_count(&how->along.shape) <= UINT32_MAX;
+    return (builtin_variant){how->op, how->source, how->result,
+                             is_narrow ? BUILTIN_NARROW_SEARCH : BUILTIN_EXTRACT};
+}
 
 static inline builtin_variant builtin_window_variant(const job_output *output) {
     return (builtin_variant){output->over.op, output->how.result, output->spec.scalar,

@@ -216,9 +216,8 @@ typedef struct {
 static void write_formulas(steering_writer *w, const reduction_pass *p, text *out) {
     uint64_t chunks = p->order.chunks;
     text_add(out, "#pragma OPENCL FP_CONTRACT OFF\n");
-    builtin_define_formulas(
-        out, (builtin_variant){p->how->op, p->how->source, p->how->result, BUILTIN_EXTRACT},
-        w->g->survey->device->has_double);
+    builtin_define_formulas(out, builtin_reduction_variant(p->how),
+                            w->g->survey->device->has_double);
     text_printf(out,
                 "global const SOURCE *from = (global void *)%s, *other = (global void *)%s;\n"
                 "global RESULT *to = (global void *)%s;\n",

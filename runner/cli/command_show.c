@@ -296,6 +296,9 @@ static const char *describe_item(const char *name, const json_t *item, arena *a)
     }
     text_printf(&out, "%s%s%s%s", words_at(item, "type", a), axes[0] != '\0' ? "[" : "", axes,
                 axes[0] != '\0' ? "]" : "");
+    if (json_is_true(json_object_get(item, "complex"))) {
+        text_printf(&out, " as complex numbers");
+    }
     const json_t *over = json_object_get(item, "over");
     if (json_is_object(over)) {
         text_printf(&out, ", the %s over time", words_at(over, "op", a));

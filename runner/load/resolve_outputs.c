@@ -55,6 +55,14 @@ static const char *slice_text(const node *slice, arena *a) {
     return text_string(&joined);
 }
 
+/* The sum of complex numbers is one too, so unless `axis` says so, its parts are not added up. */
+static uint32_t without_complex_parts(const job_buffer *b, const view *part, reduce_op op) {
+    uint32_t rank = part->shape.rank;
+    bool is_spared = b->is_complex && (op == REDUCE_SUM || op == REDUCE_MEAN) && rank > 0
+                     && part->source[rank - 1].axis == b->shape.rank;
+    return is_spared ? (1U << (rank - 1)) - 1 : UINT32_MAX;
+}
+
 static bool read_extract(resolver *r, const fields *f, job_output *out) {
     const job_buffer *b = &r->buffers[out->buffer];
     const node *slice = f->at[KEY_SLICE];
@@ -73,8 +81,9 @@ static bool read_extract(resolver *r, const fields *f, job_output *out) {
         return true;
     }
     reduce_op op = reduce_op_at(f, KEY_REDUCE);
-    uint32_t axes = 0;
-    return read_reduced_axes(r, f->at[KEY_AXIS], part.shape.rank, "after any slice", &axes)
+    uint32_t axes = without_complex_parts(b, &part, op);
+    return (f->at[KEY_AXIS] == NULL
+            || read_reduced_axes(r, f->at[KEY_AXIS], part.shape.rank, "after any slice", &axes))
            && (extract_reduction(&part, axes, op, scalar, reduction_result_type(op, scalar),
                                  &out->how, r->err)
                || fail_near(r->err, f->at[KEY_REDUCE]->place));

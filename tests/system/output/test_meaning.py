@@ -155,6 +155,7 @@ def test_complex_buffers(clrunner):
         "z": {"every": 1},
         "re": {"buffer": "z", "slice": "..., 0"},
         "one": {"buffer": "z", "slice": "1, 2"},
+        "total": {"buffer": "z", "reduce": "sum"},
     }
     first = {"name": "j", "buffers": {"z": {"file": "z.npy", "complex": True}}, "outputs": outputs}
     copy = {"file": {"job": "j", "output": "z", "frame": 0}}
@@ -163,6 +164,8 @@ def test_complex_buffers(clrunner):
     clrunner.run("verify", "jobs.yaml")
     clrunner.run("export", "results/j", "--to", "state")
     expected = {"j/z": z[None], "j/re": z.real, "j/one": z[1, 2], "../state/z": z}
+    expected["j/total"] = z.sum(dtype=np.complex128)
+    assert "z.npy: 1 frame of float[2, 3, 2] as complex" in clrunner.run("show", "results/j").stdout
     for name, values in (expected | {"k/w": z.view(np.float32).reshape(2, 3, 2)}).items():
         np.testing.assert_array_equal(clrunner.load(f"{name}.npy"), values, strict=True)
 

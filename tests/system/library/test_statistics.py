@@ -117,3 +117,10 @@ def test_a_stage_reduces_along_axes(reduce):
     for name, (*_, expected) in cases.items():
         assert got[name].shape == np.shape(expected)
         np.testing.assert_allclose(got[name], expected, rtol=3e-7, err_msg=name)
+
+
+def test_an_axis_that_is_named_twice_is_refused(clrunner):
+    buffers = {"a": {"type": "float", "shape": [2, 3]}}
+    outputs = {"a": {"reduce": "sum", "axis": [1, -1]}}
+    clrunner.jobs({"name": "j", "buffers": buffers, "outputs": outputs})
+    assert "axis 1 is named twice" in clrunner.run("jobs.yaml", status=2).stderr

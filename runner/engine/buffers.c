@@ -3,6 +3,7 @@
 
 #include "engine/contents.h"
 #include "engine/first_state.h"
+#include "engine/staging/feed.h"
 #include "store/history/starting_state.h"
 
 static bool allocate_zeros(engine *e, uint64_t bytes, device_memory **out, error *err) {
@@ -117,6 +118,8 @@ static void take_values(engine *e, const stored_state *state) {
             *stage_kept_word(e, id) = first_state_position(j, &state->contents, j->stages[id]);
         }
     }
+    /* The parent may have left nothing of the file that ends this job. */
+    e->ended = j->ends_with != NULL && feed_left(e->stage_states[j->ends_with->id]) == 0;
     steps_begin_at(e, state->head.mark.step);
 }
 

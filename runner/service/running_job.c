@@ -173,9 +173,10 @@ static void end(running_job *s, job_state state, exit_status outcome) {
 static void end_done(running_job *s) {
     const prepared *p = s->job;
     end(s, STATE_DONE, EXIT_DONE);
+    bool by_stop = p->stored.ended && p->job->ends_with == NULL; /* else, perhaps by its file */
     log_info(p->supervisor->log,
              "%s: done at step %s%s, after %s and at most %s; results are in %s", p->subject,
-             format_count(s->status.step).text, p->stored.ended ? ", where its `stop` held" : "",
+             format_count(s->status.step).text, by_stop ? ", where its `stop` held" : "",
              format_duration(clock_now_ns() - s->began_ns).text,
              format_bytes(s->status.peak_memory_bytes).text, p->folder);
 }

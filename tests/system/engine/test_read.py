@@ -75,10 +75,11 @@ def test_with_count_the_last_piece_is_padded_and_ends_the_job(clrunner):
         "beyond": (counted("", loop=[read | {"when": "step >= 0"}], steps=5), [4, 4, 2, 0, 0]),
         "first": (counted("data.npy", steps=1), [4]),
         "branch": (counted("data.npy", start={"job": "first"}), [4, 2]),
+        "spent": (counted("data.npy", start={"job": "npy"}), []),
     }
     clrunner.jobs(*(keys | {"name": name} for name, (keys, _) in cases.items()))
     clrunner.run("jobs.yaml", "--only", "raw", "--set", "steps=2")
-    clrunner.run("jobs.yaml")
+    assert "`stop`" not in clrunner.run("jobs.yaml").stderr
     for name, (_, counts) in cases.items():
         assert clrunner.load(f"{name}/n.npy").tolist() == counts, name
     padded = np.vstack([data, np.zeros((10, 3), np.int32)])

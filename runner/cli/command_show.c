@@ -46,14 +46,21 @@ static void add_identity(json_t *shown, const claim *c, arena *a) {
 
 /* What only job.json knows of an output. */
 static json_t *meaning_of(const json_t *report, const char *name) {
+    const json_t *removed = json_object_get(json_object_get(report, "removed_outputs"), name);
     const json_t *written =
-        json_object_get(json_object_get(json_object_get(report, "job"), "outputs"), name);
+        removed != NULL
+            ? removed
+            : json_object_get(json_object_get(json_object_get(report, "job"), "outputs"), name);
     const json_t *meant =
-        json_object_get(json_object_get(json_object_get(report, "meaning"), "outputs"), name);
-    static const char *const keys[] = {"every",  "from", "at",     "when",   "last",
-                                       "reduce", "over", "points", "columns"};
-    json_t *known = json_pack("{so so}", "axes", or_null(json_object_get(meant, "axes")), "units",
-                              or_null(json_object_get(meant, "units")));
+        removed != NULL
+            ? removed
+            : json_object_get(json_object_get(json_object_get(report, "meaning"), "outputs"), name);
+    static const char *const keys[] = {"every",  "from", "at",     "when",    "last",
+                                       "reduce", "over", "points", "columns", "var"};
+    json_t *known =
+        json_pack("{so so sb sb}", "axes", or_null(json_object_get(meant, "axes")), "units",
+                  or_null(json_object_get(meant, "units")), "removed", removed != NULL, "companion",
+                  json_is_true(json_object_get(meant, "companion")));
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         json_object_set_new(known, keys[i], or_null(json_object_get(written, keys[i])));
     }
@@ -207,6 +214,19 @@ static json_t *point_of(const stored_job *one, const json_t *report, const json_
     return point;
 }
 
+/* JSON has a string for some numbers too, such as "inf". */
+static json_t *text_params_of(const stored_job *one, const json_t *report) {
+    json_t *recorded = json_object_get(json_object_get(report, "meaning"), "text_params");
+    if (json_is_array(recorded)) {
+        return json_incref(recorded);
+    }
+    json_t *names = json_array();
+    for (uint32_t i = 0; i < one->text_count; i++) {
+        json_array_append_new(names, json_safe_string(one->texts[i].name));
+    }
+    return names;
+}
+
 static bool gather(const stored_job *one, const logger *log, json_t **out, error *err) {
     arena a = {0};
     const file *folder = FOLDER_AT(one->folder);
@@ -237,6 +257,7 @@ static bool gather(const stored_job *one, const logger *log, json_t **out, error
     }
     json_object_set_new(shown, "point",
                         point_of(one, report, json_object_get(shown, "params"), &a));
+    json_object_set_new(shown, "text_params", text_params_of(one, report));
     json_decref(report);
     arena_free(&a);
     return ok;

@@ -33,8 +33,15 @@ json_t *job_meaning_to_json(const job *j) {
     for (uint32_t i = 0; i < j->output_count; i++) {
         const output_spec *spec = &j->outputs[i].spec;
         json_object_set_new(outputs, spec->name,
-                            json_pack("{so so}", "axes", axes_json(spec), "units",
-                                      json_safe_string(spec->meaning.units)));
+                            json_pack("{so so sb}", "axes", axes_json(spec), "units",
+                                      json_safe_string(spec->meaning.units), "companion",
+                                      spec->is_companion));
     }
-    return json_pack("{so so}", "time", time_json(j), "outputs", outputs);
+    json_t *texts = json_array();
+    for (uint32_t i = 0; i < j->param_count; i++) {
+        if (j->params[i].text != NULL) {
+            json_array_append_new(texts, json_string(j->params[i].name));
+        }
+    }
+    return json_pack("{so so so}", "time", time_json(j), "outputs", outputs, "text_params", texts);
 }

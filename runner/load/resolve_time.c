@@ -40,6 +40,7 @@ static job_output times_of(resolver *r, const job_output *other, uint32_t var) {
                  .format = &npy_format,
                  .scalar = r->job->vars[var].value.is_real ? SCALAR_DOUBLE : SCALAR_LONG,
                  .frame_bytes = sizeof(double),
+                 .is_companion = true,
                  .framed = true,
                  .lists_steps = spec->lists_steps,
                  .every = spec->every,
@@ -66,6 +67,7 @@ static bool check_room(resolver *r, const job_output *added, source_place place)
                                : "the job has as many outputs as it may");
 }
 
+/* No output relies on another's companion, which comes and goes with that one. */
 static bool record_times(resolver *r, uint32_t var, source_place place) {
     job *j = r->job;
     uint32_t written_count = j->output_count;
@@ -80,9 +82,10 @@ static bool record_times(resolver *r, uint32_t var, source_place place) {
     }
     j->outputs = outputs;
     j->time.outputs = holders;
+    uint32_t written_holders = j->time.output_count;
     for (uint32_t i = 0; i < written_count; i++) {
         bool is_served = !outputs[i].spec.framed;
-        for (uint32_t k = 0; !is_served && k < j->time.output_count; k++) {
+        for (uint32_t k = 0; !is_served && k < written_holders; k++) {
             is_served = keeps_pace(&outputs[holders[k]], &outputs[i]);
         }
         if (!is_served) {
@@ -119,6 +122,9 @@ bool resolve_time(resolver *r) {
     return is_var
                ? record_times(r, e->code->argument, written->place)
                : fail_at(r->err, written->place,
-                         "a time that does not grow evenly must be a var; compute it with `set`, "
-                         "and name that var here");
+                         "a time that %s must be a var; compute it with `set`, and name that var "
+                         "here",
+                         r->job->start.is_given && (expr_uses(e) & EXPR_USES_VAR)
+                             ? "reads a var in a job with `start`"
+                             : "does not grow evenly");
 }

@@ -33,8 +33,9 @@ typedef struct {
     uint64_t window_bytes;         /* what `over` adds to a checkpoint's state; 0 without it */
     bool is_complex;               /* the last axis, of two, is written as one complex number */
     array_meaning meaning;         /* no record keeps it; its axes are NULL where it is not known */
-    bool framed;      /* frames stack on a new first axis; otherwise one array, after `finish` */
-    bool lists_steps; /* each frame comes with its step, as with `at`, `when` or `last` */
+    bool is_companion; /* the job's `time` added it, beside another output. No record keeps it */
+    bool framed;       /* frames stack on a new first axis; otherwise one array, after `finish` */
+    bool lists_steps;  /* each frame comes with its step, as with `at`, `when` or `last` */
     uint64_t every; /* 0 where not given. Unless steps are listed, frame k is at from + k * every */
     uint64_t from;
     /* Pictures: a frame has two axes, or a third of three or four colours. */

@@ -119,7 +119,8 @@ static void add_header(rewriting *r) {
     for (uint32_t i = 0; j != NULL && i < j->output_count; i++) {
         const output_spec *output = &j->outputs[i].spec;
         if (!output_has(output, FORMAT_IS_PICTURE) && output->columns == NULL
-            && shape_count(&output->shape) == 1 && output->fields == NULL) {
+            && shape_count(&output->shape) == 1 && output->fields == NULL
+            && !output->is_companion) {
             *ARENA_PUSH(r->arena, r->outputs, r->output_count) = output->name;
             text_add(&r->table, ",");
             add_name(output_column(r, output->name), &r->table);

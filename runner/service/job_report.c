@@ -43,6 +43,23 @@ static json_t *view_to_json(const file *folder, bool is_omitted) {
                                                    : json_null();
 }
 
+/* Their files stay, and only this tells what is in them. */
+static json_t *removed_outputs_to_json(const json_t *earlier, const job *j) {
+    const json_t *sources[] = {json_object_get(earlier, "removed_outputs"),
+                               json_object_get(json_object_get(earlier, "job"), "outputs"),
+                               json_object_get(json_object_get(earlier, "meaning"), "outputs")};
+    json_t *removed = json_object();
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        json_t *copy = json_deep_copy(sources[i]);
+        json_object_update_recursive(removed, copy);
+        json_decref(copy);
+    }
+    for (uint32_t i = 0; i < j->output_count; i++) {
+        json_object_del(removed, j->outputs[i].spec.name);
+    }
+    return removed;
+}
+
 static view_subject view_of(const job *j, bool is_omitted, arena *a) {
     return is_omitted ? (view_subject){0} : (view_subject){job_output_specs(j, a), j->time};
 }
@@ -70,7 +87,7 @@ bool report_write(const prepared *p, const folder_lock *lock, const job_status *
     json_int_t peak_bytes = json_integer_value(json_object_get(earlier, "peak_memory_bytes"));
     double seconds = json_number_value(json_object_get(earlier, "run_seconds"));
     /* clang-format off */
-    json_t *report = json_pack("{so ss so so ss so so so so ss ss so so so so so sf so so so so so}",
+    json_t *report = json_pack("{so ss so so ss so so so so ss ss so so so so so sf so so so so so so}",
         "name", json_safe_string(p->job->name),
         "state", job_state_name(status->state),
         "step", json_size(status->step),
@@ -92,6 +109,7 @@ bool report_write(const prepared *p, const folder_lock *lock, const job_status *
         "form_differed", difference_to_json(folder, status),
         "job", job_to_json(p->job),
         "meaning", job_meaning_to_json(p->job),
+        "removed_outputs", removed_outputs_to_json(earlier, p->job),
         "view", view_to_json(folder, p->plan.omits_view),
         "identity_parts", identity_to_json(&p->identity));
     /* clang-format on */
@@ -108,7 +126,9 @@ static bool relabel(const prepared *p, const folder_lock *lock, const view_subje
         || (is_new && source_folder_exists(folder) && !kept_source_write(p, lock, err))) {
         return false;
     }
-    return json_object_set(report, "meaning", meaning) != 0
+    return json_object_set_new(report, "removed_outputs", removed_outputs_to_json(report, p->job))
+               != 0
+           || json_object_set(report, "meaning", meaning) != 0
            || json_object_set_new(
                   report, "view",
                   view_to_json(folder, json_is_false(json_object_get(report, "view"))))
@@ -117,10 +137,20 @@ static bool relabel(const prepared *p, const folder_lock *lock, const view_subje
                            err);
 }
 
+/* What is left to say of a finished job whose report was lost. */
+static json_t *short_report(const prepared *p) {
+    return json_pack("{so ss so so}", "name", json_safe_string(p->job->name), "state",
+                     job_state_name(STATE_DONE), "step", json_size(p->stored.step), "job",
+                     job_to_json(p->job));
+}
+
 void report_mend(const prepared *p) {
     const file *folder = FOLDER_AT(p->folder);
     arena a = {0};
     json_t *report = json_from_file(folder, LAYOUT_REPORT, LAYOUT_REPORT_BYTES);
+    if (report == NULL && !file_exists_in(folder, LAYOUT_REPORT)) {
+        report = short_report(p);
+    }
     json_t *meaning = job_meaning_to_json(p->job);
     view_subject subject = view_of(p->job, json_is_false(json_object_get(report, "view")), &a);
     output_list outputs = job_output_specs(p->job, &a);

@@ -47,13 +47,28 @@ static bool check_done_has_outputs(const void *context, const stored_progress *h
     return ok;
 }
 
-static const char *first_lacking(const stored_progress *p, const output_list *wanted) {
+static const output_spec *first_lacking(const stored_progress *p, const output_list *wanted) {
     for (uint32_t i = 0; wanted != NULL && i < wanted->count; i++) {
         if (progress_find(p, wanted->items[i].name) == NULL) {
-            return wanted->items[i].name;
+            return &wanted->items[i];
         }
     }
     return NULL;
+}
+
+static bool refuse_added(const output_spec *output, const file *folder, error *err) {
+    return output->is_companion
+               ? fail(err, ERROR_INPUT,
+                      "this \"time\" has to be recorded as the job runs, and the results in %s are "
+                      "done and have no checkpoint, as with \"checkpoint: off\"\n  To keep them, "
+                      "leave \"time\" out, or work it out from the step, as in step * dt. Add "
+                      "--restart to delete them and start again.",
+                      folder->path)
+               : fail(err, ERROR_INPUT,
+                      "output \"%s\" cannot be added to the results in %s: they are done and have "
+                      "no checkpoint, as with \"checkpoint: off\"\n  Add --restart to delete them "
+                      "and start again.",
+                      output->name, folder->path);
 }
 
 static bool choose(const inspection *asked, checkpoint_list list, arena *a, stored_progress *p,
@@ -61,18 +76,14 @@ static bool choose(const inspection *asked, checkpoint_list list, arena *a, stor
     if (!checkpoint_choose(asked->folder, &list, check_done_has_outputs, asked, NULL, a, p, err)) {
         return false;
     }
-    const char *lacking = p->generation == GENERATION_DONE ? first_lacking(p, asked->wanted) : NULL;
+    const output_spec *lacking =
+        p->generation == GENERATION_DONE ? first_lacking(p, asked->wanted) : NULL;
     if (lacking == NULL) {
         return true;
     }
     memmove(list.generations, list.generations + 1, --list.count * sizeof *list.generations);
-    return list.count > 0
-               ? choose(asked, list, a, p, err)
-               : fail(err, ERROR_INPUT,
-                      "output \"%s\" cannot be added to the results in %s: they are done and have "
-                      "no checkpoint, as with \"checkpoint: off\"\n  Add --restart to delete them "
-                      "and start again.",
-                      lacking, asked->folder->path);
+    return list.count > 0 ? choose(asked, list, a, p, err)
+                          : refuse_added(lacking, asked->folder, err);
 }
 
 static bool inspect_once(const inspection *asked, arena *a, folder_state *state, error *err) {

@@ -1,7 +1,7 @@
 """Puts the outputs of a job or a sweep together, with names and coordinates."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import xarray as xr
 from .errors import BadInput
 from .frames import Array
 from .program import Json
-from .stack import Cell, Stack, SteadyTime, Steps, Track, all_steps
+from .stack import Cell, RecordedTime, Stack, SteadyTime, Steps, Track, all_steps
 from .stored import Variable, variables_of
 
 # Listed points that would leave a large grid nearly empty get none.
@@ -29,7 +29,8 @@ def number_or_text(value: Any) -> Any:
 
 def params_of(job: Json) -> Json:
     both = job["params"] | (job["point"] or {})
-    return {name: number_or_text(value) for name, value in both.items()}
+    texts = job["text_params"]
+    return {name: each if name in texts else number_or_text(each) for name, each in both.items()}
 
 
 class Builder:
@@ -169,17 +170,33 @@ def clock_of(job: Json, variables: dict[str, Variable], steps: Steps) -> Track |
     time: Json | None = job["time"]
     if time is None or time["per_step"] is not None:
         return time
-    holders = [variables[name] for name in time["outputs"] if name in variables]
-    return max(holders, key=lambda each: len(each.steps.intersection(steps)), default=None)
+    holders = [variables[name] for name in time_holders(job) if name in variables]
+    if same := next((each for each in holders if each.steps.equals(steps)), None):
+        return same
+    is_known = np.zeros(len(steps), bool)
+    for each in holders:
+        is_known |= each.steps.get_indexer(steps) >= 0
+    known = steps[is_known]
+    return Track(RecordedTime(holders, known), known) if holders else None
 
 
-def time_holders(jobs: Iterable[Json]) -> set[str]:
-    return {name for job in jobs if job["time"] for name in job["time"]["outputs"]}
+def time_holders(job: Json) -> list[str]:
+    """The outputs that record an uneven time, and then those that once did."""
+    time = job["time"]
+    if time is None or time["per_step"] is not None:
+        return []
+    return [
+        *time["outputs"],
+        *(
+            name
+            for name, each in job["outputs"].items()
+            if each["removed"] and each["var"] == time["name"] and each["frames"] is not None
+        ),
+    ]
 
 
 def chosen_outputs(jobs: list[Json], name: str, outputs: Collection[str] | None) -> set[str]:
-    companions = {each for each in time_holders(jobs) if each.endswith(".times")}
-    known = {each for job in jobs for each in job["outputs"]} - companions
+    known = {key for job in jobs for key, each in job["outputs"].items() if not each["companion"]}
     if not any(job["identity"] for job in jobs):
         raise BadInput(f'job "{name}" has no results yet')
     if unknown := sorted(set(outputs or ()) - known):
@@ -190,10 +207,11 @@ def chosen_outputs(jobs: list[Json], name: str, outputs: Collection[str] | None)
 
 
 def rank_of(label: str, variables: Collection[Variable]) -> tuple[int, int]:
-    """Lowest for the output that most points have, and then for the largest frames."""
+    """Lowest for the output that most points still have, and then for the largest frames."""
     if len({len(each.source.shape) for each in variables}) > 1:
         raise BadInput(f'the points differ in how many axes "{label}" has; open them one by one')
-    return -len(variables), -max(math.prod(each.source.shape) for each in variables)
+    having = sum(not each.is_removed for each in variables)
+    return -having, -max(math.prod(each.source.shape) for each in variables)
 
 
 def by_schedule(by_label: dict[str, dict[Cell, Variable]]) -> list[list[str]]:
@@ -214,7 +232,7 @@ def open_shown(
     made = Builder()
     chosen = chosen_outputs(shown, name, outputs)
     jobs: dict[Cell, Json] = made.place(shown, grid) if is_sweep else {(): shown[0]}
-    needed = chosen | time_holders(shown)
+    needed = chosen.union(*map(time_holders, shown))
     stored = {cell: variables_of(job, needed) for cell, job in jobs.items()}
     by_label: dict[str, dict[Cell, Variable]] = {}
     for cell, variables in stored.items():

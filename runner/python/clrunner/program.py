@@ -101,7 +101,7 @@ class Call:
         self.results = ""
         self.stdout = bytearray()
         self.errors: list[Json] = []
-        self.last_news = ""
+        self.last_news = self.last_warning = ""
         self.unshown = ""  # it ends up in the exception, unless the run goes on
         self._errors_shown = 0
         self._has_spoken = False
@@ -136,6 +136,7 @@ class Call:
         elif event["level"] == "error":
             self.errors.append(event)
         elif event["level"] == "warning":
+            self.last_warning = event["message"]
             self.bar.write(f"clrunner: warning: {event['message']}\n")
         else:
             self.last_news = event["message"]
@@ -166,7 +167,7 @@ class Call:
             lines.append(
                 f"clrunner ended with {'signal' if status < 0 else 'status'} {abs(status)}"
             )
-        error = kind("\n".join(filter(None, lines)))
+        error = kind("\n".join(filter(None, lines)) or self.last_warning)
         error.place = self.errors[0]["place"] if self.errors else None
         error.jobs = self.printed()["jobs"]
         named = {flag.replace("-", "_") for flag in re.findall(r" --([a-z-]+)", str(error))}

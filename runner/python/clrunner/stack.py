@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeAlias
 
@@ -43,6 +43,23 @@ class SteadyTime:
 
     def read(self, key: tuple[Indices, ...]) -> Array:
         times: Array = self.start + self.per_step * self.steps[key[0]].to_numpy()
+        return times
+
+
+class RecordedTime:
+    """From the first of these outputs that has each step, since outputs come and go."""
+
+    def __init__(self, holders: Sequence[Track], steps: Steps) -> None:
+        self.shape: tuple[int, ...] = ()
+        self.dtype: np.dtype[Any] = np.dtype(float)
+        self.holders, self.steps = holders, steps
+
+    def read(self, key: tuple[Indices, ...]) -> Array:
+        steps, times = self.steps[key[0]], np.full(len(key[0]), np.nan)
+        for holder in self.holders:
+            frames = holder.steps.get_indexer(steps)
+            if (is_new := (frames >= 0) & np.isnan(times)).any():
+                times[is_new] = holder.source.read((frames[is_new],))
         return times
 
 

@@ -1,6 +1,7 @@
 """What one job has written so far, from what `show` says and from the ends of its files."""
 
 import contextlib
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,13 +22,14 @@ class Variable(Track):
     output: str
     axes: list[Json]
     units: str | None
+    is_removed: bool
     schedule: str | None
     """Outputs with the same one have their frames at the same steps. None for a single array."""
 
 
 def steps_of(folder: Path, output: Json, frames: Frames, is_done: bool) -> Steps:
     """The steps are read last, since their file may be ahead of the frames, and never behind."""
-    count = output["frames"] if is_done else frames.count()
+    count = output["frames"] if is_done or 0 in frames.shape else frames.count()
     last = frames.last_step() if count is None else 0
     if output["steps_file"]:
         listed = np.load(folder / output["steps_file"])
@@ -38,8 +40,13 @@ def steps_of(folder: Path, output: Json, frames: Frames, is_done: bool) -> Steps
 
 
 def is_readable(output: Json) -> bool:
-    """The steps of an output that was removed from its job are not known any more."""
+    """Without job.json, only listed steps are known."""
     return bool(output["frames"] is None or output["steps_file"] or output["every"])
+
+
+def schedule_of(name: str, output: Json) -> str | None:
+    keys = [output[key] for key in SCHEDULE]
+    return None if output["frames"] is None else repr(keys if any(keys) else name)
 
 
 def axes_of(label: str, described: list[Json], rank: int) -> list[Json]:
@@ -52,10 +59,11 @@ def axes_of(label: str, described: list[Json], rank: int) -> list[Json]:
 def cut_to_the_slowest(variables: dict[str, Variable], checkpoint: int) -> None:
     """A run shows its outputs' new frames one after another. The last step should have them all."""
     reached: dict[str | None, int] = {}
-    for each in variables.values():
+    running = [v for v in variables.values() if not v.is_removed and 0 not in v.source.shape]
+    for each in running:
         last = max(checkpoint, each.steps[-1] if len(each.steps) else -1)
         reached[each.schedule] = min(last, reached.get(each.schedule, last))
-    for each in variables.values():
+    for each in running:
         if each.schedule is not None and len(each.steps):
             each.steps = each.steps[: each.steps.slice_locs(end=reached[each.schedule])[1]]
 
@@ -64,10 +72,13 @@ def variables_of(job: Json, wanted: set[str]) -> dict[str, Variable]:
     folder, is_done = Path(job["folder"]).absolute(), job["state"] == "done"
     variables = {}
     for name, output in job["outputs"].items():
-        if name not in wanted or not is_readable(output):
+        found = frames_of(folder, name, output) if name in wanted else {}
+        if found and not is_readable(output):
+            lack = f"{folder / 'job.json'} does not give the steps of {name!r}, so it is left out"
+            warnings.warn(f"{lack}; if the job still has it, run that again", stacklevel=1)
             continue
-        schedule = None if output["frames"] is None else repr([output[key] for key in SCHEDULE])
-        for label, frames in frames_of(folder, name, output).items():
+        schedule = schedule_of(name, output)
+        for label, frames in found.items():
             steps = ONE_FRAME if schedule is None else pd.RangeIndex(0)
             if schedule is not None:
                 with contextlib.suppress(*[] if is_done else [FileNotFoundError]):
@@ -77,7 +88,9 @@ def variables_of(job: Json, wanted: set[str]) -> dict[str, Variable]:
             axes = axes_of(label, output["axes"] or [], len(frames.shape))
             while label in variables or (label != name and label in job["outputs"]):
                 label += "_"  # noqa: PLW2901
-            variables[label] = Variable(frames, steps, name, axes, output["units"], schedule)
+            variables[label] = Variable(
+                frames, steps, name, axes, output["units"], output["removed"], schedule
+            )
     if not is_done:
         cut_to_the_slowest(variables, max(job["checkpoints"], default=-1))
     return variables

@@ -105,7 +105,7 @@ def test_only_a_time_that_grows_evenly_is_worked_out(clrunner, time, assigned, l
     assert shown["outputs"] == ([] if line else ["u.times"])
 
 
-def test_an_uneven_time_is_recorded_once_for_each_schedule(clrunner):
+def test_an_uneven_time_is_recorded_for_each_output_that_lacks_it(clrunner):
     outputs = {
         "u": {"every": 2},
         "rare": {"buffer": "u", "every": 4},
@@ -114,7 +114,7 @@ def test_an_uneven_time_is_recorded_once_for_each_schedule(clrunner):
         "t": {"at": [1]},
     }
     shown = run(clrunner, doubling(steps=7, outputs=outputs))
-    assert shown["time"]["outputs"] == ["t", "u.times", "odd.times"]
+    assert shown["time"]["outputs"] == ["t", "u.times", "rare.times", "odd.times"]
     assert clrunner.load("j/u.times.npy").tolist() == [4, 16, 64]
     view = instants(clrunner)
     assert list(view) == [2.0**step for step in (1, 2, 3, 4, 6, 7)]
@@ -146,6 +146,28 @@ def test_frames_from_before_an_uneven_time_was_named_keep_their_steps(clrunner):
     steps = clrunner.load("j/u.times.steps.npy")
     assert steps[-1] == 10
     assert np.array_equal(clrunner.load("j/u.times.npy"), 2.0**steps)
+
+
+def test_an_output_keeps_its_times_when_others_come_and_go(clrunner):
+    u, often = {"u": {"every": 2}}, {"often": {"buffer": "u", "every": 1, "reduce": "max"}}
+    for steps, outputs in (2, u), (4, often | u), (6, u):
+        run(clrunner, doubling(steps=steps, outputs=outputs))
+    assert list(instants(clrunner)) == [4, 16, 64]
+
+
+def test_recorded_times_are_no_part_of_a_summary(clrunner):
+    clrunner.jobs(doubling(sweep={"dt": [1]}, outputs={"t": None, "u": {"every": 2}}))
+    clrunner.run("jobs.yaml")
+    assert (clrunner.folder / "results/j/summary.csv").read_text() == "dt,state,t\n1,done,64.0\n"
+
+
+def test_a_time_that_cannot_be_had_is_refused_by_its_own_name(clrunner):
+    job = doubling(checkpoint="off")
+    run(clrunner, {key: value for key, value in job.items() if key != "time"})
+    clrunner.jobs(job)
+    assert 'To keep them, leave "time" out' in clrunner.run("jobs.yaml", status=2).stderr
+    clrunner.jobs(growing(time="2 * t", start={"results": "old"}))
+    assert "reads a var in a job with `start`" in clrunner.run("jobs.yaml", status=2).stderr
 
 
 def test_complex_buffers(clrunner):

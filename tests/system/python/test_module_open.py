@@ -161,6 +161,40 @@ def test_complex_values_recorded_times_and_names_that_clash(module):
         module.open("results", outputs=["y"])
 
 
+def test_removed_outputs_keep_their_steps_labels_and_times(module):
+    job = playback({}, vars={"t": 1.0}, time="t")
+    job["loop"].append({"set": {"t": "2 * t"}})
+    kept = {"max": {"buffer": "u", "every": 3, "reduce": "max"}}
+    removed = {"u": {"every": 2}, "c": {"at": [1, 3], "columns": {"a": "u[0, 1]"}}}
+    module.run(job | {"steps": 6, "outputs": removed | kept})
+    # First on the finished job, and then with an output that takes over from max.times.
+    for steps, outputs in (6, kept), (9, kept | {"t": {"every": 3}}), (12, kept):
+        data = module.run(job | {"steps": steps, "outputs": outputs}).open()
+        assert set(data) - {"t"} == {"max", "u", "c_a"}
+        assert (data.u.dims, data.u.units) == (("u_step", "y", "x"), "K")
+        same(data.u, MOVIE[1:6:2])
+        same(data.u_time, [4, 16, 64])
+        same(data.c_a, MOVIE[[0, 2], 0, 1].astype(float))
+        same(data.time, 2.0 ** np.arange(3, steps + 1, 3))
+    Path("results/j/job.json").unlink()
+    with pytest.warns(match="does not give the steps of 'u'"):
+        module.open("results/j", outputs="u")
+    again = module.run(job | {"steps": 12, "outputs": kept}).open(outputs="max")
+    same(again["max"], MOVIE[2::3].max((1, 2)))
+
+
+def test_a_folder_with_no_results_and_unfinished_frames_with_no_values(module):
+    Path("empty").mkdir()
+    with pytest.raises(module.BadInput, match="empty holds no job file"):
+        module.open("empty")
+    nothing = {"buffer": "u", "slice": ":0", "every": 1, "format": "raw"}
+    job = playback({"u": {"every": 1}, "nothing": nothing})
+    job["loop"].append({"require": "step < 3"})
+    with pytest.raises(module.Failed):
+        module.run(job)
+    same(module.open("results").u, MOVIE[:3])
+
+
 def test_a_sweeps_params_are_dimensions(module):
     a, b = np.array([1, 2, 10]), np.array([0, 1])
     params = {"a": 1, "b": 0, "dt": "1 / a", "fixed": 7}
@@ -187,7 +221,7 @@ def test_a_sweeps_params_are_dimensions(module):
 
 
 def test_a_text_param_is_a_dimension_of_its_own_words(module, clrunner):
-    names = ["b,c=d.npy", "10", f"{'long/' * 20}a.npy"]
+    names = ["b,c=d.npy", "10", f"{'long/' * 20}a.npy", "inf"]
     for value, name in enumerate(names):
         clrunner.write(name, np.full(2, value))
     job = {
@@ -198,7 +232,7 @@ def test_a_text_param_is_a_dimension_of_its_own_words(module, clrunner):
         "outputs": {"u": None},
     }
     module.run(job, set={"k": 1})
-    same(module.open("results/j").u.sel(scan=names, k=1), [[0, 0], [1, 1], [2, 2]])
+    same(module.open("results/j").u.sel(scan=names, k=1), [[0, 0], [1, 1], [2, 2], [3, 3]])
     data = module.open(job)
     same(data.scan, names)
     same(data.u.sel(scan="10"), [[1, 1], [np.nan, np.nan]])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..dataset import clock_of
+from ..dataset import clock_of, time_holders
 from ..frames import Array, Indices
 from ..program import Json
 from ..stack import Track
@@ -59,7 +59,6 @@ class Numbers:
 
     def __init__(self, job: Json) -> None:
         self.job = job
-        holders = job["time"]["outputs"] if job["time"] else []
         small = {
             name
             for name, output in job["outputs"].items()
@@ -72,7 +71,7 @@ class Numbers:
             if 0 < size_of(each) <= MOST_IN_A_FRAME
             and each.source.dtype.kind in "fiu"
             and len(each.steps) > 0
-            and not (each.output in holders and each.output.endswith(".times"))
+            and not job["outputs"][each.output]["companion"]
         }
 
     def last_values(self) -> dict[str, int | float]:
@@ -89,7 +88,7 @@ class Numbers:
         """What lies along x, and a curve for each number of a frame."""
         variable = self.variables[label]
         clock = clock_of(self.job, self._all, variable.steps)
-        if clock is variable or (
+        if variable.output in time_holders(self.job) or (
             isinstance(clock, Track) and not variable.steps.isin(clock.steps).all()
         ):
             clock = None

@@ -180,7 +180,10 @@ static bool read_picture(resolver *r, const fields *f, output_spec *spec) {
 
 static bool read_digits(resolver *r, const node *n, output_spec *spec) {
     uint64_t digits = 0;
-    if (n != NULL && !output_has(spec, FORMAT_IS_FOLDER)) {
+    if (n == NULL) {
+        return true;
+    }
+    if (!output_has(spec, FORMAT_IS_FOLDER)) {
         return fail_at(r->err, n->place, "\"digits\" goes only with format: %s",
                        output_formats_with(FORMAT_IS_FOLDER, r->arena));
     }

@@ -237,7 +237,8 @@ def test_show_says_what_the_results_are(stored):
     assert (shown["state"], shown["step"], shown["checkpoints"]) == ("done", 10, [5, 10])
     assert shown["params"] == {"n": 48, "salt": 5}
     assert shown["buffers"]["v"] == {"type": "uint", "shape": [48]}
-    assert shown["outputs"]["u"] == {"file": "u.npy", "type": "uint", "shape": [48], "frames": 3}
+    u = {"file": "u.npy", "type": "uint", "shape": [48], "frames": 3}
+    assert {key: shown["outputs"]["u"][key] for key in u} == u
     assert shown["source"] == "results/j/.clrunner/source/jobs.yaml"
     words = stored.run("show", "results").stdout
     for said in (

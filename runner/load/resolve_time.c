@@ -84,7 +84,7 @@ static bool record_times(resolver *r, uint32_t var, source_place place) {
     j->time.outputs = holders;
     uint32_t written_holders = j->time.output_count;
     for (uint32_t i = 0; i < written_count; i++) {
-        bool is_served = !outputs[i].spec.framed;
+        bool is_served = !outputs[i].spec.framed || outputs[i].var == var;
         for (uint32_t k = 0; !is_served && k < written_holders; k++) {
             is_served = keeps_pace(&outputs[holders[k]], &outputs[i]);
         }

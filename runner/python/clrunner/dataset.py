@@ -181,18 +181,16 @@ def clock_of(job: Json, variables: dict[str, Variable], steps: Steps) -> Track |
 
 
 def time_holders(job: Json) -> list[str]:
-    """The outputs that record an uneven time, and then those that once did."""
+    """The outputs that record an uneven time, and then any others of its var, removed ones too."""
     time = job["time"]
     if time is None or time["per_step"] is not None:
         return []
-    return [
-        *time["outputs"],
-        *(
-            name
-            for name, each in job["outputs"].items()
-            if each["removed"] and each["var"] == time["name"] and each["frames"] is not None
-        ),
+    others = [
+        name
+        for name, each in job["outputs"].items()
+        if each["var"] == time["name"] and each["frames"] is not None
     ]
+    return list(dict.fromkeys(time["outputs"] + others))
 
 
 def chosen_outputs(jobs: list[Json], name: str, outputs: Collection[str] | None) -> set[str]:

@@ -156,6 +156,7 @@ def test_complex_values_recorded_times_and_names_that_clash(module):
     same(data.z, np.stack([z] * 3))
     same(data.time, [4, 16, 64])
     same(data.step_time, [8, 64])
+    assert [path.name for path in Path("results/j").glob("*.times.npy")] == ["z.times.npy"]
     same(module.open("results", outputs="step").step, [3, 6])
     with pytest.raises(module.BadInput, match='no output "y"; it has step, z'):
         module.open("results", outputs=["y"])

@@ -169,7 +169,7 @@ static void read_rows(png_reader *r, uint64_t row) {
     p->row_count = r->next_row - p->first_row;
 }
 
-static bool decode(picture_rows *p, uint64_t row, error *err) {
+static bool decode(picture_rows *p, volatile uint64_t row, error *err) {
     png_reader *r = (png_reader *)p;
     r->err = err;
     if ((r->png == NULL || row < r->next_row) && !start_library(r, p->work, p->work_bytes, err)) {

@@ -28,9 +28,6 @@ bool read_reduced_axes(resolver *r, const node *list, uint32_t rank, const char 
                            "there is no axis %" PRId64 ": %s there %s %" PRIu32 ", counted from 0",
                            axis, among, rank == 1 ? "is" : "are", rank);
         }
-        if (*axes >> position & 1) {
-            return fail_at(r->err, item->place, "axis %" PRIu64 " is named twice", position);
-        }
         *axes |= 1U << position;
     }
     return true;

@@ -119,8 +119,9 @@ def test_a_stage_reduces_along_axes(reduce):
         np.testing.assert_allclose(got[name], expected, rtol=3e-7, err_msg=name)
 
 
-def test_an_axis_that_is_named_twice_is_refused(clrunner):
-    buffers = {"a": {"type": "float", "shape": [2, 3]}}
+def test_an_axis_that_is_named_twice_counts_once_as_in_the_first_release(clrunner):
+    buffers = {"a": {"type": "float", "values": [[1, 2, 3], [4, 5, 6]]}}
     outputs = {"a": {"reduce": "sum", "axis": [1, -1]}}
     clrunner.jobs({"name": "j", "buffers": buffers, "outputs": outputs})
-    assert "axis 1 is named twice" in clrunner.run("jobs.yaml", status=2).stderr
+    clrunner.run("jobs.yaml")
+    assert clrunner.load("j/a.npy").tolist() == [6, 15]

@@ -146,7 +146,7 @@ def forms():
 
 
 @pytest.mark.large
-@pytest.mark.parametrize(("form", "real"), forms())
+@pytest.mark.parametrize(("form", "real"), list(forms()))
 def test_its_callers_are_fused(clrunner, opencl, form, real):
     clrunner.env["XDG_CACHE_HOME"] = clrunner.scratch()  # a cached tuning would have no trials
     wandering(clrunner, real, buffers={"x": {"type": real, "shape": 16384}})

@@ -244,6 +244,7 @@ def test_a_builder_that_outgrows_its_cap_is_ended(clrunner):
     ["while (*(volatile global uint *)x == 0) {}", "x[(ulong)(x[0] == 0) << 44] = x[0];"],
     ids=["endless", "crashing"],
 )
+@pytest.mark.costly
 def test_a_kernel_that_blank_data_would_break_still_runs(clrunner, body):
     code = f"kernel void touchy(global uint *x) {{ {body} x[1] += 1; }}"
     buffers = {"x": {"type": "uint", "shape": 2, "fill": 7}}

@@ -200,6 +200,7 @@ def test_an_interrupted_check_keeps_nothing_of_the_form(clrunner, resumes, kills
 
 
 @pytest.mark.parametrize("checkpoint", ["auto", "off"])
+@pytest.mark.costly
 def test_a_slow_setup_is_repeated_only_without_checkpoints(clrunner, checkpoint):
     job = stirring_from_0(checkpoint)
     job["code"] += SLOW

@@ -89,6 +89,7 @@ FORMULAS = {
 
 @pytest.mark.doubles
 @pytest.mark.large
+@pytest.mark.costly
 def test_expressions_have_pythons_values(clrunner):
     """Each step takes other operands. The device leaves those that are hard for it to the host."""
     operands = {"a": "wholes[step % 12]", "b": "wholes[step // 12 % 12]"}

@@ -59,7 +59,7 @@ def check_random_loop(clrunner, form, seed, teams=False, **start):
     assert compare_with_plain(clrunner, loop.job(), form, **start)
 
 
-@pytest.mark.parametrize("seed", seeds(2, 100))
+@pytest.mark.parametrize("seed", seeds(1, 100))
 @pytest.mark.parametrize("form", each_form())
 def test_random_loops(clrunner, form, seed):
     check_random_loop(clrunner, form, seed)

@@ -126,6 +126,7 @@ def test_long_axes_and_many_results(reduce):
 
 
 @ALSO_WITHOUT_DOUBLES
+@pytest.mark.costly
 def test_nan_and_infinity_come_through(reduce):
     u = np.tile(np.arange(-300, 300, dtype=np.float32), (6, 1))
     u[0, 0] = u[1, 599] = u[2, 77] = np.nan

@@ -106,6 +106,7 @@ def test_a_job_given_exactly_its_estimate_stays_inside_it(clrunner, total_bytes,
     assert_counted(clrunner, steps)
 
 
+@pytest.mark.costly
 def test_a_large_state_is_loaded_and_saved_with_no_second_copy(clrunner, slow):
     total_bytes = GIB if slow else 320 * MIB
     budget = total_bytes + GIB // 4

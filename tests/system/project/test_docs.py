@@ -40,6 +40,7 @@ def follow(clrunner, page):
 
 
 @pytest.mark.parametrize("page", ["tutorial.md", "studies.md", "gallery.md", "job-file.md"])
+@pytest.mark.costly
 def test_a_page_can_be_followed(clrunner, page):
     follow(clrunner, f"docs/{page}")
 

@@ -119,6 +119,7 @@ def test_nbody_has_the_benchmarks_games_energies(clrunner):
     assert round(energy[1000], 9) == -0.169087605
 
 
+@pytest.mark.costly
 def test_cavity_converges_to_ghia_ghia_and_shin(clrunner):
     run_example(clrunner, "cavity", n=49)
     ((last_step, least),) = series(clrunner, "cavity/least_u.csv").items()
@@ -174,6 +175,7 @@ def test_orbital_has_hydrogens_exact_radii(clrunner):
 
 
 @pytest.mark.doubles
+@pytest.mark.costly
 def test_poisson_is_of_second_order(clrunner):
     run_example(clrunner, "poisson", steps=2)
     sides, reported, iterations = summary(clrunner, "poisson", "n", "error", "iterations")
@@ -215,6 +217,7 @@ def test_shock_tube_follows_sods_exact_solution(clrunner):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.costly
 def test_life_has_its_known_populations(clrunner, opencl):
     path = clrunner.example("life")
     if opencl.name.startswith("rusticl"):  # it is slow, and no glider gets 288 cells away

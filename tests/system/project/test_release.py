@@ -175,6 +175,7 @@ def test_a_job_with_every_stage_that_the_release_stopped_ends_the_same(old, clru
     check_takes_over(old, clrunner)
 
 
+@pytest.mark.costly
 def test_a_sweep_with_every_output_that_the_release_stopped_ends_the_same(old, clrunner):
     old.write("jobs.yaml", REMAINING_FEATURES)
     old.write("headers/turn.h", "#define TURN(x) (1 - fabs(x))\n")

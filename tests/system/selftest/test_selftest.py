@@ -66,7 +66,7 @@ def test_a_sound_device_passes(clrunner, home):
 
 @pytest.mark.pocl
 @pytest.mark.memory
-@pytest.mark.costly
+@pytest.mark.slow
 def test_every_check_can_fail_and_none_hides_another(clrunner, home):
     faults = [wrong(reads=1, kernel="clr_wrapper", width=512), HOARD, leak(256)]
     table = clrunner.run("selftest", preload=faults, status=4).stdout

@@ -231,7 +231,13 @@ def test_a_refusal_for_the_buffers_does_not_blame_the_driver(clrunner):
     assert "shrink ballast" in said
 
 
-@pytest.mark.parametrize("example", sorted(p.parent.name for p in ROOT.glob("jobs/*/jobs.yaml")))
+@pytest.mark.parametrize(
+    "example",
+    [
+        pytest.param(name, marks=() if name in ("heat", "wave", "blur") else pytest.mark.slow)
+        for name in sorted(path.parent.name for path in ROOT.glob("jobs/*/jobs.yaml"))
+    ],
+)
 @pytest.mark.costly
 def test_the_examples_are_admitted_on_the_smallest_and_the_largest_card(clrunner, example):
     """The allowance grows with the card, and the room shrinks with it, so these bound the rest."""

@@ -43,6 +43,7 @@ def stepping_worker(clrunner, process, past=0):
 
 
 @pytest.mark.memory
+@pytest.mark.costly
 def test_a_leak_of_two_gibibytes_stays_inside_400_mebibytes(clrunner):
     steps = 2 * GIB // (64 * KIB)
     budget = budget_for(clrunner, 400 * MIB)
@@ -68,6 +69,7 @@ def test_a_leak_stays_inside_a_budget_with_nothing_to_spare(clrunner):
 
 
 @pytest.mark.memory
+@pytest.mark.costly
 def test_a_worker_that_cannot_be_replaced_is_killed_at_the_cap(clrunner):
     budget = budget_for(clrunner, 300 * MIB)
     clrunner.jobs(job(steps=ENDLESS, fuse="off", checkpoint="off"), job("next"), budget=budget)
@@ -160,6 +162,7 @@ def test_a_kernel_that_wrecks_the_drivers_heap_is_blamed_and_not_the_machine(clr
 
 @pytest.mark.crashes
 @pytest.mark.unsanitized
+@pytest.mark.costly
 def test_an_endless_kernel_fails_its_job_after_the_stall_timeout(clrunner):
     clrunner.jobs(troubled("endless", at=3, stall_timeout="500ms"), job("next"))
     said = clrunner.run("jobs.yaml", status=4).stderr

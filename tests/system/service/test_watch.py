@@ -161,6 +161,7 @@ def test_a_refusal_does_not_hide_that_a_file_may_be_mended(clrunner):
 
 @pytest.mark.memory
 @pytest.mark.pocl
+@pytest.mark.costly
 def test_a_builder_waits_for_room_and_the_folder_is_watched_meanwhile(clrunner):
     def unbuilt():
         return job(code=f"{CODE} constant long unseen = {time.time_ns()};")
@@ -178,6 +179,7 @@ def test_a_builder_waits_for_room_and_the_folder_is_watched_meanwhile(clrunner):
     assert np.array_equal(clrunner.load("b/walk/x.npy"), expected(10))
 
 
+@pytest.mark.costly
 def test_a_removed_files_job_stops_with_a_checkpoint(clrunner):
     path = drop(clrunner, "a.yaml", job(steps=ENDLESS))
     drop(clrunner, "b.yaml", job())
@@ -192,6 +194,7 @@ def test_a_removed_files_job_stops_with_a_checkpoint(clrunner):
 
 
 @pytest.mark.pocl
+@pytest.mark.costly
 def test_a_device_that_comes_late_is_waited_for(clrunner, tmp_path):
     (tmp_path / "vendors").mkdir()
     drop(clrunner, "a.yaml", job())

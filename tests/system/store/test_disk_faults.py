@@ -115,6 +115,7 @@ def untouched(trial, before):
     ("name", "count"), [("fresh", 6), ("resume", 4), ("extension", 2), ("restart", 2)]
 )
 @pytest.mark.parametrize("fault", ["fail", "die"])
+@pytest.mark.costly
 def test_the_nth_call_fails_or_is_the_last(trial, slow, fault, name, count):
     options, afterwards = trial.beginning(name)
     before = trial.files() if name != "fresh" else {}
@@ -293,6 +294,7 @@ def another_job(trial):
     trial.runner.jobs(JOB)
 
 
+@pytest.mark.costly
 def test_outputs_are_changed_and_put_back_under_any_fault(trial, another_job, slow):
     trial.reset()
     first = Disk(trial.runner)
@@ -312,6 +314,7 @@ def test_outputs_are_changed_and_put_back_under_any_fault(trial, another_job, sl
     assert trial.runner.load("j/late.steps.npy").tolist() == [10, 12, 14, 16]
 
 
+@pytest.mark.costly
 def test_a_branch_starts_under_any_fault(trial, another_job, slow):
     trial.reset()
     first = Disk(trial.runner)

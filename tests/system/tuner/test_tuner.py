@@ -43,6 +43,7 @@ def test_a_short_job_and_one_that_opts_out_are_not_tuned(clrunner):
     assert said(clrunner).endswith("plain launches run: `fuse: off`")
 
 
+@pytest.mark.costly
 def test_a_fused_job_stops_and_resumes_without_its_form(clrunner):
     clrunner.jobs(congruential.job(steps=congruential.ENDLESS, fuse="auto"))
     count = clrunner.count()
@@ -95,6 +96,7 @@ SABOTAGE = {
 
 @pytest.mark.crashes
 @pytest.mark.parametrize("outcome", SABOTAGE)
+@pytest.mark.costly
 def test_a_form_that_goes_wrong_is_only_declined(clrunner, outcome):
     sabotaged = f"+ c;\n#ifdef clr_inline\n{SABOTAGE[outcome]}\n#endif"
     code = congruential.CODE.replace("+ c;", sabotaged)
@@ -163,6 +165,7 @@ def test_a_difference_that_the_first_state_hides_is_found(clrunner):
 
 
 @pytest.mark.memory
+@pytest.mark.costly
 def test_trials_stay_inside_the_budget(clrunner):
     budget = 400 * MIB + congruential.driver_excess_bytes(clrunner)
     job = congruential.job(steps=LONG, outputs={"x": {}}, checkpoint="off")

@@ -208,7 +208,7 @@ def test_a_sweep_compiles_once_and_a_cache_hit_starts_no_builder(clrunner, slow)
 
 @pytest.mark.pocl
 @pytest.mark.memory
-@pytest.mark.costly
+@pytest.mark.slow
 def test_an_emptied_driver_cache_is_filled_by_a_builder(clrunner):
     folder = clrunner.cold_cache() / "clrunner/pocl"
     clrunner.jobs(job())

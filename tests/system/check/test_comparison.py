@@ -55,7 +55,7 @@ def test_wrong_bytes_are_found_among_inexact_functions(clrunner):
     ],
     ids=["products", "functions", "hash"],
 )
-@pytest.mark.costly
+@pytest.mark.slow
 def test_chaos_is_not_blamed(clrunner, scalar, body):
     said = check(clrunner, body + " u[i] = x;", scalar=scalar)
     assert AGREE in said or "Rounding could explain that" in said  # which, is the CPU's affair

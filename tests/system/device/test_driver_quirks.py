@@ -74,7 +74,7 @@ def run_side_by_side(clrunner, preload, *options, env=None):
     return re.findall(r"device (\d): ", done.stderr), done.stderr
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_jobs_are_spread_over_like_cards_unless_the_wish_names_others(clrunner):
     assert run_side_by_side(clrunner, gpu(vendor="khr"), env=TWO_DEVICES)[0] == ["0", "1"]
     unlike = gpu(vendor="khr", second_name="Simulated old GPU")
@@ -140,7 +140,7 @@ def test_an_option_that_amds_compiler_rejects_is_bad_input(clrunner):
     assert "-no-such-option" in said
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_amd_runs_large_groups_for_a_kernel_that_requires_them(clrunner):
     write_job(clrunner, requiring(1024))
     clrunner.run("jobs.yaml", preload=gpu("rx7900xtx"))

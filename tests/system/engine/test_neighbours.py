@@ -34,7 +34,7 @@ def main_thread_s(pid):
 
 @pytest.mark.pocl
 @pytest.mark.parametrize("preload", [[], [discrete_gpu()]], ids=["cpu", "gpu"])
-@pytest.mark.costly
+@pytest.mark.slow
 def test_waiting_for_the_device_does_not_spin(clrunner, preload):
     code = """kernel void advance(global uint *x, uint c) {
         for (ulong k = 0; k < (ulong)x[0] << 40; k++) x[1] = x[1] * x[1] + c; }"""

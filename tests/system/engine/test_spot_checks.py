@@ -200,7 +200,7 @@ def test_an_interrupted_check_keeps_nothing_of_the_form(clrunner, resumes, kills
 
 
 @pytest.mark.parametrize("checkpoint", ["auto", "off"])
-@pytest.mark.costly
+@pytest.mark.slow
 def test_a_slow_setup_is_repeated_only_without_checkpoints(clrunner, checkpoint):
     job = stirring_from_0(checkpoint)
     job["code"] += SLOW
@@ -214,7 +214,7 @@ def test_a_slow_setup_is_repeated_only_without_checkpoints(clrunner, checkpoint)
 
 
 @pytest.mark.pocl
-@pytest.mark.costly
+@pytest.mark.slow
 def test_a_form_is_dropped_where_its_check_would_cost_more_than_it_saves(clrunner):
     job = congruential.job(steps=4_000_000, code=congruential.CODE + SLOW, checkpoint="off")
     job["buffers"]["v"] = {"type": "uint", "shape": 1}

@@ -16,7 +16,7 @@ from harness import Preload
     ],
     ids=["source", "exit", "own-kernels", "worker"],
 )
-@pytest.mark.costly
+@pytest.mark.slow
 def test_the_driver_is_named(clrunner, settings, death):
     clrunner.env["XDG_CACHE_HOME"] = clrunner.scratch()
     clrunner.jobs(job(outputs={"x": {"every": 1, "reduce": "max"}}))

@@ -133,7 +133,7 @@ def test_the_log_has_levels_and_leaves_standard_output_alone(clrunner):
     assert [run.stdout for run in runs] == ["", "", ""]
 
 
-@pytest.mark.costly
+@pytest.mark.slow
 def test_progress_is_logged_off_a_terminal(clrunner):
     loop = [{"kernel": "advance", "global": lcg.ITEMS}, {"stop": "step < 0"}]
     clrunner.jobs(lcg.job(steps=10**10, loop=loop), budget="2GiB")

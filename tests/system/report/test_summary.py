@@ -68,7 +68,7 @@ def test_the_summary_has_each_outcome_and_quotes_names(clrunner):
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("command", ["plan", "status"])
-@pytest.mark.costly
+@pytest.mark.slow
 def test_ten_thousand_points_are_all_in_the_json_and_few_lines_in_words(clrunner, command):
     clrunner.jobs(lcg.job(sweep={"c": {"from": 0, "to": 9999, "step": 1}}))
     jobs = clrunner.run(command, "jobs.yaml", "--json").json["jobs"]

@@ -161,7 +161,7 @@ def test_a_refusal_does_not_hide_that_a_file_may_be_mended(clrunner):
 
 @pytest.mark.memory
 @pytest.mark.pocl
-@pytest.mark.costly
+@pytest.mark.slow
 def test_a_builder_waits_for_room_and_the_folder_is_watched_meanwhile(clrunner):
     def unbuilt():
         return job(code=f"{CODE} constant long unseen = {time.time_ns()};")
@@ -194,7 +194,7 @@ def test_a_removed_files_job_stops_with_a_checkpoint(clrunner):
 
 
 @pytest.mark.pocl
-@pytest.mark.costly
+@pytest.mark.slow
 def test_a_device_that_comes_late_is_waited_for(clrunner, tmp_path):
     (tmp_path / "vendors").mkdir()
     drop(clrunner, "a.yaml", job())
@@ -211,7 +211,7 @@ def test_watch_refuses_restart_and_a_path_that_is_not_there(clrunner):
 
 
 @pytest.mark.memory
-@pytest.mark.costly
+@pytest.mark.slow
 def test_many_small_jobs_leave_the_supervisor_flat_and_idle(clrunner, slow):
     settled, total = (100, 1000) if slow else (10, 40)
     clrunner.write("inbox/walk.cl", CODE)

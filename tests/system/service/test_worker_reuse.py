@@ -128,7 +128,7 @@ def test_a_worker_that_has_grown_takes_no_other_point(clrunner):
 
 
 @pytest.mark.memory
-@pytest.mark.costly
+@pytest.mark.slow
 def test_an_idle_worker_gives_way_to_a_builder(clrunner):
     buffers = {"x": {"type": "uint", "shape": f"{ITEMS} * c", "init": "i0"}}
     clrunner.jobs(sweep(2, buffers=buffers, loop=[{"kernel": "advance", "global": "x"}]))

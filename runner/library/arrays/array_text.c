@@ -1,6 +1,7 @@
 #include "library/arrays/array_text.h"
 
 #include "library/builtin_order.h"
+#include "library/builtin_text.h"
 
 static const char shared_text[] = {
 #include "arrays.cl.inc"
@@ -58,8 +59,6 @@ static const char *bits_text(uint64_t bits, arena *a) {
 }
 
 static void add_variant(text *t, array_variant v, uint32_t index) {
-    static const char *const unsigned_types[] = {
-        [1] = "uchar", [2] = "ushort", [4] = "uint", [8] = "ulong"};
     arena *a = t->arena;
     bool is_real = scalar_is_real(v.result);
     const char *const macros[][2] = {
@@ -68,7 +67,7 @@ static void add_variant(text *t, array_variant v, uint32_t index) {
         {"LANES", arena_printf(a, "%" PRIu32, v.lanes)},
         {"STRIDE",
          arena_printf(a, "%" PRIu32, element_stored_lanes((element_type){.lanes = v.lanes}))},
-        {"BITS", unsigned_types[scalar_bytes(v.source)]},
+        {"BITS", scalar_name(builtin_bits_of(v.source))},
         {"SIGN_BIT", bits_text(rank_sign_bit(v.source), a)},
         {"INFINITY_BITS", bits_text(rank_infinity_bits(v.source), a)},
         {"READS_HALF", v.source == SCALAR_HALF ? "1" : "0"},

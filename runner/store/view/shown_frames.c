@@ -12,7 +12,7 @@ static uint64_t count_in_header(const file *f, const track_layout *its) {
 
 void shown_frames_open(shown_frames *frames, const file *folder, const output_spec *spec) {
     track_layout data = layout_track(spec, TRACK_DATA), steps = layout_track(spec, TRACK_STEPS);
-    *frames = (shown_frames){spec, data.header_bytes, .steps_name = steps.name};
+    *frames = (shown_frames){spec, data.header_bytes, steps.header_bytes, .steps_name = steps.name};
     file f = {0};
     error ignored;
     if (file_open_input_in(&f, folder, data.name.text, NULL, &ignored)) {
@@ -37,12 +37,10 @@ uint64_t shown_frames_step(const shown_frames *frames, uint64_t index) {
         return index < frames->count ? capped_add(spec->from, capped_mul(index, spec->every))
                                      : NO_STEP;
     }
-    uint64_t step = 0, first_bytes = layout_track(spec, TRACK_STEPS).header_bytes;
+    uint64_t step = 0, offset_bytes = frames->steps_header_bytes + index * sizeof step;
     error ignored;
-    return file_read_at(&frames->steps, &step, sizeof step, first_bytes + index * sizeof step,
-                        &ignored)
-               ? step
-               : NO_STEP;
+    return file_read_at(&frames->steps, &step, sizeof step, offset_bytes, &ignored) ? step
+                                                                                    : NO_STEP;
 }
 
 uint64_t shown_frames_up_to(shown_frames *frames, uint64_t step) {

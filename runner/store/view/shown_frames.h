@@ -7,7 +7,7 @@
 
 typedef struct {
     const output_spec *spec;
-    uint64_t header_bytes;
+    uint64_t header_bytes, steps_header_bytes;
     uint64_t count; /* a single array is one frame, at step 0 */
     file_name steps_name;
     file steps;

@@ -7,7 +7,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 /* The reader holds the whole document. Of more steps than this, an even choice is listed. */
 #define MOST_INSTANTS 10000
@@ -291,8 +290,9 @@ static bool replace(composer *c, file_durability durability, error *err) {
          && file_rename_in(c->folder, DRAFT, LAYOUT_VIEW, err)
          && (durability == FILE_QUICK || file_sync_folder_in(c->folder, ".", err));
     file_close(&draft);
-    if (!ok) {
-        unlinkat(c->folder->descriptor, DRAFT, 0);
+    error ignored;
+    if (!ok && !file_remove_in(c->folder, DRAFT, &ignored)) {
+        return false; /* the next draft replaces it */
     }
     return ok;
 }
